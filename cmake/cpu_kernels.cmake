@@ -1,0 +1,24 @@
+# Compiles each *_cpu.c file once per instruction set. src/runtime/isa.h chooses among them at load.
+
+function(add_cpu_kernels isa tuned)
+  set(target gpuport_cpu_${isa})
+  add_library(${target} OBJECT ${cpu_kernel_sources})
+  target_compile_definitions(${target} PRIVATE GP_ISA_SUFFIX=_${isa})
+  target_compile_options(${target} PRIVATE ${ARGN})
+  if(tuned AND NOT GPUPORT_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+    target_compile_definitions(${target} PRIVATE GP_TUNED)
+  endif()
+  target_sources(gpuport_engine PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_cpu_kernels(baseline OFF)
+  add_cpu_kernels(avx2 ON -mavx2 -mfma)
+  add_cpu_kernels(avx512 ON -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+else()
+  add_cpu_kernels(baseline ON)
+endif()
+
+# Finite elements promise agreement to rounding between instruction sets, not the same bits.
+file(GLOB contracted_sources CONFIGURE_DEPENDS src/fem/*_cpu.c)
+set_property(SOURCE ${contracted_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

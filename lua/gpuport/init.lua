@@ -1,0 +1,30 @@
+-- gpuport: devices, arrays and tuned kernels for Lua 5.4.
+
+local core = require "gpuport.core"
+core.mark_package()
+
+---@class gpuport: gpuport.devices, gpuport.arrays
+---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
+local gp = {}
+
+require "gpuport.streams"
+for _, part in ipairs { "gpuport.devices", "gpuport.arrays" } do
+  for name, value in pairs(require(part)) do
+    gp[name] = value
+  end
+end
+
+-- These load on first use, which keeps `require` quick.
+local lazy_modules = {
+  cg = "gpuport.cg",
+  fem = "gpuport.fem",
+}
+
+return setmetatable(gp, {
+  __index = function(_, name)
+    if lazy_modules[name] then
+      gp[name] = require(lazy_modules[name])
+      return gp[name]
+    end
+  end,
+})

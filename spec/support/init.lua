@@ -1,0 +1,108 @@
+-- What the specs share.
+
+local assert = require "luassert"
+local busted = require "busted"
+local gp = require "gpuport"
+
+local support = {}
+
+support.device_names = {}
+for name in (os.getenv "GPUPORT_TEST_DEVICES" or "cpu,omp,debug:0,debug:1"):gmatch "[^,]+" do
+  table.insert(support.device_names, name)
+end
+
+-- Describes `specs(device)` once for each device under test, with that device current.
+function support.on_each_device(title, specs)
+  for _, name in ipairs(support.device_names) do
+    busted.describe(("%s on %s #device"):format(title, name), function()
+      local device = gp.device(name)
+      local previous
+      busted.before_each(function()
+        previous = gp.device()
+        gp.use(device)
+      end)
+      busted.after_each(function()
+        gp.use(previous)
+      end)
+      specs(device)
+    end)
+  end
+end
+
+-- Whether the device emulates a GPU, and so needs small problems.
+function support.is_emulated(device)
+  local is_gpu = device.backend == "cuda" or device.backend == "hip"
+  return device.backend == "debug" or (is_gpu and device.name:find "stand%-in" ~= nil)
+end
+
+-- Asserts that two numbers, or nested tables of numbers, agree to a tolerance that is relative to
+-- the largest expected magnitude.
+function support.assert_close(expected, actual, tolerance)
+  local function largest(value)
+    if type(value) == "number" then
+      return math.abs(value)
+    end
+    local magnitude = 0
+    for _, item in ipairs(value) do
+      magnitude = math.max(magnitude, largest(item))
+    end
+    return magnitude
+  end
+  local allowed = tolerance * largest(expected)
+
+  local function compare(wanted, got, path)
+    if type(wanted) == "table" then
+      assert.equal(#wanted, #got, "the length of value" .. path)
+      for i, item in ipairs(wanted) do
+        compare(item, got[i], ("%s[%d]"):format(path, i))
+      end
+    elseif not (wanted == got or math.abs(wanted - got) <= allowed) then
+      error(("value%s is %.17g, expected %.17g"):format(path, got, wanted), 0)
+    end
+  end
+  compare(expected, actual, "")
+end
+
+-- Asserts that `action` raises an error that contains each of the plain texts, at a spec's line.
+function support.assert_raises(action, ...)
+  local ok, message = pcall(action)
+  assert.is_false(ok, "expected an error")
+  assert.matches("_spec%.lua:%d+:", message)
+  for _, text in ipairs { ... } do
+    assert.matches(text, message, 1, true)
+  end
+end
+
+-- Like `it`, for a spec that reads reference data. `spec` gets the data's folder.
+function support.it_with_data(title, spec)
+  local folder = os.getenv "GPUPORT_REFERENCE_DATA"
+  if not folder or folder == "" then
+    busted.pending(title .. " (set GPUPORT_REFERENCE_DATA)")
+    return
+  end
+  busted.it(title, function()
+    spec(folder)
+  end)
+end
+
+-- The rows of a tab-separated file, keyed by its header, with numbers converted.
+function support.read_tsv(path)
+  local rows, header = {}, nil
+  for line in io.lines(path) do
+    local cells = {}
+    for cell in (line .. "\t"):gmatch "([^\t]*)\t" do
+      table.insert(cells, cell)
+    end
+    if header then
+      local row = {}
+      for column, name in ipairs(header) do
+        row[name] = tonumber(cells[column]) or cells[column]
+      end
+      table.insert(rows, row)
+    end
+    header = header or cells
+  end
+  return rows
+end
+
+return support

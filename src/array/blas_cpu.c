@@ -1,0 +1,33 @@
+#include "array/blas_kernels.h"
+#include "portable/vector.h"
+#include "runtime/chunks.h"
+
+enum { CHAINS = 4 }; // Independent sums, which hide the latency of an add.
+
+#define REAL float
+#define VECTOR gp_vector_f32
+#define LANES GP_LANES_F32
+#define LOAD_AS_F64 gp_load_widened
+#define TYPED(name) name##_f32
+#include "array/blas_cpu.inc"
+#undef REAL
+#undef VECTOR
+#undef LANES
+#undef LOAD_AS_F64
+#undef TYPED
+
+#define REAL double
+#define VECTOR gp_vector_f64
+#define LANES GP_LANES_F64
+#define LOAD_AS_F64 gp_load_f64
+#define TYPED(name) name##_f64
+#include "array/blas_cpu.inc"
+
+#define KERNEL(function) (&(const gp_kernel){.name = "gp_" #function, .run_host = (function)})
+
+const gp_blas_kernels GP_ISA_NAME(gp_blas_cpu) = {
+    {KERNEL(fill_f32), KERNEL(scale_f32), KERNEL(axpy_f32), KERNEL(dot_f32), KERNEL(sum_f32),
+     KERNEL(squares_f32)},
+    {KERNEL(fill_f64), KERNEL(scale_f64), KERNEL(axpy_f64), KERNEL(dot_f64), KERNEL(sum_f64),
+     KERNEL(squares_f64)},
+};

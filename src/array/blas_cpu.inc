@@ -1,0 +1,121 @@
+// The CPU's vector operations for one type, REAL.
+
+GP_SPECIALIZED void TYPED(update_vector)(gp_blas_operation operation, REAL *y, const REAL *x,
+                                         VECTOR factor) {
+  VECTOR result = factor;
+  if (operation == GP_BLAS_SCALE) {
+    result = factor * TYPED(gp_load)(y);
+  } else if (operation == GP_BLAS_AXPY) {
+    result = TYPED(gp_multiply_add)(factor, TYPED(gp_load)(x), TYPED(gp_load)(y));
+  }
+  TYPED(gp_store)(y, result);
+}
+
+GP_SPECIALIZED void TYPED(update)(gp_blas_operation operation, const gp_update_args *args,
+                                  int64_t begin, int64_t end) {
+  REAL *y = args->y;
+  const REAL *x = args->x;
+  const VECTOR factor = TYPED(gp_splat)((REAL)args->factor);
+  int64_t i = begin;
+#pragma GCC unroll 4
+  for (; i + LANES <= end; i += LANES) {
+    TYPED(update_vector)(operation, y + i, x + i, factor);
+  }
+  for (; i < end; i++) { // Through the same vector code, so that it rounds the same way.
+    REAL padded_y[LANES] = {y[i]};
+    const REAL padded_x[LANES] = {x[i]};
+    TYPED(update_vector)(operation, padded_y, padded_x, factor);
+    y[i] = padded_y[0];
+  }
+}
+
+static void TYPED(fill_range)(const void *args, int64_t begin, int64_t end) {
+  TYPED(update)(GP_BLAS_FILL, args, begin, end);
+}
+
+static void TYPED(scale_range)(const void *args, int64_t begin, int64_t end) {
+  TYPED(update)(GP_BLAS_SCALE, args, begin, end);
+}
+
+static void TYPED(axpy_range)(const void *args, int64_t begin, int64_t end) {
+  TYPED(update)(GP_BLAS_AXPY, args, begin, end);
+}
+
+static gp_status TYPED(fill)(const void *args, int threads) {
+  gp_chunked_for(threads, ((const gp_update_args *)args)->count, TYPED(fill_range), args);
+  return GP_OK;
+}
+
+static gp_status TYPED(scale)(const void *args, int threads) {
+  gp_chunked_for(threads, ((const gp_update_args *)args)->count, TYPED(scale_range), args);
+  return GP_OK;
+}
+
+static gp_status TYPED(axpy)(const void *args, int threads) {
+  gp_chunked_for(threads, ((const gp_update_args *)args)->count, TYPED(axpy_range), args);
+  return GP_OK;
+}
+
+GP_SPECIALIZED gp_vector_f64 TYPED(accumulate)(gp_blas_operation operation, gp_vector_f64 sum,
+                                               const REAL *x, const REAL *y, double factor) {
+  const gp_vector_f64 xs = LOAD_AS_F64(x);
+  if (operation == GP_BLAS_SUM) {
+    return sum + xs;
+  }
+  if (operation == GP_BLAS_DOT) {
+    return gp_multiply_add_f64(xs, LOAD_AS_F64(y), sum);
+  }
+  return gp_multiply_add_f64(factor * xs, factor * xs, sum);
+}
+
+GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce_args *args,
+                                    int64_t begin, int64_t end) {
+  const REAL *x = args->x;
+  const REAL *y = args->y;
+  gp_vector_f64 sums[CHAINS] = {0};
+  int64_t i = begin;
+  for (; i + (int64_t)CHAINS * GP_LANES_F64 <= end; i += (int64_t)CHAINS * GP_LANES_F64) {
+    GP_UNROLLED
+    for (int chain = 0; chain < CHAINS; chain++) {
+      const int64_t at = i + (int64_t)chain * GP_LANES_F64;
+      sums[chain] = TYPED(accumulate)(operation, sums[chain], x + at, y + at, args->factor);
+    }
+  }
+  gp_vector_f64 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; i < end; i++) {
+    const REAL padded_x[GP_LANES_F64] = {x[i]};
+    const REAL padded_y[GP_LANES_F64] = {y[i]};
+    sum = TYPED(accumulate)(operation, sum, padded_x, padded_y, args->factor);
+  }
+  return gp_lane_sum(sum);
+}
+
+static double TYPED(dot_range)(const void *args, int64_t begin, int64_t end) {
+  return TYPED(reduce)(GP_BLAS_DOT, args, begin, end);
+}
+
+static double TYPED(sum_range)(const void *args, int64_t begin, int64_t end) {
+  return TYPED(reduce)(GP_BLAS_SUM, args, begin, end);
+}
+
+static double TYPED(squares_range)(const void *args, int64_t begin, int64_t end) {
+  return TYPED(reduce)(GP_BLAS_SQUARES, args, begin, end);
+}
+
+static gp_status TYPED(dot)(const void *data, int threads) {
+  const gp_reduce_args *args = data;
+  *args->result = gp_chunked_sum(threads, args->count, TYPED(dot_range), args);
+  return GP_OK;
+}
+
+static gp_status TYPED(sum)(const void *data, int threads) {
+  const gp_reduce_args *args = data;
+  *args->result = gp_chunked_sum(threads, args->count, TYPED(sum_range), args);
+  return GP_OK;
+}
+
+static gp_status TYPED(squares)(const void *data, int threads) {
+  const gp_reduce_args *args = data;
+  *args->result = gp_chunked_sum(threads, args->count, TYPED(squares_range), args);
+  return GP_OK;
+}

@@ -1,0 +1,40 @@
+// Lua's collector sees a few bytes of each array, so left alone it lets gigabytes of garbage pile
+// up. Stepping it doesn't help in generational mode; a full collection, paced by bytes, does.
+#include "bindings/binding.h"
+
+enum { HEADROOM = 64 << 20 };
+
+void gp_lua_collect(lua_State *L) {
+  gp_lua_state *state = gp_lua_state_of(L);
+  lua_gc(L, LUA_GCCOLLECT);
+  state->surviving_object_bytes = state->object_bytes;
+  for (int device = 0; device < gp_devices_opened(); device++) {
+    state->surviving_bytes[device] = state->context->held_bytes[device];
+  }
+  gp_lua_check_stack_alive(L);
+}
+
+// How far `held` is past twice the survivors. What was freed since no longer counts as surviving.
+static int64_t excess(int64_t held, int64_t *surviving) {
+  if (held < *surviving) {
+    *surviving = held;
+  }
+  return held - 2 * *surviving;
+}
+
+static bool is_due(lua_State *L, int64_t excess_bytes) {
+  // A large Lua heap makes a collection slow, so it earns more headroom.
+  return excess_bytes > HEADROOM &&
+         excess_bytes > HEADROOM + (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+}
+
+void gp_lua_collect_if_due(lua_State *L) {
+  gp_lua_state *state = gp_lua_state_of(L);
+  bool due = is_due(L, excess(state->object_bytes, &state->surviving_object_bytes));
+  for (int device = 0; device < gp_devices_opened() && !due; device++) {
+    due = is_due(L, excess(state->context->held_bytes[device], &state->surviving_bytes[device]));
+  }
+  if (due && lua_gc(L, LUA_GCISRUNNING) == 1) {
+    gp_lua_collect(L);
+  }
+}

@@ -1,0 +1,47 @@
+// The entry point of gpuport.core, which lua/gpuport wraps.
+#include "bindings/binding.h"
+#include "bindings/open.h"
+
+#include <string.h>
+
+static const char module_key;
+
+// Finalisers run newest first, so this one follows those of all the module's objects.
+static int close_state(lua_State *L) {
+  gp_lua_state *state = lua_touserdata(L, 1);
+  gp_context_release(state->context);
+  state->context = NULL;
+  return 0;
+}
+
+static void push_state(lua_State *L) {
+  gp_lua_state *state = memset(lua_newuserdatauv(L, sizeof *state, 0), 0, sizeof *state);
+  lua_newtable(L);
+  lua_pushcfunction(L, close_state);
+  lua_setfield(L, -2, "__gc");
+  if (gp_context_create(&state->context) != GP_OK) {
+    luaL_error(L, "%s", gp_message());
+  }
+  lua_setmetatable(L, -2);
+}
+
+__attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
+  luaL_checkversion(L);
+  // Objects outlive package.loaded, so loading the module again gives the same one.
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) == LUA_TTABLE) {
+    return 1;
+  }
+  lua_settop(L, 0);
+  lua_newtable(L);
+  push_state(L);
+
+  gp_lua_open_errors(L);
+  gp_lua_open_devices(L);
+  gp_lua_open_streams(L);
+  gp_lua_open_arrays(L);
+
+  lua_pushvalue(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);
+  lua_settop(L, 1);
+  return 1;
+}

@@ -1,0 +1,12 @@
+// Each binding file registers its functions and classes. See gp_lua_add_functions for the stack.
+#ifndef GP_BINDINGS_OPEN_H
+#define GP_BINDINGS_OPEN_H
+
+#include <lua.h>
+
+void gp_lua_open_errors(lua_State *L);
+void gp_lua_open_devices(lua_State *L);
+void gp_lua_open_streams(lua_State *L);
+void gp_lua_open_arrays(lua_State *L);
+
+#endif

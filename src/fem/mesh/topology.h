@@ -1,0 +1,55 @@
+// Which vertices, edges and faces the cells of a conforming mesh share, and how nodes on them are
+// numbered.
+//
+// A cell has 3^dim entities. Entity i + 3j + 9k lies, along each axis, at the low end (digit 0), in
+// between (1) or at the high end (2). So 0 is a vertex, 1 an edge along the first axis, and the one
+// whose digits are all 1 is the cell's interior. The axes with digit 1 are the entity's own.
+// Corners and nodes are in lexicographic order, the first axis fastest.
+#ifndef GP_FEM_MESH_TOPOLOGY_H
+#define GP_FEM_MESH_TOPOLOGY_H
+
+#include "runtime/status.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+// How a cell's view of an edge or face differs from that of the first cell that has it.
+enum {
+  GP_REVERSE_FIRST = 1,  // The entity's first axis runs the other way.
+  GP_REVERSE_SECOND = 2, // Its second one does.
+  GP_SWAP_AXES = 4,      // After any reversal, the two change places.
+};
+
+typedef struct gp_topology {
+  _Atomic int references;
+  int dim;
+  int64_t cell_count;
+  int64_t entity_count;   // Of all dimensions together.
+  int32_t *cell_entities; // 3^dim for each cell.
+  uint8_t *orientations;  // Likewise. 0 for vertices and interiors.
+} gp_topology;
+
+// Where an entity keeps the node that a cell sees at (first, second) along the entity's axes, with
+// `side` nodes on each. For an edge, `second` is 0.
+static inline int gp_oriented_position(int orientation, int side, int first, int second) {
+  first = orientation & GP_REVERSE_FIRST ? side - 1 - first : first;
+  second = orientation & GP_REVERSE_SECOND ? side - 1 - second : second;
+  return orientation & GP_SWAP_AXES ? second + side * first : first + side * second;
+}
+
+// The entity of side 2 * axis + end, where `end` is 0 for the low one and 1 for the high one.
+int gp_side_entity(int dim, int side);
+
+// Numbers the nodes of continuous elements of an order, with order + 1 nodes along a cell's edge.
+// An entity's nodes are consecutive, and entities come in the order in which cells first touch
+// them. `cell_order` lists every cell once, or is NULL for the mesh's own order. Gives each
+// entity's first node, to be freed. Fails if there would be 2^31 nodes or more.
+gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
+                                   const int32_t *cell_order, int32_t **first_nodes,
+                                   int64_t *node_count);
+
+// Writes the (order + 1)^dim nodes of a cell.
+void gp_topology_cell_nodes(const gp_topology *topology, int order, const int32_t *first_nodes,
+                            int64_t cell, int32_t *nodes);
+
+#endif

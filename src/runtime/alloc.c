@@ -1,0 +1,41 @@
+#include "runtime/alloc.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SURELY_FITS = 1 << 26 }; // Bytes below which asking the system isn't worth a call.
+
+size_t gp_host_memory_size(void) {
+  return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool could_fit(size_t count, size_t item_size, size_t *bytes) {
+  if (__builtin_mul_overflow(count, item_size, bytes)) {
+    return false;
+  }
+  if (*bytes == 0) {
+    *bytes = 1;
+  }
+  return *bytes < SURELY_FITS || *bytes < gp_host_memory_size();
+}
+
+static void *explain_null(void *items, size_t count, size_t item_size) {
+  if (items == NULL) {
+    gp_set_message("out of host memory: can't allocate %.0f bytes",
+                   (double)count * (double)item_size);
+  }
+  return items;
+}
+
+void *gp_alloc(size_t count, size_t item_size) {
+  size_t bytes;
+  void *items = could_fit(count, item_size, &bytes) ? calloc(1, bytes) : NULL;
+  return explain_null(items, count, item_size);
+}
+
+void *gp_realloc(void *items, size_t count, size_t item_size) {
+  size_t bytes;
+  void *moved = could_fit(count, item_size, &bytes) ? realloc(items, bytes) : NULL;
+  return explain_null(moved, count, item_size);
+}

@@ -1,0 +1,24 @@
+// Host memory for bookkeeping and set-up. Release it with free().
+#ifndef GP_RUNTIME_ALLOC_H
+#define GP_RUNTIME_ALLOC_H
+
+#include "runtime/status.h"
+
+#include <stddef.h>
+
+// `count` zeroed items, or NULL with the message set. Zero items give a valid pointer.
+void *gp_alloc(size_t count, size_t item_size);
+
+// Like realloc, with the same checks. On failure `items` stays valid.
+void *gp_realloc(void *items, size_t count, size_t item_size);
+
+// Bytes of physical memory. Larger requests are refused, since overcommit would grant them.
+size_t gp_host_memory_size(void);
+
+// Points `pointer` at `count` zeroed items of its type, and gives a status.
+#define GP_ALLOC(pointer, count)                                                                   \
+  (((pointer) = gp_alloc((size_t)(count), sizeof *(pointer))) != NULL ? GP_OK : GP_ERROR_MEMORY)
+
+#define GP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#endif

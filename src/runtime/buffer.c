@@ -1,0 +1,142 @@
+#include "runtime/buffer.h"
+
+#include "runtime/alloc.h"
+#include "runtime/integer.h"
+#include "runtime/ordering.h"
+#include "runtime/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STAGING_BYTES = 1 << 24 };
+
+static int64_t footprint(const gp_buffer *buffer) {
+  return (int64_t)(buffer->memory.bytes + sizeof *buffer);
+}
+
+gp_status gp_buffer_create(gp_context *context, gp_device *device, size_t bytes,
+                           gp_buffer **result) {
+  gp_buffer *buffer;
+  GP_TRY(gp_pool_take(device, bytes, &buffer));
+  buffer->references = 1;
+  buffer->owner = context;
+  context->references++;
+  context->held_bytes[device->index] += footprint(buffer);
+  *result = buffer;
+  return GP_OK;
+}
+
+gp_status gp_buffer_create_from(gp_context *context, gp_device *device, const void *data,
+                                size_t bytes, gp_buffer **result) {
+  gp_buffer *buffer;
+  GP_TRY(gp_buffer_create(context, device, bytes, &buffer));
+  const gp_status status = gp_buffer_write(context, buffer, 0, data, bytes);
+  if (status != GP_OK) {
+    gp_buffer_release(buffer);
+    return status;
+  }
+  *result = buffer;
+  return GP_OK;
+}
+
+gp_buffer *gp_buffer_retain(gp_buffer *buffer) {
+  buffer->references++;
+  return buffer;
+}
+
+void gp_buffer_release(gp_buffer *buffer) {
+  if (buffer == NULL || --buffer->references > 0) {
+    return;
+  }
+  buffer->owner->held_bytes[buffer->device->index] -= footprint(buffer);
+  gp_context_release(buffer->owner);
+  gp_pool_give(buffer);
+}
+
+typedef struct transfer {
+  gp_span to, from;
+  const void *host_source;
+  size_t bytes;
+} transfer;
+
+static gp_status queue_upload(gp_stream *stream, const void *work) {
+  const transfer *upload = work;
+  return stream->device->backend->upload(stream->native, upload->to, upload->host_source,
+                                         upload->bytes);
+}
+
+static gp_status queue_copy(gp_stream *stream, const void *work) {
+  const transfer *copy = work;
+  return stream->device->backend->copy(stream->native, copy->to, copy->from, copy->bytes);
+}
+
+gp_status gp_buffer_read(gp_context *context, gp_buffer *buffer, size_t offset, void *data,
+                         size_t bytes) {
+  if (bytes == 0) {
+    return GP_OK;
+  }
+  GP_TRY(gp_wait_on_host(gp_reads(buffer)));
+  const gp_span from = {&buffer->memory, offset};
+  if (gp_device_is_host(buffer->device)) {
+    memcpy(data, gp_span_data(from), bytes);
+    return GP_OK;
+  }
+  const gp_stream *stream = gp_current_stream(context, buffer->device);
+  return buffer->device->backend->download(stream->native, data, from, bytes);
+}
+
+gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset, const void *data,
+                          size_t bytes) {
+  if (bytes == 0) {
+    return GP_OK;
+  }
+  const transfer upload = {.to = {&buffer->memory, offset}, .host_source = data, .bytes = bytes};
+  const gp_access access = gp_writes(buffer);
+  if (gp_device_is_host(buffer->device)) {
+    GP_TRY(gp_wait_on_host(access));
+    memcpy(gp_span_data(upload.to), data, bytes);
+    return GP_OK;
+  }
+  gp_stream *stream = gp_current_stream(context, buffer->device);
+  return gp_submit(stream, &access, 1, queue_upload, &upload);
+}
+
+static gp_status copy_through_host(gp_context *context, gp_buffer *to, size_t to_offset,
+                                   gp_buffer *from, size_t from_offset, size_t bytes) {
+  char *staging;
+  GP_TRY(GP_ALLOC(staging, gp_min((int64_t)bytes, STAGING_BYTES)));
+  gp_status status = GP_OK;
+  for (size_t done = 0; done < bytes && status == GP_OK; done += STAGING_BYTES) {
+    const size_t piece = (size_t)gp_min((int64_t)(bytes - done), STAGING_BYTES);
+    status = gp_buffer_read(context, from, from_offset + done, staging, piece);
+    if (status == GP_OK) {
+      status = gp_buffer_write(context, to, to_offset + done, staging, piece);
+    }
+  }
+  free(staging);
+  return status;
+}
+
+gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, gp_buffer *from,
+                         size_t from_offset, size_t bytes) {
+  if (bytes == 0) {
+    return GP_OK;
+  }
+  const transfer copy = {{&to->memory, to_offset}, {&from->memory, from_offset}, NULL, bytes};
+  const bool to_host = gp_device_is_host(to->device);
+  const bool from_host = gp_device_is_host(from->device);
+
+  if (to->device->backend == from->device->backend || (to_host && from_host)) {
+    const gp_access accesses[] = {gp_writes(to), gp_reads(from)};
+    return gp_submit(gp_current_stream(context, to->device), accesses, 2, queue_copy, &copy);
+  }
+  if (from_host) {
+    GP_TRY(gp_wait_on_host(gp_reads(from)));
+    return gp_buffer_write(context, to, to_offset, gp_span_data(copy.from), bytes);
+  }
+  if (to_host) {
+    GP_TRY(gp_wait_on_host(gp_writes(to)));
+    return gp_buffer_read(context, from, from_offset, gp_span_data(copy.to), bytes);
+  }
+  return copy_through_host(context, to, to_offset, from, from_offset, bytes);
+}

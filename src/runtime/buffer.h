@@ -1,0 +1,61 @@
+// Counted device memory that remembers which streams use it.
+#ifndef GP_RUNTIME_BUFFER_H
+#define GP_RUNTIME_BUFFER_H
+
+#include "runtime/context.h"
+
+enum { GP_MAX_BUFFER_USES = 4 };
+
+// A stream's last work on a buffer, as tickets.
+typedef struct gp_buffer_use {
+  gp_stream *stream;
+  uint64_t last_access;
+  uint64_t last_write;
+} gp_buffer_use;
+
+struct gp_buffer {
+  gp_memory memory; // First, so that a gp_access leads back to its buffer.
+  gp_device *device;
+  gp_context *owner;
+  _Atomic int64_t references;
+  // Uses outlive a free: whoever gets the block from the pool next waits for them.
+  _Atomic int use_count;
+  gp_buffer_use uses[GP_MAX_BUFFER_USES];
+  gp_buffer *next_pooled;
+};
+
+// The contents are undefined.
+gp_status gp_buffer_create(gp_context *context, gp_device *device, size_t bytes,
+                           gp_buffer **buffer);
+// A new buffer with a copy of host data.
+gp_status gp_buffer_create_from(gp_context *context, gp_device *device, const void *data,
+                                size_t bytes, gp_buffer **buffer);
+gp_buffer *gp_buffer_retain(gp_buffer *buffer);
+// Safe while streams still use the buffer, and with NULL.
+void gp_buffer_release(gp_buffer *buffer);
+
+// Copies to the host, after the work that writes the buffer.
+gp_status gp_buffer_read(gp_context *context, gp_buffer *buffer, size_t offset, void *data,
+                         size_t bytes);
+// Copies from the host, after the work that uses the buffer. `data` may be reused on return.
+gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset, const void *data,
+                          size_t bytes);
+// Copies between buffers on any devices. The ranges must not overlap.
+gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, gp_buffer *from,
+                         size_t from_offset, size_t bytes);
+
+// The address for kernels on the buffer's device. NULL gives NULL.
+static inline void *gp_buffer_data(const gp_buffer *buffer) {
+  return buffer != NULL ? buffer->memory.data : NULL;
+}
+
+static inline gp_access gp_reads(gp_buffer *buffer) {
+  return (gp_access){(gp_memory *)buffer, false};
+}
+
+// Also for a buffer that is both read and written.
+static inline gp_access gp_writes(gp_buffer *buffer) {
+  return (gp_access){(gp_memory *)buffer, true};
+}
+
+#endif

@@ -1,0 +1,67 @@
+#include "runtime/chunks.h"
+
+#include "runtime/integer.h"
+#include "runtime/parallel.h"
+
+#include <stddef.h>
+
+enum {
+  CHUNK_UNIT = 2048, // A chunk is a multiple of this many items.
+  MAX_CHUNKS = 1024,
+  GRAIN = 8192, // The items that pay for waking a thread.
+};
+
+typedef struct chunked_loop {
+  gp_chunk_function *update;
+  gp_chunk_sum_function *sum;
+  const void *data;
+  int64_t count, chunk_size;
+  double *sums;
+} chunked_loop;
+
+static int64_t chunk_size_for(int64_t count) {
+  return gp_round_up(gp_groups(count, MAX_CHUNKS), CHUNK_UNIT);
+}
+
+static void update_chunks(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const chunked_loop *loop = data;
+  loop->update(loop->data, begin * loop->chunk_size, gp_min(end * loop->chunk_size, loop->count));
+}
+
+void gp_chunked_for(int threads, int64_t count, gp_chunk_function *function, const void *data) {
+  threads = gp_threads_for(threads, count, GRAIN);
+  if (threads == 1) {
+    function(data, 0, count);
+    return;
+  }
+  chunked_loop loop = {
+      .update = function, .data = data, .count = count, .chunk_size = chunk_size_for(count)};
+  gp_parallel_for(threads, gp_groups(count, loop.chunk_size), update_chunks, &loop);
+}
+
+static void sum_chunks(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const chunked_loop *loop = data;
+  for (int64_t chunk = begin; chunk < end; chunk++) {
+    const int64_t first = chunk * loop->chunk_size;
+    loop->sums[chunk] = loop->sum(loop->data, first, gp_min(first + loop->chunk_size, loop->count));
+  }
+}
+
+double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *function,
+                      const void *data) {
+  if (count <= CHUNK_UNIT) {
+    return function(data, 0, count);
+  }
+  double sums[MAX_CHUNKS];
+  chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums};
+  const int64_t chunks = gp_groups(count, loop.chunk_size);
+  gp_parallel_for(gp_threads_for(threads, count, GRAIN), chunks, sum_chunks, &loop);
+  for (int64_t distance = 1; distance < chunks; distance *= 2) {
+    for (int64_t i = 0; i + distance < chunks; i += 2 * distance) {
+      sums[i] += sums[i + distance];
+    }
+  }
+  return sums[0];
+}

@@ -1,0 +1,45 @@
+// Streams and events.
+//
+// Each piece of work on a stream gets the next ticket, so "has it finished?" is a comparison and
+// costs no driver call. Streams are recycled but never freed: a stale pointer to one stays valid.
+#ifndef GP_RUNTIME_STREAM_H
+#define GP_RUNTIME_STREAM_H
+
+#include "runtime/device.h"
+
+#include <stdatomic.h>
+
+struct gp_stream {
+  gp_device *device;
+  void *native;
+  void *fence;      // The event through which other streams wait for this one.
+  bool runs_inline; // Work is done when its launch returns, and gets no ticket.
+  bool is_spare;
+  _Atomic uint64_t submitted; // The last ticket given out.
+  _Atomic uint64_t completed; // The last ticket known to have finished.
+  gp_stream *next;
+};
+
+typedef struct gp_event gp_event;
+
+// For the registry, which holds the runtime lock.
+gp_status gp_stream_create_default(gp_device *device);
+
+gp_status gp_stream_acquire(gp_device *device, gp_stream **stream);
+// Queued work still completes.
+void gp_stream_release(gp_stream *stream);
+
+gp_status gp_stream_synchronize(gp_stream *stream);
+gp_status gp_stream_ready(gp_stream *stream, bool *ready);
+// Makes later work on `stream` wait for the event, which may belong to any device.
+gp_status gp_stream_wait(gp_stream *stream, gp_event *event);
+
+gp_status gp_event_record(gp_stream *stream, gp_event **event);
+void gp_event_destroy(gp_event *event);
+gp_device *gp_event_device(const gp_event *event);
+gp_status gp_event_synchronize(gp_event *event);
+gp_status gp_event_ready(gp_event *event, bool *ready);
+// Waits for both.
+gp_status gp_event_seconds(gp_event *earlier, gp_event *later, double *seconds);
+
+#endif
