@@ -18,6 +18,7 @@ end
 local lazy_modules = {
   cg = "gpuport.cg",
   fem = "gpuport.fem",
+  help = "gpuport.help",
 }
 
 return setmetatable(gp, {

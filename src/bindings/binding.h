@@ -77,6 +77,9 @@ typedef struct gp_lua_class {
 // Registers the class. The Lua layer adds to it through core.classes[name], which holds the tables
 // `methods`, `fields` and `meta`. The stack is as in gp_lua_add_functions.
 void gp_lua_add_class(lua_State *L, const gp_lua_class *class);
+// Adds to one of those three tables from another file.
+void gp_lua_extend_class(lua_State *L, const gp_lua_class *class, const char *part,
+                         const luaL_Reg *functions);
 // Adds functions to the module. It is at index 1, and the state at index 2.
 void gp_lua_add_functions(lua_State *L, const luaL_Reg *functions);
 

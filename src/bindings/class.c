@@ -131,6 +131,15 @@ void gp_lua_add_functions(lua_State *L, const luaL_Reg *functions) {
   lua_pop(L, 1);
 }
 
+void gp_lua_extend_class(lua_State *L, const gp_lua_class *class, const char *part,
+                         const luaL_Reg *functions) {
+  lua_getfield(L, 1, "classes");
+  lua_getfield(L, -1, class->name);
+  lua_getfield(L, -1, part);
+  set_functions(L, functions);
+  lua_pop(L, 3);
+}
+
 // Pushes a new table of functions, which also becomes a field of the table at `owner`.
 static int push_part(lua_State *L, int owner, const char *name, const luaL_Reg *functions) {
   lua_newtable(L);

@@ -8,5 +8,6 @@ void gp_lua_open_errors(lua_State *L);
 void gp_lua_open_devices(lua_State *L);
 void gp_lua_open_streams(lua_State *L);
 void gp_lua_open_arrays(lua_State *L);
+void gp_lua_open_arithmetic(lua_State *L);
 
 #endif
