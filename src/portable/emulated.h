@@ -24,7 +24,8 @@
 extern const gp_module GP_MODULE;
 #endif
 
-// As C, a kernel is the gp_kernel that host code launches, so the linker checks its name.
+// As C, a kernel is the gp_kernel that host code launches, so the linker checks its name. The
+// section gp_kernels lists them all, for the specs.
 #define GP_DEFINE_KERNEL(kernel, args_type, threads)                                               \
   static void GP_JOIN(kernel, _body)(const args_type *args);                                       \
   static void GP_JOIN(kernel, _thread)(const void *args) {                                         \
@@ -35,6 +36,8 @@ extern const gp_module GP_MODULE;
                             .module = &GP_MODULE,                                                  \
                             .args_size = sizeof(args_type),                                        \
                             .max_block_threads = (threads)};                                       \
+  static const gp_kernel *const GP_JOIN(kernel, _entry)                                            \
+      __attribute__((used, section("gp_kernels"))) = &kernel;                                      \
   static void GP_JOIN(kernel, _body)(const args_type *args)
 
 #define GP_DEFINE_BOUNDED_KERNEL(kernel, args_type, threads, blocks)                               \

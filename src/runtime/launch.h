@@ -23,11 +23,10 @@ typedef struct gp_memory {
   void *native; // Whatever else the back end needs to know about it.
 } gp_memory;
 
-// A file that the build embedded. The data are followed by a zero byte, which `size` leaves out.
+// A file that the build embedded. `end` points at a zero byte that follows the data.
 typedef struct gp_embedded {
   const char *name;
-  const unsigned char *data;
-  size_t size;
+  const unsigned char *data, *end;
 } gp_embedded;
 
 // The GPU kernels of one *_gpu.c file. The build defines one for each.
@@ -37,6 +36,7 @@ typedef struct gp_module {
   gp_embedded hip_image;
   const gp_embedded *sources; // The file itself, then every header that it includes.
   int source_count;
+  bool no_contraction; // Forbids compilers to fuse a multiply and an add.
 } gp_module;
 
 // Either a host kernel (`run_host`) or a GPU kernel (the rest, filled in by GP_DEFINE_KERNEL).

@@ -1,0 +1,11 @@
+# A build step: compiles SOURCE to IMAGE with the command COMPILER. Unless the image is REQUIRED, a
+# failure leaves it empty, and the kernels are compiled when they are first used.
+cmake_minimum_required(VERSION 3.20)
+
+execute_process(COMMAND ${COMPILER} ${SOURCE} -o ${IMAGE} RESULT_VARIABLE failed)
+if(failed AND REQUIRED)
+  message(FATAL_ERROR "Can't precompile ${SOURCE}")
+elseif(failed)
+  message(WARNING "Can't precompile ${SOURCE}, so NVRTC or hipRTC will compile it on first use")
+  file(WRITE ${IMAGE} "")
+endif()
