@@ -4,7 +4,13 @@
 
 #include "fem/mesh/topology.h"
 
-enum { GP_MAX_GEOMETRY_ORDER = 8 };
+#include <stdbool.h>
+
+enum {
+  GP_MAX_GEOMETRY_ORDER = 8,
+  GP_MAX_CELL_NODES = 9 * 9 * 9,
+  GP_MAX_CELLS = 1 << 26, // So that the entities of all cells can be counted in 32 bits.
+};
 
 // A cell's side (2 * axis + end) that carries a tag. One may carry several, and may be interior.
 typedef struct gp_tagged_face {
@@ -12,6 +18,18 @@ typedef struct gp_tagged_face {
   int32_t side;
   int32_t tag;
 } gp_tagged_face;
+
+// Cells that are in several groups have a negative tag: -1 stands for the mesh's first overlap.
+typedef struct gp_tag_overlap {
+  int32_t earlier; // A group, or an earlier overlap.
+  int32_t added;   // A group.
+} gp_tag_overlap;
+
+typedef struct gp_tag_name {
+  bool of_faces;
+  int32_t tag;
+  char *text;
+} gp_tag_name;
 
 typedef struct gp_mesh {
   _Atomic int references;
@@ -26,13 +44,50 @@ typedef struct gp_mesh {
   double *nodes;       // `dim` coordinates each.
   int32_t *cell_nodes; // (geometry_order + 1)^dim for each cell.
 
-  int32_t *cell_tags;
+  int32_t *cell_tags; // 0 for none.
   int64_t tagged_face_count;
   gp_tagged_face *tagged_faces;
+  int64_t overlap_count;
+  gp_tag_overlap *overlaps;
+  int64_t name_count;
+  gp_tag_name *names;
 } gp_mesh;
 
 gp_mesh *gp_mesh_retain(gp_mesh *mesh);
 // Safe with NULL.
 void gp_mesh_release(gp_mesh *mesh);
+
+int gp_mesh_nodes_per_cell(const gp_mesh *mesh);
+int64_t gp_mesh_bytes(const gp_mesh *mesh);
+// The first group that a cell is in, or 0.
+int32_t gp_mesh_first_tag(const gp_mesh *mesh, int64_t cell);
+// Of the nodes.
+void gp_mesh_bounds(const gp_mesh *mesh, double *min, double *max);
+
+// Making meshes. On failure these may leave an unfinished mesh, for the caller to release.
+
+// Faces get the tags 1 to 2 * dim and the names "xmin", "xmax" and so on. Cells get the tag 1.
+gp_status gp_mesh_box(int dim, const int64_t *cells, const double *min, const double *max,
+                      gp_mesh **mesh);
+// Splits every cell in 2^dim, `levels` times. Each time, child k of cell c becomes cell
+// c * 2^dim + k. It lies at its parent's corner k and has its axes and tags.
+gp_status gp_mesh_refine(const gp_mesh *mesh, int levels, gp_mesh **refined);
+// The copy's nodes and tags may be changed until it is shared.
+gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
+
+// The steps of those
+
+// Fails if such a mesh is past the limits or wouldn't fit in memory.
+gp_status gp_mesh_check_size(int dim, int geometry_order, double cell_count);
+// Zeroed, and without a topology.
+gp_status gp_mesh_allocate(int dim, int geometry_order, int64_t cell_count, int64_t node_count,
+                           int64_t tagged_face_count, gp_mesh **mesh);
+// Where a corner is among the nodes of a cell.
+int gp_corner_node(int dim, int order, int corner);
+// Makes the topology from the cells' corner nodes.
+gp_status gp_mesh_connect(gp_mesh *mesh);
+gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text);
+// Copies the names and overlaps.
+gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to);
 
 #endif

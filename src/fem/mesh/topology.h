@@ -29,6 +29,16 @@ typedef struct gp_topology {
   uint8_t *orientations;  // Likewise. 0 for vertices and interiors.
 } gp_topology;
 
+// `corners` holds 2^dim different vertices for each cell, all below `vertex_count`.
+gp_status gp_topology_create(int dim, int64_t cell_count, const int32_t *corners,
+                             int64_t vertex_count, gp_topology **topology);
+gp_topology *gp_topology_retain(gp_topology *topology);
+// Safe with NULL.
+void gp_topology_release(gp_topology *topology);
+
+// Gives how many cells have each entity as a side, to be freed. It is 1 on the boundary.
+gp_status gp_topology_count_side_uses(const gp_topology *topology, uint8_t **uses);
+
 // Where an entity keeps the node that a cell sees at (first, second) along the entity's axes, with
 // `side` nodes on each. For an edge, `second` is 0.
 static inline int gp_oriented_position(int orientation, int side, int first, int second) {

@@ -1,0 +1,117 @@
+-- Turns the tags and names that users give into the tags that a mesh stores.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+
+local tags = {}
+
+---@alias gpuport.Tags integer|string|(integer|string)[] A tag, a name, or a list of them.
+
+---@class (private) gpuport.Groups
+---@field tags integer[] Sorted.
+---@field names table<string, integer>
+---@field counts table<integer, integer> How many faces or cells have each tag.
+---@field stored table<integer, integer[]> The stored tags that make up each tag.
+
+---The groups of faces or of cells in a mesh.
+---@param mesh gpuport.Mesh
+---@param kind "face"|"cell"
+---@return gpuport.Groups
+function tags.groups(mesh, kind)
+  local groups = { tags = {}, names = {}, counts = {}, stored = {} }
+  local function add(tag, stored, count)
+    if not groups.counts[tag] then
+      table.insert(groups.tags, tag)
+      groups.counts[tag], groups.stored[tag] = 0, {}
+    end
+    groups.counts[tag] = groups.counts[tag] + count
+    table.insert(groups.stored[tag], stored)
+  end
+
+  for stored, count in pairs(core.mesh_tag_counts(mesh, kind == "face")) do
+    local rest, added = stored, nil
+    while rest < 0 do
+      rest, added = core.mesh_overlap(mesh, rest)
+      add(added, stored, count)
+    end
+    add(rest, stored, count)
+  end
+  table.sort(groups.tags)
+
+  for i = 1, math.maxinteger do
+    local of_faces, tag, name = core.mesh_name(mesh, i)
+    if not name then
+      break
+    elseif of_faces == (kind == "face") and groups.counts[tag] then
+      groups.names[name] = tag
+    end
+  end
+  return groups
+end
+
+---Lists groups as `1 "clamp", 2, 3 "free"`.
+---@param groups gpuport.Groups
+---@return string
+function tags.describe(groups)
+  local most = 24
+  local names, items = {}, {}
+  for name, tag in pairs(groups.names) do
+    names[tag] = (names[tag] and names[tag] < name) and names[tag] or name
+  end
+  for i = 1, math.min(#groups.tags, most) do
+    local tag = groups.tags[i]
+    items[i] = names[tag] and ('%d "%s"'):format(tag, names[tag]) or tostring(tag)
+  end
+  if #groups.tags > most then
+    table.insert(items, ("and %d more"):format(#groups.tags - most))
+  end
+  return #items > 0 and table.concat(items, ", ") or "none"
+end
+
+---@param mesh gpuport.Mesh
+---@param kind "face"|"cell"
+---@param list gpuport.Tags
+---@return integer[]
+local function resolve(mesh, kind, list)
+  local groups = tags.groups(mesh, kind)
+  local seen, resolved = {}, {}
+  for key, item in pairs(type(list) == "table" and list or { list or false }) do
+    if math.type(key) ~= "integer" then
+      check.fail("%s tags must be in a list, got the key %s", kind, check.describe(key))
+    elseif type(item) ~= "string" and type(item) ~= "number" then
+      check.expected(list and item, "a " .. kind .. " tag", "an integer or a name")
+    end
+    local stored = groups.stored[groups.names[item] or item]
+    if not stored then
+      local known = tags.describe(groups)
+      check.fail("unknown %s tag %s; the mesh has %s", kind, check.describe(item), known)
+    end
+    for _, tag in ipairs(stored) do
+      if not seen[tag] then
+        seen[tag] = true
+        table.insert(resolved, tag)
+      end
+    end
+  end
+  table.sort(resolved)
+  return resolved
+end
+
+---The stored tags of the faces in any of the groups. Raises for an unknown one.
+---@param mesh gpuport.Mesh
+---@param list gpuport.Tags
+---@return integer[]
+function tags.faces(mesh, list)
+  return resolve(mesh, "face", list)
+end
+
+---The stored tags of the cells in any of the groups. Raises for an unknown one. Cells that are in
+---several groups have negative tags of their own, so one group may give several.
+---@param mesh gpuport.Mesh
+---@param list gpuport.Tags
+---@return integer[]
+function tags.cells(mesh, list)
+  return resolve(mesh, "cell", list)
+end
+
+return tags

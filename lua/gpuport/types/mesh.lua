@@ -1,0 +1,35 @@
+---@meta
+
+---A mesh of quadrilaterals or hexahedra. It lives on the host and never changes.
+---@class gpuport.Mesh
+---@field cells integer The number of cells.
+---@field dim integer 2 or 3.
+---@field geometry_order integer The order of the cells' maps: 1 for straight edges.
+---@field nodes integer The number of points that define the geometry.
+---@field bounds {min: number[], max: number[]} The smallest box that holds those points.
+---@field face_tags integer[] The tags that faces carry, sorted.
+---@field face_names table<string, integer> The face tag of each name.
+---@field face_counts table<integer, integer> How many faces carry each tag.
+---@field cell_tags integer[] The tags that cells carry, sorted. Untagged cells have 0.
+---@field cell_names table<string, integer> The cell tag of each name.
+---@field cell_counts table<integer, integer> How many cells carry each tag.
+---@field freed boolean Whether the mesh has been freed.
+local Mesh = {}
+
+---A new mesh with every cell split in 4 or 8. The geometry and the tags stay as they are.
+---@param times? integer How often to split; by default once.
+---@return gpuport.Mesh
+function Mesh:refine(times) end
+
+---A new mesh with every node moved by a function, which is called once for each. Raises if that
+---inverts a cell.
+---@param move fun(x: number, y: number, z: number): number, number, number?
+---@return gpuport.Mesh
+function Mesh:warp(move) end
+
+---The volume, or in 2-D the area, of the cells as they are curved.
+---@return number
+function Mesh:volume() end
+
+---Releases the mesh's memory now. Spaces made on it stay usable.
+function Mesh:free() end

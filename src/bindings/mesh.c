@@ -1,0 +1,247 @@
+// Meshes.
+#include "bindings/mesh.h"
+
+#include "bindings/open.h"
+#include "fem/mesh/cell_map.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static const gp_lua_class mesh_class;
+
+gp_mesh *gp_lua_check_mesh(lua_State *L, int index) {
+  return gp_lua_check_pointer(L, index, &mesh_class, "the mesh");
+}
+
+// Completes the new object on top of the stack, given how making its mesh went.
+static gp_status adopt(lua_State *L, gp_mesh **mesh, gp_status status) {
+  if (status == GP_OK) {
+    gp_lua_account(L, -1, gp_mesh_bytes(*mesh));
+  } else {
+    gp_mesh_release(*mesh);
+    *mesh = NULL;
+  }
+  return status;
+}
+
+static gp_mesh *push_copy(lua_State *L, int index) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, index);
+  gp_mesh **copy = gp_lua_new(L, &mesh_class);
+  GP_LUA_CALL(L, adopt(L, copy, gp_mesh_copy(mesh, copy)));
+  return *copy;
+}
+
+// mesh_box(cells, min, max, cells, min, max, ...), axis by axis.
+static int box(lua_State *L) {
+  const int dim = lua_gettop(L) > 6 ? 3 : 2;
+  int64_t cells[3];
+  double min[3];
+  double max[3];
+  for (int axis = 0; axis < dim; axis++) {
+    cells[axis] = gp_lua_check_integer(L, 3 * axis + 1, "each of cells");
+    min[axis] = gp_lua_check_number(L, 3 * axis + 2, "each of min");
+    max[axis] = gp_lua_check_number(L, 3 * axis + 3, "each of max");
+  }
+  gp_mesh **mesh = gp_lua_new(L, &mesh_class);
+  GP_LUA_CALL(L, adopt(L, mesh, gp_mesh_box(dim, cells, min, max, mesh)));
+  return 1;
+}
+
+static int refine(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int64_t levels =
+      lua_isnoneornil(L, 2) ? 1 : gp_lua_check_integer(L, 2, "the number of refinements");
+  if (levels < 0 || levels > 100) {
+    gp_lua_raise_expected(L, 2, "the number of refinements", "from 0 to 100");
+  }
+  gp_mesh **refined = gp_lua_new(L, &mesh_class);
+  GP_LUA_CALL(L, adopt(L, refined, gp_mesh_refine(mesh, (int)levels, refined)));
+  return 1;
+}
+
+typedef struct point_text {
+  char text[96];
+} point_text;
+
+static point_text format_point(int dim, const double *x) {
+  point_text point;
+  if (dim == 2) {
+    snprintf(point.text, sizeof point.text, "(%g, %g)", x[0], x[1]);
+  } else {
+    snprintf(point.text, sizeof point.text, "(%g, %g, %g)", x[0], x[1], x[2]);
+  }
+  return point;
+}
+
+// Calls the function at index 2 on a point. It may free any mesh, so this raises if it did.
+static void call_at(lua_State *L, int dim, const double *point, int result_count) {
+  lua_pushvalue(L, 2);
+  for (int axis = 0; axis < dim; axis++) {
+    lua_pushnumber(L, point[axis]);
+  }
+  lua_call(L, dim, result_count);
+  gp_lua_check_stack_alive(L);
+}
+
+static void check_function(lua_State *L, const char *what) {
+  if (!lua_isfunction(L, 2)) {
+    gp_lua_raise_expected(L, 2, what, "a function");
+  }
+}
+
+static void warp_node(lua_State *L, int dim, double *node) {
+  call_at(L, dim, node, dim);
+  for (int axis = 0; axis < dim; axis++) {
+    if (lua_type(L, axis - dim) != LUA_TNUMBER || !isfinite(lua_tonumber(L, axis - dim))) {
+      char what[160];
+      snprintf(what, sizeof what, "the warp's %c at %s", "xyz"[axis], format_point(dim, node).text);
+      gp_lua_raise_expected(L, axis - dim, what, "a finite number");
+    }
+  }
+  for (int axis = 0; axis < dim; axis++) {
+    node[axis] = lua_tonumber(L, axis - dim);
+  }
+  lua_pop(L, dim);
+}
+
+static int warp(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  check_function(L, "the warp");
+  gp_mesh *warped = push_copy(L, 1);
+  for (int64_t node = 0; node < warped->node_count; node++) {
+    warp_node(L, warped->dim, warped->nodes + node * warped->dim);
+  }
+  int64_t cell = 0;
+  const gp_status status = gp_mesh_check_jacobians(warped, &cell);
+  if (status == GP_ERROR_ARGUMENT) {
+    double centre[3];
+    gp_mesh_centre(mesh, cell, -1, centre);
+    gp_lua_raise(L, "after the warp, the cell that was at %s %s",
+                 format_point(mesh->dim, centre).text, gp_message());
+  }
+  GP_LUA_CALL(L, status);
+  return 1;
+}
+
+static int volume(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  double value;
+  GP_LUA_CALL(L, gp_mesh_volume(mesh, &value));
+  lua_pushnumber(L, value);
+  return 1;
+}
+
+static int get_cells(lua_State *L) {
+  lua_pushinteger(L, gp_lua_check_mesh(L, 1)->cell_count);
+  return 1;
+}
+
+static int get_dim(lua_State *L) {
+  lua_pushinteger(L, gp_lua_check_mesh(L, 1)->dim);
+  return 1;
+}
+
+static int get_geometry_order(lua_State *L) {
+  lua_pushinteger(L, gp_lua_check_mesh(L, 1)->geometry_order);
+  return 1;
+}
+
+static int get_nodes(lua_State *L) {
+  lua_pushinteger(L, gp_lua_check_mesh(L, 1)->node_count);
+  return 1;
+}
+
+static void set_point_field(lua_State *L, const char *name, int dim, const double *point) {
+  lua_createtable(L, dim, 0);
+  for (int axis = 0; axis < dim; axis++) {
+    lua_pushnumber(L, point[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  lua_setfield(L, -2, name);
+}
+
+static int get_bounds(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int dim = mesh->dim;
+  double min[3];
+  double max[3];
+  gp_mesh_bounds(mesh, min, max);
+  lua_newtable(L);
+  set_point_field(L, "min", dim, min);
+  set_point_field(L, "max", dim, max);
+  return 1;
+}
+
+// Adds to an entry of the table on top of the stack. This runs no finaliser.
+static void add_count(lua_State *L, int32_t tag, int64_t count) {
+  lua_rawgeti(L, -1, tag);
+  lua_pushinteger(L, lua_tointeger(L, -1) + count);
+  lua_rawseti(L, -3, tag);
+  lua_pop(L, 1);
+}
+
+// mesh_tag_counts(mesh, of_faces): how many faces or cells carry each stored tag.
+static int tag_counts(lua_State *L) {
+  const bool of_faces = lua_toboolean(L, 2);
+  lua_newtable(L);
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int64_t count = of_faces ? mesh->tagged_face_count : mesh->cell_count;
+  for (int64_t i = 0; i < count; i++) {
+    add_count(L, of_faces ? mesh->tagged_faces[i].tag : mesh->cell_tags[i], 1);
+  }
+  return 1;
+}
+
+// mesh_overlap(mesh, tag): the two tags that a negative one stands for.
+static int overlap(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int64_t tag = gp_lua_check_integer(L, 2, "the tag");
+  luaL_argcheck(L, tag < 0 && tag >= -mesh->overlap_count, 2, "no such overlap");
+  lua_pushinteger(L, mesh->overlaps[-tag - 1].earlier);
+  lua_pushinteger(L, mesh->overlaps[-tag - 1].added);
+  return 2;
+}
+
+// mesh_name(mesh, i): whether it is of faces, its tag and its text; or nothing past the last.
+static int name(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int64_t i = gp_lua_check_integer(L, 2, "the index");
+  if (i < 1 || i > mesh->name_count) {
+    return 0;
+  }
+  lua_pushboolean(L, mesh->names[i - 1].of_faces);
+  lua_pushinteger(L, mesh->names[i - 1].tag);
+  lua_pushstring(L, mesh->names[i - 1].text);
+  return 3;
+}
+
+static void release_mesh(void *payload) {
+  gp_mesh_release(*(gp_mesh **)payload);
+}
+
+static const gp_lua_class mesh_class = {
+    .name = "Mesh",
+    .description = "a mesh",
+    .payload_size = sizeof(gp_mesh *),
+    .release = release_mesh,
+    .methods =
+        (const luaL_Reg[]){{"refine", refine}, {"warp", warp}, {"volume", volume}, {NULL, NULL}},
+    .fields = (const luaL_Reg[]){{"cells", get_cells},
+                                 {"dim", get_dim},
+                                 {"geometry_order", get_geometry_order},
+                                 {"nodes", get_nodes},
+                                 {"bounds", get_bounds},
+                                 {NULL, NULL}},
+};
+
+void gp_lua_open_meshes(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"mesh_box", box},
+      {"mesh_tag_counts", tag_counts},
+      {"mesh_overlap", overlap},
+      {"mesh_name", name},
+      {NULL, NULL},
+  };
+  gp_lua_add_functions(L, functions);
+  gp_lua_add_class(L, &mesh_class);
+}
