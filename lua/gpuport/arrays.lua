@@ -10,15 +10,13 @@ local arrays = {}
 ---@class gpuport.Array
 local Array = core.classes.Array.methods
 
-local pack_codes = { f32 = "f", f64 = "d" }
-
 local function empty(shape, options)
   options = check.options(options, { "device", "dtype" })
   return core.empty(devices.device(options.device), options.dtype or "f64", shape)
 end
 
 function arrays.full(shape, value, options)
-  return empty(shape, options):fill(value)
+  return core.set_all(empty(shape, options), value)
 end
 
 function arrays.zeros(shape, options)
@@ -30,22 +28,8 @@ function arrays.ones(shape, options)
 end
 
 function arrays.array(values, options)
-  local array = empty(#values, options)
-  local pieces = {}
-  for i, value in ipairs(values) do
-    pieces[i] = pack_codes[array.dtype]:pack(value)
-  end
-  core.write_bytes(array, table.concat(pieces))
-  return array
-end
-
-function Array:totable()
-  local bytes, code = core.read_bytes(self), pack_codes[self.dtype]
-  local values, position = {}, 1
-  for i = 1, self.size do
-    values[i], position = code:unpack(bytes, position)
-  end
-  return values
+  options = check.options(options, { "device", "dtype" })
+  return core.from_table(devices.device(options.device), options.dtype or "f64", values)
 end
 
 function Array:to(device)

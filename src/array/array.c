@@ -26,8 +26,7 @@ bool gp_shape_equal(const gp_shape *a, const gp_shape *b) {
   return true;
 }
 
-// Sets the strides and size of a row-major array.
-static gp_status lay_out(gp_array *array) {
+gp_status gp_array_lay_out(gp_array *array) {
   const gp_shape *shape = &array->shape;
   int64_t stride = 1;
   int64_t bytes = (int64_t)gp_dtype_size(array->dtype);
@@ -47,13 +46,14 @@ static gp_status lay_out(gp_array *array) {
     stride *= extent > 0 ? extent : 1;
   }
   array->size = is_empty ? 0 : stride;
+  array->is_contiguous = true;
   return GP_OK;
 }
 
 gp_status gp_array_create(gp_context *context, gp_device *device, gp_dtype dtype, gp_shape shape,
                           gp_array *array) {
-  gp_array made = {.dtype = dtype, .is_contiguous = true, .shape = shape};
-  GP_TRY(lay_out(&made));
+  gp_array made = {.dtype = dtype, .shape = shape};
+  GP_TRY(gp_array_lay_out(&made));
   GP_TRY(gp_buffer_create(context, device, (size_t)gp_array_bytes(&made), &made.buffer));
   *array = made;
   return GP_OK;
@@ -73,15 +73,9 @@ static size_t byte_offset(const gp_array *array, int64_t element) {
   return (size_t)(array->offset + element) * gp_dtype_size(array->dtype);
 }
 
-gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device *device,
-                           gp_array *copy) {
-  GP_TRY(gp_array_create(context, device, from->dtype, from->shape, copy));
-  const gp_status status = gp_buffer_copy(context, copy->buffer, 0, from->buffer,
-                                          byte_offset(from, 0), (size_t)gp_array_bytes(from));
-  if (status != GP_OK) {
-    gp_array_release(copy);
-  }
-  return status;
+gp_array gp_array_retain(const gp_array *array) {
+  gp_buffer_retain(array->buffer);
+  return *array;
 }
 
 void gp_array_release(gp_array *array) {

@@ -5,8 +5,6 @@
 #include "array/dtype.h"
 #include "runtime/buffer.h"
 
-enum { GP_MAX_AXES = 8 };
-
 typedef struct gp_shape {
   int axes;
   int64_t extents[GP_MAX_AXES];
@@ -35,15 +33,20 @@ static inline gp_shape gp_vector_shape(int64_t length) {
   return (gp_shape){1, {length}};
 }
 
+// Sets the strides and size of a row-major array from its dtype and shape, or refuses the shape.
+gp_status gp_array_lay_out(gp_array *array);
+
 // A contiguous array whose contents are undefined.
 gp_status gp_array_create(gp_context *context, gp_device *device, gp_dtype dtype, gp_shape shape,
                           gp_array *array);
 // A contiguous array with a copy of host data.
 gp_status gp_array_create_from(gp_context *context, gp_device *device, gp_dtype dtype,
                                gp_shape shape, const void *data, gp_array *array);
-// A contiguous copy, on any device.
+// A contiguous copy of any array or view, on any device.
 gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device *device,
                            gp_array *copy);
+// The same elements, with a reference of their own.
+gp_array gp_array_retain(const gp_array *array);
 // Safe on a freed array.
 void gp_array_release(gp_array *array);
 

@@ -1,12 +1,14 @@
-// Element types.
+// Element types. Kernels may include this.
 #ifndef GP_ARRAY_DTYPE_H
 #define GP_ARRAY_DTYPE_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "portable/portable.h"
+
+enum { GP_MAX_AXES = 8 };
 
 typedef enum gp_dtype { GP_F32, GP_F64, GP_I32, GP_I64, GP_U8, GP_DTYPE_COUNT } gp_dtype;
 
+#ifndef GP_ON_GPU
 static inline size_t gp_dtype_size(gp_dtype dtype) {
   static const size_t sizes[GP_DTYPE_COUNT] = {4, 8, 4, 8, 1};
   return sizes[dtype];
@@ -20,5 +22,6 @@ static inline const char *gp_dtype_name(gp_dtype dtype) {
 static inline bool gp_dtype_is_float(gp_dtype dtype) {
   return dtype == GP_F32 || dtype == GP_F64;
 }
+#endif
 
 #endif

@@ -1,0 +1,163 @@
+#include "array/copy.h"
+
+#include "array/copy_kernels.h"
+#include "array/view.h"
+#include "runtime/integer.h"
+#include "runtime/ordering.h"
+#include "runtime/shape.h"
+
+#include <stdlib.h>
+
+enum { TO, FROM, SIDES };
+enum { MIN_TILED_EXTENT = 8 }; // Below this, a tile is mostly empty.
+
+// If the source is densest along another axis than the target, makes that the last axis but one.
+static bool prepare_transposition(gp_array views[SIDES]) {
+  const gp_array *from = &views[FROM];
+  const int last = from->shape.axes - 1;
+  int densest = last;
+  for (int axis = 0; axis < last; axis++) {
+    if (from->strides[axis] != 0 && llabs(from->strides[axis]) < llabs(from->strides[densest])) {
+      densest = axis;
+    }
+  }
+  if (densest == last || from->shape.extents[last] < MIN_TILED_EXTENT) {
+    return false;
+  }
+  const bool is_tiled =
+      gp_device_is_host(gp_array_device(from)) || from->shape.extents[densest] >= MIN_TILED_EXTENT;
+  for (int side = 0; side < SIDES && is_tiled; side++) {
+    views[side] = gp_view_move_axis(&views[side], densest, last - 1);
+  }
+  return is_tiled;
+}
+
+// The views have one shape and device, and don't overlap. With `element`, FROM isn't read.
+static gp_status launch_copy(gp_context *context, gp_array views[SIDES], const void *element) {
+  gp_views_sort_axes(views, SIDES);
+  gp_views_merge_axes(views, SIDES);
+  const bool transposes = prepare_transposition(views);
+
+  const gp_array *to = &views[TO];
+  gp_copy_args args = {.to = gp_array_data(to),
+                       .count = to->size,
+                       .size = (int)gp_dtype_size(to->dtype),
+                       .axes = to->shape.axes};
+  if (element != NULL) {
+    args.element = gp_load_bits(element, 0, args.size);
+  } else {
+    args.from = gp_array_data(&views[FROM]);
+  }
+  for (int axis = 0; axis < args.axes; axis++) {
+    args.extents[axis] = to->shape.extents[axis];
+    args.to_strides[axis] = to->strides[axis];
+    args.from_strides[axis] = views[FROM].strides[axis];
+  }
+
+  gp_device *device = gp_array_device(to);
+  const gp_access accesses[] = {gp_writes(to->buffer), gp_reads(views[FROM].buffer)};
+  gp_launch launch = {GP_ARGS(args), GP_ACCESSES(accesses),
+                      .bytes_moved = (element != NULL ? 1 : 2) * gp_array_bytes(to)};
+  if (gp_device_is_host(device)) {
+    launch.kernel = transposes ? &gp_copy_transposed_host : &gp_copy_strided_host;
+  } else if (transposes) {
+    const int64_t tiles = gp_copy_tile_count(&args, GP_COPY_TILE, GP_COPY_TILE);
+    launch.kernel = &gp_copy_transposed;
+    launch.shape = gp_shape_of_blocks(gp_min(tiles, 1 << 20), GP_COPY_THREADS, GP_COPY_TILE_BYTES);
+  } else {
+    launch.kernel = &gp_copy_strided;
+    launch.shape = gp_shape_for_loop(device, launch.kernel, gp_groups(to->size, GP_COPY_BATCH));
+  }
+  return gp_run(context, device, &launch);
+}
+
+gp_status gp_array_set_all(gp_context *context, const gp_array *to, const void *element) {
+  return to->size > 0 ? launch_copy(context, (gp_array[]){*to, *to}, element) : GP_OK;
+}
+
+// Both are contiguous, and of one size.
+static gp_status transfer(gp_context *context, const gp_array *to, const gp_array *from) {
+  const size_t size = gp_dtype_size(to->dtype);
+  return gp_buffer_copy(context, to->buffer, (size_t)to->offset * size, from->buffer,
+                        (size_t)from->offset * size, (size_t)gp_array_bytes(to));
+}
+
+static gp_status transfer_view(gp_context *context, const gp_array *to, const gp_array *from) {
+  gp_array packed;
+  GP_TRY(gp_array_stage_input(context, from, NULL, &packed));
+  const gp_status status = transfer(context, to, &packed);
+  gp_array_release(&packed);
+  return status;
+}
+
+static gp_status copy_through_temporary(gp_context *context, const gp_array *to,
+                                        const gp_array *from) {
+  gp_array temporary;
+  GP_TRY(gp_array_copy_to(context, from, gp_array_device(to), &temporary));
+  const gp_status status = gp_array_copy(context, to, &temporary);
+  gp_array_release(&temporary);
+  return status;
+}
+
+gp_status gp_array_copy(gp_context *context, const gp_array *to, const gp_array *from) {
+  if (to->dtype != from->dtype) {
+    return gp_fail(GP_ERROR_ARGUMENT, "can't copy %s elements into an array of %s",
+                   gp_dtype_name(from->dtype), gp_dtype_name(to->dtype));
+  }
+  gp_array views[SIDES] = {*to};
+  GP_TRY(gp_view_broadcast(from, &to->shape, &views[FROM]));
+  if (to->size == 0 || gp_arrays_coincide(to, &views[FROM])) {
+    return GP_OK;
+  }
+  if (gp_array_device(to) != gp_array_device(from)) {
+    return to->is_contiguous && to->size == from->size ? transfer_view(context, to, from)
+                                                       : copy_through_temporary(context, to, from);
+  }
+  if (gp_arrays_overlap(to, from)) {
+    return copy_through_temporary(context, to, from);
+  }
+  if (to->is_contiguous && views[FROM].is_contiguous && !gp_device_is_host(gp_array_device(to))) {
+    return transfer(context, to, from);
+  }
+  return launch_copy(context, views, NULL);
+}
+
+gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device *device,
+                           gp_array *copy) {
+  GP_TRY(gp_array_create(context, device, from->dtype, from->shape, copy));
+  return gp_array_keep_if_ok(copy, gp_array_copy(context, copy, from));
+}
+
+gp_status gp_array_read_all(gp_context *context, const gp_array *array, void *data) {
+  gp_array packed;
+  GP_TRY(gp_array_stage_input(context, array, NULL, &packed));
+  const gp_status status = gp_array_read(context, &packed, 0, packed.size, data);
+  gp_array_release(&packed);
+  return status;
+}
+
+gp_status gp_array_stage_input(gp_context *context, const gp_array *array, const gp_array *output,
+                               gp_array *input) {
+  if (array->is_contiguous && (output == NULL || !gp_arrays_overlap(array, output))) {
+    *input = gp_array_retain(array);
+    return GP_OK;
+  }
+  return gp_array_copy_to(context, array, gp_array_device(array), input);
+}
+
+gp_status gp_array_stage_output(gp_context *context, const gp_array *array, gp_array *output) {
+  if (array->is_contiguous) {
+    *output = gp_array_retain(array);
+    return GP_OK;
+  }
+  return gp_array_create(context, gp_array_device(array), array->dtype, array->shape, output);
+}
+
+gp_status gp_array_finish_output(gp_context *context, const gp_array *array, gp_array *output,
+                                 gp_status status) {
+  if (status == GP_OK && output->buffer != array->buffer) {
+    status = gp_array_copy(context, array, output);
+  }
+  gp_array_release(output);
+  return status;
+}
