@@ -1,0 +1,26 @@
+rockspec_format = "3.0"
+package = "gpuport"
+version = "dev-1"
+-- The project has no public address yet. `luarocks make` builds from the checkout.
+source = { url = "git+file://." }
+description = {
+  summary = "GPU computing for Lua: arrays, stencils, finite elements, geometry and sparse grids",
+  detailed = "One script runs on a processor's cores, an NVIDIA card or an AMD card.",
+  license = "MIT",
+}
+supported_platforms = { "linux" }
+dependencies = { "lua >= 5.4, < 5.5" }
+build = {
+  type = "cmake",
+  variables = {
+    CMAKE_BUILD_TYPE = "Release",
+    LUA_INCDIR = "$(LUA_INCDIR)",
+    LIBDIR = "$(LIBDIR)",
+    LUADIR = "$(LUADIR)",
+    GPUPORT_CUDA = "$(GPUPORT_CUDA)",
+    GPUPORT_HIP = "$(GPUPORT_HIP)",
+    GPUPORT_CUDA_ARCHITECTURES = "$(GPUPORT_CUDA_ARCHITECTURES)",
+    GPUPORT_HIP_ARCHITECTURES = "$(GPUPORT_HIP_ARCHITECTURES)",
+  },
+  copy_directories = { "docs", "examples" },
+}
