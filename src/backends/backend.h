@@ -1,5 +1,9 @@
 // What a back end provides: memory, queues and launches. It knows no numerics, and its arguments
 // have been validated. Devices, streams and events are its own opaque handles. Any thread may call.
+//
+// A GPU back end leaves the calling thread's context or device as it found it. Once a kernel has
+// faulted, and in a forked child, every call that gives a status fails with the reason, and those
+// that give none release only what the host holds.
 #ifndef GP_BACKENDS_BACKEND_H
 #define GP_BACKENDS_BACKEND_H
 
@@ -9,6 +13,8 @@ typedef struct gp_device_info {
   char name[256];
   char vendor[32];
   char architecture[64];
+  char driver[32]; // Such as "CUDA 12.4". Empty where there is none.
+  char bus_id[32]; // The PCI address, which is the same in every process. Empty likewise.
   size_t total_memory;
   int multiprocessors;
   int warp_size;
@@ -50,7 +56,8 @@ typedef struct gp_backend {
   void (*close_device)(void *device);
   gp_status (*free_memory)(void *device, size_t *bytes);
 
-  // Sets `data` and `native` from the other fields. `bytes` is never 0.
+  // Sets `data` and `native` from the other fields. `bytes` is never 0. The host, and kernels on
+  // the allocating device, can both use the `data` of pinned and managed memory.
   gp_status (*allocate)(gp_memory *memory);
   // Called once no queued work uses the memory.
   void (*release)(gp_memory *memory);
@@ -73,6 +80,9 @@ typedef struct gp_backend {
   gp_status (*query_event)(void *event, bool *ready);
   gp_status (*event_seconds)(void *earlier, void *later, double *seconds); // Both have completed.
 
+  // Loads or compiles the kernel, which can take seconds, so call it before `launch` and outside
+  // the runtime's lock. Quick after the first time. NULL where kernels need no loading.
+  gp_status (*prepare)(void *device, const gp_kernel *kernel);
   // Queues the work. The record may be reused on return.
   gp_status (*launch)(void *stream, const gp_launch *launch);
   // Queues a copy between allocations of this back end, of any kind and on any of its devices.
@@ -83,7 +93,8 @@ typedef struct gp_backend {
   // Copies to ordinary host memory after the stream's work, and waits. NULL on host back ends.
   gp_status (*download)(void *stream, void *to, gp_span from, size_t bytes);
 
-  // The vendor's profiler. NULL where there is none.
+  // The vendor's profiler. NULL where there is none. Ranges nest per thread, and do nothing unless
+  // the back end's driver and the vendor's marker library can be loaded.
   gp_status (*set_profiling)(void *device, bool on);
   void (*push_range)(const char *name);
   void (*pop_range)(void);
