@@ -179,6 +179,7 @@ void gp_topology_release(gp_topology *topology) {
   if (topology != NULL && --topology->references == 0) {
     free(topology->cell_entities);
     free(topology->orientations);
+    free(topology->constraint_masks);
     free(topology);
   }
 }

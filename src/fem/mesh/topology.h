@@ -1,5 +1,4 @@
-// Which vertices, edges and faces the cells of a conforming mesh share, and how nodes on them are
-// numbered.
+// Which vertices, edges and faces the cells of a mesh share, and how nodes on them are numbered.
 //
 // A cell has 3^dim entities. Entity i + 3j + 9k lies, along each axis, at the low end (digit 0), in
 // between (1) or at the high end (2). So 0 is a vertex, 1 an edge along the first axis, and the one
@@ -20,13 +19,31 @@ enum {
   GP_SWAP_AXES = 4,      // After any reversal, the two change places.
 };
 
+// Hanging nodes. A face or edge of a cell hangs if it is a part of a coarser neighbour's. It then
+// lies on the cell's parent, at the corner that the two share. The cell's entities on a hanging
+// face or edge, its rim included, are those of the parent with the same index. So the nodes
+// gathered there are the parent's, and a cell's mask says how to get its own from them:
+//
+//   for each axis in turn, and each line of nodes along it that lies in a hanging face or edge,
+//   interpolate the line's polynomial onto its lower or upper half, as the child bit says.
+//
+// A mask is 0 if nothing hangs.
+enum {
+  GP_UPPER_CHILD = 1,       // << axis: the cell is its parent's upper half along the axis.
+  GP_HANGING_FACE = 1 << 3, // << axis: the side across the axis, at the child bit's end, hangs.
+  // << axis, in 3-D: the edge along the axis, at the other two child bits' ends, hangs. It is set
+  // for the two such edges of a hanging face too.
+  GP_HANGING_EDGE = 1 << 6,
+};
+
 typedef struct gp_topology {
   _Atomic int references;
   int dim;
   int64_t cell_count;
-  int64_t entity_count;   // Of all dimensions together.
-  int32_t *cell_entities; // 3^dim for each cell.
-  uint8_t *orientations;  // Likewise. 0 for vertices and interiors.
+  int64_t entity_count;       // Of all dimensions together.
+  int32_t *cell_entities;     // 3^dim for each cell.
+  uint8_t *orientations;      // Likewise. 0 for vertices and interiors.
+  uint16_t *constraint_masks; // One for each cell, or NULL if nothing hangs.
 } gp_topology;
 
 // `corners` holds 2^dim different vertices for each cell, all below `vertex_count`.
