@@ -41,6 +41,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_arrays(L);
   gp_lua_open_arithmetic(L);
   gp_lua_open_meshes(L);
+  gp_lua_open_sparse(L);
 
   lua_pushvalue(L, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);

@@ -59,10 +59,9 @@ static int sparse(lua_State *L) {
   const entry_lists lists = {gp_lua_check_array(L, 4, "rows"), gp_lua_check_array(L, 5, "cols"),
                              gp_lua_check_array(L, 6, "values")};
   if (lists.rows->size != lists.values->size || lists.columns->size != lists.values->size) {
-    gp_lua_raise(L,
-                 "rows, cols and values must be equally long, got %" PRId64 ", %" PRId64
-                 " and %" PRId64,
-                 lists.rows->size, lists.columns->size, lists.values->size);
+    gp_lua_raise(
+        L, "rows, cols and values must be equally long, got %" PRId64 ", %" PRId64 " and %" PRId64,
+        lists.rows->size, lists.columns->size, lists.values->size);
   }
   if (gp_dtype_is_float(lists.rows->dtype) || gp_dtype_is_float(lists.columns->dtype)) {
     gp_lua_raise(L, "rows and cols must hold integers, got %s and %s",

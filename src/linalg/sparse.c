@@ -64,8 +64,9 @@ gp_status gp_sparse_read(gp_context *context, const gp_sparse *matrix, gp_csr *c
 
 static gp_status check_operand(const gp_sparse *matrix, const gp_array *array, const char *what) {
   if (gp_array_device(array) != gp_sparse_device(matrix)) {
-    return gp_fail(GP_ERROR_ARGUMENT, "the sparse matrix and %s are on different devices: %s and %s",
-                   what, gp_sparse_device(matrix)->label, gp_array_device(array)->label);
+    return gp_fail(GP_ERROR_ARGUMENT,
+                   "the sparse matrix and %s are on different devices: %s and %s", what,
+                   gp_sparse_device(matrix)->label, gp_array_device(array)->label);
   }
   if (array->dtype != matrix->values.dtype) {
     return gp_fail(GP_ERROR_ARGUMENT, "the sparse matrix holds %s, but %s holds %s",
@@ -121,10 +122,9 @@ static gp_status launch(gp_context *context, const gp_kernel *kernel, const gp_s
   const int64_t bytes = gp_array_bytes(&matrix->values) + gp_array_bytes(&matrix->column_indices) +
                         gp_array_bytes(&matrix->row_starts) + gp_array_bytes(y) +
                         (x != NULL ? gp_array_bytes(x) : 0);
-  const gp_access accesses[] = {gp_writes(y->buffer), gp_reads(x != NULL ? x->buffer : NULL),
-                                gp_reads(matrix->values.buffer),
-                                gp_reads(matrix->column_indices.buffer),
-                                gp_reads(matrix->row_starts.buffer)};
+  const gp_access accesses[] = {
+      gp_writes(y->buffer), gp_reads(x != NULL ? x->buffer : NULL), gp_reads(matrix->values.buffer),
+      gp_reads(matrix->column_indices.buffer), gp_reads(matrix->row_starts.buffer)};
   return gp_run(context, gp_sparse_device(matrix),
                 &(gp_launch){.kernel = kernel,
                              .shape = gp_shape_of_blocks(blocks, GP_SPARSE_THREADS, 0),

@@ -29,7 +29,7 @@ GP_DEVICE GP_INLINE void times_vector(const gp_sparse_args *args, gp_dtype dtype
 
 GP_DEVICE GP_INLINE void times_matrix(const gp_sparse_args *args, gp_dtype dtype,
                                       gp_dtype index_dtype) {
-  GP_FOR(at, args->rows * args->width) {
+  GP_FOR (at, args->rows * args->width) {
     const gp_index row = gp_quotient(at, args->width);
     const gp_index place = at - row * args->width;
     const gp_index end = args->row_starts[row + 1];
@@ -47,18 +47,18 @@ GP_DEFINE_KERNEL(gp_sparse_times_vector, gp_sparse_args, GP_SPARSE_THREADS) {
   GP_WITH_SPARSE_TYPES(args, times_vector, args);
 }
 
-GP_DEFINE_KERNEL(gp_sparse_times_matrix, gp_sparse_args, GP_SPARSE_THREADS) {
+GP_DEFINE_BOUNDED_KERNEL(gp_sparse_times_matrix, gp_sparse_args, GP_SPARSE_THREADS, 6) {
   GP_WITH_SPARSE_TYPES(args, times_matrix, args);
 }
 
 GP_DEFINE_KERNEL(gp_sparse_take_diagonal, gp_sparse_args, GP_SPARSE_THREADS) {
-  GP_FOR(row, args->rows) {
+  GP_FOR (row, args->rows) {
     gp_store_real(args->y, row, args->dtype, gp_sparse_entry(args, row, row));
   }
 }
 
 GP_DEFINE_KERNEL(gp_sparse_expand, gp_sparse_args, GP_SPARSE_THREADS) {
-  GP_FOR(at, args->rows * args->width) {
+  GP_FOR (at, args->rows * args->width) {
     const gp_index row = gp_quotient(at, args->width);
     gp_store_real(args->y, at, args->dtype, gp_sparse_entry(args, row, at - row * args->width));
   }
