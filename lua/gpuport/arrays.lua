@@ -1,43 +1,13 @@
--- Array constructors, and the methods that are written in Lua.
+-- The array functions of the gpuport module, and the methods that are written in Lua.
 
-local check = require "gpuport.check"
-local core = require "gpuport.core"
-local devices = require "gpuport.devices"
-
----@class gpuport.arrays
+---@class gpuport.arrays: gpuport.constructors, gpuport.random
 local arrays = {}
 
----@class gpuport.Array
-local Array = core.classes.Array.methods
-
-local function empty(shape, options)
-  options = check.options(options, { "device", "dtype" })
-  return core.empty(devices.device(options.device), options.dtype or "f64", shape)
-end
-
-function arrays.full(shape, value, options)
-  return core.set_all(empty(shape, options), value)
-end
-
-function arrays.zeros(shape, options)
-  return arrays.full(shape, 0, options)
-end
-
-function arrays.ones(shape, options)
-  return arrays.full(shape, 1, options)
-end
-
-function arrays.array(values, options)
-  options = check.options(options, { "device", "dtype" })
-  return core.from_table(devices.device(options.device), options.dtype or "f64", values)
-end
-
-function Array:to(device)
-  return core.copy_to(self, devices.device(device))
-end
-
-function Array:clone()
-  return core.copy_to(self, self.device)
+require "gpuport.array.methods"
+for _, part in ipairs { "constructors", "random" } do
+  for name, value in pairs(require("gpuport.array." .. part)) do
+    arrays[name] = value
+  end
 end
 
 return arrays

@@ -113,7 +113,8 @@ GP_ELEMENTAL void transpose_tile(const gp_copy_args *args, int64_t index, int si
       gp_store_bits(turned[row], column, size, gp_load_bits(from, row * from_down, size));
     }
   }
-  const bool streams = tile.columns * size == TILE_ROW_BYTES && args->count * size >= STREAMING_BYTES;
+  const bool streams =
+      tile.columns * size == TILE_ROW_BYTES && args->count * size >= STREAMING_BYTES;
   for (int row = 0; row < tile.rows; row++) {
     char *to = (char *)args->to + (tile.corner.to + row * args->to_strides[last - 1]) * size;
     if (to_across != 1) {

@@ -39,6 +39,13 @@ gp_array gp_view_select(const gp_array *array, int axis, int64_t index) {
   return finished(view);
 }
 
+gp_array gp_view_diagonal(const gp_array *matrix) {
+  gp_array view = *matrix;
+  view.shape = gp_vector_shape(gp_min(matrix->shape.extents[0], matrix->shape.extents[1]));
+  view.strides[0] += matrix->strides[1];
+  return finished(view);
+}
+
 gp_array gp_view_permute(const gp_array *array, const int *order) {
   gp_array view = *array;
   for (int axis = 0; axis < array->shape.axes; axis++) {

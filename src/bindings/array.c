@@ -161,4 +161,5 @@ void gp_lua_open_arrays(lua_State *L) {
   gp_lua_add_class(L, &gp_lua_array_class);
   gp_lua_open_array_indexing(L);
   gp_lua_open_array_conversions(L);
+  gp_lua_open_array_generators(L);
 }

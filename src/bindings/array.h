@@ -40,5 +40,6 @@ int gp_lua_index_array(lua_State *L);
 // gp_lua_open_arrays calls these.
 void gp_lua_open_array_indexing(lua_State *L);
 void gp_lua_open_array_conversions(lua_State *L);
+void gp_lua_open_array_generators(lua_State *L);
 
 #endif

@@ -82,8 +82,8 @@ static _Noreturn void raise_ragged(lua_State *L, const table_reader *reader, int
   char what[sizeof(gp_shape_text) + 32];
   snprintf(what, sizeof what, "the table is ragged: %s", describe_path(reader, depth).text);
   if (depth == shape->axes || !lua_istable(L, -1)) {
-    gp_lua_raise_expected(L, -1, what,
-                          depth == shape->axes ? "a number, like the first" : "a table, like the first");
+    gp_lua_raise_expected(
+        L, -1, what, depth == shape->axes ? "a number, like the first" : "a table, like the first");
   }
   gp_lua_raise(L, "%s has length %llu, but the first has length %" PRId64, what,
                (unsigned long long)lua_rawlen(L, -1), shape->extents[depth]);
@@ -163,7 +163,8 @@ static int from_table(lua_State *L) {
 
 // Pushes the part of `values` that is `depth` axes deep, and gives the values after it.
 // NOLINTNEXTLINE(misc-no-recursion): at most GP_MAX_AXES deep.
-static const char *push_nested(lua_State *L, const gp_array *layout, int depth, const char *values) {
+static const char *push_nested(lua_State *L, const gp_array *layout, int depth,
+                               const char *values) {
   if (depth == layout->shape.axes) {
     gp_lua_push_element(L, layout->dtype, values);
     return values + gp_dtype_size(layout->dtype);

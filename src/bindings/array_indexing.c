@@ -266,10 +266,26 @@ static int transpose(lua_State *L) {
   return 1;
 }
 
+static int diagonal(lua_State *L) {
+  const gp_array *matrix = gp_lua_array_self(L);
+  if (matrix->shape.axes != 2) {
+    gp_lua_raise(L, "only a matrix has a diagonal, but the shape is %s",
+                 gp_shape_describe(&matrix->shape).text);
+  }
+  const gp_array view = gp_view_diagonal(matrix);
+  gp_lua_push_view(L, &view);
+  return 1;
+}
+
 void gp_lua_open_array_indexing(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"get", get},         {"set", set}, {"slice", slice}, {"reshape", reshape},
-      {"transpose", transpose}, {NULL, NULL},
+      {"get", get},
+      {"set", set},
+      {"slice", slice},
+      {"reshape", reshape},
+      {"transpose", transpose},
+      {"diagonal", diagonal},
+      {NULL, NULL},
   };
   static const luaL_Reg metamethods[] = {
       {"__len", length}, {"__newindex", assign_index}, {NULL, NULL}};

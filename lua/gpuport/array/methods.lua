@@ -1,0 +1,66 @@
+-- Copying and printing arrays.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local devices = require "gpuport.devices"
+local storage = require "gpuport.array.storage"
+
+---@class gpuport.Array
+local Array = core.classes.Array.methods
+
+---@param array gpuport.Array
+---@return string
+function core.classes.Array.meta.__tostring(array)
+  return require("gpuport.array.format").array(array)
+end
+
+---A contiguous copy on another device, or on the same one. It keeps the dtype.
+---@param device string|gpuport.Device
+---@return gpuport.Array
+function Array:to(device)
+  if device == nil then
+    check.expected(device, "the device", 'a Device or a name such as "cpu"')
+  end
+  return core.copy_to(self, devices.device(device))
+end
+
+---A contiguous copy that shares nothing with the array.
+---@return gpuport.Array
+function Array:clone()
+  return core.copy_to(self, storage.check_array(self, "the method's object").device)
+end
+
+---Raises unless an integer array holds exactly what it was converted from.
+---@param converted gpuport.Array
+---@param source gpuport.Array
+local function check_exact(converted, source)
+  local same <close> = require("gpuport").eq(converted, source)
+  if not same:all() then
+    local flat <close> = source:clone():reshape(-1)
+    local value = flat[same:argmin()]
+    check.fail("an array of %s can't hold %s; x:astype converts anyway", converted.dtype, value)
+  end
+end
+
+---Sets the elements from a number, a nested table or an array on any device, which are broadcast.
+---The source may overlap the array. An integer array refuses values that it can't hold exactly.
+---@param source gpuport.Array|table|number
+---@return gpuport.Array self
+function Array:assign(source)
+  storage.check_array(self, "the method's object")
+  if type(source) == "number" then
+    return core.set_all(self, source)
+  elseif type(source) == "table" then
+    local values <close> = core.from_table(self.device, self.dtype, source)
+    return core.copy(self, values)
+  elseif not check.is(source, "Array") then
+    check.expected(source, "what is assigned", "an array, a table or a number")
+  elseif source.dtype == self.dtype then
+    return core.copy(self, source)
+  end
+  local converted <close> = source:astype(self.dtype)
+  if not self.dtype:find "^f" then
+    check_exact(converted, source)
+  end
+  return core.copy(self, converted)
+end

@@ -1,0 +1,69 @@
+#include "array/generate.h"
+
+#include "array/generate_kernels.h"
+#include "runtime/integer.h"
+#include "runtime/ordering.h"
+#include "runtime/shape.h"
+
+static gp_status generate(gp_context *context, const gp_array *to, gp_generate_args args) {
+  if (to->size == 0) {
+    return GP_OK;
+  }
+  args.to = gp_array_data(to);
+  args.count = to->size;
+  args.dtype = to->dtype;
+  args.size = (int)gp_dtype_size(to->dtype);
+
+  gp_device *device = gp_array_device(to);
+  const gp_access accesses[] = {gp_writes(to->buffer)};
+  gp_launch launch = {.kernel = GP_BEST(gp_generate_cpu),
+                      GP_ARGS(args),
+                      GP_ACCESSES(accesses),
+                      .bytes_moved = gp_array_bytes(to)};
+  if (!gp_device_is_host(device)) {
+    launch.kernel = gp_generates_pairs(args.generator) ? &gp_generate_pairs : &gp_generate_elements;
+    launch.shape = gp_shape_for_loop(device, launch.kernel, gp_groups(to->size, 4));
+  }
+  return gp_run(context, device, &launch);
+}
+
+gp_status gp_array_fill_reals(gp_context *context, const gp_array *to, double first, double step,
+                              double last) {
+  const gp_generate_args args = {
+      .generator = GP_GENERATE_REALS, .offset = first, .scale = step, .last = last};
+  return generate(context, to, args);
+}
+
+gp_status gp_array_fill_integers(gp_context *context, const gp_array *to, int64_t first,
+                                 int64_t step) {
+  const gp_generate_args args = {.generator = GP_GENERATE_INTEGERS,
+                                 .integer_offset = (gp_bits)first,
+                                 .integer_scale = (gp_bits)step};
+  return generate(context, to, args);
+}
+
+gp_status gp_array_fill_uniform(gp_context *context, const gp_array *to, gp_random_source source) {
+  const gp_generate_args args = {
+      .generator = GP_GENERATE_UNIFORM, .seed = source.seed, .stream = source.stream};
+  return generate(context, to, args);
+}
+
+gp_status gp_array_fill_normal(gp_context *context, const gp_array *to, gp_random_source source,
+                               double mean, double deviation) {
+  const gp_generate_args args = {.generator = GP_GENERATE_NORMAL,
+                                 .seed = source.seed,
+                                 .stream = source.stream,
+                                 .offset = mean,
+                                 .scale = deviation};
+  return generate(context, to, args);
+}
+
+gp_status gp_array_fill_random_integers(gp_context *context, const gp_array *to,
+                                        gp_random_source source, int64_t low, int64_t high) {
+  const gp_generate_args args = {.generator = GP_GENERATE_RANDOM_INTEGERS,
+                                 .seed = source.seed,
+                                 .stream = source.stream,
+                                 .integer_offset = (gp_bits)low,
+                                 .integer_scale = (gp_bits)high - (gp_bits)low + 1};
+  return generate(context, to, args);
+}
