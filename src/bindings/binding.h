@@ -9,10 +9,11 @@
 
 // One for each Lua state. It is the first upvalue of every function that the module registers.
 typedef struct gp_lua_state {
-  gp_context *context;  // NULL once lua_close has finalised the module.
-  bool streams_chosen;  // Whether any coroutine has chosen a stream yet.
-  uint64_t releases;    // Counts the objects released, to notice what finalisers have done.
-  int64_t object_bytes; // Host memory that objects hold outside buffers.
+  gp_context *context;        // NULL once lua_close has finalised the module.
+  bool streams_chosen;        // Whether any coroutine has chosen a stream yet.
+  uint64_t releases;          // Counts the objects released, to notice what finalisers have done.
+  int tracked, tracked_limit; // The length of the list of objects, and when to close its gaps.
+  int64_t object_bytes;       // Host memory that objects hold outside buffers.
   int64_t surviving_object_bytes;
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
   char package_source[1024];               // How the chunk names of gpuport's Lua files begin.
@@ -21,6 +22,9 @@ typedef struct gp_lua_state {
 static inline gp_lua_state *gp_lua_state_of(lua_State *L) {
   return lua_touserdata(L, lua_upvalueindex(1));
 }
+
+// Pushes a table with weak keys ("k") or values ("v").
+void gp_lua_push_weak_table(lua_State *L, const char *mode);
 
 // The context, with the running coroutine's streams. Ask again after running any Lua code.
 gp_context *gp_lua_context(lua_State *L);
@@ -41,7 +45,8 @@ int64_t gp_lua_check_integer(lua_State *L, int index, const char *what);
 // Refuses an embedded zero, so the result is safe as a path.
 const char *gp_lua_check_string(lua_State *L, int index, const char *what);
 
-// Collects garbage, and raises if a finaliser freed an object on this function's stack.
+// Collects garbage and empties the host's pools, and raises if a finaliser freed an object on this
+// function's stack.
 void gp_lua_collect(lua_State *L);
 // Does so if the memory that Lua can't see has grown enough.
 void gp_lua_collect_if_due(lua_State *L);
@@ -101,10 +106,17 @@ static inline void *gp_lua_check_pointer(lua_State *L, int index, const gp_lua_c
 // Raises if an object on this function's stack has been freed.
 void gp_lua_check_stack_alive(lua_State *L);
 
+// Frees every object of the Lua state.
+void gp_lua_free_all(lua_State *L);
+
 // The types that other bindings use
 
+// The device stays open until gp.finalize().
 gp_device *gp_lua_check_device(lua_State *L, int index);
 void gp_lua_push_device(lua_State *L, gp_device *device);
+
+// Sends every coroutine's work to the default streams again.
+void gp_lua_reset_streams(lua_State *L);
 
 extern const gp_lua_class gp_lua_array_class;
 

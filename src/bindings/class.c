@@ -1,5 +1,6 @@
 // Userdata classes: methods, fields, and one path for free, <close> and the finaliser.
 #include "bindings/binding.h"
+#include "bindings/open.h"
 
 #include <string.h>
 
@@ -13,6 +14,11 @@ typedef struct object {
 } object;
 
 static const char object_mark;
+
+// In the registry: a weak list of the objects that hold something.
+static const char tracked_key;
+
+enum { MIN_TRACKED = 1024 };
 
 enum { STATE = 1, METHODS, FIELDS, INDEX_NUMBER }; // The upvalues of __index.
 
@@ -55,8 +61,41 @@ void gp_lua_check_stack_alive(lua_State *L) {
   }
 }
 
+void gp_lua_push_weak_table(lua_State *L, const char *mode) {
+  lua_newtable(L);
+  lua_newtable(L);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
+// Moves the live objects to the front of the list, which is on top of the stack.
+static void close_gaps(lua_State *L, gp_lua_state *state) {
+  int kept = 0;
+  for (int i = 1; i <= state->tracked; i++) {
+    if (lua_rawgeti(L, -1, i) == LUA_TNIL) {
+      lua_pop(L, 1);
+    } else {
+      lua_rawseti(L, -2, ++kept);
+    }
+  }
+  state->tracked = kept;
+  state->tracked_limit = 2 * kept;
+}
+
+// Adds the object on top of the stack to the list.
+static void track(lua_State *L, gp_lua_state *state) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
+  if (state->tracked > state->tracked_limit + MIN_TRACKED) {
+    close_gaps(L, state);
+  }
+  lua_pushvalue(L, -2);
+  lua_rawseti(L, -2, ++state->tracked);
+  lua_pop(L, 1);
+}
+
 void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
-  const gp_lua_state *state = gp_lua_state_of(L);
+  gp_lua_state *state = gp_lua_state_of(L);
   gp_lua_context(L); // Raises if the state is closing.
   gp_lua_collect_if_due(L);
 
@@ -67,6 +106,9 @@ void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
   made->class = class;
   lua_rawgetp(L, LUA_REGISTRYINDEX, class);
   lua_setmetatable(L, -2);
+  if (class->release != NULL) {
+    track(L, state);
+  }
   if (state->releases != releases) {
     gp_lua_check_stack_alive(L);
   }
@@ -78,20 +120,41 @@ void gp_lua_account(lua_State *L, int index, int64_t bytes) {
   gp_lua_state_of(L)->object_bytes += bytes;
 }
 
-static int free_object(lua_State *L) {
-  object *found = object_at(L, 1);
-  if (found == NULL || found->class->release == NULL) {
-    gp_lua_raise_expected(L, 1, "what free releases", "an object that holds memory");
-  }
+static void release(gp_lua_state *state, object *found) {
   if (found->payload[0] != NULL) {
-    gp_lua_state *state = gp_lua_state_of(L);
     found->class->release(found->payload);
     found->payload[0] = NULL;
     found->was_freed = true;
     state->object_bytes -= found->host_bytes;
     state->releases++;
   }
+}
+
+static int free_object(lua_State *L) {
+  object *found = object_at(L, 1);
+  if (found == NULL || found->class->release == NULL) {
+    gp_lua_raise_expected(L, 1, "what free releases", "an object that holds memory");
+  }
+  release(gp_lua_state_of(L), found);
   return 0;
+}
+
+void gp_lua_free_all(lua_State *L) {
+  gp_lua_state *state = gp_lua_state_of(L);
+  lua_gc(L, LUA_GCCOLLECT); // Objects that await their finaliser have left the list.
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
+  for (int i = state->tracked; i > 0; i--) {
+    if (lua_rawgeti(L, -1, i) != LUA_TNIL) {
+      release(state, lua_touserdata(L, -1));
+    }
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+}
+
+void gp_lua_open_classes(lua_State *L) {
+  gp_lua_push_weak_table(L, "v");
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &tracked_key);
 }
 
 static int is_freed(lua_State *L) {

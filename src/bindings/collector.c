@@ -2,9 +2,10 @@
 // up. Stepping it doesn't help in generational mode; a full collection, paced by bytes, does.
 #include "bindings/binding.h"
 
-enum { HEADROOM = 64 << 20 };
+// With the pool's slack, it keeps the peak within three times the live arrays plus 64 MB.
+enum { HEADROOM = 32 << 20 };
 
-void gp_lua_collect(lua_State *L) {
+static void collect(lua_State *L) {
   gp_lua_state *state = gp_lua_state_of(L);
   lua_gc(L, LUA_GCCOLLECT);
   state->surviving_object_bytes = state->object_bytes;
@@ -12,6 +13,11 @@ void gp_lua_collect(lua_State *L) {
     state->surviving_bytes[device] = state->context->held_bytes[device];
   }
   gp_lua_check_stack_alive(L);
+}
+
+void gp_lua_collect(lua_State *L) {
+  collect(L);
+  gp_pool_empty_host();
 }
 
 // How far `held` is past twice the survivors. What was freed since no longer counts as surviving.
@@ -35,6 +41,6 @@ void gp_lua_collect_if_due(lua_State *L) {
     due = is_due(L, excess(state->context->held_bytes[device], &state->surviving_bytes[device]));
   }
   if (due && lua_gc(L, LUA_GCISRUNNING) == 1) {
-    gp_lua_collect(L);
+    collect(L);
   }
 }

@@ -1,15 +1,24 @@
-// Back ends, devices and settings.
+// Back ends and devices.
 #include "bindings/binding.h"
 #include "bindings/open.h"
-#include "runtime/clock.h"
-#include "runtime/settings.h"
+#include "runtime/lock.h"
+#include "runtime/parallel.h"
 
 #include <string.h>
 
 static const gp_lua_class device_class;
 
-gp_device *gp_lua_check_device(lua_State *L, int index) {
+// The device may be closed, so only its back end, number and label can be read.
+static gp_device *check_record(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &device_class, "the device");
+}
+
+gp_device *gp_lua_check_device(lua_State *L, int index) {
+  gp_device *device = check_record(L, index);
+  if (gp_context_hold(gp_lua_context(L), device) != GP_OK) {
+    gp_lua_raise(L, "can't open %s again: %s", device->label, gp_message());
+  }
+  return device;
 }
 
 // A device has one userdata in each Lua state, so that == works.
@@ -58,44 +67,50 @@ static int open_device(lua_State *L) {
   const gp_backend *backend = check_backend(L, 1);
   const int64_t id = gp_lua_check_integer(L, 2, "the device's number");
   gp_device *device;
-  if (gp_device_get(backend, id == (int)id ? (int)id : -1, &device) != GP_OK) {
+  gp_status status = gp_device_get(backend, id == (int)id ? (int)id : -1, &device);
+  if (status == GP_OK) {
+    status = gp_context_hold(gp_lua_context(L), device);
+  }
+  // A passing shortage mustn't send "auto" to a slower device for good.
+  if (status == GP_ERROR_MEMORY && backend->is_host) {
+    gp_lua_raise(L, "%s", gp_message());
+  }
+  if (status != GP_OK) {
     return push_failure(L);
   }
   gp_lua_push_device(L, device);
   return 1;
 }
 
-static int change_setting(lua_State *L) {
-  static const struct {
-    const char *name;
-    _Atomic int64_t *value;
-  } settings[] = {
-      {"threads", &gp_settings.threads},           {"pool_limit", &gp_settings.pool_limit},
-      {"block_size", &gp_settings.block_size},     {"debug_order", &gp_settings.debug_order},
-      {"debug_memory", &gp_settings.debug_memory},
-  };
-  const char *name = gp_lua_check_string(L, 1, "the setting");
-  for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++) {
-    if (strcmp(settings[i].name, name) == 0) {
-      lua_pushinteger(L, atomic_exchange(settings[i].value, gp_lua_check_integer(L, 2, name)));
-      return 1;
-    }
+// is_in_use(back end): whether any Lua state holds one of its devices.
+static int is_in_use(lua_State *L) {
+  const gp_backend *backend = check_backend(L, 1);
+  bool in_use = false;
+  gp_lock();
+  for (int index = 0; index < gp_devices_opened(); index++) {
+    in_use |= gp_device_at(index)->backend == backend && gp_device_at(index)->holders > 0;
   }
-  gp_lua_raise(L, "there is no setting \"%s\"", name);
-}
-
-static int read_clock(lua_State *L) {
-  lua_pushnumber(L, gp_clock());
+  gp_unlock();
+  lua_pushboolean(L, in_use);
   return 1;
 }
 
+static int finalize(lua_State *L) {
+  gp_lua_free_all(L);
+  gp_lua_reset_streams(L);
+  if (gp_context_reset(gp_lua_context(L)) != GP_OK) {
+    gp_lua_raise(L, "%s", gp_message());
+  }
+  return 0;
+}
+
 static int get_backend(lua_State *L) {
-  lua_pushstring(L, gp_lua_check_device(L, 1)->backend->name);
+  lua_pushstring(L, check_record(L, 1)->backend->name);
   return 1;
 }
 
 static int get_id(lua_State *L) {
-  lua_pushinteger(L, gp_lua_check_device(L, 1)->id);
+  lua_pushinteger(L, check_record(L, 1)->id);
   return 1;
 }
 
@@ -105,7 +120,7 @@ static int get_name(lua_State *L) {
 }
 
 static int get_label(lua_State *L) {
-  lua_pushstring(L, gp_lua_check_device(L, 1)->label);
+  lua_pushstring(L, check_record(L, 1)->label);
   return 1;
 }
 
@@ -114,21 +129,70 @@ static int synchronize(lua_State *L) {
   return 0;
 }
 
-static void set_size(lua_State *L, const char *name, size_t value) {
-  lua_pushinteger(L, (lua_Integer)value);
+static void set_integer(lua_State *L, const char *name, int64_t value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, name);
+}
+
+static void set_text(lua_State *L, const char *name, const char *text) {
+  if (text[0] != '\0') {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, name);
+  }
+}
+
+static void set_flag(lua_State *L, const char *name, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, name);
+}
+
+static void set_triple(lua_State *L, const char *name, const int values[3]) {
+  lua_createtable(L, 3, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_pushinteger(L, values[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
   lua_setfield(L, -2, name);
 }
 
 static int memory(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 1);
-  size_t free_bytes, in_use, pooled;
-  GP_LUA_CALL(L, device->backend->free_memory(device->native, &free_bytes));
-  gp_pool_usage(device, &in_use, &pooled);
-  lua_createtable(L, 0, 4);
-  set_size(L, "total", device->info.total_memory);
-  set_size(L, "free", free_bytes);
-  set_size(L, "in_use", in_use);
-  set_size(L, "pooled", pooled);
+  gp_pool_release_retired(device);
+  size_t free_bytes;
+  GP_LUA_CALL(L, device->backend->free_memory(gp_lua_check_device(L, 1)->native, &free_bytes));
+  const gp_memory_usage usage = gp_pool_usage(device);
+  lua_createtable(L, 0, 5);
+  set_integer(L, "total", (int64_t)device->info.total_memory);
+  set_integer(L, "free", (int64_t)free_bytes);
+  set_integer(L, "in_use", (int64_t)usage.in_use);
+  set_integer(L, "pooled", (int64_t)usage.pooled);
+  set_integer(L, "pinned", (int64_t)usage.pinned);
+  return 1;
+}
+
+static int empty_pool(lua_State *L) {
+  gp_pool_empty(gp_lua_check_device(L, 1));
+  return 0;
+}
+
+static int device_properties(lua_State *L) {
+  const gp_device *device = gp_lua_check_device(L, 1);
+  const gp_device_info *info = &device->info;
+  const bool is_threaded = strcmp(device->backend->name, "omp") == 0; // Its threads can change.
+  lua_newtable(L);
+  set_text(L, "vendor", info->vendor[0] != '\0' ? info->vendor : "unknown");
+  set_text(L, "architecture", info->architecture);
+  set_text(L, "driver", info->driver);
+  set_text(L, "bus_id", info->bus_id);
+  set_integer(L, "multiprocessors", is_threaded ? gp_thread_count() : info->multiprocessors);
+  set_integer(L, "warp_size", info->warp_size);
+  set_integer(L, "shared_memory_per_block", info->shared_memory_per_block);
+  set_integer(L, "max_threads_per_block", info->max_threads_per_block);
+  set_integer(L, "max_threads_per_multiprocessor", info->max_threads_per_multiprocessor);
+  set_triple(L, "max_block", info->max_block);
+  set_triple(L, "max_grid", info->max_grid);
+  set_flag(L, "memory_pools", info->memory_pools);
+  set_flag(L, "managed_memory", info->managed_memory);
   return 1;
 }
 
@@ -136,7 +200,10 @@ static const gp_lua_class device_class = {
     .name = "Device",
     .description = "a device",
     .payload_size = sizeof(gp_device *),
-    .methods = (const luaL_Reg[]){{"synchronize", synchronize}, {"memory", memory}, {NULL, NULL}},
+    .methods = (const luaL_Reg[]){{"synchronize", synchronize},
+                                  {"memory", memory},
+                                  {"empty_pool", empty_pool},
+                                  {NULL, NULL}},
     .fields = (const luaL_Reg[]){{"backend", get_backend},
                                  {"id", get_id},
                                  {"name", get_name},
@@ -149,8 +216,9 @@ void gp_lua_open_devices(lua_State *L) {
       {"backend_names", backend_names},
       {"count_devices", count_devices},
       {"open_device", open_device},
-      {"change_setting", change_setting},
-      {"clock", read_clock},
+      {"device_properties", device_properties},
+      {"is_in_use", is_in_use},
+      {"finalize", finalize},
       {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);

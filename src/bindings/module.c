@@ -36,9 +36,13 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   push_state(L);
 
   gp_lua_open_errors(L);
+  gp_lua_open_classes(L);
   gp_lua_open_devices(L);
+  gp_lua_open_settings(L);
+  gp_lua_open_profiler(L);
   gp_lua_open_streams(L);
   gp_lua_open_arrays(L);
+  gp_lua_open_memory(L);
   gp_lua_open_arithmetic(L);
   gp_lua_open_meshes(L);
   gp_lua_open_sparse(L);

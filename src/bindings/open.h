@@ -5,7 +5,11 @@
 #include <lua.h>
 
 void gp_lua_open_errors(lua_State *L);
+void gp_lua_open_classes(lua_State *L);
 void gp_lua_open_devices(lua_State *L);
+void gp_lua_open_settings(lua_State *L);
+void gp_lua_open_profiler(lua_State *L);
+void gp_lua_open_memory(lua_State *L);
 void gp_lua_open_streams(lua_State *L);
 void gp_lua_open_arrays(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);

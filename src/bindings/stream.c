@@ -40,21 +40,31 @@ static gp_event *check_event(lua_State *L, int index) {
 
 // choose_stream(device, stream or nil): where this coroutine's work on the device goes.
 static int choose_stream(lua_State *L) {
+  gp_stream_choice *choice = choice_of_coroutine(L);
+  if (choice == NULL) { // First, since allocating may run a finaliser that frees the stream.
+    choice = memset(lua_newuserdatauv(L, sizeof *choice, 0), 0, sizeof *choice);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
+    lua_pushthread(L);
+    lua_rotate(L, -3, -1);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+  }
   const gp_device *device = gp_lua_check_device(L, 1);
   gp_stream *stream = lua_isnoneornil(L, 2) ? NULL : check_stream(L, 2);
   if (stream != NULL && stream->device != device) {
     gp_lua_raise(L, "the stream is on %s, not on %s", stream->device->label, device->label);
   }
-  gp_stream_choice *choice = choice_of_coroutine(L);
-  if (choice == NULL) {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
-    lua_pushthread(L);
-    choice = memset(lua_newuserdatauv(L, sizeof *choice, 0), 0, sizeof *choice);
-    lua_rawset(L, -3);
-  }
   choice->by_device[device->index] = stream;
   gp_lua_state_of(L)->streams_chosen = true;
   return 0;
+}
+
+void gp_lua_reset_streams(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
+  for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1)) {
+    memset(lua_touserdata(L, -1), 0, sizeof(gp_stream_choice));
+  }
+  lua_pop(L, 1);
 }
 
 static int new_stream(lua_State *L) {
@@ -65,8 +75,10 @@ static int new_stream(lua_State *L) {
 }
 
 static int default_stream(lua_State *L) {
-  const gp_device *device = gp_lua_check_device(L, 1);
-  *(gp_stream **)gp_lua_new(L, &stream_class) = device->default_stream;
+  gp_device *device = gp_lua_check_device(L, 1);
+  gp_stream **stream = gp_lua_new(L, &stream_class);
+  GP_LUA_CALL(L, gp_device_hold(device));
+  *stream = device->default_stream;
   return 1;
 }
 
@@ -169,10 +181,6 @@ void gp_lua_open_streams(lua_State *L) {
   gp_lua_add_class(L, &stream_class);
   gp_lua_add_class(L, &event_class);
 
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
+  gp_lua_push_weak_table(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &choices_key);
 }

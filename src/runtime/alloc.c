@@ -1,13 +1,22 @@
 #include "runtime/alloc.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SURELY_FITS = 1 << 26 }; // Bytes below which asking the system isn't worth a call.
+static _Atomic size_t host_memory_size; // 0 until it is first needed.
+
+void gp_limit_host_memory(size_t bytes) {
+  const size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  host_memory_size = bytes < physical ? bytes : physical;
+}
 
 size_t gp_host_memory_size(void) {
-  return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  if (host_memory_size == 0) {
+    gp_limit_host_memory(SIZE_MAX);
+  }
+  return host_memory_size;
 }
 
 static bool could_fit(size_t count, size_t item_size, size_t *bytes) {
@@ -17,7 +26,7 @@ static bool could_fit(size_t count, size_t item_size, size_t *bytes) {
   if (*bytes == 0) {
     *bytes = 1;
   }
-  return *bytes < SURELY_FITS || *bytes < gp_host_memory_size();
+  return *bytes < gp_host_memory_size();
 }
 
 static void *explain_null(void *items, size_t count, size_t item_size) {

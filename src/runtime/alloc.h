@@ -12,8 +12,10 @@ void *gp_alloc(size_t count, size_t item_size);
 // Like realloc, with the same checks. On failure `items` stays valid.
 void *gp_realloc(void *items, size_t count, size_t item_size);
 
-// Bytes of physical memory. Larger requests are refused, since overcommit would grant them.
+// Bytes of physical memory, or what the process's control group allows if that is less. Larger
+// requests are refused, since overcommit would grant them.
 size_t gp_host_memory_size(void);
+void gp_limit_host_memory(size_t bytes);
 
 // Points `pointer` at `count` zeroed items of its type, and gives a status.
 #define GP_ALLOC(pointer, count)                                                                   \

@@ -3,7 +3,7 @@
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
-#include "runtime/stream.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,16 +14,31 @@ static int64_t footprint(const gp_buffer *buffer) {
   return (int64_t)(buffer->memory.bytes + sizeof *buffer);
 }
 
-gp_status gp_buffer_create(gp_context *context, gp_device *device, size_t bytes,
-                           gp_buffer **result) {
+gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device *allocator,
+                              gp_memory_kind kind, size_t bytes, gp_buffer **result) {
+  GP_TRY(gp_context_hold(context, device));
+  GP_TRY(gp_context_hold(context, allocator));
+  if (gp_device_is_host(allocator)) {
+    kind = GP_MEMORY_DEVICE;
+  } else if (kind == GP_MEMORY_MANAGED && !allocator->info.managed_memory) {
+    return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no managed memory", allocator->label);
+  }
   gp_buffer *buffer;
-  GP_TRY(gp_pool_take(device, bytes, &buffer));
+  GP_TRY(gp_pool_take(allocator, kind, bytes, &buffer));
+  buffer->device = device;
   buffer->references = 1;
   buffer->owner = context;
   context->references++;
   context->held_bytes[device->index] += footprint(buffer);
   *result = buffer;
   return GP_OK;
+}
+
+gp_status gp_buffer_create(gp_context *context, gp_device *device, size_t bytes,
+                           gp_buffer **buffer) {
+  const bool managed = context->prefers_managed[device->index];
+  return gp_buffer_create_in(context, device, device,
+                             managed ? GP_MEMORY_MANAGED : GP_MEMORY_DEVICE, bytes, buffer);
 }
 
 gp_status gp_buffer_create_from(gp_context *context, gp_device *device, const void *data,
@@ -48,14 +63,28 @@ void gp_buffer_release(gp_buffer *buffer) {
   if (buffer == NULL || --buffer->references > 0) {
     return;
   }
-  buffer->owner->held_bytes[buffer->device->index] -= footprint(buffer);
-  gp_context_release(buffer->owner);
+  gp_context *owner = buffer->owner;
+  owner->held_bytes[buffer->device->index] -= footprint(buffer);
   gp_pool_give(buffer);
+  gp_context_release(owner); // Last, since it may close the device.
+}
+
+gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice) {
+  if (gp_device_is_host(buffer->device)) {
+    return GP_OK;
+  }
+  if (buffer->memory.kind != GP_MEMORY_MANAGED) {
+    return gp_fail(GP_ERROR_ARGUMENT,
+                   "advice is for managed memory; make the array with {memory = \"managed\"}");
+  }
+  buffer->has_advice = true;
+  return buffer->device->backend->advise(&buffer->memory, advice);
 }
 
 typedef struct transfer {
   gp_span to, from;
   const void *host_source;
+  void *host_target;
   size_t bytes;
 } transfer;
 
@@ -63,6 +92,12 @@ static gp_status queue_upload(gp_stream *stream, const void *work) {
   const transfer *upload = work;
   return stream->device->backend->upload(stream->native, upload->to, upload->host_source,
                                          upload->bytes);
+}
+
+static gp_status run_download(gp_stream *stream, const void *work) {
+  const transfer *download = work;
+  return stream->device->backend->download(stream->native, download->host_target, download->from,
+                                           download->bytes);
 }
 
 static gp_status queue_copy(gp_stream *stream, const void *work) {
@@ -81,8 +116,14 @@ gp_status gp_buffer_read(gp_context *context, gp_buffer *buffer, size_t offset, 
     memcpy(data, gp_span_data(from), bytes);
     return GP_OK;
   }
-  const gp_stream *stream = gp_current_stream(context, buffer->device);
-  return buffer->device->backend->download(stream->native, data, from, bytes);
+  // This waits, so unlike gp_submit it takes no lock and leaves no use.
+  gp_stream *stream = gp_current_stream(context, buffer->device);
+  const transfer download = {.from = from, .host_target = data, .bytes = bytes};
+  if (context->profile != NULL) {
+    return gp_profile_time(context->profile, "download", (int64_t)bytes, stream, run_download,
+                           &download);
+  }
+  return run_download(stream, &download);
 }
 
 gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset, const void *data,
@@ -97,8 +138,8 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
     memcpy(gp_span_data(upload.to), data, bytes);
     return GP_OK;
   }
-  gp_stream *stream = gp_current_stream(context, buffer->device);
-  return gp_submit(stream, &access, 1, queue_upload, &upload);
+  return gp_submit(context, buffer->device,
+                   &(gp_work){"upload", (int64_t)bytes, &access, 1, queue_upload, &upload});
 }
 
 static gp_status copy_through_host(gp_context *context, gp_buffer *to, size_t to_offset,
@@ -117,24 +158,36 @@ static gp_status copy_through_host(gp_context *context, gp_buffer *to, size_t to
   return status;
 }
 
+// The device that can queue a copy between the buffers, or NULL if the host has to take part.
+static gp_device *copier(const gp_buffer *to, const gp_buffer *from) {
+  const bool to_host = gp_device_is_host(to->device);
+  if (to_host && gp_device_is_host(from->device)) {
+    return to->device;
+  }
+  if (to->allocator->backend != from->allocator->backend) {
+    return NULL;
+  }
+  return to_host ? from->device : to->device;
+}
+
 gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, gp_buffer *from,
                          size_t from_offset, size_t bytes) {
   if (bytes == 0) {
     return GP_OK;
   }
-  const transfer copy = {{&to->memory, to_offset}, {&from->memory, from_offset}, NULL, bytes};
-  const bool to_host = gp_device_is_host(to->device);
-  const bool from_host = gp_device_is_host(from->device);
-
-  if (to->device->backend == from->device->backend || (to_host && from_host)) {
+  const transfer copy = {
+      .to = {&to->memory, to_offset}, .from = {&from->memory, from_offset}, .bytes = bytes};
+  gp_device *device = copier(to, from);
+  if (device != NULL) {
     const gp_access accesses[] = {gp_writes(to), gp_reads(from)};
-    return gp_submit(gp_current_stream(context, to->device), accesses, 2, queue_copy, &copy);
+    const int64_t moved = (to->device == from->device ? 2 : 1) * (int64_t)bytes;
+    return gp_submit(context, device, &(gp_work){"copy", moved, accesses, 2, queue_copy, &copy});
   }
-  if (from_host) {
+  if (gp_device_is_host(from->device)) {
     GP_TRY(gp_wait_on_host(gp_reads(from)));
     return gp_buffer_write(context, to, to_offset, gp_span_data(copy.from), bytes);
   }
-  if (to_host) {
+  if (gp_device_is_host(to->device)) {
     GP_TRY(gp_wait_on_host(gp_writes(to)));
     return gp_buffer_read(context, from, from_offset, gp_span_data(copy.to), bytes);
   }

@@ -14,8 +14,10 @@ typedef struct gp_buffer_use {
 } gp_buffer_use;
 
 struct gp_buffer {
-  gp_memory memory; // First, so that a gp_access leads back to its buffer.
-  gp_device *device;
+  gp_memory memory;     // First, so that a gp_access leads back to its buffer.
+  gp_device *device;    // Where its kernels run.
+  gp_device *allocator; // The same, unless this is host memory that a GPU has pinned.
+  bool has_advice;
   gp_context *owner;
   _Atomic int64_t references;
   // Uses outlive a free: whoever gets the block from the pool next waits for them.
@@ -27,6 +29,10 @@ struct gp_buffer {
 // The contents are undefined.
 gp_status gp_buffer_create(gp_context *context, gp_device *device, size_t bytes,
                            gp_buffer **buffer);
+// Like that, in memory of a kind. `allocator` is the device itself, or for pinned memory the GPU
+// that pins it. A host allocator has only ordinary memory, which serves for every kind.
+gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device *allocator,
+                              gp_memory_kind kind, size_t bytes, gp_buffer **buffer);
 // A new buffer with a copy of host data.
 gp_status gp_buffer_create_from(gp_context *context, gp_device *device, const void *data,
                                 size_t bytes, gp_buffer **buffer);
@@ -43,6 +49,9 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
 // Copies between buffers on any devices. The ranges must not overlap.
 gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, gp_buffer *from,
                          size_t from_offset, size_t bytes);
+
+// For managed memory. On the host it does nothing.
+gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice);
 
 // The address for kernels on the buffer's device. NULL gives NULL.
 static inline void *gp_buffer_data(const gp_buffer *buffer) {

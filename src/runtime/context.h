@@ -1,4 +1,4 @@
-// What one user of the runtime (a Lua state) has chosen, and how much memory it holds.
+// What one user of the runtime (a Lua state) has chosen, and the devices and memory that it holds.
 #ifndef GP_RUNTIME_CONTEXT_H
 #define GP_RUNTIME_CONTEXT_H
 
@@ -11,14 +11,31 @@ typedef struct gp_stream_choice {
   gp_stream *by_device[GP_MAX_DEVICES];
 } gp_stream_choice;
 
+// The tables are by the device's index.
 typedef struct gp_context {
-  const gp_stream_choice *streams;            // NULL while all are the default.
-  _Atomic int64_t held_bytes[GP_MAX_DEVICES]; // In live buffers, by the device's index.
+  const gp_stream_choice *streams; // NULL while all are the default.
+  struct gp_profile *profile;      // NULL unless work is being timed.
+  bool holds[GP_MAX_DEVICES];
+  bool prefers_managed[GP_MAX_DEVICES];
+  _Atomic int64_t held_bytes[GP_MAX_DEVICES]; // In live buffers.
   _Atomic int64_t references;                 // Its user, and each of those buffers.
 } gp_context;
 
 gp_status gp_context_create(gp_context **context);
 void gp_context_release(gp_context *context);
+
+// Keeps the device open until the context is reset or gone.
+static inline gp_status gp_context_hold(gp_context *context, gp_device *device) {
+  if (!context->holds[device->index]) {
+    GP_TRY(gp_device_hold(device));
+    context->holds[device->index] = true;
+  }
+  return GP_OK;
+}
+
+// Waits for the work on its devices and empties their pools. Unless it still has buffers, it also
+// lets go of the devices. All of that happens even if some work has failed.
+gp_status gp_context_reset(gp_context *context);
 
 static inline gp_stream *gp_current_stream(const gp_context *context, const gp_device *device) {
   gp_stream *chosen = context->streams != NULL ? context->streams->by_device[device->index] : NULL;

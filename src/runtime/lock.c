@@ -4,10 +4,21 @@
 
 static pthread_mutex_t runtime_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+// A recursive mutex knows its owner by an id that changes in a forked child, so this counts.
+static _Thread_local int depth;
+
 void gp_lock(void) {
-  pthread_mutex_lock(&runtime_mutex);
+  if (depth++ == 0) {
+    pthread_mutex_lock(&runtime_mutex);
+  }
 }
 
 void gp_unlock(void) {
-  pthread_mutex_unlock(&runtime_mutex);
+  if (--depth == 0) {
+    pthread_mutex_unlock(&runtime_mutex);
+  }
+}
+
+__attribute__((constructor)) static void hold_across_forks(void) {
+  pthread_atfork(gp_lock, gp_unlock, gp_unlock);
 }

@@ -1,7 +1,7 @@
 #include "runtime/ordering.h"
 
 #include "runtime/lock.h"
-#include "runtime/stream.h"
+#include "runtime/profile.h"
 
 static gp_buffer *buffer_of(gp_access access) {
   return (gp_buffer *)access.memory;
@@ -26,30 +26,51 @@ static void forget_finished_uses(gp_buffer *buffer) {
   buffer->use_count = kept;
 }
 
-// Blocks until conflicting work has finished, but for that on `spared_device`.
-static gp_status block_on_conflicts(gp_access access, const gp_device *spared_device) {
-  gp_buffer *buffer = buffer_of(access);
-  gp_stream *busy[GP_MAX_BUFFER_USES];
-  int busy_count = 0;
+bool gp_is_in_use(gp_buffer *buffer) {
+  forget_finished_uses(buffer);
+  return buffer->use_count > 0;
+}
 
+// Lists the streams with conflicting work, but for those of `spared_device`. It holds their
+// devices, which may be another Lua state's.
+static int hold_busy_streams(gp_access access, const gp_device *spared_device, gp_stream **busy) {
+  gp_buffer *buffer = buffer_of(access);
+  int count = 0;
   gp_lock();
   forget_finished_uses(buffer);
   for (int i = 0; i < buffer->use_count; i++) {
     const gp_buffer_use *use = &buffer->uses[i];
     if (use->stream->device != spared_device && conflicts(use, access.writes)) {
-      busy[busy_count++] = use->stream;
+      gp_device_hold(use->stream->device); // It has work, so it is open.
+      busy[count++] = use->stream;
     }
   }
   gp_unlock();
+  return count;
+}
 
-  for (int i = 0; i < busy_count; i++) {
-    GP_TRY(gp_stream_synchronize(busy[i]));
+static gp_status block_on_conflicts(gp_access access, const gp_device *spared_device) {
+  gp_stream *busy[GP_MAX_BUFFER_USES];
+  const int count = hold_busy_streams(access, spared_device, busy);
+  gp_status status = GP_OK;
+  for (int i = 0; i < count; i++) {
+    status = status == GP_OK ? gp_stream_synchronize(busy[i]) : status;
+    gp_device_drop(busy[i]->device);
   }
-  return GP_OK;
+  return status;
 }
 
 gp_status gp_wait_on_host(gp_access access) {
   return has_uses(access) ? block_on_conflicts(access, NULL) : GP_OK;
+}
+
+void gp_wait_until_unused(gp_buffer *buffer) {
+  gp_stream *busy[GP_MAX_BUFFER_USES];
+  const int count = hold_busy_streams(gp_writes(buffer), NULL, busy);
+  for (int i = 0; i < count; i++) {
+    gp_stream_drain(busy[i]);
+    gp_device_drop(busy[i]->device);
+  }
 }
 
 // Makes later work on `stream` wait for all that `earlier` holds now.
@@ -58,6 +79,7 @@ static gp_status follow(gp_stream *stream, gp_stream *earlier) {
     return gp_stream_synchronize(earlier);
   }
   const gp_backend *backend = stream->device->backend;
+  GP_TRY(gp_stream_check(earlier));
   GP_TRY(backend->record_event(earlier->fence, earlier->native));
   return backend->wait_event(stream->native, earlier->fence);
 }
@@ -106,37 +128,45 @@ static void record_use(gp_stream *stream, uint64_t ticket, gp_access access) {
   }
 }
 
-static gp_status queue_in_order(gp_stream *stream, const gp_access *accesses, int access_count,
-                                gp_status (*queue)(gp_stream *, const void *), const void *work) {
-  for (int i = 0; i < access_count; i++) {
-    if (accesses[i].memory != NULL) {
-      GP_TRY(follow_conflicts(stream, accesses[i]));
-    }
+static gp_status queue(const gp_context *context, gp_stream *stream, const gp_work *work) {
+  if (context->profile != NULL) {
+    return gp_profile_time(context->profile, work->name, work->bytes_moved, stream, work->queue,
+                           work->data);
   }
-  GP_TRY(queue(stream, work));
-  const uint64_t ticket = ++stream->submitted;
-  for (int i = 0; i < access_count; i++) {
-    if (accesses[i].memory != NULL) {
-      record_use(stream, ticket, accesses[i]);
-    }
-  }
-  return GP_OK;
+  return work->queue(stream, work->data);
 }
 
-gp_status gp_submit(gp_stream *stream, const gp_access *accesses, int access_count,
-                    gp_status (*queue)(gp_stream *stream, const void *work), const void *work) {
+static gp_status queue_in_order(const gp_context *context, gp_stream *stream, const gp_work *work) {
+  for (int i = 0; i < work->access_count; i++) {
+    if (work->accesses[i].memory != NULL) {
+      GP_TRY(follow_conflicts(stream, work->accesses[i]));
+    }
+  }
+  // Work that fails may have been queued in part, so its uses count all the same.
+  const gp_status status = queue(context, stream, work);
+  const uint64_t ticket = ++stream->submitted;
+  for (int i = 0; i < work->access_count; i++) {
+    if (work->accesses[i].memory != NULL) {
+      record_use(stream, ticket, work->accesses[i]);
+    }
+  }
+  return status;
+}
+
+gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work) {
+  gp_stream *stream = gp_current_stream(context, device);
   // Waits that block the host come first, outside the lock.
-  const gp_device *spared_device = stream->runs_inline ? NULL : stream->device;
-  for (int i = 0; i < access_count; i++) {
-    if (has_uses(accesses[i])) {
-      GP_TRY(block_on_conflicts(accesses[i], spared_device));
+  const gp_device *spared_device = stream->runs_inline ? NULL : device;
+  for (int i = 0; i < work->access_count; i++) {
+    if (has_uses(work->accesses[i])) {
+      GP_TRY(block_on_conflicts(work->accesses[i], spared_device));
     }
   }
   if (stream->runs_inline) {
-    return queue(stream, work);
+    return queue(context, stream, work);
   }
   gp_lock();
-  const gp_status status = queue_in_order(stream, accesses, access_count, queue, work);
+  const gp_status status = queue_in_order(context, stream, work);
   gp_unlock();
   return status;
 }
@@ -145,7 +175,25 @@ static gp_status queue_launch(gp_stream *stream, const void *launch) {
   return stream->device->backend->launch(stream->native, launch);
 }
 
+// Whether a launch can run here and now, with no bookkeeping. Small arrays spend their time on
+// this.
+static bool is_immediate(const gp_context *context, const gp_device *device,
+                         const gp_launch *launch) {
+  bool immediate = gp_current_stream(context, device)->runs_inline && context->profile == NULL;
+  for (int i = 0; i < launch->access_count; i++) {
+    immediate &= !has_uses(launch->accesses[i]);
+  }
+  return immediate;
+}
+
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch) {
-  return gp_submit(gp_current_stream(context, device), launch->accesses, launch->access_count,
-                   queue_launch, launch);
+  if (is_immediate(context, device, launch)) {
+    return queue_launch(device->default_stream, launch);
+  }
+  if (device->backend->prepare != NULL) {
+    GP_TRY(device->backend->prepare(device->native, launch->kernel));
+  }
+  return gp_submit(context, device,
+                   &(gp_work){launch->kernel->name, launch->bytes_moved, launch->accesses,
+                              launch->access_count, queue_launch, launch});
 }

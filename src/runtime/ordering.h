@@ -3,15 +3,29 @@
 #define GP_RUNTIME_ORDERING_H
 
 #include "runtime/buffer.h"
+#include "runtime/stream.h"
 
 // Runs a kernel on the device's current stream.
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch);
 
-// Calls `queue` once `stream` is set to wait for conflicting work, then records the accesses.
-gp_status gp_submit(gp_stream *stream, const gp_access *accesses, int access_count,
-                    gp_status (*queue)(gp_stream *stream, const void *work), const void *work);
+// Work that isn't a launch, such as a copy or a call of a vendor's library.
+typedef struct gp_work {
+  const char *name; // For profiles, as bytes_moved is.
+  int64_t bytes_moved;
+  const gp_access *accesses;
+  int access_count;
+  gp_queue_function *queue;
+  const void *data; // For `queue`.
+} gp_work;
+
+// Calls `queue` once the device's current stream is set to wait for conflicting work.
+gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work);
 
 // Blocks until the host could make this access.
 gp_status gp_wait_on_host(gp_access access);
+
+// For the pool. The first needs the runtime lock. The second leaves failures to be reported later.
+bool gp_is_in_use(gp_buffer *buffer);
+void gp_wait_until_unused(gp_buffer *buffer);
 
 #endif

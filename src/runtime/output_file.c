@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -15,7 +16,11 @@ static gp_status cannot_write(const char *path) {
 
 static gp_status write_and_close(FILE *file, const char *path,
                                  gp_status (*write)(FILE *file, void *data), void *data) {
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  const locale_t previous = uselocale(plain);
   const gp_status status = write(file, data);
+  uselocale(previous);
+  freelocale(plain);
   const bool write_failed = ferror(file) != 0;
   const bool close_failed = fclose(file) != 0;
   return status == GP_OK && (write_failed || close_failed) ? cannot_write(path) : status;

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-// Calls `write` on the open file. It need not check its writes: a failed one is reported here.
+// Calls `write` on the open file, in the C locale. It need not check its writes: a failed one is
+// reported here.
 gp_status gp_write_file(const char *path, gp_status (*write)(FILE *file, void *data), void *data);
 
 #endif

@@ -3,42 +3,101 @@
 #include "runtime/integer.h"
 #include "runtime/settings.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
-int gp_thread_count(void) {
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define GP_THREAD_SANITIZER
+#endif
+#endif
+
+static bool is_forked_child;
+
+static void note_fork(void) {
+  is_forked_child = true;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+int gp_allowed_processors(void) {
 #ifdef _OPENMP
-  const int chosen = (int)gp_settings.threads;
-  return chosen > 0 ? chosen : omp_get_max_threads();
+  return omp_get_num_procs(); // OMP_PROC_BIND may have narrowed this thread's own mask since.
 #else
   return 1;
 #endif
 }
 
+int gp_thread_count(void) {
+  const int chosen = (int)gp_settings.threads;
+  if (is_forked_child) {
+    return 1;
+  }
+  return chosen > 0 ? chosen : gp_allowed_processors();
+}
+
+typedef struct share {
+  gp_range_function *function;
+  void *data;
+  int64_t count;
+  int thread, threads;
+} share;
+
 // The first item of a thread's share.
-static inline int64_t share_start(int64_t count, int thread, int threads) {
+static int64_t share_start(int64_t count, int thread, int threads) {
   return count / threads * thread + gp_min(thread, count % threads);
 }
 
-void gp_parallel_for(int threads, int64_t count, gp_range_function *function, void *data) {
-#ifdef _OPENMP
-  if (threads > 1 && count > 1) {
-#pragma omp parallel num_threads((int)gp_min(threads, count))
-    {
-      const int thread = omp_get_thread_num();
-      const int team = omp_get_num_threads();
-      function(data, share_start(count, thread, team), share_start(count, thread + 1, team),
-               thread);
-    }
+static void *run_share(void *data) {
+  const share *own = data;
+  own->function(own->data, share_start(own->count, own->thread, own->threads),
+                share_start(own->count, own->thread + 1, own->threads), own->thread);
+  return NULL;
+}
+
+#if defined(__SANITIZE_THREAD__) || defined(GP_THREAD_SANITIZER) || !defined(_OPENMP)
+
+// ThreadSanitizer can't see how OpenMP's threads synchronise, so here each loop starts its own.
+static void run_shares(share first) {
+  share next = first;
+  if (++next.thread == first.threads) {
+    run_share(&first);
     return;
   }
+  pthread_t helper;
+  const bool started = pthread_create(&helper, NULL, run_share, &first) == 0;
+  run_shares(next);
+  if (started) {
+    pthread_join(helper, NULL);
+  } else {
+    run_share(&first);
+  }
+}
+
 #else
-  (void)threads;
+
+static void run_shares(share first) {
+#pragma omp parallel num_threads(first.threads) firstprivate(first)
+  {
+    first.thread = omp_get_thread_num();
+    first.threads = omp_get_num_threads();
+    run_share(&first);
+  }
+}
+
 #endif
-  if (count > 0) {
+
+void gp_parallel_for(int threads, int64_t count, gp_range_function *function, void *data) {
+  if (threads > 1 && count > 1 && !is_forked_child) {
+    run_shares((share){function, data, count, 0, (int)gp_min(threads, count)});
+  } else if (count > 0) {
     function(data, 0, count, 0);
   }
 }

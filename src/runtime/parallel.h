@@ -13,7 +13,10 @@ void gp_parallel_for(int threads, int64_t count, gp_range_function *function, vo
 // Hands out items one at a time, in order. For items that are large or uneven.
 void gp_parallel_tasks(int threads, int64_t count, gp_range_function *function, void *data);
 
-// How many threads the omp device uses.
+// The processors in the affinity mask that the process started with.
+int gp_allowed_processors(void);
+
+// How many threads the omp device uses. In a forked child, where OpenMP would hang, it is 1.
 int gp_thread_count(void);
 
 // The threads worth waking for `work`, when each needs `grain` of it to pay for itself.

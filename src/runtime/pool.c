@@ -12,7 +12,13 @@ enum {
   SMALLEST_BLOCK = 64,
   STEP_BITS = 4,         // log2 of GP_POOL_STEPS.
   PEAK_SLACK = 16 << 20, // Bytes by which pooled blocks may raise the peak.
+  MAX_RETIRED = 64,
 };
+
+static size_t capacity(const gp_device *device, gp_memory_kind kind) {
+  const bool is_on_card = kind == GP_MEMORY_DEVICE && !gp_device_is_host(device);
+  return is_on_card ? device->info.total_memory : gp_host_memory_size();
+}
 
 static size_t pool_limit(const gp_device *device) {
   const int64_t limit = gp_settings.pool_limit;
@@ -31,12 +37,18 @@ static size_t round_to_class(size_t bytes) {
   if (bytes <= SMALLEST_BLOCK) {
     return SMALLEST_BLOCK;
   }
-  return (size_t)gp_round_up((int64_t)bytes, INT64_C(1) << step_shift(bytes));
+  const size_t below_step = ((size_t)1 << step_shift(bytes)) - 1;
+  return (bytes + below_step) & ~below_step;
 }
 
 static gp_buffer **free_list(gp_pool *pool, size_t class_bytes) {
   const int shift = step_shift(class_bytes);
   return &pool->free_blocks[(size_t)shift * GP_POOL_STEPS + (class_bytes >> shift)];
+}
+
+static void push(gp_buffer **list, gp_buffer *buffer) {
+  buffer->next_pooled = *list;
+  *list = buffer;
 }
 
 static gp_buffer *pop(gp_pool *pool, gp_buffer **list) {
@@ -46,46 +58,86 @@ static gp_buffer *pop(gp_pool *pool, gp_buffer **list) {
   return buffer;
 }
 
-static void destroy(gp_buffer *buffer) {
-  // Each failed wait has consumed one stream's error, and a failed device runs nothing more.
-  for (int tries = 0; tries <= GP_MAX_BUFFER_USES; tries++) {
-    if (gp_wait_on_host(gp_writes(buffer)) == GP_OK) {
-      break;
-    }
+// Call it outside the lock where that is possible: it waits for the work that uses the blocks.
+static void destroy_all(gp_buffer *list) {
+  while (list != NULL) {
+    gp_buffer *buffer = list;
+    list = buffer->next_pooled;
+    gp_wait_until_unused(buffer);
+    buffer->allocator->backend->release(&buffer->memory);
+    free(buffer);
   }
-  buffer->device->backend->release(&buffer->memory);
-  free(buffer);
 }
 
-void gp_pool_trim(gp_device *device, size_t keep) {
-  gp_pool *pool = &device->pool;
+static void take_retired(gp_pool *pool, bool even_if_used, gp_buffer **doomed) {
+  for (gp_buffer **link = &pool->retired; *link != NULL;) {
+    if (even_if_used || !gp_is_in_use(*link)) {
+      push(doomed, pop(pool, link));
+      pool->retired_count--;
+    } else {
+      link = &(*link)->next_pooled;
+    }
+  }
+}
+
+// Returns blocks to the back end, the retired and then the largest, until `keep` bytes are left.
+static void trim(gp_pool *pool, size_t keep) {
   gp_buffer *doomed = NULL;
   gp_lock();
+  take_retired(pool, false, &doomed);
+  take_retired(pool, pool->pooled > keep, &doomed);
   for (int size_class = GP_POOL_CLASSES - 1; size_class >= 0 && pool->pooled > keep; size_class--) {
     while (pool->free_blocks[size_class] != NULL && pool->pooled > keep) {
-      gp_buffer *buffer = pop(pool, &pool->free_blocks[size_class]);
-      buffer->next_pooled = doomed;
-      doomed = buffer;
+      push(&doomed, pop(pool, &pool->free_blocks[size_class]));
     }
   }
   gp_unlock();
+  destroy_all(doomed);
+}
 
-  while (doomed != NULL) {
-    gp_buffer *next = doomed->next_pooled;
-    destroy(doomed);
-    doomed = next;
+static void trim_all_kinds(gp_device *device, size_t keep) {
+  for (int kind = 0; kind < GP_MEMORY_KINDS; kind++) {
+    trim(&device->pools[kind], keep);
   }
 }
 
-static gp_status allocate(gp_device *device, size_t bytes, gp_buffer **result) {
+void gp_pool_empty(gp_device *device) {
+  trim_all_kinds(device, 0);
+  gp_lock();
+  for (int kind = 0; kind < GP_MEMORY_KINDS; kind++) {
+    device->pools[kind].peak_in_use = device->pools[kind].in_use;
+  }
+  gp_unlock();
+}
+
+void gp_pool_apply_limit(gp_device *device) {
+  trim_all_kinds(device, pool_limit(device));
+}
+
+void gp_pool_release_retired(gp_device *device) {
+  trim_all_kinds(device, SIZE_MAX);
+}
+
+void gp_pool_empty_host(void) {
+  gp_lock(); // Keeps the devices that the caller doesn't hold from closing.
+  for (int index = 0; index < gp_devices_opened(); index++) {
+    gp_device *device = gp_device_at(index);
+    trim(&device->pools[gp_device_is_host(device) ? GP_MEMORY_DEVICE : GP_MEMORY_PINNED], 0);
+  }
+  gp_unlock();
+}
+
+static gp_status allocate(gp_device *device, gp_memory_kind kind, size_t bytes,
+                          gp_buffer **result) {
   gp_buffer *buffer;
   GP_TRY(GP_ALLOC(buffer, 1));
-  buffer->device = device;
-  buffer->memory = (gp_memory){.bytes = bytes, .kind = GP_MEMORY_DEVICE, .device = device->native};
+  buffer->allocator = device;
+  buffer->memory = (gp_memory){.bytes = bytes, .kind = kind, .device = device->native};
 
   gp_status status = device->backend->allocate(&buffer->memory);
   if (status == GP_ERROR_MEMORY) {
-    gp_pool_trim(device, 0);
+    trim_all_kinds(device, 0);
+    gp_pool_empty_host();
     status = device->backend->allocate(&buffer->memory);
   }
   if (status != GP_OK) {
@@ -96,13 +148,14 @@ static gp_status allocate(gp_device *device, size_t bytes, gp_buffer **result) {
   return GP_OK;
 }
 
-static gp_status out_of_memory(gp_device *device, size_t bytes) {
-  size_t in_use, pooled;
-  gp_pool_usage(device, &in_use, &pooled);
+static gp_status out_of_memory(gp_device *device, gp_memory_kind kind, size_t bytes) {
+  static const char *const adjectives[GP_MEMORY_KINDS] = {"", "pinned ", "managed "};
+  const gp_memory_usage usage = gp_pool_usage(device);
   return gp_fail(GP_ERROR_MEMORY,
-                 "out of memory on %s: can't allocate %.1f MB, with %.1f MB of %.1f MB in use",
-                 device->label, 1e-6 * (double)bytes, 1e-6 * (double)in_use,
-                 1e-6 * (double)device->info.total_memory);
+                 "out of %smemory on %s: can't allocate %.1f MB, with %.1f MB of %.1f MB in use",
+                 adjectives[kind], device->label, 1e-6 * (double)bytes,
+                 1e-6 * (double)(kind == GP_MEMORY_PINNED ? usage.pinned : usage.in_use),
+                 1e-6 * (double)capacity(device, kind));
 }
 
 static void count_in_use(gp_pool *pool, size_t bytes) {
@@ -112,11 +165,11 @@ static void count_in_use(gp_pool *pool, size_t bytes) {
   }
 }
 
-gp_status gp_pool_take(gp_device *device, size_t bytes, gp_buffer **buffer) {
-  if (bytes > device->info.total_memory) {
-    return out_of_memory(device, bytes);
+gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes, gp_buffer **buffer) {
+  if (bytes > capacity(device, kind)) {
+    return out_of_memory(device, kind, bytes);
   }
-  gp_pool *pool = &device->pool;
+  gp_pool *pool = &device->pools[kind];
   // A block that can't be pooled keeps its exact size, so that checkers see an overrun.
   const bool poolable = round_to_class(bytes) <= pool_limit(device);
   const size_t size = poolable ? round_to_class(bytes) : (size_t)gp_max((int64_t)bytes, 1);
@@ -133,10 +186,10 @@ gp_status gp_pool_take(gp_device *device, size_t bytes, gp_buffer **buffer) {
   gp_unlock();
 
   // Blocks of other sizes make way, so that a pool never raises the peak by much.
-  gp_pool_trim(device, (size_t)gp_max(below_peak, 0) + PEAK_SLACK);
-  const gp_status status = allocate(device, size, buffer);
+  trim(pool, (size_t)gp_max(below_peak, 0) + PEAK_SLACK);
+  const gp_status status = allocate(device, kind, size, buffer);
   if (status != GP_OK) {
-    return status == GP_ERROR_MEMORY ? out_of_memory(device, bytes) : status;
+    return status == GP_ERROR_MEMORY ? out_of_memory(device, kind, bytes) : status;
   }
   gp_lock();
   count_in_use(pool, size);
@@ -145,29 +198,33 @@ gp_status gp_pool_take(gp_device *device, size_t bytes, gp_buffer **buffer) {
 }
 
 void gp_pool_give(gp_buffer *buffer) {
-  gp_pool *pool = &buffer->device->pool;
+  gp_pool *pool = &buffer->allocator->pools[buffer->memory.kind];
   const size_t size = buffer->memory.bytes;
+  gp_buffer *doomed = NULL;
 
   gp_lock();
   pool->in_use -= size;
-  const bool keep =
-      size == round_to_class(size) && pool->pooled + size <= pool_limit(buffer->device);
-  if (keep) {
-    gp_buffer **list = free_list(pool, size);
-    buffer->next_pooled = *list;
-    *list = buffer;
-    pool->pooled += size;
+  pool->pooled += size;
+  // Advice would pass to the block's next owner.
+  if (size == round_to_class(size) && pool->pooled <= pool_limit(buffer->allocator) &&
+      !buffer->has_advice) {
+    push(free_list(pool, size), buffer);
+  } else {
+    take_retired(pool, pool->retired_count == MAX_RETIRED, &doomed);
+    push(&pool->retired, buffer);
+    pool->retired_count++;
+    take_retired(pool, false, &doomed);
   }
   gp_unlock();
-
-  if (!keep) {
-    destroy(buffer);
-  }
+  destroy_all(doomed);
 }
 
-void gp_pool_usage(gp_device *device, size_t *in_use, size_t *pooled) {
+gp_memory_usage gp_pool_usage(gp_device *device) {
+  const gp_pool *own = &device->pools[GP_MEMORY_DEVICE];
+  const gp_pool *managed = &device->pools[GP_MEMORY_MANAGED];
   gp_lock();
-  *in_use = device->pool.in_use;
-  *pooled = device->pool.pooled;
+  const gp_memory_usage usage = {own->in_use + managed->in_use, own->pooled + managed->pooled,
+                                 device->pools[GP_MEMORY_PINNED].in_use};
   gp_unlock();
+  return usage;
 }

@@ -2,6 +2,8 @@
 #ifndef GP_RUNTIME_SETTINGS_H
 #define GP_RUNTIME_SETTINGS_H
 
+#include "runtime/status.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -21,5 +23,9 @@ typedef struct gp_settings_table {
 } gp_settings_table;
 
 extern gp_settings_table gp_settings;
+
+// Does nothing if the setting was last changed with a higher precedence. So a new Lua state's
+// defaults don't undo what another has chosen.
+gp_status gp_settings_change(const char *name, int64_t value, int precedence);
 
 #endif

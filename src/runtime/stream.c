@@ -3,6 +3,7 @@
 #include "runtime/alloc.h"
 #include "runtime/lock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct gp_event {
@@ -11,51 +12,82 @@ struct gp_event {
   void *native;
 };
 
-static gp_status open_natives(gp_stream *stream, bool is_default) {
+static gp_status open_natives(gp_stream *stream) {
   const gp_device *device = stream->device;
-  GP_TRY(device->backend->create_stream(device->native, is_default, &stream->native));
+  void *native;
+  GP_TRY(device->backend->create_stream(device->native, stream == device->default_stream, &native));
   const gp_status status = device->backend->create_event(device->native, false, &stream->fence);
   if (status != GP_OK) {
-    device->backend->destroy_stream(stream->native);
+    device->backend->destroy_stream(native);
+    return status;
   }
-  return status;
+  stream->native = native;
+  return GP_OK;
 }
 
-static gp_status create_stream(gp_device *device, bool is_default, gp_stream **result) {
+static gp_status add_record(gp_device *device, gp_stream **result) {
   gp_stream *stream;
   GP_TRY(GP_ALLOC(stream, 1));
   stream->device = device;
-  stream->runs_inline = is_default && gp_device_is_host(device);
-  const gp_status status = open_natives(stream, is_default);
-  if (status != GP_OK) {
-    free(stream);
-    return status;
-  }
   stream->next = device->streams;
   device->streams = stream;
   *result = stream;
   return GP_OK;
 }
 
-gp_status gp_stream_create_default(gp_device *device) {
-  return create_stream(device, true, &device->default_stream);
+gp_status gp_streams_open(gp_device *device) {
+  if (device->default_stream == NULL) {
+    GP_TRY(add_record(device, &device->default_stream));
+    device->default_stream->runs_inline = gp_device_is_host(device);
+  }
+  return open_natives(device->default_stream);
+}
+
+void gp_streams_finish(gp_device *device) {
+  for (gp_stream *stream = device->streams; stream != NULL; stream = stream->next) {
+    if (stream->native != NULL) {
+      gp_stream_drain(stream);
+      stream->has_failure = false;
+      stream->completed = stream->submitted;
+    }
+  }
+}
+
+void gp_streams_close(gp_device *device) {
+  for (gp_stream *stream = device->streams; stream != NULL; stream = stream->next) {
+    if (stream->native != NULL) {
+      device->backend->destroy_event(stream->fence);
+      device->backend->destroy_stream(stream->native);
+      stream->native = NULL;
+    }
+  }
 }
 
 static gp_status reuse_or_create(gp_device *device, gp_stream **result) {
-  for (gp_stream *stream = device->streams; stream != NULL; stream = stream->next) {
-    if (stream->is_spare) {
-      stream->is_spare = false;
-      *result = stream;
-      return GP_OK;
-    }
+  gp_stream *stream = device->streams;
+  while (stream != NULL && !stream->is_spare) {
+    stream = stream->next;
   }
-  return create_stream(device, false, result);
+  if (stream == NULL) {
+    GP_TRY(add_record(device, &stream));
+    stream->is_spare = true;
+  }
+  if (stream->native == NULL) {
+    GP_TRY(open_natives(stream));
+  }
+  stream->is_spare = false;
+  *result = stream;
+  return GP_OK;
 }
 
 gp_status gp_stream_acquire(gp_device *device, gp_stream **stream) {
+  GP_TRY(gp_device_hold(device));
   gp_lock();
   const gp_status status = reuse_or_create(device, stream);
   gp_unlock();
+  if (status != GP_OK) {
+    gp_device_drop(device);
+  }
   return status;
 }
 
@@ -63,6 +95,18 @@ void gp_stream_release(gp_stream *stream) {
   gp_lock();
   stream->is_spare = stream != stream->device->default_stream;
   gp_unlock();
+  gp_device_drop(stream->device);
+}
+
+gp_status gp_stream_check(gp_stream *stream) {
+  if (!stream->has_failure) {
+    return GP_OK;
+  }
+  gp_lock();
+  gp_set_message("%s", stream->failure);
+  stream->has_failure = false;
+  gp_unlock();
+  return GP_ERROR_DEVICE;
 }
 
 static void note_completed(gp_stream *stream, uint64_t ticket) {
@@ -74,13 +118,27 @@ static void note_completed(gp_stream *stream, uint64_t ticket) {
 gp_status gp_stream_synchronize(gp_stream *stream) {
   const uint64_t ticket = stream->submitted;
   GP_TRY(stream->device->backend->synchronize_stream(stream->native));
+  GP_TRY(gp_stream_check(stream));
   note_completed(stream, ticket);
   return GP_OK;
+}
+
+void gp_stream_drain(gp_stream *stream) {
+  char message[GP_MESSAGE_SIZE]; // The caller may be cleaning up after a failure of its own.
+  snprintf(message, sizeof message, "%s", gp_message());
+  if (gp_stream_synchronize(stream) != GP_OK) {
+    gp_lock();
+    snprintf(stream->failure, sizeof stream->failure, "%s", gp_message());
+    stream->has_failure = true;
+    gp_unlock();
+    gp_set_message("%s", message);
+  }
 }
 
 gp_status gp_stream_ready(gp_stream *stream, bool *ready) {
   const uint64_t ticket = stream->submitted;
   GP_TRY(stream->device->backend->query_stream(stream->native, ready));
+  GP_TRY(gp_stream_check(stream));
   if (*ready) {
     note_completed(stream, ticket);
   }
@@ -94,19 +152,20 @@ gp_status gp_stream_wait(gp_stream *stream, gp_event *event) {
   return stream->device->backend->wait_event(stream->native, event->native);
 }
 
+static gp_status record_native(gp_event *event) {
+  const gp_device *device = gp_event_device(event);
+  GP_TRY(device->backend->create_event(device->native, true, &event->native));
+  return device->backend->record_event(event->native, event->stream->native);
+}
+
 gp_status gp_event_record(gp_stream *stream, gp_event **result) {
-  const gp_device *device = stream->device;
   gp_event *event;
   GP_TRY(GP_ALLOC(event, 1));
   event->stream = stream;
   event->ticket = stream->submitted;
+  gp_device_hold(stream->device); // It is open, so this can't fail.
 
-  gp_status status = device->backend->create_event(device->native, true, &event->native);
-  if (status != GP_OK) {
-    free(event);
-    return status;
-  }
-  status = device->backend->record_event(event->native, stream->native);
+  const gp_status status = record_native(event);
   if (status != GP_OK) {
     gp_event_destroy(event);
     return status;
@@ -116,8 +175,12 @@ gp_status gp_event_record(gp_stream *stream, gp_event **result) {
 }
 
 void gp_event_destroy(gp_event *event) {
-  gp_event_device(event)->backend->destroy_event(event->native);
+  gp_device *device = gp_event_device(event);
+  if (event->native != NULL) {
+    device->backend->destroy_event(event->native);
+  }
   free(event);
+  gp_device_drop(device);
 }
 
 gp_device *gp_event_device(const gp_event *event) {
@@ -126,6 +189,7 @@ gp_device *gp_event_device(const gp_event *event) {
 
 gp_status gp_event_synchronize(gp_event *event) {
   GP_TRY(gp_event_device(event)->backend->synchronize_event(event->native));
+  GP_TRY(gp_stream_check(event->stream));
   note_completed(event->stream, event->ticket);
   return GP_OK;
 }

@@ -5,6 +5,7 @@
 #include "backends/debug/executor.h"
 #include "backends/debug/fenced.h"
 #include "runtime/alloc.h"
+#include "runtime/lock.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -18,6 +19,10 @@ void gp_debug_lock(void) {
 
 void gp_debug_unlock(void) {
   pthread_mutex_unlock(&debug_mutex);
+}
+
+GP_BACKEND_CONSTRUCTOR static void hold_across_forks(void) {
+  pthread_atfork(gp_debug_lock, gp_debug_unlock, gp_debug_unlock);
 }
 
 static gp_status count_devices(int *count) {

@@ -82,6 +82,9 @@ void gp_marker_release(gp_marker *marker) {
 
 static gp_status pass_marker(gp_deferred *work) {
   gp_marker *marker = ((marker_work *)work)->marker;
+  if (marker->queue->failure != GP_OK) {
+    snprintf(marker->failure, sizeof marker->failure, "%s", marker->queue->failure_message);
+  }
   marker->queue = NULL;
   marker->time = gp_clock();
   gp_marker_release(marker);
@@ -91,8 +94,10 @@ static gp_status pass_marker(gp_deferred *work) {
 static gp_status wait_for_marker(gp_deferred *work) {
   gp_marker *marker = ((marker_work *)work)->marker;
   gp_marker_reach(marker);
+  const gp_status status =
+      marker->failure[0] != '\0' ? gp_fail(GP_ERROR_DEVICE, "%s", marker->failure) : GP_OK;
   gp_marker_release(marker);
-  return GP_OK;
+  return status;
 }
 
 static gp_status push_marker_work(gp_queue *queue, gp_marker *marker,

@@ -21,6 +21,8 @@ typedef struct gp_marker {
   gp_queue *queue; // NULL once passed.
   double time;
   int references;
+  char
+      failure[GP_MESSAGE_SIZE]; // Of earlier work, if that was still unreported when it was passed.
 } gp_marker;
 
 gp_status gp_queue_create(gp_queue **queue);
@@ -34,7 +36,7 @@ bool gp_queue_step(gp_queue *queue);
 gp_status gp_queue_failure(gp_queue *queue);
 
 gp_status gp_queue_mark(gp_queue *queue, gp_marker **marker);
-// Later work on the queue runs only after the marker has been passed.
+// Later work on the queue runs only after the marker has been passed, and shares its failure.
 gp_status gp_queue_await(gp_queue *queue, gp_marker *marker);
 // Runs the marker's queue up to it.
 void gp_marker_reach(gp_marker *marker);

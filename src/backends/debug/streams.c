@@ -7,6 +7,7 @@
 
 typedef struct debug_event {
   gp_marker *marker; // Of the last recording.
+  gp_queue *queue;
 } debug_event;
 
 gp_status gp_debug_create_stream(void *device, bool is_default, void **result) {
@@ -74,6 +75,7 @@ gp_status gp_debug_record_event(void *handle, void *stream) {
   const gp_status status = gp_queue_mark(((gp_debug_stream *)stream)->queue, &event->marker);
   if (status == GP_OK) {
     gp_marker_release(previous);
+    event->queue = ((gp_debug_stream *)stream)->queue;
   }
   gp_debug_unlock();
   return status;
@@ -87,12 +89,11 @@ gp_status gp_debug_wait_event(void *stream, void *event) {
   return status;
 }
 
-gp_status gp_debug_synchronize_event(void *event) {
-  gp_marker *marker = ((debug_event *)event)->marker;
+gp_status gp_debug_synchronize_event(void *handle) {
+  const debug_event *event = handle;
   gp_debug_lock();
-  gp_queue *queue = marker->queue;
-  gp_marker_reach(marker);
-  const gp_status status = queue != NULL ? gp_queue_failure(queue) : GP_OK;
+  gp_marker_reach(event->marker);
+  const gp_status status = gp_queue_failure(event->queue);
   gp_debug_unlock();
   return status;
 }

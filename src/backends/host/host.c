@@ -50,6 +50,12 @@ static gp_status open_host(bool is_threaded, void **result, gp_device_info *info
       .total_memory = gp_host_memory_size(),
       .multiprocessors = is_threaded ? gp_thread_count() : 1,
       .warp_size = 1,
+      // The host has no such limits. These are the ones that launch shapes keep to.
+      .max_threads_per_block = 1024,
+      .max_threads_per_multiprocessor = 1024,
+      .max_block = {1024, 1024, 64},
+      .max_grid = {INT32_MAX, 65535, 65535},
+      .managed_memory = true,
   };
   read_processor_name(info);
   snprintf(info->architecture, sizeof info->architecture, "%s", gp_isa_name(gp_active_isa));

@@ -49,7 +49,7 @@ gp_status gp_host_allocate(gp_memory *memory) {
   const bool is_huge = memory->bytes >= (size_t)2 * HUGE_PAGE;
   const size_t total = atomic_fetch_add(&allocated_bytes, memory->bytes) + memory->bytes;
 
-  if ((is_huge && total > gp_host_memory_size()) ||
+  if (total > gp_host_memory_size() ||
       posix_memalign(&memory->native, is_huge ? HUGE_PAGE : CACHE_LINE, size) != 0) {
     allocated_bytes -= memory->bytes;
     return gp_fail(GP_ERROR_MEMORY, "out of host memory");

@@ -17,12 +17,13 @@ typedef struct host_stream {
   const gp_host_device *device;
   bool runs_inline;
   _Atomic uint64_t last_job;
-  _Atomic gp_status failure; // Of queued work, until it has been reported.
-  char failure_message[GP_MESSAGE_SIZE];
+  _Atomic bool has_failure; // Of queued work, until it has been reported.
+  char failure[GP_MESSAGE_SIZE];
 } host_stream;
 
 typedef struct host_event {
   gp_worker *worker;
+  host_stream *stream; // Of the last recording.
   bool is_timed;
   _Atomic uint64_t job;
   _Atomic int references; // Its owner, and queued recordings.
@@ -40,6 +41,12 @@ typedef struct record_job {
   host_event *event;
 } record_job;
 
+typedef struct wait_job {
+  gp_job job;
+  host_stream *stream;
+  const host_stream *earlier;
+} wait_job;
+
 gp_status gp_host_create_stream(void *device, bool is_default, void **result) {
   host_stream *stream;
   GP_TRY(GP_ALLOC(stream, 1));
@@ -56,12 +63,11 @@ void gp_host_destroy_stream(void *handle) {
 }
 
 static gp_status report_failure(host_stream *stream) {
-  const gp_status failure = stream->failure;
-  if (failure == GP_OK) {
+  if (!stream->has_failure) {
     return GP_OK;
   }
-  gp_set_message("earlier work on a stream failed: %s", stream->failure_message);
-  stream->failure = GP_OK;
+  gp_set_message("earlier work on a stream failed: %s", stream->failure);
+  stream->has_failure = false;
   return GP_ERROR_DEVICE;
 }
 
@@ -82,13 +88,17 @@ static gp_status run_now(const host_stream *stream, const gp_launch *launch) {
   return launch->kernel->run_host(launch->args, threads);
 }
 
+static void note_failure(host_stream *stream, const char *message) {
+  if (!stream->has_failure) {
+    snprintf(stream->failure, sizeof stream->failure, "%s", message);
+    stream->has_failure = true;
+  }
+}
+
 static void run_launch_job(gp_job *job) {
   const launch_job *queued = (launch_job *)job;
-  host_stream *stream = queued->stream;
-  const gp_status status = run_now(stream, queued->launch);
-  if (status != GP_OK && stream->failure == GP_OK) {
-    snprintf(stream->failure_message, sizeof stream->failure_message, "%s", gp_message());
-    stream->failure = status;
+  if (run_now(queued->stream, queued->launch) != GP_OK) {
+    note_failure(queued->stream, gp_message());
   }
   free(queued->launch);
 }
@@ -162,6 +172,7 @@ static void run_record_job(gp_job *job) {
 gp_status gp_host_record_event(void *event_handle, void *stream_handle) {
   host_event *event = event_handle;
   host_stream *stream = stream_handle;
+  event->stream = stream;
   if (stream->runs_inline || !event->is_timed) {
     event->time = gp_clock();
     event->job = stream->last_job;
@@ -184,11 +195,31 @@ gp_status gp_host_record_event(void *event_handle, void *stream_handle) {
 gp_status gp_host_synchronize_event(void *handle) {
   const host_event *event = handle;
   gp_worker_wait(event->worker, event->job);
-  return GP_OK;
+  return report_failure(event->stream);
 }
 
-gp_status gp_host_wait_event(void *stream, void *event) {
-  return ((host_stream *)stream)->runs_inline ? gp_host_synchronize_event(event) : GP_OK;
+// What follows failed work has failed too, or its results would pass for good ones.
+static void run_wait_job(gp_job *job) {
+  const wait_job *wait = (wait_job *)job;
+  if (wait->earlier->has_failure) {
+    note_failure(wait->stream, wait->earlier->failure);
+  }
+}
+
+gp_status gp_host_wait_event(void *stream_handle, void *event_handle) {
+  host_stream *stream = stream_handle;
+  const host_event *event = event_handle;
+  if (stream->runs_inline) {
+    return gp_host_synchronize_event(event_handle);
+  }
+  wait_job *wait;
+  GP_TRY(GP_ALLOC(wait, 1));
+  *wait = (wait_job){{.run = run_wait_job}, stream, event->stream};
+  const gp_status status = gp_worker_push(event->worker, &wait->job, &stream->last_job);
+  if (status != GP_OK) {
+    free(wait);
+  }
+  return status;
 }
 
 gp_status gp_host_query_event(void *handle, bool *ready) {

@@ -1,0 +1,51 @@
+-- Pinned and managed arrays: the constructors' option `memory`.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local devices = require "gpuport.devices"
+
+local memory = {}
+
+---@alias gpuport.Memory "device"|"pinned"|"managed"
+
+local kinds = { "device", "pinned", "managed" }
+
+---@param device gpuport.Device
+---@return boolean
+local function is_host(device)
+  return device.backend == "omp" or device.backend == "cpu"
+end
+
+---An array with undefined contents, where `options.device` and `options.memory` say. A pinned array
+---is on the host. The GPU that pins it is the one named, or else the current device.
+---@param shape integer|integer[]
+---@param dtype string
+---@param options {device?: string|gpuport.Device, memory?: gpuport.Memory}
+---@return gpuport.Array
+function memory.empty(shape, dtype, options)
+  local device = devices.device(options.device)
+  if options.memory == nil then
+    return core.empty(device, dtype, shape)
+  end
+  local kind = check.choice(options.memory, "kind of memory", kinds)
+  local gpu = device
+  if kind == "pinned" and not is_host(device) then
+    device = devices.device "omp,cpu"
+  elseif kind == "pinned" and not is_host(devices.device()) then
+    gpu = devices.device()
+  end
+  return core.empty_in(device, dtype, shape, kind, gpu)
+end
+
+---The array itself if the options name no kind of memory, or else a copy in that kind.
+---@param array gpuport.Array
+---@param options {device?: string|gpuport.Device, memory?: gpuport.Memory}
+---@return gpuport.Array
+function memory.place(array, options)
+  if options.memory == nil then
+    return array
+  end
+  return core.copy(memory.empty(array.shape, array.dtype, options), array)
+end
+
+return memory
