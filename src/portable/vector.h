@@ -101,6 +101,24 @@ static inline gp_vector_f32 gp_multiply_add_f32(gp_vector_f32 a, gp_vector_f32 b
 #endif
 }
 
+// Copies a vector to an aligned address, past the caches where the instruction set can. Other
+// threads may see it only after gp_streaming_fence.
+static inline void gp_store_streaming(void *to, const void *from) {
+#if defined(__AVX512F__)
+  _mm512_stream_pd(to, _mm512_loadu_pd(from));
+#elif defined(__AVX2__)
+  _mm256_stream_pd(to, _mm256_loadu_pd(from));
+#else
+  memcpy(to, from, GP_VECTOR_BYTES);
+#endif
+}
+
+static inline void gp_streaming_fence(void) {
+#ifdef __AVX2__
+  _mm_sfence();
+#endif
+}
+
 static inline double gp_lane_sum(gp_vector_f64 vector) {
   double sum = vector[0];
   for (int lane = 1; lane < GP_LANES_F64; lane++) {
