@@ -1,0 +1,16 @@
+// Brings a graph from the Lua tracer (lua/gpuport/tracing.lua) into C.
+#ifndef GP_BINDINGS_GRAPH_H
+#define GP_BINDINGS_GRAPH_H
+
+#include "bindings/binding.h"
+#include "tape/tape.h"
+
+// Pushes an object that owns a copy of the gpuport.Graph at `index`, and gives that copy. Inputs
+// and nodes count from 1 in Lua and from 0 in C. `family_ops` may be NULL. Raises if it is
+// malformed. To keep the copy beyond the object's life, take the struct and leave zeros.
+gp_graph *gp_lua_push_graph(lua_State *L, int index, const gp_family_op *family_ops);
+
+// Pushes the listing of a tape, which must not belong to an object that Lua code could free.
+void gp_lua_push_listing(lua_State *L, const gp_tape *tape);
+
+#endif
