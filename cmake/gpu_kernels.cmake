@@ -7,8 +7,9 @@ set(gpu_scripts ${CMAKE_CURRENT_LIST_DIR})
 set(module_folder ${CMAKE_BINARY_DIR}/modules)
 file(MAKE_DIRECTORY ${module_folder})
 
-# These promise the same bits as their generated code, so no compiler may fuse a multiply and an add.
-set(uncontracted_families "^(tape|stencil|geometry)/")
+# These promise the same bits as their generated code, or on every device, so no compiler may fuse a
+# multiply and an add.
+set(uncontracted_families "^(tape/|stencil/|geometry/|array/(generate|histogram))")
 set(cuda_no_contraction -fmad=false)
 set(hip_no_contraction -ffp-contract=off)
 

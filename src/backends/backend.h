@@ -44,6 +44,9 @@ static inline void *gp_span_data(gp_span span) {
   return (char *)span.memory->data + span.offset;
 }
 
+// Queues work through a vendor's library, such as cuBLAS, on a CUstream or a hipStream_t.
+typedef gp_status (*gp_vendor_call)(void *vendor_stream, const void *work);
+
 typedef struct gp_backend {
   const char *name;
   bool is_host;      // Runs host kernels on the host's memory, and its default stream runs inline.
@@ -70,6 +73,8 @@ typedef struct gp_backend {
   // These two also report the failures of work that was queued earlier.
   gp_status (*synchronize_stream)(void *stream);
   gp_status (*query_stream)(void *stream, bool *ready);
+  // Makes the call with the stream's device current. NULL but on cuda and hip.
+  gp_status (*with_vendor_stream)(void *stream, gp_vendor_call call, const void *work);
 
   // An event may be recorded again, or destroyed, while a stream waits for its earlier recording.
   gp_status (*create_event)(void *device, bool timed, void **event);
@@ -94,7 +99,7 @@ typedef struct gp_backend {
   gp_status (*download)(void *stream, void *to, gp_span from, size_t bytes);
 
   // The vendor's profiler. NULL where there is none. Ranges nest per thread, and do nothing unless
-  // the back end's driver and the vendor's marker library can be loaded.
+  // the vendor's marker library can be loaded.
   gp_status (*set_profiling)(void *device, bool on);
   void (*push_range)(const char *name);
   void (*pop_range)(void);

@@ -1,0 +1,177 @@
+#include "backends/gpu/compiler.h"
+
+#include "runtime/alloc.h"
+#include "runtime/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_OPTIONS = 8, COMPILATION_FAILED = 6 }; // The result has one number in both libraries.
+
+// How a program gives its image, or its log.
+typedef struct output_calls {
+  int (*get_size)(void *program, size_t *size);
+  int (*get)(void *program, char *data);
+} output_calls;
+
+typedef struct compiler_calls {
+  int (*create)(void **program, const char *source, const char *name, int header_count,
+                const char **headers, const char **header_names);
+  int (*compile)(void *program, int option_count, const char **options);
+  int (*destroy)(void **program);
+  const char *(*explain)(int result);
+  output_calls image, log;
+} compiler_calls;
+
+typedef struct compilation {
+  const gp_compiler *compiler;
+  const gp_module *module;
+  compiler_calls calls;
+  gp_compile_plan plan;
+  const char *options[MAX_OPTIONS];
+  int option_count;
+} compilation;
+
+static gp_status resolve_calls(compilation *job, void *library) {
+  const struct {
+    const char *start, *middle, *end;
+    size_t offset;
+  } functions[] = {
+      {"Create", "Program", "", offsetof(compiler_calls, create)},
+      {"Compile", "Program", "", offsetof(compiler_calls, compile)},
+      {"Destroy", "Program", "", offsetof(compiler_calls, destroy)},
+      {"Get", "ErrorString", "", offsetof(compiler_calls, explain)},
+      {"Get", job->plan.product, "Size", offsetof(compiler_calls, image.get_size)},
+      {"Get", job->plan.product, "", offsetof(compiler_calls, image.get)},
+      {"Get", "ProgramLog", "Size", offsetof(compiler_calls, log.get_size)},
+      {"Get", "ProgramLog", "", offsetof(compiler_calls, log.get)},
+  };
+  for (size_t i = 0; i < GP_COUNT_OF(functions); i++) {
+    char name[64];
+    snprintf(name, sizeof name, "%s%s%s%s", job->compiler->prefix, functions[i].start,
+             functions[i].middle, functions[i].end);
+    const gp_symbol symbols[] = {{name, functions[i].offset}, {0}};
+    GP_TRY(gp_library_resolve(library, symbols, &job->calls));
+  }
+  return GP_OK;
+}
+
+static void list_options(compilation *job) {
+  job->options[job->option_count++] = job->plan.target_option;
+  for (const char *const *option = job->compiler->options; *option != NULL; option++) {
+    job->options[job->option_count++] = *option;
+  }
+  if (job->module->no_contraction) {
+    job->options[job->option_count++] = job->compiler->no_contraction_option;
+  }
+}
+
+// A compiler is known by its file, since every hipRTC reports the same version.
+static void write_compiler_identity(FILE *key, const compilation *job) {
+  Dl_info library;
+  char path[PATH_MAX];
+  struct stat file;
+  if (dladdr((void *)job->calls.compile, &library) != 0 &&
+      realpath(library.dli_fname, path) != NULL && stat(path, &file) == 0) {
+    fprintf(key, "%s %lld %lld\n", path, (long long)file.st_size, (long long)file.st_mtime);
+  }
+}
+
+static gp_status make_key(const compilation *job, gp_bytes *key) {
+  FILE *text = open_memstream(&key->data, &key->size);
+  if (text == NULL) {
+    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
+  }
+  write_compiler_identity(text, job);
+  for (int i = 0; i < job->option_count; i++) {
+    fprintf(text, "%s\n", job->options[i]);
+  }
+  for (int i = 0; i < job->module->source_count; i++) {
+    const gp_embedded *source = &job->module->sources[i];
+    fprintf(text, "%s %td\n%s", source->name, source->end - source->data, source->data);
+  }
+  const bool write_failed = ferror(text) != 0;
+  if (fclose(text) != 0 || write_failed || key->data == NULL) {
+    free(key->data);
+    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
+  }
+  return GP_OK;
+}
+
+static gp_status check(const compilation *job, int result) {
+  return result == 0
+             ? GP_OK
+             : gp_fail(GP_ERROR_DEVICE, "%s can't compile %s with %s: %s", job->compiler->name,
+                       job->module->name, job->plan.target_option, job->calls.explain(result));
+}
+
+static gp_status create_program(const compilation *job, void **program) {
+  const gp_embedded *sources = job->module->sources;
+  const int header_count = job->module->source_count - 1;
+  const char **texts;
+  GP_TRY(GP_ALLOC(texts, 2 * header_count));
+  const char **names = texts + header_count;
+  for (int i = 0; i < header_count; i++) {
+    texts[i] = (const char *)sources[i + 1].data;
+    names[i] = sources[i + 1].name;
+  }
+  const int result = job->calls.create(program, (const char *)sources[0].data, job->module->name,
+                                       header_count, texts, names);
+  free(texts);
+  return check(job, result);
+}
+
+static gp_status take_output(const compilation *job, output_calls calls, void *program,
+                             gp_bytes *output) {
+  GP_TRY(check(job, calls.get_size(program, &output->size)));
+  GP_TRY(GP_ALLOC(output->data, output->size + 1));
+  const gp_status status = check(job, calls.get(program, output->data));
+  if (status != GP_OK) {
+    free(output->data);
+  }
+  return status;
+}
+
+static gp_status explain_failure(const compilation *job, void *program, int result) {
+  gp_bytes log;
+  GP_TRY(take_output(job, job->calls.log, program, &log));
+  const gp_status status = check(job, result);
+  gp_set_message("%s\n%s", gp_message(), log.data);
+  free(log.data);
+  return result == COMPILATION_FAILED ? GP_ERROR_ARGUMENT : status;
+}
+
+static gp_status run_compiler(compilation *job, gp_bytes *image) {
+  void *program;
+  GP_TRY(create_program(job, &program));
+  const int result = job->calls.compile(program, job->option_count, job->options);
+  const gp_status status = result == 0 ? take_output(job, job->calls.image, program, image)
+                                       : explain_failure(job, program, result);
+  job->calls.destroy(&program);
+  return status;
+}
+
+gp_status gp_compile(const gp_compiler *compiler, const gp_module *module, gp_target target,
+                     gp_bytes *image) {
+  compilation job = {.compiler = compiler, .module = module};
+  void *library;
+  GP_TRY(compiler->open(target.driver_major, &library));
+  GP_TRY(compiler->plan(library, target.architecture, &job.plan));
+  GP_TRY(resolve_calls(&job, library));
+  list_options(&job);
+
+  gp_bytes key = {0};
+  GP_TRY(make_key(&job, &key));
+  gp_status status = GP_OK;
+  if (!gp_cache_find(key, image)) {
+    status = run_compiler(&job, image);
+    if (status == GP_OK) {
+      gp_cache_store(key, *image);
+    }
+  }
+  free(key.data);
+  return status;
+}

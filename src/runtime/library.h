@@ -1,0 +1,30 @@
+// Opens vendors' libraries at run time, so that one binary loads on every machine.
+#ifndef GP_RUNTIME_LIBRARY_H
+#define GP_RUNTIME_LIBRARY_H
+
+#include "runtime/status.h"
+
+#include <stddef.h>
+
+// Whose folders to try when the system's loader doesn't find a library.
+typedef enum gp_toolkit { GP_TOOLKIT_NONE, GP_TOOLKIT_CUDA, GP_TOOLKIT_ROCM } gp_toolkit;
+
+typedef struct gp_library_search {
+  const char *variable;     // If this is set in the environment, only its file is tried. Optional.
+  const char *const *names; // Best first, then NULL. One that the process has loaded wins.
+  gp_toolkit toolkit;
+} gp_library_search;
+
+// Gives a handle for dlsym. The library stays loaded for good.
+gp_status gp_library_open(gp_library_search search, void **library);
+
+// A function, and where its pointer goes in a struct.
+typedef struct gp_symbol {
+  const char *name;
+  size_t offset;
+} gp_symbol;
+
+// Fills the struct `table`. The symbols end with one whose name is NULL.
+gp_status gp_library_resolve(void *library, const gp_symbol *symbols, void *table);
+
+#endif
