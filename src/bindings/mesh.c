@@ -47,6 +47,13 @@ static int box(lua_State *L) {
   return 1;
 }
 
+static int load(lua_State *L) {
+  const char *path = gp_lua_check_string(L, 1, "the path");
+  gp_mesh **mesh = gp_lua_new(L, &mesh_class);
+  GP_LUA_CALL(L, adopt(L, mesh, gp_mesh_load(path, mesh)));
+  return 1;
+}
+
 static int refine(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const int64_t levels =
@@ -57,20 +64,6 @@ static int refine(lua_State *L) {
   gp_mesh **refined = gp_lua_new(L, &mesh_class);
   GP_LUA_CALL(L, adopt(L, refined, gp_mesh_refine(mesh, (int)levels, refined)));
   return 1;
-}
-
-typedef struct point_text {
-  char text[96];
-} point_text;
-
-static point_text format_point(int dim, const double *x) {
-  point_text point;
-  if (dim == 2) {
-    snprintf(point.text, sizeof point.text, "(%g, %g)", x[0], x[1]);
-  } else {
-    snprintf(point.text, sizeof point.text, "(%g, %g, %g)", x[0], x[1], x[2]);
-  }
-  return point;
 }
 
 // Calls the function at index 2 on a point. It may free any mesh, so this raises if it did.
@@ -94,7 +87,8 @@ static void warp_node(lua_State *L, int dim, double *node) {
   for (int axis = 0; axis < dim; axis++) {
     if (lua_type(L, axis - dim) != LUA_TNUMBER || !isfinite(lua_tonumber(L, axis - dim))) {
       char what[160];
-      snprintf(what, sizeof what, "the warp's %c at %s", "xyz"[axis], format_point(dim, node).text);
+      snprintf(what, sizeof what, "the warp's %c at %s", "xyz"[axis],
+               gp_point_describe(dim, node).text);
       gp_lua_raise_expected(L, axis - dim, what, "a finite number");
     }
   }
@@ -111,13 +105,14 @@ static int warp(lua_State *L) {
   for (int64_t node = 0; node < warped->node_count; node++) {
     warp_node(L, warped->dim, warped->nodes + node * warped->dim);
   }
+  GP_LUA_CALL(L, gp_mesh_close_gaps(warped));
   int64_t cell = 0;
   const gp_status status = gp_mesh_check_jacobians(warped, &cell);
   if (status == GP_ERROR_ARGUMENT) {
     double centre[3];
     gp_mesh_centre(mesh, cell, -1, centre);
     gp_lua_raise(L, "after the warp, the cell that was at %s %s",
-                 format_point(mesh->dim, centre).text, gp_message());
+                 gp_point_describe(mesh->dim, centre).text, gp_message());
   }
   GP_LUA_CALL(L, status);
   return 1;
@@ -236,11 +231,8 @@ static const gp_lua_class mesh_class = {
 
 void gp_lua_open_meshes(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"mesh_box", box},
-      {"mesh_tag_counts", tag_counts},
-      {"mesh_overlap", overlap},
-      {"mesh_name", name},
-      {NULL, NULL},
+      {"mesh_box", box},         {"mesh_load", load}, {"mesh_tag_counts", tag_counts},
+      {"mesh_overlap", overlap}, {"mesh_name", name}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &mesh_class);

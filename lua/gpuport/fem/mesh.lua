@@ -40,6 +40,14 @@ function meshes.box(options)
   return core.mesh_box(table.unpack(axes, 1, 3 * #cells))
 end
 
+---Reads a mesh of quadrilaterals or hexahedra from a Gmsh, MFEM, legacy VTK or Abaqus file, with
+---its tags and their names. The format is told from the contents.
+---@param path string
+---@return gpuport.Mesh
+function meshes.load(path)
+  return core.mesh_load(path)
+end
+
 for _, kind in ipairs { "face", "cell" } do
   for _, part in ipairs { "tags", "names", "counts" } do
     class.fields[kind .. "_" .. part] = function(mesh)

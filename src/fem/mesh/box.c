@@ -1,95 +1,75 @@
 // Meshes of boxes.
-#include "fem/mesh/mesh.h"
+#include "fem/mesh/grid.h"
 
-#include <math.h>
+#include <stddef.h>
 
-static const char *const side_names[] = {"xmin", "xmax", "ymin", "ymax", "zmin", "zmax"};
+static int count_halvings(const gp_grid *grid) {
+  return __builtin_ctzll(grid->cells[0] | grid->cells[1] | (grid->dim == 3 ? grid->cells[2] : 0));
+}
 
-static gp_status check_box(int dim, const int64_t *cells, const double *min, const double *max) {
-  double cell_count = 1;
-  double cell_volume = 1;
+// Adds the members that are 2^level cells wide, from `first` on. Gives how many there are.
+static int64_t add_level(const gp_grid *grid, int level, int64_t first, gp_forest *forest) {
+  const int dim = grid->dim;
+  int64_t extents[3] = {1, 1, 1};
+  int64_t parent_extents[3] = {1, 1, 1};
+  int64_t vertex_extents[3] = {1, 1, 1};
   for (int axis = 0; axis < dim; axis++) {
-    if (cells[axis] < 1) {
-      return gp_fail(GP_ERROR_ARGUMENT, "a box needs at least 1 cell along %c, got %lld",
-                     "xyz"[axis], (long long)cells[axis]);
-    }
-    const double width = (max[axis] - min[axis]) / (double)cells[axis];
-    if (!isfinite(width) || width <= 0) {
-      return gp_fail(GP_ERROR_ARGUMENT,
-                     "a box needs finite bounds with min below max, got %g and %g along %c",
-                     min[axis], max[axis], "xyz"[axis]);
-    }
-    cell_count *= (double)cells[axis];
-    cell_volume *= width;
+    extents[axis] = grid->cells[axis] >> level;
+    parent_extents[axis] = extents[axis] / 2;
+    vertex_extents[axis] = grid->cells[axis] + 1;
   }
-  GP_TRY(gp_mesh_check_size(dim, 1, cell_count));
-  for (int axis = 0; axis < dim; axis++) {
-    const double width = (max[axis] - min[axis]) / (double)cells[axis];
-    if (width < 1e-14 * fmax(fabs(min[axis]), fabs(max[axis])) || !isnormal(cell_volume)) {
-      return gp_fail(GP_ERROR_ARGUMENT,
-                     "doubles can't resolve %lld cells from %.17g to %.17g along %c",
-                     (long long)cells[axis], min[axis], max[axis], "xyz"[axis]);
-    }
-  }
-  return GP_OK;
-}
-
-// Steps to the next point of a grid, the first axis fastest.
-static void advance(int dim, const int64_t *extents, int64_t *index) {
-  for (int axis = 0; axis < dim && ++index[axis] == extents[axis]; axis++) {
-    index[axis] = 0;
-  }
-}
-
-static void place_nodes(gp_mesh *mesh, const int64_t *points, const double *min,
-                        const double *max) {
-  int64_t index[3] = {0};
-  for (int64_t node = 0; node < mesh->node_count; node++, advance(mesh->dim, points, index)) {
-    for (int axis = 0; axis < mesh->dim; axis++) {
-      const double t = (double)index[axis] / (double)(points[axis] - 1);
-      mesh->nodes[node * mesh->dim + axis] =
-          t == 1 ? max[axis] : min[axis] + t * (max[axis] - min[axis]);
-    }
-  }
-}
-
-static void place_cells(gp_mesh *mesh, const int64_t *cells, const int64_t *points) {
-  const int dim = mesh->dim;
-  gp_tagged_face *face = mesh->tagged_faces;
-  int64_t index[3] = {0};
-  for (int32_t cell = 0; cell < mesh->cell_count; cell++, advance(dim, cells, index)) {
-    mesh->cell_tags[cell] = 1;
+  const int64_t count = extents[0] * extents[1] * extents[2];
+  int64_t at[3] = {0};
+  for (int64_t member = first; member < first + count; member++, gp_grid_advance(extents, at)) {
     for (int corner = 0; corner < 1 << dim; corner++) {
-      int64_t node = 0;
-      for (int axis = dim - 1; axis >= 0; axis--) {
-        node = node * points[axis] + index[axis] + (corner >> axis & 1);
-      }
-      mesh->cell_nodes[((int64_t)cell << dim) + corner] = (int32_t)node;
+      const int64_t vertex[3] = {at[0] + (corner & 1), at[1] + (corner >> 1 & 1),
+                                 at[2] + (corner >> 2)};
+      forest->corners[(member << dim) + corner] =
+          (int32_t)(gp_grid_offset(vertex_extents, vertex) << level);
     }
-    for (int side = 0; side < 2 * dim; side++) {
-      if (index[side / 2] == (side % 2 == 0 ? 0 : cells[side / 2] - 1)) {
-        *face++ = (gp_tagged_face){cell, side, side + 1};
-      }
+    if (level < count_halvings(grid)) {
+      const int64_t parent[3] = {at[0] / 2, at[1] / 2, at[2] / 2};
+      forest->parents[member] = (int32_t)(first + count + gp_grid_offset(parent_extents, parent));
+      forest->child_numbers[member] = (uint8_t)(at[0] % 2 + at[1] % 2 * 2 + at[2] % 2 * 4);
     }
   }
+  return count;
+}
+
+static gp_status build(const gp_grid *grid, gp_forest **forest, gp_mesh **mesh) {
+  const int64_t *cells = grid->cells;
+  const int64_t cell_count = cells[0] * cells[1] * cells[2];
+  const int64_t vertex_count = (cells[0] + 1) * (cells[1] + 1) * (cells[2] + (grid->dim == 3));
+  int64_t member_count = 0;
+  for (int level = 0; level <= count_halvings(grid); level++) {
+    member_count += cell_count >> level * grid->dim;
+  }
+  GP_TRY(gp_forest_allocate(grid->dim, cell_count, member_count, vertex_count, forest));
+  for (int64_t level = 0, first = 0; first < member_count; level++) {
+    first += add_level(grid, (int)level, first, *forest);
+  }
+  GP_TRY(gp_mesh_create(*forest, 1, mesh));
+  int64_t at[3] = {0};
+  for (int32_t cell = 0; cell < cell_count; cell++, gp_grid_advance(cells, at)) {
+    GP_TRY(gp_grid_place_cell(grid, at, 1, cell, *mesh));
+  }
+  return gp_grid_name_sides(*mesh);
 }
 
 gp_status gp_mesh_box(int dim, const int64_t *cells, const double *min, const double *max,
                       gp_mesh **mesh) {
-  GP_TRY(check_box(dim, cells, min, max));
-  int64_t points[3] = {1, 1, 1};
-  int64_t cell_count = 1;
-  int64_t face_count = 0;
+  gp_grid grid = {.dim = dim, .cells = {1, 1, 1}};
+  double cell_count = 1;
   for (int axis = 0; axis < dim; axis++) {
-    points[axis] = cells[axis] + 1;
-    face_count = face_count * cells[axis] + 2 * cell_count;
-    cell_count *= cells[axis];
+    grid.cells[axis] = cells[axis];
+    grid.min[axis] = min[axis];
+    grid.max[axis] = max[axis];
+    cell_count *= (double)cells[axis];
   }
-  GP_TRY(gp_mesh_allocate(dim, 1, cell_count, points[0] * points[1] * points[2], face_count, mesh));
-  place_nodes(*mesh, points, min, max);
-  place_cells(*mesh, cells, points);
-  for (int side = 0; side < 2 * dim; side++) {
-    GP_TRY(gp_mesh_add_name(*mesh, true, side + 1, side_names[side]));
-  }
-  return gp_mesh_connect(*mesh);
+  GP_TRY(gp_grid_check(&grid));
+  GP_TRY(gp_mesh_check_size(dim, 1, cell_count));
+  gp_forest *forest = NULL;
+  const gp_status status = build(&grid, &forest, mesh);
+  gp_forest_release(forest);
+  return status;
 }

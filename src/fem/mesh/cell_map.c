@@ -2,6 +2,7 @@
 
 #include "runtime/integer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 gp_axis_map gp_interpolation_map(int rows, int columns, const double *points) {
@@ -57,12 +58,53 @@ void gp_mesh_cell_points(const gp_mesh *mesh, int64_t cell, double *points) {
   }
 }
 
+void gp_mesh_set_cell_points(gp_mesh *mesh, int64_t cell, const double *points) {
+  const int count = gp_mesh_nodes_per_cell(mesh);
+  for (int i = 0; i < count; i++) {
+    double *node = mesh->nodes + (int64_t)mesh->cell_nodes[cell * count + i] * mesh->dim;
+    for (int axis = 0; axis < mesh->dim; axis++) {
+      node[axis] = *points++;
+    }
+  }
+}
+
+// The value of each node's Lagrange polynomial at 0, 1/2 or 1.
+static void weigh_nodes(int order, int halves, double *weights) {
+  for (int node = 0; node <= order; node++) {
+    weights[node] = 1;
+    for (int other = 0; other <= order; other++) {
+      weights[node] *= other == node ? 1 : (halves * order / 2.0 - other) / (node - other);
+    }
+  }
+}
+
 void gp_mesh_centre(const gp_mesh *mesh, int64_t cell, int side, double *centre) {
-  double points[3 * GP_MAX_CELL_NODES];
-  double scratch[3 * GP_MAX_CELL_NODES];
-  const gp_axis_map map = gp_interpolation_map(3, mesh->geometry_order + 1, NULL);
-  gp_mesh_cell_points(mesh, cell, points);
-  gp_map_points(mesh->dim, &map, points, scratch);
-  const int64_t entity = side < 0 ? gp_power(3, mesh->dim) / 2 : gp_side_entity(mesh->dim, side);
-  memcpy(centre, points + entity * mesh->dim, (size_t)mesh->dim * sizeof(double));
+  const int dim = mesh->dim;
+  const int order = mesh->geometry_order;
+  double weights[3][GP_MAX_MAP_COLUMNS] = {[2] = {1}};
+  for (int axis = 0; axis < dim; axis++) {
+    weigh_nodes(order, side >= 0 && side / 2 == axis ? 2 * (side % 2) : 1, weights[axis]);
+    centre[axis] = 0;
+  }
+  const int32_t *node = mesh->cell_nodes + cell * gp_mesh_nodes_per_cell(mesh);
+  for (int k = 0; k <= (dim == 3 ? order : 0); k++) {
+    for (int j = 0; j <= order; j++) {
+      for (int i = 0; i <= order; i++, node++) {
+        const double weight = weights[0][i] * weights[1][j] * weights[2][k];
+        for (int axis = 0; axis < dim; axis++) {
+          centre[axis] += weight * mesh->nodes[(int64_t)*node * dim + axis];
+        }
+      }
+    }
+  }
+}
+
+gp_point_text gp_point_describe(int dim, const double *point) {
+  gp_point_text described;
+  if (dim == 2) {
+    snprintf(described.text, sizeof described.text, "(%g, %g)", point[0], point[1]);
+  } else {
+    snprintf(described.text, sizeof described.text, "(%g, %g, %g)", point[0], point[1], point[2]);
+  }
+  return described;
 }

@@ -25,8 +25,16 @@ gp_axis_map gp_interpolation_map(int rows, int columns, const double *points);
 void gp_map_points(int dim, const gp_axis_map *map, double *points, double *scratch);
 
 void gp_mesh_cell_points(const gp_mesh *mesh, int64_t cell, double *points);
+void gp_mesh_set_cell_points(gp_mesh *mesh, int64_t cell, const double *points);
 // The image of the middle of a side, or of the cell if `side` is -1.
 void gp_mesh_centre(const gp_mesh *mesh, int64_t cell, int side, double *centre);
+
+// A point as messages give it: "(0.5, 1)".
+typedef struct gp_point_text {
+  char text[96];
+} gp_point_text;
+
+gp_point_text gp_point_describe(int dim, const double *point);
 
 // Exact but for rounding.
 gp_status gp_mesh_volume(const gp_mesh *mesh, double *volume);

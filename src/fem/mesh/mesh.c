@@ -1,7 +1,7 @@
 #include "fem/mesh/mesh.h"
 
-#include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/list.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,6 +17,7 @@ void gp_mesh_release(gp_mesh *mesh) {
     return;
   }
   gp_topology_release(mesh->topology);
+  gp_forest_release(mesh->forest);
   for (int64_t i = 0; i < mesh->name_count; i++) {
     free(mesh->names[i].text);
   }
@@ -33,9 +34,9 @@ int gp_mesh_nodes_per_cell(const gp_mesh *mesh) {
   return (int)gp_power(mesh->geometry_order + 1, mesh->dim);
 }
 
-// Its entities, orientations, node numbers and tag.
+// Its entities, orientations, node numbers, tag and history.
 static int64_t index_bytes_per_cell(int dim, int geometry_order) {
-  return 5 * gp_power(3, dim) + 4 * gp_power(geometry_order + 1, dim) + 4;
+  return 5 * gp_power(3, dim) + 4 * gp_power(geometry_order + 1, dim) + (4 << dim) + 9;
 }
 
 int64_t gp_mesh_bytes(const gp_mesh *mesh) {
@@ -80,20 +81,71 @@ gp_status gp_mesh_check_size(int dim, int geometry_order, double cell_count) {
   return GP_OK;
 }
 
-gp_status gp_mesh_allocate(int dim, int geometry_order, int64_t cell_count, int64_t node_count,
-                           int64_t tagged_face_count, gp_mesh **mesh) {
+static int32_t find_root(int32_t *links, int32_t cell) {
+  while (links[cell] != cell) {
+    cell = links[cell] = links[links[cell]];
+  }
+  return cell;
+}
+
+gp_status gp_mesh_count_pieces(const gp_mesh *mesh, int64_t *count) {
+  int32_t *links; // From each cell towards the root of its piece.
+  GP_TRY(GP_ALLOC(links, mesh->cell_count + mesh->topology->entity_count));
+  int32_t *last_users = links + mesh->cell_count; // Plus 1.
+  const int64_t per_cell = gp_power(3, mesh->dim);
+  *count = mesh->cell_count;
+  for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
+    links[cell] = cell;
+    for (int side = 0; side < 2 * mesh->dim; side++) {
+      const int64_t at = cell * per_cell + gp_side_entity(mesh->dim, side);
+      int32_t *user = &last_users[mesh->topology->cell_entities[at]];
+      const int32_t own = find_root(links, cell);
+      const int32_t other = *user > 0 ? find_root(links, *user - 1) : own;
+      links[gp_max(own, other)] = (int32_t)gp_min(own, other);
+      *count -= own != other;
+      *user = cell + 1;
+    }
+  }
+  free(links);
+  return GP_OK;
+}
+
+static gp_status allocate(gp_forest *forest, int geometry_order, gp_mesh **mesh) {
   GP_TRY(GP_ALLOC(*mesh, 1));
   gp_mesh *made = *mesh;
   *made = (gp_mesh){.references = 1,
-                    .dim = dim,
-                    .geometry_order = geometry_order,
-                    .cell_count = cell_count,
-                    .node_count = node_count,
-                    .tagged_face_count = tagged_face_count};
-  GP_TRY(GP_ALLOC(made->nodes, node_count * dim));
-  GP_TRY(GP_ALLOC(made->cell_nodes, cell_count * gp_mesh_nodes_per_cell(made)));
-  GP_TRY(GP_ALLOC(made->cell_tags, cell_count));
-  return GP_ALLOC(made->tagged_faces, tagged_face_count);
+                    .dim = forest->dim,
+                    .cell_count = forest->cell_count,
+                    .forest = gp_forest_retain(forest),
+                    .geometry_order = geometry_order};
+  GP_TRY(GP_ALLOC(made->cell_nodes, made->cell_count * gp_mesh_nodes_per_cell(made)));
+  return GP_ALLOC(made->cell_tags, made->cell_count);
+}
+
+// Before the topology is constrained, so that hanging nodes are numbered too.
+static gp_status number_nodes(gp_mesh *mesh) {
+  const gp_topology cells = {.dim = mesh->dim,
+                             .cell_count = mesh->cell_count,
+                             .entity_count = mesh->topology->entity_count,
+                             .cell_entities = mesh->topology->cell_entities,
+                             .orientations = mesh->topology->orientations};
+  const int order = mesh->geometry_order;
+  const int per_cell = gp_mesh_nodes_per_cell(mesh);
+  int32_t *first_nodes;
+  GP_TRY(gp_topology_number_nodes(&cells, order, NULL, &first_nodes, &mesh->node_count));
+  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
+    gp_topology_cell_nodes(&cells, order, first_nodes, cell, mesh->cell_nodes + cell * per_cell);
+  }
+  free(first_nodes);
+  return GP_ALLOC(mesh->nodes, mesh->node_count * mesh->dim);
+}
+
+gp_status gp_mesh_create(gp_forest *forest, int geometry_order, gp_mesh **mesh) {
+  GP_TRY(gp_mesh_check_size(forest->dim, geometry_order, (double)forest->cell_count));
+  GP_TRY(allocate(forest, geometry_order, mesh));
+  GP_TRY(gp_forest_connect(forest, &(*mesh)->topology));
+  GP_TRY(number_nodes(*mesh));
+  return gp_forest_constrain(forest, (*mesh)->topology);
 }
 
 int gp_corner_node(int dim, int order, int corner) {
@@ -104,47 +156,45 @@ int gp_corner_node(int dim, int order, int corner) {
   return node;
 }
 
-gp_status gp_mesh_connect(gp_mesh *mesh) {
-  const int dim = mesh->dim;
-  if (mesh->geometry_order == 1) {
-    return gp_topology_create(dim, mesh->cell_count, mesh->cell_nodes, mesh->node_count,
-                              &mesh->topology);
+gp_status gp_mesh_tag_face(gp_mesh *mesh, gp_tagged_face face) {
+  return GP_APPEND(mesh->tagged_faces, mesh->tagged_face_count, face);
+}
+
+static int compare_faces(const void *first, const void *second) {
+  const gp_tagged_face *a = first;
+  const gp_tagged_face *b = second;
+  if (a->cell != b->cell || a->side != b->side) {
+    return a->cell != b->cell ? a->cell - b->cell : a->side - b->side;
   }
-  int32_t *corners;
-  GP_TRY(GP_ALLOC(corners, mesh->cell_count << dim));
-  const int per_cell = gp_mesh_nodes_per_cell(mesh);
-  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
-    for (int corner = 0; corner < 1 << dim; corner++) {
-      corners[(cell << dim) + corner] =
-          mesh->cell_nodes[cell * per_cell + gp_corner_node(dim, mesh->geometry_order, corner)];
+  return (a->tag > b->tag) - (a->tag < b->tag);
+}
+
+void gp_mesh_tidy_faces(gp_mesh *mesh) {
+  if (mesh->tagged_face_count == 0) {
+    return;
+  }
+  gp_tagged_face *faces = mesh->tagged_faces;
+  qsort(faces, (size_t)mesh->tagged_face_count, sizeof *faces, compare_faces);
+  int64_t count = 1;
+  for (int64_t i = 1; i < mesh->tagged_face_count; i++) {
+    if (compare_faces(&faces[count - 1], &faces[i]) != 0) {
+      faces[count++] = faces[i];
     }
   }
-  const gp_status status =
-      gp_topology_create(dim, mesh->cell_count, corners, mesh->node_count, &mesh->topology);
-  free(corners);
-  return status;
+  mesh->tagged_face_count = count;
 }
 
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text) {
-  const size_t count = (size_t)mesh->name_count;
-  if ((count & (count - 1)) == 0) { // The list is full at each power of two.
-    gp_tag_name *names = gp_realloc(mesh->names, 2 * count + 1, sizeof *names);
-    if (names == NULL) {
-      return GP_ERROR_MEMORY;
-    }
-    mesh->names = names;
-  }
-  char *copy;
-  GP_TRY(GP_ALLOC(copy, strlen(text) + 1));
-  mesh->names[mesh->name_count++] = (gp_tag_name){of_faces, tag, memcpy(copy, text, strlen(text))};
+  GP_TRY(GP_APPEND(mesh->names, mesh->name_count, (gp_tag_name){of_faces, tag, NULL}));
+  gp_tag_name *name = &mesh->names[mesh->name_count - 1];
+  GP_TRY(GP_ALLOC(name->text, strlen(text) + 1));
+  memcpy(name->text, text, strlen(text) + 1);
   return GP_OK;
 }
 
 gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to) {
-  GP_TRY(GP_ALLOC(to->overlaps, from->overlap_count));
-  to->overlap_count = from->overlap_count;
   for (int64_t i = 0; i < from->overlap_count; i++) {
-    to->overlaps[i] = from->overlaps[i];
+    GP_TRY(GP_APPEND(to->overlaps, to->overlap_count, from->overlaps[i]));
   }
   for (int64_t i = 0; i < from->name_count; i++) {
     const gp_tag_name *name = &from->names[i];
@@ -154,15 +204,17 @@ gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to) {
 }
 
 gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy) {
-  GP_TRY(gp_mesh_allocate(mesh->dim, mesh->geometry_order, mesh->cell_count, mesh->node_count,
-                          mesh->tagged_face_count, copy));
+  GP_TRY(allocate(mesh->forest, mesh->geometry_order, copy));
   gp_mesh *made = *copy;
   made->topology = gp_topology_retain(mesh->topology);
+  made->node_count = mesh->node_count;
+  GP_TRY(GP_ALLOC(made->nodes, mesh->node_count * mesh->dim));
   memcpy(made->nodes, mesh->nodes, (size_t)(mesh->node_count * mesh->dim) * sizeof(double));
   memcpy(made->cell_nodes, mesh->cell_nodes,
          (size_t)(mesh->cell_count * gp_mesh_nodes_per_cell(mesh)) * sizeof(int32_t));
   memcpy(made->cell_tags, mesh->cell_tags, (size_t)mesh->cell_count * sizeof(int32_t));
-  memcpy(made->tagged_faces, mesh->tagged_faces,
-         (size_t)mesh->tagged_face_count * sizeof(gp_tagged_face));
+  for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
+    GP_TRY(gp_mesh_tag_face(made, mesh->tagged_faces[i]));
+  }
   return gp_mesh_copy_groups(mesh, made);
 }

@@ -2,7 +2,7 @@
 #ifndef GP_FEM_MESH_MESH_H
 #define GP_FEM_MESH_MESH_H
 
-#include "fem/mesh/topology.h"
+#include "fem/mesh/forest.h"
 
 #include <stdbool.h>
 
@@ -12,7 +12,8 @@ enum {
   GP_MAX_CELLS = 1 << 26, // So that the entities of all cells can be counted in 32 bits.
 };
 
-// A cell's side (2 * axis + end) that carries a tag. One may carry several, and may be interior.
+// A cell's side (2 * axis + end) that carries a tag. One may carry several. An interior face is
+// listed from one of its two sides, which may be the coarse or the fine one if it hangs.
 typedef struct gp_tagged_face {
   int32_t cell;
   int32_t side;
@@ -36,9 +37,11 @@ typedef struct gp_mesh {
   int dim;
   int64_t cell_count;
   gp_topology *topology;
+  gp_forest *forest;
 
   // Each cell is the image of the unit square or cube under the Lagrange polynomial through its
-  // nodes, which are equally spaced there. Its Jacobian's determinant is positive.
+  // nodes, which are equally spaced there. Its Jacobian's determinant is positive. These nodes are
+  // the cell's own even where it hangs, so geometry needs no constraints.
   int geometry_order;
   int64_t node_count;
   double *nodes;       // `dim` coordinates each.
@@ -64,28 +67,58 @@ int32_t gp_mesh_first_tag(const gp_mesh *mesh, int64_t cell);
 // Of the nodes.
 void gp_mesh_bounds(const gp_mesh *mesh, double *min, double *max);
 
-// Making meshes. On failure these may leave an unfinished mesh, for the caller to release.
+// The number of parts whose cells are joined through faces.
+gp_status gp_mesh_count_pieces(const gp_mesh *mesh, int64_t *count);
 
+// Making meshes. Pass a pointer to NULL. On failure these may leave an unfinished mesh there, for
+// the caller to release.
+
+// Reads a Gmsh, MFEM, legacy VTK or Abaqus file, which it knows by its contents.
+gp_status gp_mesh_load(const char *path, gp_mesh **mesh);
 // Faces get the tags 1 to 2 * dim and the names "xmin", "xmax" and so on. Cells get the tag 1.
+// While all its counts are even, a box is a refinement of the box with half as many.
 gp_status gp_mesh_box(int dim, const int64_t *cells, const double *min, const double *max,
                       gp_mesh **mesh);
+// The copy's nodes and tags may be changed until it is shared.
+gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
+
 // Splits every cell in 2^dim, `levels` times. Each time, child k of cell c becomes cell
 // c * 2^dim + k. It lies at its parent's corner k and has its axes and tags.
 gp_status gp_mesh_refine(const gp_mesh *mesh, int levels, gp_mesh **refined);
-// The copy's nodes and tags may be changed until it is shared.
-gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
+// Splits the cells whose flag is set, and sets it for the others that 2:1 balance across faces and
+// edges then requires. Children take their parent's place in the order of cells.
+gp_status gp_mesh_refine_cells(const gp_mesh *mesh, bool *splits, gp_mesh **refined);
+
+enum { GP_CELL_UNCHANGED = 255 };
+
+// The next level of a multigrid hierarchy.
+typedef struct gp_coarsening {
+  gp_mesh *mesh;          // NULL if there is none.
+  int32_t *coarse_cells;  // For each fine cell, the coarse one that it is or lies in.
+  uint8_t *child_numbers; // Which child of that it is, with the same axes, or GP_CELL_UNCHANGED.
+} gp_coarsening;
+
+// Merges every complete family of cells, as far as balance allows. A merged cell interpolates its
+// children's geometry, has the cell tag of the first, and has on each side every tag that they have
+// there. There is no coarser mesh if nothing merges, or if a warp would leave a cell inverted.
+// Release the result even on failure.
+gp_status gp_mesh_coarsen(const gp_mesh *mesh, gp_coarsening *coarsening);
+void gp_coarsening_release(gp_coarsening *coarsening);
 
 // The steps of those
 
 // Fails if such a mesh is past the limits or wouldn't fit in memory.
 gp_status gp_mesh_check_size(int dim, int geometry_order, double cell_count);
-// Zeroed, and without a topology.
-gp_status gp_mesh_allocate(int dim, int geometry_order, int64_t cell_count, int64_t node_count,
-                           int64_t tagged_face_count, gp_mesh **mesh);
+// A mesh of the forest's cells, with no tags and all its nodes at the origin.
+gp_status gp_mesh_create(gp_forest *forest, int geometry_order, gp_mesh **mesh);
 // Where a corner is among the nodes of a cell.
 int gp_corner_node(int dim, int order, int corner);
-// Makes the topology from the cells' corner nodes.
-gp_status gp_mesh_connect(gp_mesh *mesh);
+// After nodes have moved, puts the hanging ones back on their coarser neighbours.
+gp_status gp_mesh_close_gaps(gp_mesh *mesh);
+
+gp_status gp_mesh_tag_face(gp_mesh *mesh, gp_tagged_face face);
+// Sorts the tagged faces and drops repeats.
+void gp_mesh_tidy_faces(gp_mesh *mesh);
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text);
 // Copies the names and overlaps.
 gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to);

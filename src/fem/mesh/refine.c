@@ -1,15 +1,17 @@
-// Uniform refinement. The children's nodes are those of elements of twice the order on the parents.
+// Refinement. The nodes of a cell's children are the points of its map on a grid twice as fine.
 #include "fem/mesh/cell_map.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct workspace {
-  int32_t *first_nodes;
-  int32_t *family_nodes; // Of all the children of a cell.
-  int32_t *child_places; // Where each child's nodes are among those.
+  gp_topology *members;
+  gp_forest *forest;
+  int32_t *first_cells;  // The fine cell that each coarse one becomes, or its first child.
+  int32_t *child_places; // Where each child's nodes are on the finer grid.
   double *points;
   double *scratch;
 } workspace;
@@ -28,72 +30,109 @@ static void find_child_places(int dim, int order, int32_t *places) {
   }
 }
 
-static void split_cells(const gp_mesh *coarse, const workspace *work, gp_mesh *fine) {
+static gp_status check_splittable(const gp_mesh *mesh, const double *points) {
+  const int dim = mesh->dim;
+  for (int axis = 0; axis < dim; axis++) {
+    const double *end = points + dim * gp_corner_node(dim, mesh->geometry_order, 1 << axis);
+    bool is_resolved = false;
+    for (int c = 0; c < dim; c++) {
+      is_resolved |= fabs(end[c] - points[c]) > 1e-13 * fabs(points[c]) + 1e-90;
+    }
+    if (!is_resolved) {
+      return gp_fail(GP_ERROR_ARGUMENT, "the cell at %s is too small for doubles to resolve halves",
+                     gp_point_describe(dim, points).text);
+    }
+  }
+  return GP_OK;
+}
+
+static gp_status place_cells(const gp_mesh *coarse, const bool *splits, const workspace *work,
+                             gp_mesh *fine) {
   const int dim = coarse->dim;
   const int order = coarse->geometry_order;
-  const int64_t family_size = gp_power(2 * order + 1, dim);
-  const int place_count = gp_mesh_nodes_per_cell(coarse) << dim;
+  const int per_cell = gp_mesh_nodes_per_cell(coarse);
   const gp_axis_map map = gp_interpolation_map(2 * order + 1, order + 1, NULL);
   find_child_places(dim, order, work->child_places);
 
+  int32_t next = 0;
   for (int64_t cell = 0; cell < coarse->cell_count; cell++) {
-    gp_topology_cell_nodes(coarse->topology, 2 * order, work->first_nodes, cell,
-                           work->family_nodes);
+    work->first_cells[cell] = next;
     gp_mesh_cell_points(coarse, cell, work->points);
-    gp_map_points(dim, &map, work->points, work->scratch);
-    for (int64_t i = 0; i < family_size; i++) {
-      for (int axis = 0; axis < dim; axis++) {
-        fine->nodes[(int64_t)work->family_nodes[i] * dim + axis] = work->points[i * dim + axis];
-      }
+    if (!splits[cell]) {
+      fine->cell_tags[next] = coarse->cell_tags[cell];
+      gp_mesh_set_cell_points(fine, next++, work->points);
+      continue;
     }
-    for (int i = 0; i < place_count; i++) {
-      fine->cell_nodes[cell * place_count + i] = work->family_nodes[work->child_places[i]];
+    GP_TRY(check_splittable(coarse, work->points));
+    gp_map_points(dim, &map, work->points, work->scratch);
+    const int32_t *nodes = fine->cell_nodes + (int64_t)next * per_cell;
+    for (int i = 0; i < per_cell << dim; i++) {
+      for (int axis = 0; axis < dim; axis++) {
+        fine->nodes[(int64_t)nodes[i] * dim + axis] =
+            work->points[work->child_places[i] * dim + axis];
+      }
     }
     for (int child = 0; child < 1 << dim; child++) {
-      fine->cell_tags[(cell << dim) + child] = coarse->cell_tags[cell];
+      fine->cell_tags[next++] = coarse->cell_tags[cell];
     }
   }
+  return GP_OK;
 }
 
-static void split_faces(const gp_mesh *coarse, gp_mesh *fine) {
-  gp_tagged_face *split = fine->tagged_faces;
+static gp_status tag_faces(const gp_mesh *coarse, const bool *splits, const int32_t *first_cells,
+                           gp_mesh *fine) {
   for (int64_t i = 0; i < coarse->tagged_face_count; i++) {
     const gp_tagged_face face = coarse->tagged_faces[i];
-    for (int child = 0; child < 1 << coarse->dim; child++) {
-      if ((child >> face.side / 2 & 1) == face.side % 2) {
-        *split++ = (gp_tagged_face){(face.cell << coarse->dim) + child, face.side, face.tag};
+    for (int child = 0; child < (splits[face.cell] ? 1 << coarse->dim : 1); child++) {
+      if (!splits[face.cell] || (child >> face.side / 2 & 1) == face.side % 2) {
+        const gp_tagged_face part = {first_cells[face.cell] + child, face.side, face.tag};
+        GP_TRY(gp_mesh_tag_face(fine, part));
       }
     }
   }
+  return GP_OK;
 }
 
-static gp_status refine_with(const gp_mesh *coarse, workspace *work, gp_mesh **fine) {
+static gp_status refine_with(const gp_mesh *coarse, bool *splits, workspace *work, gp_mesh **fine) {
   const int dim = coarse->dim;
   const int order = coarse->geometry_order;
-  const int64_t family_size = gp_power(2 * order + 1, dim);
-  int64_t node_count;
-  GP_TRY(
-      gp_topology_number_nodes(coarse->topology, 2 * order, NULL, &work->first_nodes, &node_count));
-  GP_TRY(GP_ALLOC(work->family_nodes, family_size));
+  GP_TRY(gp_forest_connect(coarse->forest, &work->members));
+  GP_TRY(gp_forest_balance(coarse->forest, work->members, splits));
+  int64_t cell_count = 0;
+  for (int64_t cell = 0; cell < coarse->cell_count; cell++) {
+    cell_count += splits[cell] ? 1 << dim : 1;
+  }
+  GP_TRY(gp_mesh_check_size(dim, order, (double)cell_count));
+  GP_TRY(gp_forest_split(coarse->forest, work->members, splits, &work->forest));
+  GP_TRY(gp_mesh_create(work->forest, order, fine));
+
+  GP_TRY(GP_ALLOC(work->first_cells, coarse->cell_count));
   GP_TRY(GP_ALLOC(work->child_places, gp_mesh_nodes_per_cell(coarse) << dim));
-  GP_TRY(GP_ALLOC(work->points, family_size * dim));
-  GP_TRY(GP_ALLOC(work->scratch, family_size * dim));
-  GP_TRY(gp_mesh_allocate(dim, order, coarse->cell_count << dim, node_count,
-                          coarse->tagged_face_count << (dim - 1), fine));
-  split_cells(coarse, work, *fine);
-  split_faces(coarse, *fine);
-  GP_TRY(gp_mesh_copy_groups(coarse, *fine));
-  return gp_mesh_connect(*fine);
+  GP_TRY(GP_ALLOC(work->points, gp_power(2 * order + 1, dim) * dim));
+  GP_TRY(GP_ALLOC(work->scratch, gp_power(2 * order + 1, dim) * dim));
+  GP_TRY(place_cells(coarse, splits, work, *fine));
+  GP_TRY(tag_faces(coarse, splits, work->first_cells, *fine));
+  return gp_mesh_copy_groups(coarse, *fine);
 }
 
-static gp_status refine_once(const gp_mesh *coarse, gp_mesh **fine) {
+gp_status gp_mesh_refine_cells(const gp_mesh *mesh, bool *splits, gp_mesh **refined) {
   workspace work = {0};
-  const gp_status status = refine_with(coarse, &work, fine);
-  free(work.first_nodes);
-  free(work.family_nodes);
+  const gp_status status = refine_with(mesh, splits, &work, refined);
+  gp_topology_release(work.members);
+  gp_forest_release(work.forest);
+  free(work.first_cells);
   free(work.child_places);
   free(work.points);
   free(work.scratch);
+  return status;
+}
+
+static gp_status refine_all(const gp_mesh *mesh, gp_mesh **refined) {
+  bool *splits;
+  GP_TRY(GP_ALLOC(splits, mesh->cell_count));
+  memset(splits, true, (size_t)mesh->cell_count);
+  const gp_status status = gp_mesh_refine_cells(mesh, splits, refined);
+  free(splits);
   return status;
 }
 
@@ -103,13 +142,12 @@ gp_status gp_mesh_refine(const gp_mesh *mesh, int levels, gp_mesh **refined) {
   }
   const double cell_count = (double)mesh->cell_count * pow(1 << mesh->dim, levels);
   GP_TRY(gp_mesh_check_size(mesh->dim, mesh->geometry_order, cell_count));
-  gp_status status = refine_once(mesh, refined);
+  gp_status status = refine_all(mesh, refined);
   for (int level = 1; level < levels && status == GP_OK; level++) {
     gp_mesh *coarse = *refined;
-    status = refine_once(coarse, refined);
-    if (*refined != coarse) {
-      gp_mesh_release(coarse);
-    }
+    *refined = NULL;
+    status = refine_all(coarse, refined);
+    gp_mesh_release(coarse);
   }
   return status;
 }

@@ -34,6 +34,18 @@ int gp_side_entity(int dim, int side) {
   return side % 2 == 0 ? interior - step : interior + step;
 }
 
+bool gp_entity_hangs(int dim, int mask, int entity) {
+  int at_corner = 0; // The axes along which it lies at the end that the parent shares.
+  for (int axis = 0; axis < dim; axis++, entity /= 3) {
+    at_corner |= (entity % 3 == 2 * (mask >> axis & 1)) << axis;
+  }
+  bool hangs = (mask & GP_HANGING_FACE * at_corner) != 0;
+  for (int axis = 0; axis < dim; axis++) {
+    hangs |= (mask & GP_HANGING_EDGE << axis) != 0 && (at_corner | 1 << axis) == 7;
+  }
+  return hangs;
+}
+
 // Each edge and face is listed at one of its vertices. Unlike a hash table, these short lists stay
 // in cache as the cells go by. Links hold an entity plus 1, or 0 for none.
 typedef struct vertex_record {
@@ -43,8 +55,8 @@ typedef struct vertex_record {
 
 typedef struct entity_record {
   int32_t link;
-  int32_t opposite;   // The vertex farthest from the one that lists it.
-  int32_t first_view; // 32 * cell + entity, in the first cell that has it.
+  int32_t opposite;    // The vertex farthest from the one that lists it.
+  uint32_t first_view; // 32 * cell + entity, in the first cell that has it.
 } entity_record;
 
 typedef struct builder {
@@ -55,7 +67,7 @@ typedef struct builder {
   local_entity locals[27];
 } builder;
 
-static inline void get_vertices(const builder *b, int32_t view, int count, int32_t *vertices) {
+static inline void get_vertices(const builder *b, uint32_t view, int count, int32_t *vertices) {
   const int32_t *corners = b->corners + ((int64_t)(view / 32) << b->topology->dim);
   for (int i = 0; i < count; i++) {
     vertices[i] = corners[b->locals[view % 32].corners[i]];
@@ -89,7 +101,7 @@ static inline int orientation_of(int count, const int32_t *seen, const int32_t *
 }
 
 // Finds or adds the edge (2 vertices) or face (4) that a cell sees.
-__attribute__((always_inline)) static inline int32_t find_shared(builder *b, int32_t view,
+__attribute__((always_inline)) static inline int32_t find_shared(builder *b, uint32_t view,
                                                                  int count, uint8_t *orientation) {
   int32_t seen[4];
   get_vertices(b, view, count, seen);
@@ -114,7 +126,7 @@ __attribute__((always_inline)) static inline int32_t find_shared(builder *b, int
   return entity;
 }
 
-static int32_t find_entity(builder *b, int32_t view, uint8_t *orientation) {
+static int32_t find_entity(builder *b, uint32_t view, uint8_t *orientation) {
   const int dim = b->locals[view % 32].dim;
   if (dim == b->topology->dim) {
     return (int32_t)b->topology->entity_count++;
@@ -148,7 +160,8 @@ static gp_status build(builder *b, int64_t vertex_count) {
   for (int32_t cell = 0; cell < topology->cell_count; cell++) {
     for (int entity = 0; entity < per_cell; entity++) {
       const int64_t at = (int64_t)cell * per_cell + entity;
-      topology->cell_entities[at] = find_entity(b, 32 * cell + entity, &topology->orientations[at]);
+      topology->cell_entities[at] =
+          find_entity(b, 32U * cell + entity, &topology->orientations[at]);
     }
   }
   return GP_OK;

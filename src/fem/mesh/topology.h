@@ -10,6 +10,7 @@
 #include "runtime/status.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // How a cell's view of an edge or face differs from that of the first cell that has it.
@@ -53,7 +54,11 @@ gp_topology *gp_topology_retain(gp_topology *topology);
 // Safe with NULL.
 void gp_topology_release(gp_topology *topology);
 
-// Gives how many cells have each entity as a side, to be freed. It is 1 on the boundary.
+// Whether an entity lies on a hanging face or edge of a cell, and so is the parent's.
+bool gp_entity_hangs(int dim, int mask, int entity);
+
+// Gives how many cells have each entity as a side, to be freed. It is 1 on the boundary, and only
+// there: a face that others hang on counts those too.
 gp_status gp_topology_count_side_uses(const gp_topology *topology, uint8_t **uses);
 
 // Where an entity keeps the node that a cell sees at (first, second) along the entity's axes, with
@@ -68,6 +73,7 @@ static inline int gp_oriented_position(int orientation, int side, int first, int
 int gp_side_entity(int dim, int side);
 
 // Numbers the nodes of continuous elements of an order, with order + 1 nodes along a cell's edge.
+// Hanging nodes get no number.
 // An entity's nodes are consecutive, and entities come in the order in which cells first touch
 // them. `cell_order` lists every cell once, or is NULL for the mesh's own order. Gives each
 // entity's first node, to be freed. Fails if there would be 2^31 nodes or more.
