@@ -1,0 +1,63 @@
+// STL, PLY, OBJ and legacy VTK files.
+#ifndef GP_GEOMETRY_MESH_FILES_H
+#define GP_GEOMETRY_MESH_FILES_H
+
+#include "geometry/triangles/triangles.h"
+#include "runtime/scanner.h"
+
+#include <stdio.h>
+
+typedef struct gp_mesh_format {
+  const char *extension; // In lower case, with no dot.
+  // Adds to `triangles`, which the caller releases whatever happens.
+  gp_status (*read)(gp_scanner *scanner, gp_triangles *triangles);
+  void (*write)(FILE *file, const gp_triangles *triangles, bool as_text); // Or NULL.
+} gp_mesh_format;
+
+extern const gp_mesh_format gp_stl_format, gp_ply_format, gp_obj_format, gp_polydata_format;
+
+// NULL if there is none.
+const gp_mesh_format *gp_mesh_format_named(const char *extension);
+
+// Refuses a file with no faces. On failure nothing is left to release.
+gp_status gp_triangles_read(gp_scanner *scanner, const gp_mesh_format *format,
+                            gp_triangles *triangles);
+gp_status gp_triangles_save(const gp_triangles *triangles, const char *path,
+                            const gp_mesh_format *format, bool as_text);
+
+// For the formats
+
+// Puts the place in the file before the message of a failure that the file caused.
+static inline gp_status gp_blame_file(const gp_scanner *scanner, gp_status status) {
+  return status == GP_ERROR_ARGUMENT ? gp_scan_fail(scanner, "%s", gp_message()) : status;
+}
+
+typedef GP_LIST(int32_t) gp_corner_list;
+
+// Refuses an index, counted from 0, that isn't below `vertex_count`.
+gp_status gp_add_corner(const gp_scanner *scanner, gp_corner_list *corners, int64_t index,
+                        int64_t vertex_count);
+// Adds the triangles of a strip.
+gp_status gp_add_strip(gp_triangles *triangles, const int32_t *corners, int64_t count);
+
+// How a file stores a number.
+typedef struct gp_number_type {
+  const char *name;
+  int size;
+  bool is_real, is_signed;
+} gp_number_type;
+
+// Reads a word and finds it in `types`, which ends with a NULL name.
+gp_status gp_scan_number_type(gp_scanner *scanner, const gp_number_type *types,
+                              gp_number_type *type);
+gp_status gp_scan_typed_real(gp_scanner *scanner, bool is_text, gp_number_type type,
+                             const char *what, double *value);
+gp_status gp_scan_typed_integer(gp_scanner *scanner, bool is_text, gp_number_type type,
+                                const char *what, int64_t *value);
+// Passes over `count` numbers, whatever their values.
+gp_status gp_scan_skip_typed(gp_scanner *scanner, bool is_text, gp_number_type type, int64_t count);
+
+// Writes the low `size` bytes, the least significant first.
+void gp_put_little_endian(FILE *file, uint64_t bits, int size);
+
+#endif

@@ -1,0 +1,40 @@
+#include "geometry/triangles/mesh.h"
+
+#include <stdlib.h>
+
+static gp_status prepare(gp_triangle_mesh *mesh) {
+  GP_TRY(gp_triangles_weld(&mesh->triangles));
+  GP_TRY(gp_triangles_find_rim(&mesh->triangles, &mesh->rim));
+  if (mesh->rim.count == 0) {
+    return GP_OK;
+  }
+  // A face that is the wrong way round looks like a hole.
+  mesh->rim.count = 0;
+  GP_TRY(gp_triangles_orient(&mesh->triangles));
+  return gp_triangles_find_rim(&mesh->triangles, &mesh->rim);
+}
+
+gp_status gp_triangle_mesh_create(gp_triangles *triangles, gp_triangle_mesh **mesh) {
+  gp_triangle_mesh *made;
+  if (GP_ALLOC(made, 1) != GP_OK) {
+    gp_triangles_release(triangles);
+    return GP_ERROR_MEMORY;
+  }
+  made->triangles = *triangles;
+  *triangles = (gp_triangles){0};
+  const gp_status status = prepare(made);
+  if (status != GP_OK) {
+    gp_triangle_mesh_destroy(made);
+    return status;
+  }
+  *mesh = made;
+  return GP_OK;
+}
+
+void gp_triangle_mesh_destroy(gp_triangle_mesh *mesh) {
+  if (mesh != NULL) {
+    gp_triangles_release(&mesh->triangles);
+    free(mesh->rim.items);
+    free(mesh);
+  }
+}

@@ -1,0 +1,24 @@
+// A triangle mesh that is ready to be a shape.
+#ifndef GP_GEOMETRY_TRIANGLES_MESH_H
+#define GP_GEOMETRY_TRIANGLES_MESH_H
+
+#include "array/dtype.h"
+#include "geometry/triangles/rim.h"
+
+typedef struct gp_triangle_mesh {
+  gp_triangles triangles;
+  gp_rim rim;
+} gp_triangle_mesh;
+
+// Welds the triangles, makes them agree on which side is out, and finds the holes. It takes the
+// triangles over, even if it fails.
+gp_status gp_triangle_mesh_create(gp_triangles *triangles, gp_triangle_mesh **mesh);
+void gp_triangle_mesh_destroy(gp_triangle_mesh *mesh);
+
+// The size of the block that starts with the mesh's gp_mesh_field: a multiple of 64.
+size_t gp_mesh_field_bytes(const gp_triangle_mesh *mesh, gp_dtype dtype);
+// Fills such a block. The mesh has at least one face.
+gp_status gp_mesh_field_build(const gp_triangle_mesh *mesh, gp_dtype dtype, int threads,
+                              gp_mesh_field *field);
+
+#endif

@@ -1,0 +1,241 @@
+// Lays a mesh out for kernels/mesh_distance.h.
+#include "geometry/kernels/real.h"
+#include "geometry/triangles/mesh.h"
+#include "runtime/integer.h"
+#include "runtime/parallel.h"
+
+#include <stdlib.h>
+
+enum { FACES_PER_THREAD = 4096 };
+
+typedef struct builder {
+  const gp_triangle_mesh *mesh;
+  gp_dtype dtype;
+  int threads;
+  gp_mesh_field *field;
+  gp_vertex *vertices; // Rounded to the dtype, so that the bounds hold what the kernels see.
+  gp_bounds *bounds;   // Of each face, then of each edge.
+  int *order;
+  float (*located)[3][3]; // The faces' corners, in the tree's order and frame.
+  int level;              // Whose discs are being fitted.
+} builder;
+
+static gp_index take(size_t *size, int64_t count, size_t item_size) {
+  const gp_index offset = (gp_index)*size;
+  *size += (size_t)gp_round_up(count * (int64_t)item_size, 64);
+  return offset;
+}
+
+// The trees' `boxes` count from the field until the trees are built.
+static size_t plan(const gp_triangle_mesh *mesh, gp_dtype dtype, gp_mesh_field *field) {
+  *field = (gp_mesh_field){.faces = gp_tree_plan((int)mesh->triangles.faces.count),
+                           .rim = gp_tree_plan((int)mesh->rim.count)};
+  size_t size = 0;
+  take(&size, 1, sizeof *field);
+  field->faces.boxes = take(&size, field->faces.node_count, sizeof(gp_node_boxes));
+  field->discs = take(&size, field->faces.node_count, sizeof(gp_node_discs));
+  field->corners = take(&size, field->faces.count, 9 * gp_dtype_size(dtype));
+  field->rim.boxes = take(&size, field->rim.node_count, sizeof(gp_node_boxes));
+  field->rim_moments = take(&size, field->rim.node_count, GP_TREE_WIDTH * sizeof(gp_edge_moments));
+  field->rim_ends = take(&size, field->rim.count, 6 * gp_dtype_size(dtype));
+  return size;
+}
+
+size_t gp_mesh_field_bytes(const gp_triangle_mesh *mesh, gp_dtype dtype) {
+  gp_mesh_field field;
+  return plan(mesh, dtype, &field);
+}
+
+static void *part(const builder *b, gp_index offset) {
+  return (char *)b->field + offset;
+}
+
+static void store_point(const builder *b, gp_index offset, int64_t index, const double *point) {
+  for (int axis = 0; axis < 3; axis++) {
+    if (b->dtype == GP_F32) {
+      ((float *)part(b, offset))[3 * index + axis] = (float)point[axis];
+    } else {
+      ((double *)part(b, offset))[3 * index + axis] = point[axis];
+    }
+  }
+}
+
+static double squared_gap(const double *a, const double *b) {
+  const vec3 gap = minus(load_vec3(a), load_vec3(b));
+  return dot(gap, gap);
+}
+
+static void store_faces(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const builder *b = data;
+  for (int64_t i = begin; i < end; i++) {
+    const int32_t *corners = b->mesh->triangles.faces.items[b->order[i]].corners;
+    const double *at[3] = {b->vertices[corners[0]].at, b->vertices[corners[1]].at,
+                           b->vertices[corners[2]].at};
+    const double sides[3] = {squared_gap(at[0], at[1]), squared_gap(at[1], at[2]),
+                             squared_gap(at[2], at[0])};
+    const int longer = sides[1] > sides[0];
+    const int longest = sides[2] > sides[longer] ? 2 : longer;
+    for (int corner = 0; corner < 3; corner++) {
+      double located[3];
+      store_point(b, b->field->corners, 3 * i + corner, at[(longest + corner) % 3]);
+      gp_tree_locate(&b->field->faces, at[(longest + corner) % 3], located);
+      for (int axis = 0; axis < 3; axis++) {
+        b->located[i][corner][axis] = (float)located[axis];
+      }
+    }
+  }
+}
+
+static vec3 widen(const float *point) {
+  return make_vec3(point[0], point[1], point[2]);
+}
+
+static vec3 box_centre(const gp_node_boxes *boxes, int child) {
+  return make_vec3(((double)boxes->low[0][child] + boxes->high[0][child]) / 2,
+                   ((double)boxes->low[1][child] + boxes->high[1][child]) / 2,
+                   ((double)boxes->low[2][child] + boxes->high[2][child]) / 2);
+}
+
+static void store_column(float (*rows)[GP_TREE_WIDTH], int child, vec3 value) {
+  rows[0][child] = (float)value.x;
+  rows[1][child] = (float)value.y;
+  rows[2][child] = (float)value.z;
+}
+
+// Any axis gives a valid bound. The mean normal gives a thin one.
+static void fit_disc(float (*faces)[3][3], int64_t count, vec3 centre, gp_node_discs *discs,
+                     int child) {
+  vec3 normal = {0, 0, 0};
+  for (int64_t i = 0; i < count; i++) {
+    const vec3 origin = widen(faces[i][0]);
+    normal =
+        plus(normal, cross(minus(widen(faces[i][1]), origin), minus(widen(faces[i][2]), origin)));
+  }
+  normal = unit(normal);
+  double lowest = INFINITY, highest = -INFINITY, squared_radius = 0;
+  for (int64_t i = 0; i < count; i++) {
+    for (int corner = 0; corner < 3; corner++) {
+      const vec3 offset = minus(widen(faces[i][corner]), centre);
+      const double height = dot(offset, normal);
+      lowest = lesser(height, lowest);
+      highest = greater(height, highest);
+      squared_radius = greater(dot(offset, offset) - height * height, squared_radius);
+    }
+  }
+  store_column(discs->centre, child, plus(centre, times((lowest + highest) / 2, normal)));
+  store_column(discs->normal, child, normal);
+  discs->radius[child] = (float)sqrt(squared_radius) + 2 * GP_TREE_MARGIN;
+  discs->half_thickness[child] = (float)(highest - lowest) / 2 + 2 * GP_TREE_MARGIN;
+}
+
+static void fit_discs(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const builder *b = data;
+  const gp_tree *tree = &b->field->faces;
+  const int64_t span = gp_tree_span(b->level);
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t node = tree->first_node[b->level + 1] + i / GP_TREE_WIDTH;
+    const int child = (int)(i % GP_TREE_WIDTH);
+    fit_disc(b->located + i * span, gp_min(span, tree->count - i * span),
+             box_centre(GP_PART(gp_node_boxes, tree, tree->boxes) + node, child),
+             (gp_node_discs *)part(b, b->field->discs) + node, child);
+  }
+}
+
+static gp_status build_faces(builder *b) {
+  gp_tree *tree = &b->field->faces;
+  for (int face = 0; face < tree->count; face++) {
+    b->bounds[face] = gp_no_bounds();
+    for (int corner = 0; corner < 3; corner++) {
+      gp_bounds_add(&b->bounds[face],
+                    b->vertices[b->mesh->triangles.faces.items[face].corners[corner]].at);
+    }
+  }
+  GP_TRY(gp_tree_build(tree, part(b, tree->boxes), b->bounds, b->order, b->threads));
+  const int threads = gp_threads_for(b->threads, tree->count, FACES_PER_THREAD);
+  gp_parallel_for(threads, tree->count, store_faces, b);
+  memset(part(b, b->field->discs), 0, (size_t)tree->node_count * sizeof(gp_node_discs));
+  for (b->level = 0; b->level < tree->levels; b->level++) {
+    gp_parallel_for(threads, gp_groups(tree->count, gp_tree_span(b->level)), fit_discs, b);
+  }
+  return GP_OK;
+}
+
+// Adds the edge to every group that holds it.
+static void add_moments(const builder *b, int64_t edge, const double *from, const double *to) {
+  const gp_tree *tree = &b->field->rim;
+  double start[3], end[3];
+  gp_tree_locate(tree, from, start);
+  gp_tree_locate(tree, to, end);
+  const vec3 middle = times(0.5, plus(load_vec3(start), load_vec3(end)));
+  gp_edge_moments *moments = part(b, b->field->rim_moments);
+  for (int level = 0; level < tree->levels; level++) {
+    const int64_t place =
+        (int64_t)tree->first_node[level + 1] * GP_TREE_WIDTH + edge / gp_tree_span(level);
+    const gp_node_boxes *boxes = GP_PART(gp_node_boxes, tree, tree->boxes) + place / GP_TREE_WIDTH;
+    const vec3 arm = minus(middle, box_centre(boxes, (int)(place % GP_TREE_WIDTH)));
+    for (int axis = 0; axis < 2; axis++) {
+      const double step = end[axis] - start[axis];
+      moments[place].step[axis] += (float)step;
+      moments[place].moment[0][axis] += (float)(arm.x * step);
+      moments[place].moment[1][axis] += (float)(arm.y * step);
+      moments[place].moment[2][axis] += (float)(arm.z * step);
+    }
+  }
+}
+
+static gp_status build_rim(const builder *b) {
+  gp_tree *tree = &b->field->rim;
+  const gp_edge *edges = b->mesh->rim.items;
+  for (int i = 0; i < tree->count; i++) {
+    b->bounds[i] = gp_no_bounds();
+    gp_bounds_add(&b->bounds[i], b->vertices[edges[i].from].at);
+    gp_bounds_add(&b->bounds[i], b->vertices[edges[i].to].at);
+  }
+  GP_TRY(gp_tree_build(tree, part(b, tree->boxes), b->bounds, b->order, b->threads));
+  memset(part(b, b->field->rim_moments), 0, (size_t)(b->field->rim_ends - b->field->rim_moments));
+  for (int64_t i = 0; i < tree->count; i++) {
+    const double *from = b->vertices[edges[b->order[i]].from].at;
+    const double *to = b->vertices[edges[b->order[i]].to].at;
+    store_point(b, b->field->rim_ends, 2 * i, from);
+    store_point(b, b->field->rim_ends, 2 * i + 1, to);
+    add_moments(b, i, from, to);
+    b->field->rim_length += sqrt(squared_gap(from, to));
+  }
+  return GP_OK;
+}
+
+static gp_status build(builder *b) {
+  const gp_triangles *triangles = &b->mesh->triangles;
+  const int64_t items = gp_max(triangles->faces.count, b->mesh->rim.count);
+  GP_TRY(GP_ALLOC(b->vertices, triangles->vertices.count));
+  GP_TRY(GP_ALLOC(b->bounds, items));
+  GP_TRY(GP_ALLOC(b->order, items));
+  GP_TRY(GP_ALLOC(b->located, triangles->faces.count));
+  gp_bounds bounds = gp_no_bounds();
+  for (int64_t i = 0; i < triangles->vertices.count; i++) {
+    for (int axis = 0; axis < 3; axis++) {
+      const double value = triangles->vertices.items[i].at[axis];
+      b->vertices[i].at[axis] = b->dtype == GP_F32 ? (float)value : value;
+    }
+    gp_bounds_add(&bounds, b->vertices[i].at);
+  }
+  memcpy(b->field->low, bounds.low, sizeof bounds.low);
+  memcpy(b->field->high, bounds.high, sizeof bounds.high);
+  b->field->orientation = sign_of(gp_triangles_volume(triangles));
+  GP_TRY(build_faces(b));
+  return b->mesh->rim.count > 0 ? build_rim(b) : GP_OK;
+}
+
+gp_status gp_mesh_field_build(const gp_triangle_mesh *mesh, gp_dtype dtype, int threads,
+                              gp_mesh_field *field) {
+  builder b = {.mesh = mesh, .dtype = dtype, .threads = threads, .field = field};
+  plan(mesh, dtype, field);
+  const gp_status status = build(&b);
+  free(b.vertices);
+  free(b.bounds);
+  free(b.order);
+  free(b.located);
+  return status;
+}

@@ -1,0 +1,19 @@
+// How the faces of a welded mesh meet.
+#ifndef GP_GEOMETRY_RIM_H
+#define GP_GEOMETRY_RIM_H
+
+#include "geometry/triangles/triangles.h"
+
+typedef struct gp_edge {
+  int32_t from, to;
+} gp_edge;
+
+typedef GP_LIST(gp_edge) gp_rim;
+
+// Turns over the faces that disagree with most of their sheet.
+gp_status gp_triangles_orient(gp_triangles *triangles);
+
+// Adds to `rim` each edge that no face runs back along. A closed mesh has none.
+gp_status gp_triangles_find_rim(const gp_triangles *triangles, gp_rim *rim);
+
+#endif
