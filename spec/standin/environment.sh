@@ -1,0 +1,6 @@
+# Source this, from the project's root, to make gpuport load the stand-in drivers of $GPUPORT_BUILD.
+standins=$(realpath "${GPUPORT_BUILD:-build}")/standin
+export GPUPORT_CUDA_LIBRARY=$standins/libcuda-standin.so
+export GPUPORT_HIP_LIBRARY=$standins/libamdhip64-standin.so
+export GPUPORT_CACHE_DIR=$standins/cache
+export LD_LIBRARY_PATH=$standins${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
