@@ -63,12 +63,12 @@ end
 
 ---@return string|number|boolean
 function Scanner:value()
-  local text = self:take '"([^"\\\n]*)"' or self:take "'([^'\\\n]*)'"
+  local text = self:take '"([^"\\\n]*)"' or self:take "'([^'\\\n]*)'" or self:take "%[(=*)%[\n?(.-)%]%1%]"
   if text then
     return text
   end
   local start = self.position
-  local word = self:take "%-?[%w.]+"
+  local word = self:take "%-?[%d.]+[eE][-+]%d+" or self:take "%-?[%w.]+"
   if word == "true" or word == "false" then
     return word == "true"
   end

@@ -43,6 +43,21 @@ function meta.__tostring(info)
   return info.description .. "\n" .. table.concat(lines, "\n")
 end
 
+---Every node is taken to have this one's cards, and also its ranks unless `nodes` lists them.
+---@param cards integer
+---@param local_ranks integer
+---@param ranks integer
+---@param nodes integer[]
+---@return integer
+local function cards_in_job(cards, local_ranks, ranks, nodes)
+  local total = 0
+  for _, node_ranks in ipairs(nodes) do
+    total = total + math.min(cards, node_ranks)
+  end
+  return total > 0 and total
+    or ranks // local_ranks * math.min(cards, local_ranks) + math.min(cards, ranks % local_ranks)
+end
+
 ---@param device gpuport.Device
 ---@return gpuport.DeviceInfo
 function device_info.of(device)
@@ -54,14 +69,13 @@ function device_info.of(device)
   info.max_resident_blocks = info.multiprocessors
     * (info.max_threads_per_multiprocessor // config.values.block_size)
 
-  -- The ranks on a node take its cards in turn, and every node is taken to be like this one.
-  local rank, local_ranks, ranks = machine.job()
+  -- The ranks on a node take its cards in turn.
+  local rank, local_ranks, ranks, nodes = machine.job()
   local cards = core.count_devices(device.backend) or 1
   local takers = (local_ranks - device.id + cards - 1) // cards
   info.local_rank = rank
   info.ranks_sharing = takers + (rank % cards == device.id and 0 or 1)
-  info.devices_in_use = ranks // local_ranks * math.min(cards, local_ranks)
-    + math.min(cards, ranks % local_ranks)
+  info.devices_in_use = cards_in_job(cards, local_ranks, ranks, nodes)
   return setmetatable(info, meta)
 end
 

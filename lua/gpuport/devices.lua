@@ -3,7 +3,6 @@
 local check = require "gpuport.check"
 local config = require "gpuport.config"
 local core = require "gpuport.core"
-local selection = require "gpuport.selection"
 local streams = require "gpuport.streams"
 
 ---@class gpuport.devices
@@ -37,15 +36,16 @@ function core.classes.Device.meta.__tostring(device)
 end
 
 ---@param request string|gpuport.Device
+---@param source? string
 ---@return gpuport.Choice
-local function choose(request)
+local function choose(request, source)
   if check.is(request, "Device") then
     local label = request.label
     return { device = request, request = label, name = label, managed = false, skipped = {} }
   elseif type(request) ~= "string" then
     check.expected(request, "the device", "a Device or its name")
   end
-  local choice = selection.choose(request --[[@as string]])
+  local choice = require("gpuport.selection").choose(request --[[@as string]], source)
   if choice.origin then
     borrowed_names[choice.device] = choice
   end
@@ -72,7 +72,7 @@ end
 ---@param source string
 ---@return gpuport.Choice
 local function make_current(request, source)
-  local choice = choose(request)
+  local choice = choose(request, not source:find "^gp%." and source or nil)
   if type(request) == "string" then
     borrowed_names[choice.device] = choice.origin and choice
     core.prefer_managed(choice.device, choice.managed)
@@ -154,7 +154,8 @@ end
 ---@param list string
 ---@return boolean
 function devices.allows(list)
-  return selection.allows(current_choice(), check.type(list, "string", "the name or class"))
+  check.type(list, "string", "the name or class")
+  return require("gpuport.selection").allows(current_choice(), list)
 end
 
 ---Changes settings, over those from variables and the config file. If one is wrong, none changes.

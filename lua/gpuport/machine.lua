@@ -2,6 +2,8 @@
 
 local machine = {}
 
+local MAX_NODES = 1 << 20
+
 ---@param path string
 ---@return string text Empty if the file can't be read.
 local function read(path)
@@ -61,16 +63,16 @@ local function whole_variable(name)
   return math.tointeger(tonumber((os.getenv(name) or ""):match "^%s*(%d+)" or ""))
 end
 
----This node's entry in Slurm's list of task counts, such as "4(x2),3".
----@return integer?
-local function slurm_tasks_here()
-  local node = whole_variable "SLURM_NODEID" or 0
-  for entry in (os.getenv "SLURM_STEP_TASKS_PER_NODE" or ""):gmatch "[^,]+" do
-    node = node - (tonumber(entry:match "x(%d+)" or "") or 1)
-    if node < 0 then
-      return math.tointeger(tonumber(entry:match "%d+" or ""))
+---The ranks on each of the job's nodes, from a list of Slurm's such as "4(x2),3".
+---@return integer[]
+local function slurm_nodes()
+  local nodes = {}
+  for ranks, rest in (os.getenv "SLURM_STEP_TASKS_PER_NODE" or ""):gmatch "(%d+)([^,]*)" do
+    for _ = 1, math.min(tonumber(rest:match "x(%d+)" or "") or 1, MAX_NODES - #nodes) do
+      table.insert(nodes, math.tointeger(tonumber(ranks)) or 1)
     end
   end
+  return nodes
 end
 
 -- The variables for the local rank, the local size and the job's size. Slurm comes last, since an
@@ -86,16 +88,19 @@ local launchers = {
 ---@return integer local_rank Among the ranks on this node, from 0.
 ---@return integer local_ranks
 ---@return integer ranks In the whole job.
+---@return integer[] nodes The ranks on each node, where the launcher tells.
 function machine.job()
   for _, names in ipairs(launchers) do
     local rank = whole_variable(names[1])
     if rank then
-      local here = names[2] and whole_variable(names[2]) or slurm_tasks_here()
+      local nodes = not names[2] and slurm_nodes() or {}
+      local here = names[2] and whole_variable(names[2])
+        or nodes[(whole_variable "SLURM_NODEID" or 0) + 1]
       here = math.max(here or 1, rank + 1)
-      return rank, here, math.max(whole_variable(names[3]) or 1, here)
+      return rank, here, math.max(whole_variable(names[3]) or 1, here), nodes
     end
   end
-  return 0, 1, 1
+  return 0, 1, 1, {}
 end
 
 ---How many threads to use when no setting of gpuport's says.

@@ -45,9 +45,8 @@ function meta.__tostring(report)
   return table.concat(lines, "\n")
 end
 
----Calls a function, waits for its work, and prints the time, calls and GB/s of each kernel.
 ---@param action function
----@param options? {quiet?: boolean} With `quiet` it prints nothing.
+---@param options? {quiet?: boolean}
 ---@return gpuport.Profile
 local function profile(action, options)
   check.type(action, "function", "what gp.profile runs")

@@ -63,15 +63,14 @@ local classes = {
 ---@field managed? boolean
 
 ---@param name string
----@param list string
+---@param where string
 ---@param extra table<string, string[]>
-local function fail_unknown(name, list, extra)
+local function fail_unknown(name, where, extra)
   local known = { "auto", "gpu", table.unpack(ranking) }
   for other in pairs(name:find "-" and origins or extra) do
     table.insert(known, other)
   end
   table.sort(known)
-  local where = name == list and "" or " in " .. check.describe(list)
   check.fail('unknown device "%s"%s; %s', name, where, check.suggestion(name, known))
 end
 
@@ -91,14 +90,15 @@ end
 
 ---@param list string
 ---@param extra table<string, string[]> More names to accept.
+---@param from string Says in a message where the list came from.
 ---@return gpuport.Request[]
-local function parse(list, extra)
+local function parse(list, extra, from)
   local requests = {}
   for item in config.simplify(list):gmatch "[^,]+" do
     local name = item:match("^[^:]*"):gsub("_", "-"):gsub("^accel%-", ""):gsub("%-mask$", "")
     local request = { name = name, backends = meanings[name] or extra[name] }
     if not request.backends then
-      fail_unknown(name, list, extra)
+      fail_unknown(name, (name == list and "" or " in " .. check.describe(list)) .. from, extra)
     end
     for option in item:gmatch ":([^:]*)" do
       add_option(request, option)
@@ -149,9 +149,11 @@ end
 
 ---Raises, with every reason, if no device of the list can be used.
 ---@param list string
+---@param source? string The variable or file that gave the list, for messages.
 ---@return gpuport.Choice
-function selection.choose(list)
-  local requests, skipped, reasons = parse(list, {}), {}, {}
+function selection.choose(list, source)
+  local from = source and " from " .. source or ""
+  local requests, skipped, reasons = parse(list, {}, from), {}, {}
   for _, backend in ipairs(ranking) do
     for _, request in ipairs(requests) do
       if covers(request, backend) then
@@ -171,7 +173,7 @@ function selection.choose(list)
       end
     end
   end
-  return check.fail("can't use %s: %s", check.describe(list), table.concat(reasons, "; "))
+  return check.fail("can't use %s%s: %s", check.describe(list), from, table.concat(reasons, "; "))
 end
 
 ---Whether any name or class of the list covers the chosen device.
@@ -180,7 +182,7 @@ end
 ---@return boolean
 function selection.allows(choice, list)
   local device = choice.device
-  for _, request in ipairs(parse(list, classes)) do
+  for _, request in ipairs(parse(list, classes, "")) do
     local is_covered = covers(request, device.backend) and (request.id or device.id) == device.id
     if is_covered or (#request.backends == 0 and choice.name:match "^%a+" == request.name) then
       return true

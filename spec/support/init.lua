@@ -105,4 +105,43 @@ function support.read_tsv(path)
   return rows
 end
 
+support.build = os.getenv "GPUPORT_BUILD" or "build"
+
+local function quote(word)
+  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+end
+
+-- The variables that would change what gpuport does in a child.
+local unset = {
+  "GPUPORT_DEVICE",
+  "GPUPORT_THREADS",
+  "GPUPORT_CONFIG",
+  "OMP_NUM_THREADS",
+  "OMPI_COMM_WORLD_LOCAL_RANK",
+  "MPI_LOCALRANKID",
+  "SLURM_LOCALID",
+}
+
+-- Runs a program, given as a list of words, where Lua finds this build of gpuport and no config
+-- file. Gives its output and errors together, and whether it succeeded.
+function support.run(words, variables)
+  local command = { "env -u " .. table.concat(unset, " -u "), "XDG_CONFIG_HOME=/nonexistent" }
+  table.insert(command, quote "LUA_PATH=lua/?.lua;lua/?/init.lua;./?.lua;;")
+  table.insert(command, quote("LUA_CPATH=" .. support.build .. "/?.so;;"))
+  for name, value in pairs(variables or {}) do
+    table.insert(command, quote(name .. "=" .. value))
+  end
+  for _, word in ipairs(words) do
+    table.insert(command, quote(word))
+  end
+  local child = assert(io.popen(table.concat(command, " ") .. " 2>&1"))
+  local output = child:read "a"
+  return output, child:close() == true
+end
+
+-- Like `run`, for Lua code in a new process, with `gp` defined.
+function support.run_lua(code, variables)
+  return support.run({ "lua5.4", "-e", 'local gp = require "gpuport" ' .. code }, variables)
+end
+
 return support

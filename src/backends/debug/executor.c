@@ -5,6 +5,8 @@
 #include "portable/portable.h"
 #include "runtime/integer.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdalign.h>
 #include <sys/mman.h>
 
@@ -18,7 +20,7 @@ enum {
   SHARED_FENCE = 256,
 };
 
-typedef enum thread_state { READY, AT_BARRIER, AT_SHUFFLE, FINISHED } thread_state;
+typedef enum thread_state { READY, AT_BARRIER, AT_SHUFFLE, FINISHED, FAULTED } thread_state;
 
 typedef struct gpu_thread {
   int id[3];
@@ -61,6 +63,17 @@ double gp_shuffle_xor(double value, int mask) {
   return running->received;
 }
 
+static pthread_t executing_thread;
+static struct sigaction usual_fault_action;
+
+// A kernel's fault ends its launch. Any other happens again on return, and meets the usual action.
+static void handle_fault(int signal_number) {
+  if (pthread_equal(pthread_self(), executing_thread) && running != NULL) {
+    suspend(FAULTED);
+  }
+  sigaction(signal_number, &usual_fault_action, NULL);
+}
+
 static void run_threads_forever(void) {
   for (;;) {
     running_kernel->run_thread(running_args);
@@ -91,6 +104,7 @@ static void resume(gpu_thread *thread) {
     gp_emulated.thread[axis] = thread->id[axis];
   }
   gp_fiber_switch(&scheduler, &fibers[thread->fiber]);
+  running = NULL;
   if (thread->state == FINISHED) {
     idle_fibers[idle_count++] = thread->fiber;
   }
@@ -149,13 +163,11 @@ static bool exchange_in_warp(gpu_thread *lanes, int lane_count) {
   return true;
 }
 
-static gp_status diverged(const gpu_thread *thread) {
+static gp_status fail_in(const gpu_thread *thread, const char *problem) {
   const int *block = gp_emulated.block;
-  return gp_fail(GP_ERROR_DEVICE,
-                 "kernel %s, block (%d, %d, %d): thread (%d, %d, %d) doesn't reach the same "
-                 "barrier or shuffle as the others",
+  return gp_fail(GP_ERROR_DEVICE, "kernel %s, block (%d, %d, %d): thread (%d, %d, %d) %s",
                  running_kernel->name, block[0], block[1], block[2], thread->id[0], thread->id[1],
-                 thread->id[2]);
+                 thread->id[2], problem);
 }
 
 // Called when no thread can run. Makes some ready again, unless all have finished.
@@ -173,7 +185,7 @@ static gp_status release_waiting(int thread_count, bool *finished) {
   for (int i = 0; i < thread_count; i++) {
     if (threads[i].state != state ||
         (state == AT_BARRIER && threads[i].barrier_line != threads[0].barrier_line)) {
-      return diverged(&threads[i]);
+      return fail_in(&threads[i], "doesn't reach the same barrier or shuffle as the others");
     }
   }
   for (int i = 0; i < thread_count; i++) {
@@ -196,6 +208,9 @@ static gp_status run_block(int thread_count, size_t shared_bytes, gp_thread_orde
       gpu_thread *thread = &threads[visit(&turns)];
       if (thread->state == READY) {
         resume(thread);
+      }
+      if (thread->state == FAULTED) {
+        return fail_in(thread, "touched memory outside its buffers, or wrote to one that it may only read");
       }
     }
     GP_TRY(release_waiting(thread_count, &finished));
@@ -221,15 +236,25 @@ static gp_status reserve_stacks(void) {
   void *mapping = mmap(NULL, (size_t)GP_EXECUTOR_MAX_THREADS * STACK_SPAN, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED) {
-    return gp_fail(GP_ERROR_DEVICE, "out of address space for the debug device's thread stacks");
+    return gp_fail(GP_ERROR_DEVICE, "out of memory for the debug device's thread stacks");
   }
   stacks = mapping;
   return GP_OK;
 }
 
+static gp_status run_grid(gp_launch_shape shape, int thread_count, gp_thread_order order) {
+  static uint64_t random; // Runs on, so that repeated launches see different orders.
+  const int64_t block_count = (int64_t)shape.grid[0] * shape.grid[1] * shape.grid[2];
+  tour blocks = plan_tour(order, block_count, &random);
+  for (int64_t i = 0; i < block_count; i++) {
+    split_index(visit(&blocks), shape.grid, gp_emulated.block);
+    GP_TRY(run_block(thread_count, shape.shared_bytes, order, &random));
+  }
+  return GP_OK;
+}
+
 gp_status gp_execute(const gp_kernel *kernel, gp_launch_shape shape, const void *args,
                      int warp_size, gp_thread_order order) {
-  static uint64_t random; // Runs on, so that repeated launches see different orders.
   GP_TRY(reserve_stacks());
   running_kernel = kernel;
   running_args = args;
@@ -244,15 +269,14 @@ gp_status gp_execute(const gp_kernel *kernel, gp_launch_shape shape, const void 
     split_index(i, shape.block, threads[i].id);
   }
 
-  const int64_t block_count = (int64_t)shape.grid[0] * shape.grid[1] * shape.grid[2];
-  tour blocks = plan_tour(order, block_count, &random);
-  for (int64_t i = 0; i < block_count; i++) {
-    split_index(visit(&blocks), shape.grid, gp_emulated.block);
-    const gp_status status = run_block(thread_count, shape.shared_bytes, order, &random);
-    if (status != GP_OK) {
-      fiber_count = idle_count = 0; // Abandons the threads that are waiting.
-      return status;
-    }
+  // The handler never returns from a kernel's fault, so the signal mustn't be blocked inside it.
+  executing_thread = pthread_self();
+  sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle_fault, .sa_flags = SA_NODEFER},
+            &usual_fault_action);
+  const gp_status status = run_grid(shape, thread_count, order);
+  sigaction(SIGSEGV, &usual_fault_action, NULL);
+  if (status != GP_OK) {
+    fiber_count = idle_count = 0; // Abandons the threads that are waiting.
   }
-  return GP_OK;
+  return status;
 }

@@ -7,8 +7,8 @@
 
 enum { GP_EXECUTOR_MAX_THREADS = 1024, GP_EXECUTOR_MAX_SHARED = 64 << 10 };
 
-// Fails if a block's threads can't all meet at a barrier or shuffle, or overrun its shared memory.
-// Only one thread may be inside at a time.
+// Fails if a block's threads can't all meet at a barrier or shuffle, overrun its shared memory, or
+// touch protected memory. // Only one thread may be inside at a time.
 gp_status gp_execute(const gp_kernel *kernel, gp_launch_shape shape, const void *args,
                      int warp_size, gp_thread_order order);
 

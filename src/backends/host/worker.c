@@ -85,7 +85,7 @@ static gp_status start(gp_worker *worker) {
   const int error = pthread_create(&worker->thread, NULL, run_jobs, worker);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   if (error != 0) {
-    return gp_fail(GP_ERROR_DEVICE, "can't start a stream's thread: %s", strerror(error));
+    return gp_fail(GP_ERROR_MEMORY, "out of memory or threads for a stream: %s", strerror(error));
   }
   worker->started = true;
   return GP_OK;

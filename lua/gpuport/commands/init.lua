@@ -1,0 +1,42 @@
+-- The `gpuport` command. Each subcommand is a file here that returns a function of its arguments.
+
+local subcommands = {
+  { name = "info", summary = "the back ends, devices and settings, and what to install" },
+}
+
+---@return string
+local function usage()
+  local lines = { "usage: gpuport COMMAND", "" }
+  for _, subcommand in ipairs(subcommands) do
+    table.insert(lines, ("  %-8s %s"):format(subcommand.name, subcommand.summary))
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param name string
+---@param ... string
+local function run(name, ...)
+  require("gpuport.commands." .. name)(...)
+end
+
+---@param arguments string[]
+---@return integer status
+return function(arguments)
+  local name = arguments[1]
+  if name == "help" or name == "--help" or name == "-h" then
+    io.write(usage())
+    return 0
+  end
+  for _, subcommand in ipairs(subcommands) do
+    if subcommand.name == name then
+      local ok, problem = pcall(run, table.unpack(arguments))
+      if not ok then
+        -- An error's place is this program's own line, which tells its user nothing.
+        io.stderr:write("gpuport: ", (tostring(problem):gsub("^.-gpuport:%d+: ", "")), "\n")
+      end
+      return ok and 0 or 1
+    end
+  end
+  io.stderr:write(name and ('gpuport: unknown command "%s"\n'):format(name) or "", usage())
+  return 2
+end

@@ -1,0 +1,43 @@
+-- Operations that must survive every allocation failing in turn; see allocation_spec.lua. Each gets
+-- the current device, makes all that it needs, and gives a number or text that depends on all of its
+-- work. Keep them tiny: each runs a few hundred times.
+
+local gp = require "gpuport"
+
+local operations = {}
+
+function operations.vectors()
+  local x, y = gp.array { 1, 2, 3 }, gp.ones(3)
+  return y:axpy(2, x):dot(x) + y:norm()
+end
+
+function operations.views()
+  local x = gp.array { { 1, 2, 3 }, { 4, 5, 6 } }
+  return tostring(x:transpose():clone():slice({ 2, 3 }, {}))
+end
+
+function operations.streams(device)
+  local x, y = gp.ones(5), gp.zeros(5)
+  local start = device:stream(1):record()
+  device:stream(1):run(y.axpy, y, 2, x)
+  device:stream(2):wait(start)
+  device:stream(2):run(x.axpy, x, 3, y)
+  assert(device:stream(2):record():since(start) >= 0)
+  return x:sum()
+end
+
+function operations.copies(device)
+  local pinned = gp.full(4, 2, { memory = "pinned" })
+  local managed = pinned:to(device, { memory = "managed" }):advise "read_mostly"
+  return managed:to("debug:1"):to("cpu"):sum()
+end
+
+function operations.profile()
+  local sum
+  gp.profile(function()
+    sum = gp.ones(3):sum()
+  end, { quiet = true })
+  return sum
+end
+
+return operations
