@@ -144,8 +144,9 @@ end
 ---Sets a value that `config.parse` gave, as gp.configure does.
 ---@param name string
 ---@param value any
-function config.set(name, value)
-  store(name, value, CALL, "gp.configure")
+---@param source string
+function config.set(name, value, source)
+  store(name, value, CALL, source)
 end
 
 ---@param name string

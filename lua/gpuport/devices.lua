@@ -170,20 +170,23 @@ function devices.configure(settings)
   if parsed.debug_memory ~= previous.debug_memory and core.is_in_use "debug" then
     check.fail "debug_memory can't change while a debug device is in use; call gp.finalize() first"
   end
-  if parsed.device then
-    previous.device = current and current.device or previous.device
-    choose(parsed.device)
-  end
 
+  local _, sources = devices.settings()
   for name, value in pairs(parsed) do
-    config.set(name, value)
+    config.set(name, value, "gp.configure")
   end
-  if parsed.pool_limit then
-    core.apply_pool_limit()
+  if parsed.device then -- Last, since the device opens with the other settings.
+    local device = current and current.device or previous.device
+    local ok, problem = pcall(make_current, parsed.device, "gp.configure")
+    if not ok then
+      for name, value in pairs(previous) do
+        config.set(name, value, sources[name])
+      end
+      error(problem, 0)
+    end
+    previous.device = device
   end
-  if parsed.device then
-    make_current(parsed.device, "gp.configure")
-  end
+  core.apply_pool_limit()
   return previous
 end
 

@@ -50,16 +50,13 @@ end
 ---Makes a stream current for this coroutine. A freed one stands for the default.
 ---@param device gpuport.Device
 ---@param stream? gpuport.Stream
----@return gpuport.Stream? previous
-local function swap(device, stream)
+local function choose(device, stream)
   local thread = coroutine.running()
   local by_device = chosen[thread] or {}
   chosen[thread] = by_device
-  local previous = by_device[device]
   stream = stream and not stream.freed and stream or nil
   by_device[device] = stream
   core.choose_stream(device, stream)
-  return previous
 end
 
 ---A new stream, or with an index, that stream of the device's pool. Indices wrap around the pool,
@@ -86,7 +83,7 @@ function Device:current_stream()
   local by_device = chosen[coroutine.running()]
   local stream = by_device and by_device[self]
   if stream and stream.freed then
-    swap(self, nil)
+    choose(self, nil)
   elseif stream then
     return stream
   end
@@ -98,13 +95,13 @@ end
 function Stream:use()
   check_self(self, "Stream")
   local previous = self.device:current_stream()
-  swap(self.device, self)
+  choose(self.device, self)
   return previous
 end
 
 local restorer = {
   __close = function(saved)
-    swap(saved.device, saved.stream)
+    choose(saved[1], saved[2])
   end,
 }
 
@@ -116,8 +113,9 @@ local restorer = {
 function Stream:run(action, ...)
   check_self(self, "Stream")
   check.type(action, "function", "what a stream runs")
-  local saved <close> = setmetatable({ device = self.device }, restorer)
-  saved.stream = swap(saved.device, self)
+  local device, by_device = self.device, chosen[coroutine.running()]
+  local _ <close> = setmetatable({ device, by_device and by_device[device] }, restorer)
+  choose(device, self)
   return action(...)
 end
 

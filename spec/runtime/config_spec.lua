@@ -86,7 +86,7 @@ describe("configuration", function()
       ["a multiple of 32"] = { block_size = 100 },
       ["a number of bytes"] = { pool_limit = "1 parsec" },
       ["debug has 2 devices"] = { device = "debug:2" },
-      ['did you mean "verbosity"'] = { verbose = 1 },
+      ['did you mean "verbosity"'] = { verbosty = 1 },
     } do
       wrong.streams = 9
       support.assert_raises(function()

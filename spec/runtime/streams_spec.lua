@@ -206,6 +206,19 @@ support.on_each_device("streams", function(device)
 end)
 
 describe("a stream on the host", function()
+  it("keeps the blocks that it still uses away from other streams", function()
+    local device = gp.device "cpu"
+    collectgarbage()
+    device:empty_pool()
+    local stream = device:stream()
+    for _ = 1, 3 do
+      stream:run(gp.ones, 512, { device = device }):free()
+    end
+    assert.equal(4096, device:memory().pooled)
+    gp.ones(512, { device = device }):free()
+    assert.equal(8192, device:memory().pooled)
+  end)
+
   it("works while Lua goes on", function()
     local stream = gp.device("cpu"):stream()
     local x = gp.ones(2000000, { device = "cpu" })
@@ -223,6 +236,14 @@ describe("a stream on the host", function()
 end)
 
 describe("a stream on the debug device", function()
+  it("isn't run by another stream's waiting", function()
+    local device = gp.device "debug"
+    local busy, other = device:stream(), device:stream()
+    busy:run(gp.ones, 4, { device = device }):free()
+    assert.equal(4, other:run(gp.ones, 4, { device = device })[1] * 4)
+    assert.is_false(busy:ready())
+  end)
+
   it("takes the work of its own coroutine only", function()
     local device = gp.device "debug"
     local stream, x = device:stream(), gp.ones(4, { device = device })

@@ -14,7 +14,7 @@ typedef struct gp_lua_state {
   uint64_t releases;          // Counts the objects released, to notice what finalisers have done.
   int tracked, tracked_limit; // The length of the list of objects, and when to close its gaps.
   int64_t object_bytes;       // Host memory that objects hold outside buffers.
-  int64_t surviving_object_bytes;
+  int64_t surviving_object_bytes, surviving_heap_bytes;
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
   char package_source[1024];               // How the chunk names of gpuport's Lua files begin.
 } gp_lua_state;

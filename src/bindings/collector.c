@@ -1,13 +1,19 @@
 // Lua's collector sees a few bytes of each array, so left alone it lets gigabytes of garbage pile
 // up. Stepping it doesn't help in generational mode; a full collection, paced by bytes, does.
 #include "bindings/binding.h"
+#include "runtime/integer.h"
 
 // With the pool's slack, it keeps the peak within three times the live arrays plus 64 MB.
 enum { HEADROOM = 32 << 20 };
 
+static int64_t heap_bytes(lua_State *L) {
+  return (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+}
+
 static void collect(lua_State *L) {
   gp_lua_state *state = gp_lua_state_of(L);
   lua_gc(L, LUA_GCCOLLECT);
+  state->surviving_heap_bytes = heap_bytes(L);
   state->surviving_object_bytes = state->object_bytes;
   for (int device = 0; device < gp_devices_opened(); device++) {
     state->surviving_bytes[device] = state->context->held_bytes[device];
@@ -28,10 +34,11 @@ static int64_t excess(int64_t held, int64_t *surviving) {
   return held - 2 * *surviving;
 }
 
+// A large Lua heap makes a collection slow, so it earns more headroom. Its growth since the last
+// one earns none, since that may be the dead arrays themselves.
 static bool is_due(lua_State *L, int64_t excess_bytes) {
-  // A large Lua heap makes a collection slow, so it earns more headroom.
   return excess_bytes > HEADROOM &&
-         excess_bytes > HEADROOM + (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+         excess_bytes > HEADROOM + gp_min(gp_lua_state_of(L)->surviving_heap_bytes, heap_bytes(L));
 }
 
 void gp_lua_collect_if_due(lua_State *L) {

@@ -8,10 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STAGING_BYTES = 1 << 24 };
+enum {
+  STAGING_BYTES = 1 << 24,
+  OVERHEAD = 768, // About what an array costs beside its elements: records, padding and userdata.
+};
 
 static int64_t footprint(const gp_buffer *buffer) {
-  return (int64_t)(buffer->memory.bytes + sizeof *buffer);
+  return (int64_t)buffer->memory.bytes + OVERHEAD;
 }
 
 gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device *allocator,
@@ -24,7 +27,7 @@ gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device 
     return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no managed memory", allocator->label);
   }
   gp_buffer *buffer;
-  GP_TRY(gp_pool_take(allocator, kind, bytes, &buffer));
+  GP_TRY(gp_pool_take(allocator, kind, bytes, gp_current_stream(context, allocator), &buffer));
   buffer->device = device;
   buffer->references = 1;
   buffer->owner = context;

@@ -26,9 +26,11 @@ static void forget_finished_uses(gp_buffer *buffer) {
   buffer->use_count = kept;
 }
 
-bool gp_is_in_use(gp_buffer *buffer) {
-  forget_finished_uses(buffer);
-  return buffer->use_count > 0;
+bool gp_is_in_use(gp_buffer *buffer, const gp_stream *ignored) {
+  if (buffer->use_count > 0) {
+    forget_finished_uses(buffer);
+  }
+  return buffer->use_count > (buffer->uses[0].stream == ignored ? 1 : 0);
 }
 
 // Lists the streams with conflicting work, but for those of `spared_device`. It holds their

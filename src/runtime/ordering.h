@@ -25,7 +25,7 @@ gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work)
 gp_status gp_wait_on_host(gp_access access);
 
 // For the pool. The first needs the runtime lock. The second leaves failures to be reported later.
-bool gp_is_in_use(gp_buffer *buffer);
+bool gp_is_in_use(gp_buffer *buffer, const gp_stream *ignored);
 void gp_wait_until_unused(gp_buffer *buffer);
 
 #endif

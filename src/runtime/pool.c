@@ -13,6 +13,7 @@ enum {
   STEP_BITS = 4,         // log2 of GP_POOL_STEPS.
   PEAK_SLACK = 16 << 20, // Bytes by which pooled blocks may raise the peak.
   MAX_RETIRED = 64,
+  MAX_SEARCH = 16, // Blocks to look at for one that is ready.
 };
 
 static size_t capacity(const gp_device *device, gp_memory_kind kind) {
@@ -71,7 +72,7 @@ static void destroy_all(gp_buffer *list) {
 
 static void take_retired(gp_pool *pool, bool even_if_used, gp_buffer **doomed) {
   for (gp_buffer **link = &pool->retired; *link != NULL;) {
-    if (even_if_used || !gp_is_in_use(*link)) {
+    if (even_if_used || !gp_is_in_use(*link, NULL)) {
       push(doomed, pop(pool, link));
       pool->retired_count--;
     } else {
@@ -165,7 +166,20 @@ static void count_in_use(gp_pool *pool, size_t bytes) {
   }
 }
 
-gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes, gp_buffer **buffer) {
+// A block that another stream still uses would tie the two streams together, so it is the last
+// resort. NULL asks for a new block.
+static gp_buffer **find_block(gp_buffer **list, const gp_stream *stream, bool may_grow) {
+  gp_buffer **link = list;
+  for (int seen = 0; *link != NULL && seen < MAX_SEARCH; seen++) {
+    if (!gp_is_in_use(*link, stream)) {
+      return link;
+    }
+    link = &(*link)->next_pooled;
+  }
+  return *list == NULL || (may_grow && *link == NULL) ? NULL : list;
+}
+
+gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes, const gp_stream *stream, gp_buffer **buffer) {
   if (bytes > capacity(device, kind)) {
     return out_of_memory(device, kind, bytes);
   }
@@ -175,18 +189,20 @@ gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes, gp_
   const size_t size = poolable ? round_to_class(bytes) : (size_t)gp_max((int64_t)bytes, 1);
 
   gp_lock();
-  gp_buffer **list = poolable ? free_list(pool, size) : NULL;
-  if (list != NULL && *list != NULL) {
-    *buffer = pop(pool, list);
+  const int64_t below_peak = (int64_t)(pool->peak_in_use - pool->in_use) - (int64_t)size;
+  const size_t allowance = (size_t)gp_max(below_peak, 0) + PEAK_SLACK;
+  gp_buffer **link =
+      poolable ? find_block(free_list(pool, size), stream, pool->pooled <= allowance) : NULL;
+  if (link != NULL) {
+    *buffer = pop(pool, link);
     count_in_use(pool, size);
     gp_unlock();
     return GP_OK;
   }
-  const int64_t below_peak = (int64_t)(pool->peak_in_use - pool->in_use) - (int64_t)size;
   gp_unlock();
 
   // Blocks of other sizes make way, so that a pool never raises the peak by much.
-  trim(pool, (size_t)gp_max(below_peak, 0) + PEAK_SLACK);
+  trim(pool, allowance);
   const gp_status status = allocate(device, kind, size, buffer);
   if (status != GP_OK) {
     return status == GP_ERROR_MEMORY ? out_of_memory(device, kind, bytes) : status;

@@ -7,6 +7,7 @@
 
 typedef struct gp_buffer gp_buffer;
 struct gp_device;
+struct gp_stream;
 
 enum { GP_MEMORY_KINDS = GP_MEMORY_MANAGED + 1 };
 enum { GP_POOL_STEPS = 16, GP_POOL_CLASSES = 64 * GP_POOL_STEPS }; // Size classes per doubling.
@@ -19,9 +20,10 @@ typedef struct gp_pool {
   size_t in_use, peak_in_use, pooled; // Bytes. `pooled` includes the retired blocks.
 } gp_pool;
 
-// A block of at least `bytes`. If the device is full, empties the pools and tries again.
+// A block of at least `bytes`, by preference one that `stream` needn't wait for.
+// If the device is full, empties the pools and tries again.
 gp_status gp_pool_take(struct gp_device *device, gp_memory_kind kind, size_t bytes,
-                       gp_buffer **buffer);
+                       const struct gp_stream *stream, gp_buffer **buffer);
 // Doesn't wait for the work that uses the block.
 void gp_pool_give(gp_buffer *buffer);
 
