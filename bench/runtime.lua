@@ -13,7 +13,8 @@ local function require_time()
   return best
 end
 
-support.report { name = "require", value = 1e3 * require_time(), unit = "ms", peer = 1, at_most = 5 }
+local milliseconds = 1e3 * require_time()
+support.report { name = "require", value = milliseconds, unit = "ms", peer = 1, at_most = 5 }
 
 local device = gp.device()
 local x, y = gp.ones(16), gp.zeros(16)
@@ -21,7 +22,11 @@ local stream = device:stream(1)
 
 local function report_per_call(name, action)
   local seconds = support.best_time(action, { calls = 10000 })
-  support.report { name = ("%s, on %s"):format(name, device.label), value = 1e6 * seconds, unit = "us" }
+  support.report {
+    name = ("%s, on %s"):format(name, device.label),
+    value = 1e6 * seconds,
+    unit = "us",
+  }
 end
 
 report_per_call("clone and free 16 elements", function()

@@ -63,7 +63,9 @@ end
 
 ---@return string|number|boolean
 function Scanner:value()
-  local text = self:take '"([^"\\\n]*)"' or self:take "'([^'\\\n]*)'" or self:take "%[(=*)%[\n?(.-)%]%1%]"
+  local text = self:take '"([^"\\\n]*)"'
+    or self:take "'([^'\\\n]*)'"
+    or self:take "%[(=*)%[\n?(.-)%]%1%]"
   if text then
     return text
   end

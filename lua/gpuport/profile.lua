@@ -18,6 +18,7 @@ local core = require "gpuport.core"
 local meta = { __name = "gpuport.Profile" }
 
 ---@param report gpuport.Profile
+---@return string
 function meta.__tostring(report)
   local width, total = #"wall clock", 0
   for _, row in ipairs(report) do

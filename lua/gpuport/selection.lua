@@ -173,7 +173,8 @@ function selection.choose(list, source)
       end
     end
   end
-  return check.fail("can't use %s%s: %s", check.describe(list), from, table.concat(reasons, "; "))
+  local reason = table.concat(reasons, "; ")
+  return check.fail("can't use %s%s: %s", check.describe(list), from, reason) --[[@as any]]
 end
 
 ---Whether any name or class of the list covers the chosen device.

@@ -1,6 +1,6 @@
--- Makes and drops host arrays with no manual collection. Prints the bytes of the live arrays, and how
--- far the arrays' memory and the process's peak grew. Arguments: the collector's mode, how many arrays
--- are live, and their length.
+-- Makes and drops host arrays with no manual collection. Prints the bytes of the live arrays, and
+-- how far the arrays' memory and the process's peak grew.
+-- Arguments: the collector's mode, how many arrays are live, and their length.
 
 local gp = require "gpuport"
 

@@ -1,11 +1,12 @@
--- Runs each of spec/runtime/operations.lua with its first allocation failing, then its second, and so
--- on until a run completes. Arguments: a device, and optionally one operation's name.
+-- Runs one of spec/runtime/operations.lua with its first allocation failing, then its second, and
+-- so on until a run completes. Arguments: the operation, a device, and optionally a stream's index.
 
 local gp = require "gpuport"
 local host = require "host"
 local operations = require "spec.runtime.operations"
 
-local device_name, only = ...
+local operation_name, device_name, stream_index = ...
+local operation = operations[operation_name]
 
 -- A failure may be left on several streams, and gp.finalize() reports it.
 local function release_everything()
@@ -13,10 +14,14 @@ local function release_everything()
   collectgarbage()
 end
 
-local function fail_in_turn(operation, mode)
-  local function run()
-    return operation(gp.use(device_name))
-  end
+local function run()
+  local device = gp.use(device_name)
+  local stream = stream_index and device:stream(tonumber(stream_index)) or device:default_stream()
+  return stream:run(operation, device)
+end
+
+-- Gives how many allocations there were.
+local function fail_in_turn(mode)
   local expected = run()
   release_everything()
   local blocks = host.live_blocks()
@@ -47,22 +52,12 @@ end
 
 -- A stream's record lasts as long as the process, so all that can be needed are made first.
 for _, name in ipairs { device_name, "omp", "cpu" } do
-  local streams = {}
-  for i = 1, 16 do
-    streams[i] = gp.device(name):stream()
+  for index = 1, 4 do
+    gp.device(name):stream(index)
   end
-  assert(#streams == 16)
 end
 
-local all_passed = true
-for name, operation in pairs(operations) do
-  for _, mode in ipairs(name == (only or name) and { "once", "from then on", "in Lua" } or {}) do
-    local ok, result = pcall(fail_in_turn, operation, mode)
-    if not ok or result == 0 then
-      print(("%s: %s"):format(name, ok and "it allocates nothing" or result))
-      all_passed = false
-      release_everything()
-    end
-  end
+for _, mode in ipairs { "once", "from then on", "in Lua" } do
+  assert(fail_in_turn(mode) > 0, "no allocation failed")
 end
-print(all_passed and "ok" or "failed")
+print "ok"

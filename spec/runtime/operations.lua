@@ -1,6 +1,7 @@
--- Operations that must survive every allocation failing in turn; see allocation_spec.lua. Each gets
--- the current device, makes all that it needs, and gives a number or text that depends on all of its
--- work. Keep them tiny: each runs a few hundred times.
+-- A sample of every family's operations, which operations_spec.lua runs on streams, after
+-- gp.finalize(), and with every allocation failing in turn. Each gets the current device, makes all
+-- that it needs, and gives a number or text that depends on all of its work. Keep them tiny: each
+-- runs hundreds of times.
 
 local gp = require "gpuport"
 
@@ -24,12 +25,6 @@ function operations.streams(device)
   device:stream(2):run(x.axpy, x, 3, y)
   assert(device:stream(2):record():since(start) >= 0)
   return x:sum()
-end
-
-function operations.copies(device)
-  local pinned = gp.full(4, 2, { memory = "pinned" })
-  local managed = pinned:to(device, { memory = "managed" }):advise "read_mostly"
-  return managed:to("debug:1"):to("cpu"):sum()
 end
 
 function operations.profile()

@@ -60,7 +60,10 @@ describe("devices", function()
     gp.use "debug:7,cpu"
     local choice = gp.choice()
     assert.equal(gp.device "cpu", choice.device)
-    assert.same({ { name = "debug", reason = "debug has 2 devices, numbered from 0" } }, choice.skipped)
+    assert.same(
+      { { name = "debug", reason = "debug has 2 devices, numbered from 0" } },
+      choice.skipped
+    )
     assert.equal("gp.use", choice.source)
   end)
 
@@ -122,9 +125,11 @@ describe("devices", function()
     local questions = "host device gpu cpu omp debug debug:1 CUDA_MASK raja ceed cpu,omp"
     local function allowed(name)
       gp.use(name)
-      return (questions:gsub("(%S+) ?", function(question)
-        return gp.allows(question) and question .. " " or ""
-      end))
+      return (
+        questions:gsub("(%S+) ?", function(question)
+          return gp.allows(question) and question .. " " or ""
+        end)
+      )
     end
     assert.equal("host cpu cpu,omp ", allowed "cpu")
     assert.equal("host omp raja cpu,omp ", allowed "raja-omp")

@@ -135,28 +135,31 @@ support.on_each_device("streams", function(device)
 
   for _, pool_limit in ipairs { "auto", 0 } do
     for _, fate in ipairs { "freed", "collected" } do
-      it(("go on using an array that is %s, with pool_limit %s"):format(fate, pool_limit), function()
-        local previous = gp.configure { pool_limit = pool_limit }
-        finally(function()
-          gp.configure(previous)
-        end)
-        local size = support.is_emulated(device) and 200 or 50000
-        local y = gp.zeros(size)
-        for round = 1, 4 do
-          device:stream(round):run(function()
-            local x = gp.full(size, round)
-            for _ = 1, 10 do
-              y:axpy(1, x)
-            end
-            return fate == "freed" and x:free()
+      it(
+        ("go on using an array that is %s, with pool_limit %s"):format(fate, pool_limit),
+        function()
+          local previous = gp.configure { pool_limit = pool_limit }
+          finally(function()
+            gp.configure(previous)
           end)
-          if fate == "collected" then
-            collectgarbage()
+          local size = support.is_emulated(device) and 200 or 50000
+          local y = gp.zeros(size)
+          for round = 1, 4 do
+            device:stream(round):run(function()
+              local x = gp.full(size, round)
+              for _ = 1, 10 do
+                y:axpy(1, x)
+              end
+              return fate == "freed" and x:free()
+            end)
+            if fate == "collected" then
+              collectgarbage()
+            end
+            gp.full(size, -1000) -- It may get the same memory.
           end
-          gp.full(size, -1000) -- It may get the same memory.
+          assert.equal(100 * size, y:sum())
         end
-        assert.equal(100 * size, y:sum())
-      end)
+      )
     end
   end
 

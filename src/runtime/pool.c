@@ -179,7 +179,8 @@ static gp_buffer **find_block(gp_buffer **list, const gp_stream *stream, bool ma
   return *list == NULL || (may_grow && *link == NULL) ? NULL : list;
 }
 
-gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes, const gp_stream *stream, gp_buffer **buffer) {
+gp_status gp_pool_take(gp_device *device, gp_memory_kind kind, size_t bytes,
+                       const gp_stream *stream, gp_buffer **buffer) {
   if (bytes > capacity(device, kind)) {
     return out_of_memory(device, kind, bytes);
   }

@@ -210,7 +210,8 @@ static gp_status run_block(int thread_count, size_t shared_bytes, gp_thread_orde
         resume(thread);
       }
       if (thread->state == FAULTED) {
-        return fail_in(thread, "touched memory outside its buffers, or wrote to one that it may only read");
+        return fail_in(thread,
+                       "touched memory outside its buffers, or wrote to one that it may only read");
       }
     }
     GP_TRY(release_waiting(thread_count, &finished));

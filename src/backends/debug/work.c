@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_STAGED_BYTES = 1 << 20 };
+
 typedef struct launch_work {
   gp_deferred work;
   gp_launch *launch;
@@ -139,6 +141,9 @@ gp_status gp_debug_copy(void *stream, gp_span to, gp_span from, size_t bytes) {
 
 gp_status gp_debug_upload(void *stream, gp_span to, const void *from, size_t bytes) {
   GP_TRY(check_span(to, bytes));
+  if (bytes > MAX_STAGED_BYTES) { // As a driver does, or copies of the data would pile up.
+    GP_TRY(gp_debug_synchronize_stream(stream));
+  }
   copy_work *copy = gp_alloc(1, sizeof *copy + bytes);
   if (copy == NULL) {
     return GP_ERROR_MEMORY;
