@@ -82,10 +82,31 @@ static gp_status transfer(gp_context *context, const gp_array *to, const gp_arra
                         (size_t)from->offset * size, (size_t)gp_array_bytes(to));
 }
 
-static gp_status transfer_view(gp_context *context, const gp_array *to, const gp_array *from) {
+// `from` broadcasts to `to`, on its device, and they don't overlap.
+static gp_status copy_on_device(gp_context *context, const gp_array *to, const gp_array *from) {
+  gp_array views[SIDES] = {*to};
+  GP_TRY(gp_view_broadcast(from, &to->shape, &views[FROM]));
+  if (to->is_contiguous && views[FROM].is_contiguous && !gp_device_is_host(gp_array_device(to))) {
+    return transfer(context, to, from);
+  }
+  return launch_copy(context, views, NULL);
+}
+
+// Into a contiguous array of the same size, on any device.
+static gp_status pack(gp_context *context, const gp_array *to, const gp_array *from) {
+  gp_device *device = gp_array_device(from);
+  if (device == gp_array_device(to)) {
+    return copy_on_device(context, to, from);
+  }
+  if (from->is_contiguous) {
+    return transfer(context, to, from);
+  }
   gp_array packed;
-  GP_TRY(gp_array_stage_input(context, from, NULL, &packed));
-  const gp_status status = transfer(context, to, &packed);
+  GP_TRY(gp_array_create(context, device, from->dtype, from->shape, &packed));
+  gp_status status = copy_on_device(context, &packed, from);
+  if (status == GP_OK) {
+    status = transfer(context, to, &packed);
+  }
   gp_array_release(&packed);
   return status;
 }
@@ -94,7 +115,7 @@ static gp_status copy_through_temporary(gp_context *context, const gp_array *to,
                                         const gp_array *from) {
   gp_array temporary;
   GP_TRY(gp_array_copy_to(context, from, gp_array_device(to), &temporary));
-  const gp_status status = gp_array_copy(context, to, &temporary);
+  const gp_status status = copy_on_device(context, to, &temporary);
   gp_array_release(&temporary);
   return status;
 }
@@ -104,28 +125,22 @@ gp_status gp_array_copy(gp_context *context, const gp_array *to, const gp_array 
     return gp_fail(GP_ERROR_ARGUMENT, "can't copy %s elements into an array of %s",
                    gp_dtype_name(from->dtype), gp_dtype_name(to->dtype));
   }
-  gp_array views[SIDES] = {*to};
-  GP_TRY(gp_view_broadcast(from, &to->shape, &views[FROM]));
-  if (to->size == 0 || gp_arrays_coincide(to, &views[FROM])) {
+  gp_array repeated;
+  GP_TRY(gp_view_broadcast(from, &to->shape, &repeated));
+  if (to->size == 0 || gp_arrays_coincide(to, &repeated)) {
     return GP_OK;
   }
-  if (gp_array_device(to) != gp_array_device(from)) {
-    return to->is_contiguous && to->size == from->size ? transfer_view(context, to, from)
-                                                       : copy_through_temporary(context, to, from);
+  if (gp_array_device(to) == gp_array_device(from) && !gp_arrays_overlap(to, from)) {
+    return copy_on_device(context, to, from);
   }
-  if (gp_arrays_overlap(to, from)) {
-    return copy_through_temporary(context, to, from);
-  }
-  if (to->is_contiguous && views[FROM].is_contiguous && !gp_device_is_host(gp_array_device(to))) {
-    return transfer(context, to, from);
-  }
-  return launch_copy(context, views, NULL);
+  const bool is_direct = to->buffer != from->buffer && to->is_contiguous && to->size == from->size;
+  return is_direct ? pack(context, to, from) : copy_through_temporary(context, to, from);
 }
 
 gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device *device,
                            gp_array *copy) {
   GP_TRY(gp_array_create(context, device, from->dtype, from->shape, copy));
-  return gp_array_keep_if_ok(copy, gp_array_copy(context, copy, from));
+  return gp_array_keep_if_ok(copy, copy->size > 0 ? pack(context, copy, from) : GP_OK);
 }
 
 gp_status gp_array_read_all(gp_context *context, const gp_array *array, void *data) {
@@ -134,6 +149,17 @@ gp_status gp_array_read_all(gp_context *context, const gp_array *array, void *da
   const gp_status status = gp_array_read(context, &packed, 0, packed.size, data);
   gp_array_release(&packed);
   return status;
+}
+
+gp_status gp_array_stage_on_host(gp_context *context, const gp_array *array, gp_array *input) {
+  if (gp_device_is_host(gp_array_device(array))) {
+    GP_TRY(gp_array_stage_input(context, array, NULL, input));
+  } else {
+    gp_device *host;
+    GP_TRY(gp_device_get(gp_backend_named("cpu"), 0, &host));
+    GP_TRY(gp_array_copy_to(context, array, host, input));
+  }
+  return gp_array_keep_if_ok(input, gp_wait_on_host(gp_reads(input->buffer)));
 }
 
 gp_status gp_array_stage_input(gp_context *context, const gp_array *array, const gp_array *output,

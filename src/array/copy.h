@@ -13,6 +13,9 @@ gp_status gp_array_set_all(gp_context *context, const gp_array *to, const void *
 // Copies all the elements to the host, in row-major order.
 gp_status gp_array_read_all(gp_context *context, const gp_array *array, void *data);
 
+// Gives contiguous elements that the host can read now, copied only if need be. Release `input`.
+gp_status gp_array_stage_on_host(gp_context *context, const gp_array *array, gp_array *input);
+
 // For a kernel's input. Gives `array` itself if it is contiguous and doesn't overlap `output`
 // (which may be NULL), and else a contiguous copy. Release `input` either way.
 gp_status gp_array_stage_input(gp_context *context, const gp_array *array, const gp_array *output,

@@ -41,5 +41,6 @@ int gp_lua_index_array(lua_State *L);
 void gp_lua_open_array_indexing(lua_State *L);
 void gp_lua_open_array_conversions(lua_State *L);
 void gp_lua_open_array_generators(lua_State *L);
+void gp_lua_open_array_files(lua_State *L);
 
 #endif

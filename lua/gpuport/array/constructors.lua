@@ -2,8 +2,9 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local devices = require "gpuport.devices"
 local storage = require "gpuport.array.storage"
+
+local check_finite = storage.check_finite
 
 ---@class gpuport.constructors
 local constructors = {}
@@ -12,6 +13,7 @@ local constructors = {}
 ---@class gpuport.ArrayOptions
 ---@field device? string|gpuport.Device By default the current device.
 ---@field dtype? gpuport.Dtype By default "f64".
+---@field memory? gpuport.Memory By default the device's own.
 
 ---An array with the numbers of a nested table, or a copy of another array, whose dtype it keeps.
 ---A plain number gives an array with no axes.
@@ -26,7 +28,8 @@ function constructors.array(values, options)
   if type(values) ~= "table" and type(values) ~= "number" then
     check.expected(values, "the values", "a table, a number or an array")
   end
-  return core.from_table(devices.device(options.device), options.dtype or "f64", values)
+  local array = core.from_table(storage.device(options), options.dtype or "f64", values)
+  return storage.adopt(array, options)
 end
 
 ---An array whose elements are undefined until they are written.
@@ -46,7 +49,7 @@ function constructors.full(shape, value, options)
   if type(shape) == "number" and type(options) == "number" then
     storage.options_after_shape(shape, value)
   end
-  return core.set_all(constructors.empty(shape, options), value)
+  return core.set_all(storage.allocate(shape, storage.options(options)), value)
 end
 
 ---An array of zeros.
@@ -99,16 +102,6 @@ function constructors.eye(size, options)
   local diagonal <close> = matrix:diagonal()
   core.set_all(diagonal, 1)
   return matrix
-end
-
----@param value any
----@param what string
----@return number
-local function check_finite(value, what)
-  if type(value) ~= "number" or value - value ~= 0 then
-    check.expected(value, what, "a finite number")
-  end
-  return value
 end
 
 ---`last - first`, which Lua's integers would wrap around.
@@ -169,7 +162,7 @@ local function count_steps(first, last, step)
 end
 
 ---The numbers from `first` to `last`, both included, as in Lua's `for`. `gp.arange(n)` counts from
----1 to n. An end that is missed only by rounding is included: `gp.arange(0, 0.3, 0.1)` has 4 values.
+---1 to n. An end that is missed only by rounding counts: `gp.arange(0, 0.3, 0.1)` has 4 values.
 ---@param first number
 ---@param last? number
 ---@param step? number By default 1.
@@ -209,7 +202,8 @@ local bytes_options = storage.option_names "shape"
 function constructors.frombytes(bytes, options)
   options = storage.options(options, bytes_options)
   check.type(bytes, "string", "the bytes")
-  local vector = core.from_bytes(devices.device(options.device), options.dtype or "f64", bytes)
+  local vector = core.from_bytes(storage.device(options), options.dtype or "f64", bytes)
+  vector = storage.adopt(vector, options)
   if options.shape == nil then
     return vector
   end

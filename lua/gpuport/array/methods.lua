@@ -14,20 +14,37 @@ function core.classes.Array.meta.__tostring(array)
   return require("gpuport.array.format").array(array)
 end
 
+---@class gpuport.CopyOptions
+---@field memory? gpuport.Memory By default the device's own.
+
+---@param array gpuport.Array
+---@param device gpuport.Device
+---@param options? gpuport.CopyOptions
+---@return gpuport.Array
+local function copy_to(array, device, options)
+  if options == nil then
+    return core.copy_to(array, device)
+  end
+  options = { device = device, memory = check.options(options, { "memory" }).memory }
+  return core.copy(storage.allocate_like(array, options), array)
+end
+
 ---A contiguous copy on another device, or on the same one. It keeps the dtype.
 ---@param device string|gpuport.Device
+---@param options? gpuport.CopyOptions
 ---@return gpuport.Array
-function Array:to(device)
+function Array:to(device, options)
   if device == nil then
     check.expected(device, "the device", 'a Device or a name such as "cpu"')
   end
-  return core.copy_to(self, devices.device(device))
+  return copy_to(storage.check_self(self), devices.device(device), options)
 end
 
 ---A contiguous copy that shares nothing with the array.
+---@param options? gpuport.CopyOptions
 ---@return gpuport.Array
-function Array:clone()
-  return core.copy_to(self, storage.check_array(self, "the method's object").device)
+function Array:clone(options)
+  return copy_to(self, storage.check_self(self).device, options)
 end
 
 ---Raises unless an integer array holds exactly what it was converted from.
@@ -47,7 +64,7 @@ end
 ---@param source gpuport.Array|table|number
 ---@return gpuport.Array self
 function Array:assign(source)
-  storage.check_array(self, "the method's object")
+  storage.check_self(self)
   if type(source) == "number" then
     return core.set_all(self, source)
   elseif type(source) == "table" then

@@ -1,8 +1,8 @@
--- Allocates arrays as the options of a constructor ask.
+-- Checks the arguments of array functions, and allocates as their options ask.
 
 local check = require "gpuport.check"
-local core = require "gpuport.core"
 local devices = require "gpuport.devices"
+local memory = require "gpuport.memory"
 
 local storage = {}
 
@@ -10,7 +10,7 @@ local storage = {}
 ---@param ... string
 ---@return string[]
 function storage.option_names(...)
-  return { "device", "dtype", ... }
+  return { "device", "dtype", "memory", ... }
 end
 
 local common_names = storage.option_names()
@@ -37,6 +37,12 @@ function storage.options_after_shape(shape, options, known)
   return storage.options(options, known)
 end
 
+---@param options table Already checked.
+---@return gpuport.Device
+function storage.device(options)
+  return devices.device(options.device)
+end
+
 ---An array whose contents are undefined.
 ---@param shape gpuport.Shape
 ---@param options table Already checked.
@@ -46,7 +52,7 @@ function storage.allocate(shape, options, dtype)
   if options.dtype ~= nil then
     dtype = options.dtype
   end
-  return core.empty(devices.device(options.device), dtype == nil and "f64" or dtype, shape)
+  return memory.empty(shape, dtype == nil and "f64" or dtype, options)
 end
 
 ---An array whose contents are undefined, like another where the options don't differ.
@@ -55,7 +61,20 @@ end
 ---@return gpuport.Array
 function storage.allocate_like(model, options)
   local device = options.device == nil and model.device or options.device
-  return storage.allocate(model.shape, { device = device, dtype = options.dtype }, model.dtype)
+  options = { device = device, dtype = options.dtype, memory = options.memory }
+  return storage.allocate(model.shape, options, model.dtype)
+end
+
+---Takes a new array on the options' device, and gives it or a replacement that meets the others.
+---@param array gpuport.Array
+---@param options table Already checked.
+---@return gpuport.Array
+function storage.adopt(array, options)
+  if options.memory == nil and (options.dtype == nil or options.dtype == array.dtype) then
+    return array
+  end
+  local original <close> = array
+  return storage.allocate(original.shape, options, original.dtype):assign(original)
 end
 
 ---@param value any
@@ -66,6 +85,22 @@ function storage.check_array(value, what)
     check.expected(value, what, "an array")
   end
   return value
+end
+
+---@param value any
+---@param what string
+---@return number
+function storage.check_finite(value, what)
+  if type(value) ~= "number" or value - value ~= 0 then
+    check.expected(value, what, "a finite number")
+  end
+  return value
+end
+
+---@param value any
+---@return gpuport.Array
+function storage.check_self(value)
+  return storage.check_array(value, "the method's object (call it with a colon)")
 end
 
 return storage

@@ -32,8 +32,9 @@ function Array:get(...) end
 function Array:set(...) end
 
 ---A view of a part: `x:slice({2, -2}, {1, -1, 2})`. Ranges are inclusive, negative ends count from
----the back, and an end that is out of range raises. Axes with no argument are kept whole.
----@param ... integer[]|integer Per axis `{first, last, step}`, `{}` for all, or an index to drop it.
+---the back, and an end that is out of range raises. A single index drops its axis, and axes with
+---no argument are kept whole.
+---@param ... integer[]|integer Per axis `{first, last, step}`, `{}` for all, or one index.
 ---@return gpuport.Array
 function Array:slice(...) end
 
