@@ -3,12 +3,12 @@
 local core = require "gpuport.core"
 core.mark_package()
 
----@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg
+---@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg, gpuport.elementwise
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 local gp = {}
 
 require "gpuport.streams"
-for _, part in ipairs { "gpuport.devices", "gpuport.arrays", "gpuport.linalg" } do
+for _, part in ipairs { "gpuport.devices", "gpuport.arrays", "gpuport.elementwise", "gpuport.linalg" } do
   for name, value in pairs(require(part)) do
     gp[name] = value
   end

@@ -13,4 +13,7 @@ gp_graph *gp_lua_push_graph(lua_State *L, int index, const gp_family_op *family_
 // Pushes the listing of a tape, which must not belong to an object that Lua code could free.
 void gp_lua_push_listing(lua_State *L, const gp_tape *tape);
 
+// Reads a number or a boolean as the value and dtype of a scalar input. False for anything else.
+bool gp_lua_to_scalar(lua_State *L, int index, gp_scalar *value, uint8_t *dtype);
+
 #endif

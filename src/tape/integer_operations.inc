@@ -4,8 +4,8 @@
 
 INTEGER(COPY, a)
 INTEGER(NEG, 0 - (gp_bits)a)
-INTEGER(ABS, a < 0 ? 0 - (gp_bits)a : (gp_bits)a)
-INTEGER(SIGN, (a > 0) - (a < 0))
+INTEGER(ABS, a > 0 ? (gp_bits)a : 0 - (gp_bits)a)
+INTEGER(SIGN, a > 0 ? 1 : a == 0 ? 0 : -1)
 INTEGER(ADD, (gp_bits)a + (gp_bits)b)
 INTEGER(SUB, (gp_bits)a - (gp_bits)b)
 INTEGER(MUL, (gp_bits)a * (gp_bits)b)

@@ -1,0 +1,14 @@
+# The tape interpreters' loops are vectorised by the compiler, from each operation's one definition.
+# None of these options changes a result.
+file(GLOB tape_cpu_sources CONFIGURE_DEPENDS src/tape/*_cpu.c)
+set_property(SOURCE ${tape_cpu_sources} APPEND PROPERTY COMPILE_OPTIONS
+             -fopenmp-simd -fno-trapping-math $<$<C_COMPILER_ID:GNU>:-fpeel-loops>)
+
+# Vector sin, exp and so on. The references to them are weak, so the linker must be told to keep it.
+find_library(GPUPORT_LIBMVEC mvec)
+if(GPUPORT_LIBMVEC)
+  target_link_libraries(gpuport_engine PUBLIC
+                        "-Wl,--push-state,--no-as-needed,${GPUPORT_LIBMVEC},--pop-state")
+else()
+  message(STATUS "No libmvec (part of glibc): sin, exp and so on won't be vectorised")
+endif()

@@ -1,0 +1,268 @@
+-- The functions of formulas. Each takes arrays, traced values and plain numbers alike.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+
+---@class gpuport.elementwise
+local elementwise = {}
+
+---An array, a plain number or boolean, or a formula's stand-in for a number.
+---@alias gpuport.Value gpuport.Array|number|boolean
+---@alias gpuport.Unary fun(x: gpuport.Value): any
+---@alias gpuport.Binary fun(a: gpuport.Value, b: gpuport.Value): any
+
+local apply = require "gpuport.formulas.apply"
+
+---@return gpuport.Unary
+local function unary(op)
+  return function(x)
+    return apply(op, 1, x)
+  end
+end
+
+---@return gpuport.Binary
+local function binary(op)
+  return function(a, b)
+    return apply(op, 2, a, b)
+  end
+end
+
+---The absolute value.
+---@type gpuport.Unary
+elementwise.abs = unary "abs"
+
+----1, 0 or 1, or NaN for NaN.
+---@type gpuport.Unary
+elementwise.sign = unary "sign"
+
+---Rounds down, and keeps the dtype.
+---@type gpuport.Unary
+elementwise.floor = unary "floor"
+
+---Rounds up, and keeps the dtype.
+---@type gpuport.Unary
+elementwise.ceil = unary "ceil"
+
+---Rounds to the nearest whole number, halves to the even one, and keeps the dtype.
+---@type gpuport.Unary
+elementwise.round = unary "round"
+
+---Rounds towards zero, and keeps the dtype.
+---@type gpuport.Unary
+elementwise.trunc = unary "trunc"
+
+---The square root.
+---@type gpuport.Unary
+elementwise.sqrt = unary "sqrt"
+
+---The cube root.
+---@type gpuport.Unary
+elementwise.cbrt = unary "cbrt"
+
+---e to the power x.
+---@type gpuport.Unary
+elementwise.exp = unary "exp"
+
+---2 to the power x.
+---@type gpuport.Unary
+elementwise.exp2 = unary "exp2"
+
+---exp(x) - 1, accurate for small x.
+---@type gpuport.Unary
+elementwise.expm1 = unary "expm1"
+
+---The natural logarithm.
+---@type gpuport.Unary
+elementwise.log = unary "log"
+
+---The logarithm to base 2.
+---@type gpuport.Unary
+elementwise.log2 = unary "log2"
+
+---The logarithm to base 10.
+---@type gpuport.Unary
+elementwise.log10 = unary "log10"
+
+---log(1 + x), accurate for small x.
+---@type gpuport.Unary
+elementwise.log1p = unary "log1p"
+
+---The sine of an angle in radians.
+---@type gpuport.Unary
+elementwise.sin = unary "sin"
+
+---The cosine of an angle in radians.
+---@type gpuport.Unary
+elementwise.cos = unary "cos"
+
+---The tangent of an angle in radians.
+---@type gpuport.Unary
+elementwise.tan = unary "tan"
+
+---The inverse sine.
+---@type gpuport.Unary
+elementwise.asin = unary "asin"
+
+---The inverse cosine.
+---@type gpuport.Unary
+elementwise.acos = unary "acos"
+
+---The inverse tangent. See also `gp.atan2`.
+---@type gpuport.Unary
+elementwise.atan = unary "atan"
+
+---The hyperbolic sine.
+---@type gpuport.Unary
+elementwise.sinh = unary "sinh"
+
+---The hyperbolic cosine.
+---@type gpuport.Unary
+elementwise.cosh = unary "cosh"
+
+---The hyperbolic tangent.
+---@type gpuport.Unary
+elementwise.tanh = unary "tanh"
+
+---The inverse hyperbolic sine.
+---@type gpuport.Unary
+elementwise.asinh = unary "asinh"
+
+---The inverse hyperbolic cosine.
+---@type gpuport.Unary
+elementwise.acosh = unary "acosh"
+
+---The inverse hyperbolic tangent.
+---@type gpuport.Unary
+elementwise.atanh = unary "atanh"
+
+---The error function.
+---@type gpuport.Unary
+elementwise.erf = unary "erf"
+
+---1 - erf(x), accurate for large x.
+---@type gpuport.Unary
+elementwise.erfc = unary "erfc"
+
+---a to the power b, as a float: the same as `a ^ b`.
+---@type gpuport.Binary
+elementwise.pow = binary "pow"
+
+---The angle of the point (b, a), from -pi to pi.
+---@type gpuport.Binary
+elementwise.atan2 = binary "atan2"
+
+---sqrt(a^2 + b^2), with no overflow on the way.
+---@type gpuport.Binary
+elementwise.hypot = binary "hypot"
+
+---The magnitude of a with the sign of b.
+---@type gpuport.Binary
+elementwise.copysign = binary "copysign"
+
+---The mask of a < b.
+---@type gpuport.Binary
+elementwise.lt = binary "lt"
+
+---The mask of a <= b.
+---@type gpuport.Binary
+elementwise.le = binary "le"
+
+---The mask of a == b.
+---@type gpuport.Binary
+elementwise.eq = binary "eq"
+
+---The mask of a ~= b.
+---@type gpuport.Binary
+elementwise.ne = binary "ne"
+
+---The mask of a > b.
+---@param a gpuport.Value
+---@param b gpuport.Value
+---@return any
+function elementwise.gt(a, b)
+  return apply("lt", 2, b, a)
+end
+
+---The mask of a >= b.
+---@param a gpuport.Value
+---@param b gpuport.Value
+---@return any
+function elementwise.ge(a, b)
+  return apply("le", 2, b, a)
+end
+
+local function fold(op, result, ...)
+  local others = table.pack(...)
+  if others.n == 0 then
+    check.fail("gp.%s compares two or more values; x:%s() reduces one array", op, op)
+  end
+  for k = 1, others.n do
+    result = apply(op, 2, result, others[k])
+  end
+  return result
+end
+
+---The least of two or more values, element by element. NaN if any is NaN.
+---@param ... gpuport.Value
+---@return any
+function elementwise.min(...)
+  return fold("min", ...)
+end
+
+---The greatest of two or more values, element by element. NaN if any is NaN.
+---@param ... gpuport.Value
+---@return any
+function elementwise.max(...)
+  return fold("max", ...)
+end
+
+---x, but no less than `low` and no more than `high`.
+---@param x gpuport.Value
+---@param low gpuport.Value
+---@param high gpuport.Value
+---@return any
+function elementwise.clamp(x, low, high)
+  return apply("min", 2, apply("max", 2, x, low), high)
+end
+
+---a where the condition is neither 0 nor false, and b elsewhere. Both are computed everywhere.
+---@param condition gpuport.Value
+---@param a gpuport.Value
+---@param b gpuport.Value
+---@return any
+function elementwise.where(condition, a, b)
+  return apply("where", 3, condition, a, b)
+end
+
+---The mask of the NaNs.
+---@param x gpuport.Value
+---@return any
+function elementwise.isnan(x)
+  return apply("ne", 2, x, x)
+end
+
+---The mask of the infinities.
+---@param x gpuport.Value
+---@return any
+function elementwise.isinf(x)
+  return apply("eq", 2, apply("abs", 1, x), math.huge)
+end
+
+---The mask of what is neither infinite nor NaN.
+---@param x gpuport.Value
+---@return any
+function elementwise.isfinite(x)
+  return apply("lt", 2, apply("abs", 1, x), math.huge)
+end
+
+---Converts to a dtype. A float is truncated to make an integer, and it is an error if that is out
+---of range. An integer wraps to make a narrower one.
+---@param x gpuport.Value
+---@param dtype gpuport.Dtype
+---@return any
+function elementwise.astype(x, dtype)
+  core.cast_number(0, dtype) -- Checks the dtype.
+  return apply("cast", 1, x, nil, nil, dtype)
+end
+
+return elementwise
