@@ -125,10 +125,8 @@ function launch_shape.of(device, work, options)
   if options.grid then
     grid, components = triple(options.grid, "the grid", 1), 1
   end
-  -- Off NVIDIA's cards, the threads along an axis must also number under 2^32.
-  if device.backend == "hip" or device.backend == "debug" then
-    limits.max_grid[1] = math.min(limits.max_grid[1], ((1 << 32) - 1) // block[1])
-  end
+  -- HIP counts the threads along an axis in 32 bits, and every device keeps to that.
+  limits.max_grid[1] = math.min(limits.max_grid[1], ((1 << 32) - 1) // block[1])
   check_fits(device, { grid[1] * 1.0 * components, grid[2], grid[3] }, limits.max_grid, "blocks")
   grid[1] = grid[1] * components
   return { grid = grid, block = block }

@@ -23,6 +23,10 @@ describe("a program that embeds Lua", function()
     assert.same({ "ok\n", true }, { run "fork.lua" })
   end)
 
+  it("refuses a forked child the arrays that a GPU pinned #device", function()
+    assert.same({ "ok\n", true }, { run("fork_pinned.lua", devices) })
+  end)
+
   it("lets finalisers use gpuport while the state closes, or tells them why not", function()
     local output, ok = support.run {
       "lua5.4",

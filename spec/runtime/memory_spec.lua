@@ -34,6 +34,38 @@ support.on_each_device("memory", function(device)
     assert.equal(3, gp.ones(3):sum())
   end)
 
+  it("can be pinned, for host arrays that copy in stream order", function()
+    local before = settled_usage()
+    local staging = gp.full(64, 2, { memory = "pinned" })
+    assert.is_true(is_host(staging.device))
+    assert.equal(is_host(device) and "device" or "pinned", staging.memory)
+    assert.equal(before.pinned + (is_host(device) and 0 or 512), device:memory().pinned)
+    local x = gp.zeros(64)
+    device:stream(1):run(function()
+      staging:assign(x:assign(staging):scale(3))
+    end)
+    assert.equal(6 * 64, staging:sum())
+    device:stream(2):run(x.assign, x, staging)
+    staging:fill(0)
+    assert.equal(6 * 64, x:sum())
+  end)
+
+  it("can be managed, with advice", function()
+    local x = gp.ones(64, { memory = "managed" })
+    assert.equal(device, x.device)
+    assert.equal(is_host(device) and "device" or "managed", x.memory)
+    for _, advice in ipairs { "prefer_device", "prefer_host", "read_mostly", "none" } do
+      x:advise(advice):axpy(1, gp.ones(64))
+    end
+    assert.equal(5 * 64, x:sum())
+    support.assert_raises(function()
+      x:advise "readmostly"
+    end, 'did you mean "read_mostly"')
+    support.assert_raises(function()
+      gp.ones(1, { memory = "pined" })
+    end, 'did you mean "pinned"')
+  end)
+
   it("is copied to and from every other device while both are busy", function()
     for _, name in ipairs(support.device_names) do
       local other = gp.device(name)
@@ -56,6 +88,16 @@ describe("on an emulated card", function()
     device:synchronize()
   end)
 
+  it("a copy to or from pinned memory doesn't wait", function()
+    local pinned = gp.ones(8, { device = device, memory = "pinned" })
+    local x = gp.zeros(8, { device = device })
+    stream:run(function()
+      pinned:assign(x:assign(pinned):scale(2))
+    end)
+    assert.is_false(stream:ready())
+    assert.equal(16, pinned:sum())
+  end)
+
   it("a free doesn't wait, and the memory returns after the work", function()
     local free = device:memory().free
     stream:run(gp.ones, 1000, { device = device }):free()
@@ -73,20 +115,26 @@ end)
 
 for _, mode in ipairs { "incremental", "generational" } do
   describe(("with the %s collector and no manual collection"):format(mode), function()
-    it("a loop makes and drops 100 times the device's memory", function()
-      local output = support.run_lua(
-        ([[
+    -- The debug device has no pool, and the host has one.
+    for _, name in ipairs { "debug", "omp" } do
+      it(("a loop makes and drops 100 times the memory of %s"):format(name), function()
+        local code = [[
           collectgarbage %q
-          local source, ring = gp.ones(16384, { device = "cpu" }), {}
-          for i = 1, 100 * gp.device():memory().total // source.bytes do
-            ring[i %% 3] = gp.device():stream(i):run(source.to, source, gp.device())
+          require("gpuport.core").limit_host_memory(4 << 20)
+          local device, source, ring = gp.device(), gp.ones(32768, { device = "cpu" }), {}
+          local left, i = 100 * device:memory().total, 0
+          while left > 0 do
+            i = i + 1
+            local part = source:slice { 1, #source - i %% 7 * 3000 }
+            ring[i %% 3] = device:stream(i):run(part.clone, part, { device = device })
+            left = left - part.bytes
           end
-          print(ring[0]:sum())
-        ]]):format(mode),
-        { GPUPORT_DEVICE = "debug", GPUPORT_DEBUG_MEMORY = "1 MiB" }
-      )
-      assert.equal("16384.0\n", output)
-    end)
+          print(device:memory().total <= 4 << 20, ring[0]:sum() == #ring[0])
+        ]]
+        local variables = { GPUPORT_DEVICE = name, GPUPORT_DEBUG_MEMORY = "1.5 MiB" }
+        assert.equal("true\ttrue\n", (support.run_lua(code:format(mode), variables)))
+      end)
+    end
 
     for _, case in ipairs { { 1, 100 }, { 4, 20000 }, { 4, 1000000 }, { 1, 5000000 } } do
       local title = "the host's peak is within 3 times %d live arrays of %d, plus 64 MB #slow"

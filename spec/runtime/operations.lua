@@ -27,6 +27,12 @@ function operations.streams(device)
   return x:sum()
 end
 
+function operations.copies(device)
+  local pinned = gp.full(4, 2, { memory = "pinned" })
+  local managed = pinned:to(device, { memory = "managed" }):advise "read_mostly"
+  return managed:to("debug:1"):to("cpu"):sum()
+end
+
 function operations.profile()
   local sum
   gp.profile(function()

@@ -1,14 +1,25 @@
 #include "runtime/ordering.h"
 
 #include "runtime/lock.h"
+#include "runtime/parallel.h"
 #include "runtime/profile.h"
 
 static gp_buffer *buffer_of(gp_access access) {
   return (gp_buffer *)access.memory;
 }
 
-static bool has_uses(gp_access access) {
-  return access.memory != NULL && buffer_of(access)->use_count > 0;
+static bool needs_checking(gp_access access) {
+  return access.memory != NULL &&
+         (buffer_of(access)->use_count > 0 || access.memory->kind == GP_MEMORY_PINNED);
+}
+
+// A forked child lacks the pages that its parent's GPU pinned. Such a GPU fails every call there.
+static gp_status check_mapped(const gp_buffer *buffer) {
+  if (buffer->memory.kind == GP_MEMORY_PINNED && gp_is_forked_child()) {
+    size_t bytes;
+    return buffer->allocator->backend->free_memory(buffer->allocator->native, &bytes);
+  }
+  return GP_OK;
 }
 
 // Whether unfinished work has to come before the access. Reads don't conflict with each other.
@@ -52,6 +63,7 @@ static int hold_busy_streams(gp_access access, const gp_device *spared_device, g
 }
 
 static gp_status block_on_conflicts(gp_access access, const gp_device *spared_device) {
+  GP_TRY(check_mapped(buffer_of(access)));
   gp_stream *busy[GP_MAX_BUFFER_USES];
   const int count = hold_busy_streams(access, spared_device, busy);
   gp_status status = GP_OK;
@@ -63,7 +75,7 @@ static gp_status block_on_conflicts(gp_access access, const gp_device *spared_de
 }
 
 gp_status gp_wait_on_host(gp_access access) {
-  return has_uses(access) ? block_on_conflicts(access, NULL) : GP_OK;
+  return needs_checking(access) ? block_on_conflicts(access, NULL) : GP_OK;
 }
 
 void gp_wait_until_unused(gp_buffer *buffer) {
@@ -160,7 +172,7 @@ gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work)
   // Waits that block the host come first, outside the lock.
   const gp_device *spared_device = stream->runs_inline ? NULL : device;
   for (int i = 0; i < work->access_count; i++) {
-    if (has_uses(work->accesses[i])) {
+    if (needs_checking(work->accesses[i])) {
       GP_TRY(block_on_conflicts(work->accesses[i], spared_device));
     }
   }
@@ -183,7 +195,7 @@ static bool is_immediate(const gp_context *context, const gp_device *device,
                          const gp_launch *launch) {
   bool immediate = gp_current_stream(context, device)->runs_inline && context->profile == NULL;
   for (int i = 0; i < launch->access_count; i++) {
-    immediate &= !has_uses(launch->accesses[i]);
+    immediate &= !needs_checking(launch->accesses[i]);
   }
   return immediate;
 }

@@ -27,6 +27,10 @@ __attribute__((constructor)) static void watch_for_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
+bool gp_is_forked_child(void) {
+  return is_forked_child;
+}
+
 int gp_allowed_processors(void) {
 #ifdef _OPENMP
   return omp_get_num_procs(); // OMP_PROC_BIND may have narrowed this thread's own mask since.

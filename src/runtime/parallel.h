@@ -2,6 +2,7 @@
 #ifndef GP_RUNTIME_PARALLEL_H
 #define GP_RUNTIME_PARALLEL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Handles items `begin` to `end - 1`. `thread` is below the number of threads asked for.
@@ -12,6 +13,8 @@ void gp_parallel_for(int threads, int64_t count, gp_range_function *function, vo
 
 // Hands out items one at a time, in order. For items that are large or uneven.
 void gp_parallel_tasks(int threads, int64_t count, gp_range_function *function, void *data);
+
+bool gp_is_forked_child(void);
 
 // The processors in the affinity mask that the process started with.
 int gp_allowed_processors(void);

@@ -3,6 +3,7 @@
 
 #include "backends/debug/executor.h"
 #include "backends/debug/fenced.h"
+#include "backends/launch_limits.h"
 #include "runtime/alloc.h"
 
 #include <stdlib.h>
@@ -57,41 +58,9 @@ static gp_status run_launch(gp_deferred *work) {
   return status;
 }
 
-static bool fits(const uint32_t extents[3], const int limits[3]) {
-  for (int axis = 0; axis < 3; axis++) {
-    if (extents[axis] == 0 || extents[axis] > (uint32_t)limits[axis]) {
-      return false;
-    }
-  }
-  return true;
-}
-
-static gp_status check_launch(const gp_device_info *info, const gp_launch *launch) {
-  const gp_kernel *kernel = launch->kernel;
-  const uint32_t *grid = launch->shape.grid;
-  const uint32_t *block = launch->shape.block;
-  if (launch->args_size != kernel->args_size) {
-    return gp_fail(GP_ERROR_DEVICE, "kernel %s takes %u bytes of arguments, but got %zu",
-                   kernel->name, kernel->args_size, launch->args_size);
-  }
-  if (!fits(grid, info->max_grid) || !fits(block, info->max_block) ||
-      block[0] * block[1] * block[2] > kernel->max_block_threads ||
-      block[0] * block[1] * block[2] > (uint32_t)info->max_threads_per_block ||
-      (uint64_t)grid[0] * block[0] > UINT32_MAX) { // The last is HIP's limit.
-    return gp_fail(GP_ERROR_DEVICE,
-                   "kernel %s can't run %u x %u x %u blocks of %u x %u x %u threads", kernel->name,
-                   grid[0], grid[1], grid[2], block[0], block[1], block[2]);
-  }
-  if (launch->shape.shared_bytes > (uint32_t)info->shared_memory_per_block) {
-    return gp_fail(GP_ERROR_DEVICE, "kernel %s asks for %u bytes of shared memory; the limit is %d",
-                   kernel->name, launch->shape.shared_bytes, info->shared_memory_per_block);
-  }
-  return GP_OK;
-}
-
 gp_status gp_debug_launch(void *handle, const gp_launch *launch) {
   const gp_debug_stream *stream = handle;
-  GP_TRY(check_launch(&stream->device->info, launch));
+  GP_TRY(gp_check_launch(&stream->device->info, launch));
   launch_work *queued;
   GP_TRY(GP_ALLOC(queued, 1));
   *queued = (launch_work){{.run = run_launch},
