@@ -126,7 +126,7 @@ for _, mode in ipairs { "incremental", "generational" } do
           while left > 0 do
             i = i + 1
             local part = source:slice { 1, #source - i %% 7 * 3000 }
-            ring[i %% 3] = device:stream(i):run(part.clone, part, { device = device })
+            ring[i %% 3] = device:stream(i):run(part.to, part, device)
             left = left - part.bytes
           end
           print(device:memory().total <= 4 << 20, ring[0]:sum() == #ring[0])
