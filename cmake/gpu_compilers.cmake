@@ -58,7 +58,7 @@ function(configure_nvcc)
   list(TRANSFORM targets PREPEND sm_)
   list(JOIN targets "," codes)
   set(GPUPORT_cuda_COMMAND ${GPUPORT_NVCC} -x cu -std=c++17 -fatbin -arch=compute_${oldest}
-      -code=${codes},compute_${oldest} PARENT_SCOPE)
+      -code=${codes},compute_${oldest} -Xptxas=-v PARENT_SCOPE)
   message(STATUS "CUDA kernels: ${codes}, and PTX for compute_${oldest}")
 endfunction()
 

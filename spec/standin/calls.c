@@ -58,8 +58,19 @@ int standin_begin(const char *call, standin_needs needs) {
   return failure;
 }
 
+static void drain_if_stream(const void *node, VISIT visit, int depth) {
+  (void)depth;
+  standin_object *object = *(standin_object *const *)node;
+  if ((visit == leaf || visit == postorder) && object->kind == STANDIN_STREAM) {
+    standin_drain(object);
+  }
+}
+
 int standin_end(int result) {
   result = result != 0 ? result : late_failure;
+  if (result == STANDIN_ILLEGAL_ADDRESS || result == STANDIN_LAUNCH_FAILED) {
+    twalk(objects, drain_if_stream); // A dead context's work no longer needs anything.
+  }
   late_failure = 0;
   pthread_mutex_unlock(&mutex);
   return result;

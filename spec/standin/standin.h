@@ -128,6 +128,7 @@ int standin_create_stream(void **stream, bool is_non_blocking);
 int standin_destroy_stream(void *stream);
 int standin_synchronize_stream(void *stream);
 int standin_query_stream(void *stream);
+void standin_drain(void *stream);
 // `work` is from calloc. It runs as late as it may.
 void standin_push(void *stream, gp_deferred *work);
 

@@ -31,10 +31,14 @@ int standin_destroy_stream(void *handle) {
   return 0;
 }
 
-int standin_synchronize_stream(void *handle) {
-  const standin_stream *stream = standin_find(STANDIN_STREAM, handle);
-  while (gp_queue_step(stream->queue)) {
+void standin_drain(void *stream) {
+  while (gp_queue_step(((standin_stream *)stream)->queue)) {
   }
+}
+
+int standin_synchronize_stream(void *handle) {
+  standin_stream *stream = standin_find(STANDIN_STREAM, handle);
+  standin_drain(stream);
   return fault_of(&stream->object);
 }
 

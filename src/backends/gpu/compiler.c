@@ -108,6 +108,11 @@ static gp_status check(const compilation *job, int result) {
                        job->module->name, job->plan.target_option, job->calls.explain(result));
 }
 
+// hipRTC refuses an empty file.
+static const char *text_of(const gp_embedded *source) {
+  return source->data != source->end ? (const char *)source->data : "\n";
+}
+
 static gp_status create_program(const compilation *job, void **program) {
   const gp_embedded *sources = job->module->sources;
   const int header_count = job->module->source_count - 1;
@@ -115,10 +120,10 @@ static gp_status create_program(const compilation *job, void **program) {
   GP_TRY(GP_ALLOC(texts, 2 * header_count));
   const char **names = texts + header_count;
   for (int i = 0; i < header_count; i++) {
-    texts[i] = (const char *)sources[i + 1].data;
+    texts[i] = text_of(&sources[i + 1]);
     names[i] = sources[i + 1].name;
   }
-  const int result = job->calls.create(program, (const char *)sources[0].data, job->module->name,
+  const int result = job->calls.create(program, text_of(&sources[0]), job->module->name,
                                        header_count, texts, names);
   free(texts);
   return check(job, result);
