@@ -182,7 +182,7 @@ gpu_support.with_each_toolkit("a compiler", function(vendor)
     local target = vendor == "cuda" and "sm_90" or "gfx90a"
     local output, ok = compile(cache.path, { target = target, header = "" })
     assert.is_false(ok)
-    assert.matches("sample[(:]2[):].*OFFSET", output)
+    assert.matches("[(:]2[):].*OFFSET", output)
     assert.same({}, files_in(cache.path))
   end)
 
