@@ -39,6 +39,23 @@ GP_ELEMENTAL void gp_store_bits(void *data, gp_index index, int size, gp_bits bi
 #define GP_WITH_SIZE(size, body, ...)                                                              \
   ((size) == 8 ? body(__VA_ARGS__, 8) : (size) == 4 ? body(__VA_ARGS__, 4) : body(__VA_ARGS__, 1))
 
+// Calls `body(..., dtype)` with the dtype as a constant.
+#define GP_WITH_DTYPE(dtype, body, ...)                                                            \
+  ((dtype) == GP_F64   ? body(__VA_ARGS__, GP_F64)                                                 \
+   : (dtype) == GP_F32 ? body(__VA_ARGS__, GP_F32)                                                 \
+   : (dtype) == GP_I64 ? body(__VA_ARGS__, GP_I64)                                                 \
+   : (dtype) == GP_I32 ? body(__VA_ARGS__, GP_I32)                                                 \
+                       : body(__VA_ARGS__, GP_U8))
+
+// These two also serve GPUs, unlike gp_dtype_size and gp_dtype_is_float.
+GP_ELEMENTAL int gp_element_size(gp_dtype dtype) {
+  return dtype == GP_F64 || dtype == GP_I64 ? 8 : dtype == GP_U8 ? 1 : 4;
+}
+
+GP_ELEMENTAL bool gp_element_is_real(gp_dtype dtype) {
+  return dtype == GP_F32 || dtype == GP_F64;
+}
+
 // For the integer dtypes.
 GP_ELEMENTAL gp_index gp_load_integer(const void *data, gp_index index, gp_dtype dtype) {
   return dtype == GP_I64   ? ((const gp_index *)data)[index]

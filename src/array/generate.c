@@ -1,30 +1,23 @@
 #include "array/generate.h"
 
 #include "array/generate_kernels.h"
+#include "array/loop.h"
 #include "runtime/integer.h"
-#include "runtime/ordering.h"
-#include "runtime/shape.h"
 
 static gp_status generate(gp_context *context, const gp_array *to, gp_generate_args args) {
-  if (to->size == 0) {
-    return GP_OK;
-  }
   args.to = gp_array_data(to);
   args.count = to->size;
   args.dtype = to->dtype;
   args.size = (int)gp_dtype_size(to->dtype);
 
-  gp_device *device = gp_array_device(to);
   const gp_access accesses[] = {gp_writes(to->buffer)};
-  gp_launch launch = {.kernel = GP_BEST(gp_generate_cpu),
-                      GP_ARGS(args),
-                      GP_ACCESSES(accesses),
-                      .bytes_moved = gp_array_bytes(to)};
-  if (!gp_device_is_host(device)) {
-    launch.kernel = gp_generates_pairs(args.generator) ? &gp_generate_pairs : &gp_generate_elements;
-    launch.shape = gp_shape_for_loop(device, launch.kernel, gp_groups(to->size, 4));
-  }
-  return gp_run(context, device, &launch);
+  const gp_launch launch = {.kernel = GP_BEST(gp_generate_cpu),
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved = gp_array_bytes(to)};
+  const gp_kernel *gpu_kernel =
+      gp_generates_pairs(args.generator) ? &gp_generate_pairs : &gp_generate_elements;
+  return gp_run_loop(context, gp_array_device(to), launch, gpu_kernel, gp_groups(to->size, 4));
 }
 
 gp_status gp_array_fill_reals(gp_context *context, const gp_array *to, double first, double step,

@@ -42,5 +42,6 @@ void gp_lua_open_array_indexing(lua_State *L);
 void gp_lua_open_array_conversions(lua_State *L);
 void gp_lua_open_array_generators(lua_State *L);
 void gp_lua_open_array_files(lua_State *L);
+void gp_lua_open_array_algorithms(lua_State *L);
 
 #endif

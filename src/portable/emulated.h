@@ -91,6 +91,10 @@ GP_INLINE void gp_atomic_add_f32(float *target, float value) {
   *target += value;
 }
 
+GP_INLINE void gp_atomic_add_int(int *target, int value) {
+  *target += value;
+}
+
 GP_INLINE void gp_atomic_add_index(gp_index *target, gp_index value) {
   *target += value;
 }

@@ -53,7 +53,7 @@ end
 local function check_exact(converted, source)
   local same <close> = require("gpuport").eq(converted, source)
   if not same:all() then
-    local flat <close> = source:clone():reshape(-1)
+    local flat <close> = storage.flat(source)
     local value = flat[same:argmin()]
     check.fail("an array of %s can't hold %s; x:astype converts anyway", converted.dtype, value)
   end

@@ -153,7 +153,8 @@ local function draw_heat_map(matrix, style)
   local parts = core.summarize(matrix, rows, columns)
 
   local function value_at(y, x)
-    return y < height and parts[y * rows // height * columns + x * columns // width + 1].mean or 0 / 0
+    local part = parts[y * rows // height * columns + x * columns // width + 1]
+    return part and part.mean or 0 / 0
   end
   local lines = {}
   for y = 0, height - 1, 2 do

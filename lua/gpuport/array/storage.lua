@@ -49,10 +49,7 @@ end
 ---@param dtype? gpuport.Dtype For when the options name none.
 ---@return gpuport.Array
 function storage.allocate(shape, options, dtype)
-  if options.dtype ~= nil then
-    dtype = options.dtype
-  end
-  return memory.empty(shape, dtype == nil and "f64" or dtype, options)
+  return memory.empty(shape, options.dtype or dtype or "f64", options)
 end
 
 ---An array whose contents are undefined, like another where the options don't differ.
@@ -101,6 +98,17 @@ end
 ---@return gpuport.Array
 function storage.check_self(value)
   return storage.check_array(value, "the method's object (call it with a colon)")
+end
+
+---The elements in row-major order, as a vector for reading: a view, or else a copy.
+---@param array gpuport.Array
+---@return gpuport.Array
+function storage.flat(array)
+  if array.contiguous or #array.shape == 1 then
+    return array:reshape(array.size)
+  end
+  local copy <close> = array:clone()
+  return copy:reshape(array.size)
 end
 
 return storage

@@ -1,0 +1,90 @@
+-- Reads and writes elements by arrays of indices and by masks.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local storage = require "gpuport.array.storage"
+
+---@class gpuport.Array
+local Array = core.classes.Array.methods
+
+---@class gpuport.GatherOptions
+---@field axis? integer The axis that the indices refer to; by default the first.
+
+---@class gpuport.ScatterOptions: gpuport.GatherOptions
+---@field add? boolean Whether to add the values to the elements, rather than replace them.
+
+---@param indices any
+---@param array gpuport.Array
+---@return gpuport.Array view That the caller may close.
+local function index_array(indices, array)
+  if type(indices) == "table" then
+    return core.from_table(array.device, "i64", indices)
+  elseif not check.is(indices, "Array") then
+    check.expected(indices, "the indices", "an array or a table")
+  end
+  return indices:slice()
+end
+
+---A new array of the elements, or rows, at some indices. The indices count from 1 and may have any
+---shape, which takes the place of the axis. One that is out of range raises.
+---@param indices gpuport.Array|integer[]
+---@param options? gpuport.GatherOptions
+---@return gpuport.Array
+function Array:gather(indices, options)
+  options = check.options(options, { "axis" })
+  local chosen <close> = index_array(indices, storage.check_self(self))
+  return core.gather(self, options.axis or 1, chosen)
+end
+
+---@param values any
+---@param array gpuport.Array
+---@return gpuport.Array view With the array's dtype and device, that the caller may close.
+local function value_array(values, array)
+  if type(values) == "table" or type(values) == "number" then
+    return core.from_table(array.device, array.dtype, values)
+  elseif not check.is(values, "Array") then
+    check.expected(values, "the values", "an array, a table or a number")
+  elseif values.dtype == array.dtype and values.device == array.device then
+    return values:slice()
+  end
+  return core.empty(array.device, array.dtype, values.shape):assign(values)
+end
+
+---Writes to the elements, or rows, at some indices. Where an index repeats, its last value stays,
+---or with `add` all are added in order. An index that is out of range raises, and changes nothing.
+---@param indices gpuport.Array|integer[]
+---@param values gpuport.Array|table|number Broadcast to the shape that `gather` would give.
+---@param options? gpuport.ScatterOptions
+---@return gpuport.Array self
+function Array:scatter(indices, values, options)
+  options = check.options(options, { "axis", "add" })
+  local adds = check.type(options.add or false, "boolean", "add")
+  local chosen <close> = index_array(indices, storage.check_self(self))
+  local source <close> = value_array(values, self)
+  core.scatter(self, options.axis or 1, chosen, source, adds)
+  return self
+end
+
+---The positions of the elements that aren't zero, counted from 1 in row-major order.
+---@return gpuport.Array positions A vector of "i64".
+function Array:nonzero()
+  local flags <close> = require("gpuport").ne(storage.check_self(self), 0)
+  local counts <close> = flags:cumsum()
+  return core.find_steps(counts)
+end
+
+---A new array of what a mask marks: `x:select(gp.gt(x, 0))`. A mask of the array's shape gives a
+---vector of elements, and one with an entry for each row gives rows.
+---@param mask gpuport.Array
+---@return gpuport.Array
+function Array:select(mask)
+  local format = require "gpuport.array.format"
+  local shape = format.shape(storage.check_self(self).shape)
+  local mask_shape = format.shape(storage.check_array(mask, "the mask").shape)
+  if mask_shape ~= shape and not (#mask.shape == 1 and #mask == self.shape[1]) then
+    check.fail("a mask of shape %s fits neither the shape %s nor its rows", mask_shape, shape)
+  end
+  local positions <close> = mask:nonzero()
+  local source <close> = mask_shape == shape and storage.flat(self) or self:slice()
+  return core.gather(source, 1, positions)
+end

@@ -1,0 +1,129 @@
+-- Joins arrays.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local storage = require "gpuport.array.storage"
+
+---@class gpuport.joining
+local joining = {}
+
+---@class gpuport.JoinOptions
+---@field axis? integer By default the first.
+
+local RANKS = { u8 = 1, i32 = 2, i64 = 3, f32 = 4, f64 = 5 }
+
+---The dtype that NumPy gives to a mixture of two.
+---@param a gpuport.Dtype
+---@param b gpuport.Dtype
+---@return gpuport.Dtype
+local function common_dtype(a, b)
+  if RANKS[a] > RANKS[b] then
+    a, b = b, a
+  end
+  return b == "f32" and a:find "^i" and "f64" or b
+end
+
+---Checks that a list holds arrays on one device, and gives their common dtype.
+---@param parts any
+---@param action string
+---@return gpuport.Dtype
+local function check_parts(parts, action)
+  if type(parts) ~= "table" then
+    check.expected(parts, ("what gp.%s joins"):format(action), "a list of arrays, such as {a, b}")
+  elseif next(parts) == nil then
+    check.fail("gp.%s needs at least one array", action)
+  end
+  local dtype, count = "u8", 0
+  for key in pairs(parts) do
+    if math.type(key) ~= "integer" then
+      check.expected(key, "each key of the list", "an index (options go in another table)")
+    end
+    count = count + 1
+  end
+  for index = 1, count do
+    local part = storage.check_array(parts[index], ("item %d of the list"):format(index))
+    if part.device ~= parts[1].device then
+      local message =
+        "%s: the arrays are on different devices, %s and %s; move one with x:to(device)"
+      check.fail(message, action, parts[1].device.label, part.device.label)
+    end
+    dtype = common_dtype(dtype, part.dtype)
+  end
+  return dtype
+end
+
+---Raises unless the parts have one shape, except along `free_axis`.
+---@param parts gpuport.Array[]
+---@param action string
+---@param free_axis? integer
+local function check_shapes(parts, action, free_axis)
+  local first = parts[1].shape
+  for index, part in ipairs(parts) do
+    local shape = part.shape
+    local fits = #shape == #first
+    for axis, extent in ipairs(first) do
+      fits = fits and (axis == free_axis or shape[axis] == extent)
+    end
+    if not fits then
+      local text = require("gpuport.array.format").shape
+      local rule = free_axis and ("may differ only along axis %d"):format(free_axis) or "must agree"
+      local message = "%s: the shapes %s, but item 1 has %s and item %d has %s"
+      check.fail(message, action, rule, text(first), index, text(shape))
+    end
+  end
+end
+
+---@param whole gpuport.Array
+---@param axis integer
+---@param place integer|integer[] An argument of `slice`.
+---@param part gpuport.Array
+local function put(whole, axis, place, part)
+  local arguments = {}
+  for earlier = 1, axis - 1 do
+    arguments[earlier] = {}
+  end
+  arguments[axis] = place
+  local view <close> = whole:slice(table.unpack(arguments))
+  view:assign(part)
+end
+
+---A new array of several, end to end along an axis that they have.
+---@param parts gpuport.Array[]
+---@param options? gpuport.JoinOptions
+---@return gpuport.Array
+function joining.concat(parts, options)
+  local dtype = check_parts(parts, "concat")
+  local axis = core.check_axis(parts[1], check.options(options, { "axis" }).axis or 1)
+  check_shapes(parts, "concat", axis)
+  local shape, ends = parts[1].shape, { [0] = 0 }
+  for index, part in ipairs(parts) do
+    ends[index] = ends[index - 1] + part.shape[axis]
+  end
+  shape[axis] = ends[#parts]
+  local whole = core.empty(parts[1].device, dtype, shape)
+  for index, part in ipairs(parts) do
+    put(whole, axis, { ends[index - 1] + 1, ends[index] }, part)
+  end
+  return whole
+end
+
+---A new array of several of one shape, along a new axis. `gp.stack({x, y, z}, {axis = 2})` makes
+---a list of points.
+---@param parts gpuport.Array[]
+---@param options? gpuport.JoinOptions
+---@return gpuport.Array
+function joining.stack(parts, options)
+  local dtype = check_parts(parts, "stack")
+  check_shapes(parts, "stack")
+  local shape, axis = parts[1].shape, check.options(options, { "axis" }).axis or 1
+  axis = type(axis) == "number" and axis < 0 and axis >= -#shape - 1 and #shape + 2 + axis or axis
+  axis = check.integer(axis, "the new axis", 1, #shape + 1)
+  table.insert(shape, axis, #parts)
+  local whole = core.empty(parts[1].device, dtype, shape)
+  for index, part in ipairs(parts) do
+    put(whole, axis, index, part)
+  end
+  return whole
+end
+
+return joining

@@ -1,0 +1,231 @@
+#include "array/gather.h"
+
+#include "array/copy.h"
+#include "array/gather_kernels.h"
+#include "array/loop.h"
+#include "array/sort.h"
+#include "array/view.h"
+#include "runtime/alloc.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+// One gather or scatter, and the arrays that it must release.
+typedef struct job {
+  gp_context *context;
+  const gp_array *array;
+  int axis;
+  gp_shape list_shape;
+  gp_array given, has_bad;
+  gp_array indices; // A vector of i64 on the array's device, all in range.
+  gp_array list, order;
+} job;
+
+static gp_status finish_job(job *work, gp_status status) {
+  gp_array *held[] = {&work->given, &work->has_bad, &work->indices, &work->list, &work->order};
+  for (size_t i = 0; i < GP_COUNT_OF(held); i++) {
+    gp_array_release(held[i]);
+  }
+  return status;
+}
+
+static gp_status refuse_first_bad(const job *work) {
+  gp_array host;
+  GP_TRY(gp_array_stage_on_host(work->context, &work->given, &host));
+  const void *indices = gp_array_data(&host);
+  const int64_t extent = work->array->shape.extents[work->axis];
+  int64_t place = 0;
+  while (place < host.size - 1 && gp_checked_index(indices, place, extent, host.dtype) != 0) {
+    place++;
+  }
+  char text[32];
+  const double value = gp_load_real(indices, place, host.dtype);
+  if (gp_dtype_is_float(host.dtype)) {
+    snprintf(text, sizeof text, "%.17g", isnan(value) ? NAN : value);
+  } else {
+    snprintf(text, sizeof text, "%" PRId64, gp_load_integer(indices, place, host.dtype));
+  }
+  gp_array_release(&host);
+  return gp_fail(GP_ERROR_ARGUMENT,
+                 "index %s, at position %" PRId64 " of the indices, is %s for axis %d of an array "
+                 "of shape %s%s",
+                 text, place + 1, value == floor(value) ? "out of range" : "not an integer",
+                 work->axis + 1, gp_shape_describe(&work->array->shape).text,
+                 value == 0 ? "; indices count from 1, and x:select takes a mask" : "");
+}
+
+static gp_status check_indices(job *work) {
+  const gp_array *given = &work->given;
+  gp_device *device = gp_array_device(given);
+  const bool widens = given->dtype != GP_I64;
+  if (widens) {
+    GP_TRY(gp_array_create(work->context, device, GP_I64, given->shape, &work->indices));
+  } else {
+    work->indices = gp_array_retain(given);
+  }
+  int64_t has_bad = 0;
+  GP_TRY(gp_array_create_from(work->context, device, GP_I64, gp_vector_shape(1), &has_bad,
+                              &work->has_bad));
+  const gp_check_indices_args args = {.indices = gp_array_data(given),
+                                      .widened = widens ? gp_array_data(&work->indices) : NULL,
+                                      .has_bad = gp_array_data(&work->has_bad),
+                                      .count = given->size,
+                                      .extent = work->array->shape.extents[work->axis],
+                                      .dtype = given->dtype};
+  const gp_access accesses[] = {gp_writes(work->has_bad.buffer), gp_reads(given->buffer),
+                                gp_writes(widens ? work->indices.buffer : NULL)};
+  const gp_launch launch = {.kernel = &gp_check_indices_host,
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved = gp_array_bytes(given)};
+  GP_TRY(gp_run_loop(work->context, device, launch, &gp_check_indices, given->size));
+  GP_TRY(gp_array_read(work->context, &work->has_bad, 0, 1, &has_bad));
+  return has_bad ? refuse_first_bad(work) : GP_OK;
+}
+
+// Sets the list's shape and the indices. They won't overlap `output`, which may be NULL.
+static gp_status begin_job(job *work, const gp_array *indices, const gp_array *output) {
+  const gp_shape *shape = &work->array->shape;
+  gp_shape *list = &work->list_shape;
+  if (shape->axes - 1 + indices->shape.axes > GP_MAX_AXES) {
+    return gp_fail(GP_ERROR_ARGUMENT, "indices of shape %s into the shape %s need over %d axes",
+                   gp_shape_describe(&indices->shape).text, gp_shape_describe(shape).text,
+                   GP_MAX_AXES);
+  }
+  for (int axis = 0; axis < shape->axes; axis++) {
+    if (axis != work->axis) {
+      list->extents[list->axes++] = shape->extents[axis];
+    }
+    for (int k = 0; axis == work->axis && k < indices->shape.axes; k++) {
+      list->extents[list->axes++] = indices->shape.extents[k];
+    }
+  }
+  gp_device *device = gp_array_device(work->array);
+  GP_TRY(gp_array_device(indices) == device
+             ? gp_array_stage_input(work->context, indices, output, &work->given)
+             : gp_array_copy_to(work->context, indices, device, &work->given));
+  work->given = gp_view_flat(&work->given);
+  return check_indices(work);
+}
+
+// The list's shape with the axes of the indices as one.
+static gp_shape walk_shape(const job *work) {
+  gp_shape shape = work->array->shape;
+  shape.extents[work->axis] = work->indices.size;
+  return shape;
+}
+
+// `list` has the walk's shape.
+static gp_gather_args plan_walk(const job *work, const gp_array *list) {
+  enum { ARRAY, LIST, INDEX, VIEWS };
+  gp_array views[VIEWS] = {*list, *list, *list};
+  for (int axis = 0; axis < list->shape.axes; axis++) {
+    views[ARRAY].strides[axis] = axis == work->axis ? 0 : work->array->strides[axis];
+    views[INDEX].strides[axis] = axis == work->axis;
+  }
+  gp_views_merge_axes(views, VIEWS);
+  gp_gather_args args = {.array = gp_array_data(work->array),
+                         .list = gp_array_data(list),
+                         .indices = gp_array_data(&work->indices),
+                         .count = list->size,
+                         .index_count = work->indices.size,
+                         .array_stride = work->array->strides[work->axis],
+                         .list_stride = list->strides[work->axis],
+                         .dtype = list->dtype,
+                         .axes = views->shape.axes};
+  for (int axis = 0; axis < args.axes; axis++) {
+    args.extents[axis] = views->shape.extents[axis];
+    args.array_strides[axis] = views[ARRAY].strides[axis];
+    args.list_strides[axis] = views[LIST].strides[axis];
+    args.index_strides[axis] = views[INDEX].strides[axis];
+  }
+  return args;
+}
+
+static gp_status gather(job *work, const gp_array *indices, gp_array *result) {
+  GP_TRY(begin_job(work, indices, NULL));
+  gp_device *device = gp_array_device(work->array);
+  GP_TRY(gp_array_create(work->context, device, work->array->dtype, work->list_shape, &work->list));
+  gp_array list;
+  GP_TRY(gp_view_reshape(&work->list, walk_shape(work), &list));
+
+  const gp_gather_args args = plan_walk(work, &list);
+  const gp_access accesses[] = {gp_writes(list.buffer), gp_reads(work->array->buffer),
+                                gp_reads(work->indices.buffer)};
+  const gp_launch launch = {.kernel = &gp_gather_host,
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved =
+                                2 * gp_array_bytes(&list) + gp_array_bytes(&work->indices)};
+  GP_TRY(gp_run_loop(work->context, device, launch, &gp_gather, list.size));
+  *result = gp_array_retain(&work->list);
+  return GP_OK;
+}
+
+gp_status gp_array_gather(gp_context *context, const gp_array *array, int axis,
+                          const gp_array *indices, gp_array *result) {
+  job work = {.context = context, .array = array, .axis = axis};
+  return finish_job(&work, gather(&work, indices, result));
+}
+
+// Gives the values in the walk's shape, through a copy if they overlap the array or no view will
+// do.
+static gp_status stage_values(job *work, const gp_array *values, gp_array *list) {
+  gp_array repeated;
+  GP_TRY(gp_view_broadcast(values, &work->list_shape, &repeated));
+  if (!gp_arrays_overlap(values, work->array) &&
+      gp_view_reshape(&repeated, walk_shape(work), list) == GP_OK) {
+    return GP_OK;
+  }
+  GP_TRY(gp_array_copy_to(work->context, &repeated, gp_array_device(values), &work->list));
+  return gp_view_reshape(&work->list, walk_shape(work), list);
+}
+
+static gp_status scatter(job *work, const gp_array *indices, const gp_array *values, bool adds) {
+  GP_TRY(begin_job(work, indices, work->array));
+  gp_array list;
+  GP_TRY(stage_values(work, values, &list));
+  gp_gather_args args = plan_walk(work, &list);
+  args.adds = adds;
+  gp_device *device = gp_array_device(work->array);
+  if (!gp_device_is_host(device)) {
+    const gp_sort_options options = {.gives_order = true};
+    GP_TRY(gp_array_sort(work->context, &work->indices, options, &work->order));
+    args.order = gp_array_data(&work->order);
+  }
+  const gp_access accesses[] = {gp_writes(work->array->buffer), gp_reads(list.buffer),
+                                gp_reads(work->indices.buffer), gp_reads(work->order.buffer)};
+  const gp_launch launch = {.kernel = &gp_scatter_host,
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved =
+                                2 * gp_array_bytes(&list) + gp_array_bytes(&work->indices)};
+  return gp_run_loop(work->context, device, launch, &gp_scatter, list.size);
+}
+
+gp_status gp_array_scatter(gp_context *context, const gp_array *array, int axis,
+                           const gp_array *indices, const gp_array *values, bool adds) {
+  if (values->dtype != array->dtype || gp_array_device(values) != gp_array_device(array)) {
+    return gp_array_check_alike("scatter", array, values);
+  }
+  job work = {.context = context, .array = array, .axis = axis};
+  return finish_job(&work, scatter(&work, indices, values, adds));
+}
+
+gp_status gp_array_find_steps(gp_context *context, const gp_array *counts, gp_array *positions) {
+  int64_t found = 0;
+  if (counts->size > 0) {
+    GP_TRY(gp_array_read(context, counts, counts->size - 1, 1, &found));
+  }
+  gp_device *device = gp_array_device(counts);
+  GP_TRY(gp_array_create(context, device, GP_I64, gp_vector_shape(found), positions));
+  const gp_find_steps_args args = {gp_array_data(counts), gp_array_data(positions), counts->size,
+                                   found};
+  const gp_access accesses[] = {gp_writes(positions->buffer), gp_reads(counts->buffer)};
+  const gp_launch launch = {.kernel = &gp_find_steps_host,
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved = gp_array_bytes(counts) + gp_array_bytes(positions)};
+  return gp_array_keep_if_ok(positions,
+                             gp_run_loop(context, device, launch, &gp_find_steps, counts->size));
+}
