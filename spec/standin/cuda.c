@@ -8,7 +8,6 @@
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
-#include <cudaProfiler.h>
 
 enum { MAX_STACK = 16 };
 
