@@ -3,9 +3,12 @@
 
 #include "bindings/open.h"
 #include "fem/mesh/cell_map.h"
+#include "fem/mesh/voxels.h"
+#include "runtime/alloc.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const gp_lua_class mesh_class;
 
@@ -13,8 +16,11 @@ gp_mesh *gp_lua_check_mesh(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &mesh_class, "the mesh");
 }
 
-// Completes the new object on top of the stack, given how making its mesh went.
-static gp_status adopt(lua_State *L, gp_mesh **mesh, gp_status status) {
+gp_mesh **gp_lua_new_mesh(lua_State *L) {
+  return gp_lua_new(L, &mesh_class);
+}
+
+gp_status gp_lua_adopt_mesh(lua_State *L, gp_mesh **mesh, gp_status status) {
   if (status == GP_OK) {
     gp_lua_account(L, -1, gp_mesh_bytes(*mesh));
   } else {
@@ -24,33 +30,67 @@ static gp_status adopt(lua_State *L, gp_mesh **mesh, gp_status status) {
   return status;
 }
 
-static gp_mesh *push_copy(lua_State *L, int index) {
+gp_mesh *gp_lua_push_mesh_copy(lua_State *L, int index) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, index);
-  gp_mesh **copy = gp_lua_new(L, &mesh_class);
-  GP_LUA_CALL(L, adopt(L, copy, gp_mesh_copy(mesh, copy)));
+  gp_mesh **copy = gp_lua_new_mesh(L);
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, copy, gp_mesh_copy(mesh, copy)));
   return *copy;
 }
 
-// mesh_box(cells, min, max, cells, min, max, ...), axis by axis.
-static int box(lua_State *L) {
-  const int dim = lua_gettop(L) > 6 ? 3 : 2;
-  int64_t cells[3];
-  double min[3];
-  double max[3];
-  for (int axis = 0; axis < dim; axis++) {
-    cells[axis] = gp_lua_check_integer(L, 3 * axis + 1, "each of cells");
-    min[axis] = gp_lua_check_number(L, 3 * axis + 2, "each of min");
-    max[axis] = gp_lua_check_number(L, 3 * axis + 3, "each of max");
+// The arguments from `first` on are cells, min and max, axis by axis.
+static gp_grid check_grid(lua_State *L, int first) {
+  gp_grid grid = {.dim = lua_gettop(L) >= first + 6 ? 3 : 2, .cells = {1, 1, 1}};
+  for (int axis = 0; axis < grid.dim; axis++) {
+    grid.cells[axis] = gp_lua_check_integer(L, first + 3 * axis, "each of cells");
+    grid.min[axis] = gp_lua_check_number(L, first + 3 * axis + 1, "each of min");
+    grid.max[axis] = gp_lua_check_number(L, first + 3 * axis + 2, "each of max");
   }
-  gp_mesh **mesh = gp_lua_new(L, &mesh_class);
-  GP_LUA_CALL(L, adopt(L, mesh, gp_mesh_box(dim, cells, min, max, mesh)));
+  return grid;
+}
+
+// mesh_box(grid...)
+static int box(lua_State *L) {
+  const gp_grid grid = check_grid(L, 1);
+  gp_mesh **mesh = gp_lua_new_mesh(L);
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, gp_mesh_box(&grid, mesh)));
+  return 1;
+}
+
+static gp_status mesh_voxels(gp_context *context, const gp_array *array, gp_voxels voxels,
+                             gp_mesh **mesh) {
+  uint8_t *filled;
+  GP_TRY(GP_ALLOC(filled, array->size));
+  voxels.filled = filled;
+  gp_status status = gp_array_read(context, array, 0, array->size, filled);
+  if (status == GP_OK) {
+    status = gp_mesh_voxels(&voxels, mesh);
+  }
+  free(filled);
+  return status;
+}
+
+// mesh_voxels(filled, grading, keeps_largest, grid...)
+static int voxels(lua_State *L) {
+  const gp_voxels given = {.grid = check_grid(L, 4),
+                           .grading = (int)gp_lua_check_integer(L, 2, "the grading"),
+                           .keeps_largest = lua_toboolean(L, 3)};
+  const gp_array *array = gp_lua_check_array(L, 1, "the voxels");
+  const int64_t *cells = given.grid.cells;
+  const gp_shape shape = {given.grid.dim, {cells[0], cells[1], cells[2]}};
+  if (!gp_shape_equal(&shape, &array->shape)) {
+    gp_lua_raise(L, "the voxels have the shape %s, but the box has the cells %s",
+                 gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text);
+  }
+  luaL_argcheck(L, array->dtype == GP_U8 && array->is_contiguous, 1, "not contiguous u8");
+  gp_mesh **mesh = gp_lua_new_mesh(L);
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, mesh_voxels(gp_lua_context(L), array, given, mesh)));
   return 1;
 }
 
 static int load(lua_State *L) {
   const char *path = gp_lua_check_string(L, 1, "the path");
-  gp_mesh **mesh = gp_lua_new(L, &mesh_class);
-  GP_LUA_CALL(L, adopt(L, mesh, gp_mesh_load(path, mesh)));
+  gp_mesh **mesh = gp_lua_new_mesh(L);
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, gp_mesh_load(path, mesh)));
   return 1;
 }
 
@@ -61,13 +101,12 @@ static int refine(lua_State *L) {
   if (levels < 0 || levels > 100) {
     gp_lua_raise_expected(L, 2, "the number of refinements", "from 0 to 100");
   }
-  gp_mesh **refined = gp_lua_new(L, &mesh_class);
-  GP_LUA_CALL(L, adopt(L, refined, gp_mesh_refine(mesh, (int)levels, refined)));
+  gp_mesh **refined = gp_lua_new_mesh(L);
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, refined, gp_mesh_refine(mesh, (int)levels, refined)));
   return 1;
 }
 
-// Calls the function at index 2 on a point. It may free any mesh, so this raises if it did.
-static void call_at(lua_State *L, int dim, const double *point, int result_count) {
+void gp_lua_call_at(lua_State *L, int dim, const double *point, int result_count) {
   lua_pushvalue(L, 2);
   for (int axis = 0; axis < dim; axis++) {
     lua_pushnumber(L, point[axis]);
@@ -76,14 +115,8 @@ static void call_at(lua_State *L, int dim, const double *point, int result_count
   gp_lua_check_stack_alive(L);
 }
 
-static void check_function(lua_State *L, const char *what) {
-  if (!lua_isfunction(L, 2)) {
-    gp_lua_raise_expected(L, 2, what, "a function");
-  }
-}
-
 static void warp_node(lua_State *L, int dim, double *node) {
-  call_at(L, dim, node, dim);
+  gp_lua_call_at(L, dim, node, dim);
   for (int axis = 0; axis < dim; axis++) {
     if (lua_type(L, axis - dim) != LUA_TNUMBER || !isfinite(lua_tonumber(L, axis - dim))) {
       char what[160];
@@ -100,8 +133,10 @@ static void warp_node(lua_State *L, int dim, double *node) {
 
 static int warp(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
-  check_function(L, "the warp");
-  gp_mesh *warped = push_copy(L, 1);
+  if (!lua_isfunction(L, 2)) {
+    gp_lua_raise_expected(L, 2, "the warp", "a function");
+  }
+  gp_mesh *warped = gp_lua_push_mesh_copy(L, 1);
   for (int64_t node = 0; node < warped->node_count; node++) {
     warp_node(L, warped->dim, warped->nodes + node * warped->dim);
   }
@@ -146,13 +181,32 @@ static int get_nodes(lua_State *L) {
   return 1;
 }
 
-static void set_point_field(lua_State *L, const char *name, int dim, const double *point) {
+static int get_hanging_cells(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  lua_Integer count = 0;
+  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
+    count += gp_topology_mask(mesh->topology, cell) != 0;
+  }
+  lua_pushinteger(L, count);
+  return 1;
+}
+
+static int get_pieces(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  int32_t *pieces;
+  int64_t count;
+  GP_LUA_CALL(L, gp_mesh_find_pieces(mesh, &pieces, &count));
+  free(pieces);
+  lua_pushinteger(L, count);
+  return 1;
+}
+
+void gp_lua_push_point(lua_State *L, int dim, const double *point) {
   lua_createtable(L, dim, 0);
   for (int axis = 0; axis < dim; axis++) {
     lua_pushnumber(L, point[axis]);
     lua_rawseti(L, -2, axis + 1);
   }
-  lua_setfield(L, -2, name);
 }
 
 static int get_bounds(lua_State *L) {
@@ -162,8 +216,10 @@ static int get_bounds(lua_State *L) {
   double max[3];
   gp_mesh_bounds(mesh, min, max);
   lua_newtable(L);
-  set_point_field(L, "min", dim, min);
-  set_point_field(L, "max", dim, max);
+  gp_lua_push_point(L, dim, min);
+  lua_setfield(L, -2, "min");
+  gp_lua_push_point(L, dim, max);
+  lua_setfield(L, -2, "max");
   return 1;
 }
 
@@ -219,21 +275,29 @@ static const gp_lua_class mesh_class = {
     .description = "a mesh",
     .payload_size = sizeof(gp_mesh *),
     .release = release_mesh,
-    .methods =
-        (const luaL_Reg[]){{"refine", refine}, {"warp", warp}, {"volume", volume}, {NULL, NULL}},
+    .methods = (const luaL_Reg[]){{"warp", warp}, {"volume", volume}, {NULL, NULL}},
     .fields = (const luaL_Reg[]){{"cells", get_cells},
                                  {"dim", get_dim},
                                  {"geometry_order", get_geometry_order},
                                  {"nodes", get_nodes},
                                  {"bounds", get_bounds},
+                                 {"hanging_cells", get_hanging_cells},
+                                 {"pieces", get_pieces},
                                  {NULL, NULL}},
 };
 
 void gp_lua_open_meshes(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"mesh_box", box},         {"mesh_load", load}, {"mesh_tag_counts", tag_counts},
-      {"mesh_overlap", overlap}, {"mesh_name", name}, {NULL, NULL},
+      {"mesh_box", box},
+      {"mesh_load", load},
+      {"mesh_voxels", voxels},
+      {"mesh_refine", refine},
+      {"mesh_tag_counts", tag_counts},
+      {"mesh_overlap", overlap},
+      {"mesh_name", name},
+      {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &mesh_class);
+  gp_lua_open_mesh_cells(L);
 }

@@ -7,4 +7,17 @@
 
 gp_mesh *gp_lua_check_mesh(lua_State *L, int index);
 
+// Pushes an object with no mesh yet. Make one in the place that this gives, and pass how that went
+// to gp_lua_adopt_mesh, which gives it back.
+gp_mesh **gp_lua_new_mesh(lua_State *L);
+gp_status gp_lua_adopt_mesh(lua_State *L, gp_mesh **mesh, gp_status status);
+gp_mesh *gp_lua_push_mesh_copy(lua_State *L, int index);
+
+void gp_lua_push_point(lua_State *L, int dim, const double *point);
+// Calls the function at index 2 on a point. It may free any mesh, so this raises if it did.
+void gp_lua_call_at(lua_State *L, int dim, const double *point, int result_count);
+
+// gp_lua_open_meshes calls this.
+void gp_lua_open_mesh_cells(lua_State *L);
+
 #endif

@@ -1,43 +1,54 @@
--- Mesh constructors, and the parts of meshes that are written in Lua.
+-- Mesh constructors.
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local tags = require "gpuport.fem.tags"
+
+require "gpuport.fem.mesh_methods"
 
 ---@class gpuport.fem.meshes
 local meshes = {}
-
-local class = core.classes.Mesh
 
 ---@class gpuport.BoxOptions
 ---@field cells integer[] How many cells lie along each of 2 or 3 axes.
 ---@field min? number[] The low corner; by default the origin.
 ---@field max? number[] The high corner; by default all ones.
 
----A mesh of a rectangle or box. Its faces have the tags 1 to 6 and the names "xmin", "xmax",
----"ymin", "ymax", "zmin" and "zmax".
----@param options gpuport.BoxOptions
----@return gpuport.Mesh
-function meshes.box(options)
+---Checks a box, and fills in its defaults.
+---@param options any
+---@param default_cells? integer[]
+---@return gpuport.BoxOptions
+local function complete_box(options, default_cells)
   options = check.options(options, { "cells", "min", "max" })
-  local cells = options.cells
+  local cells = options.cells or default_cells
   if type(cells) ~= "table" then
     check.expected(cells, "cells", "a list of 2 or 3 counts, such as {8, 8, 8}")
   elseif #cells ~= 2 and #cells ~= 3 then
     check.fail("cells must hold 2 or 3 counts, got %d", #cells)
   end
   local function corner(name, default)
-    local point = options[name]
-    if point == nil then
-      return { default, default, default }
-    elseif #check.type(point, "table", name) ~= #cells then
+    local point = options[name] or { default, default, #cells == 3 and default or nil }
+    if #check.type(point, "table", name) ~= #cells then
       check.fail("%s must hold %d numbers, as cells does, got %d", name, #cells, #point)
     end
     return point
   end
-  local min, max = corner("min", 0), corner("max", 1)
+  return { cells = cells, min = corner("min", 0), max = corner("max", 1) }
+end
+
+---@param box gpuport.BoxOptions
+---@return number ...
+local function unpack_box(box)
+  local cells, min, max = box.cells, box.min or {}, box.max or {}
   local axes = { cells[1], min[1], max[1], cells[2], min[2], max[2], cells[3], min[3], max[3] }
-  return core.mesh_box(table.unpack(axes, 1, 3 * #cells))
+  return table.unpack(axes, 1, 3 * #cells)
+end
+
+---A mesh of a rectangle or box. Its faces have the tags 1 to 6 and the names "xmin", "xmax",
+---"ymin", "ymax", "zmin" and "zmax".
+---@param options gpuport.BoxOptions
+---@return gpuport.Mesh
+function meshes.box(options)
+  return core.mesh_box(unpack_box(complete_box(options)))
 end
 
 ---Reads a mesh of quadrilaterals or hexahedra from a Gmsh, MFEM, legacy VTK or Abaqus file, with
@@ -48,27 +59,29 @@ function meshes.load(path)
   return core.mesh_load(path)
 end
 
-for _, kind in ipairs { "face", "cell" } do
-  for _, part in ipairs { "tags", "names", "counts" } do
-    class.fields[kind .. "_" .. part] = function(mesh)
-      return tags.groups(mesh, kind)[part]
-    end
-  end
-end
+---@class gpuport.VoxelOptions
+---@field grading? integer Away from the surface, cells are up to 2^grading voxels wide; default 0.
+---@field keep? "all"|"largest" Which disconnected pieces to keep; by default all.
 
-function class.meta.__tostring(mesh)
-  if mesh.freed then
-    return "Mesh (freed)"
+---A mesh of the cells of a box whose centres are inside a shape, or whose entries in a u8 array,
+---indexed [x][y][z], aren't 0. Faces on the box's sides are named as in `fem.box`, and the rest of
+---the boundary is "surface". `mesh.pieces` tells whether it holds together.
+---@param shape any A shape of `gp.geometry`, compiled or not, or an array.
+---@param box? gpuport.BoxOptions An array gives its own cells.
+---@param options? gpuport.VoxelOptions
+---@return gpuport.Mesh
+function meshes.voxels(shape, box, options)
+  options = check.options(options, { "grading", "keep" })
+  local grading = check.integer(options.grading or 0, "grading", 0, 20)
+  local keep = check.choice(options.keep or "all", "keep", { "all", "largest" })
+  local is_array = check.is(shape, "Array")
+  if is_array and shape.dtype ~= "u8" then
+    check.expected(shape.dtype, "the voxels' dtype", '"u8"')
   end
-  local nouns = mesh.dim == 2 and { "quadrilateral", "quadrilaterals" }
-    or { "hexahedron", "hexahedra" }
-  return ("Mesh of %d %s, geometry order %d; face tags: %s; cell tags: %s"):format(
-    mesh.cells,
-    nouns[math.min(mesh.cells, 2)],
-    mesh.geometry_order,
-    tags.describe(tags.groups(mesh, "face")),
-    tags.describe(tags.groups(mesh, "cell"))
-  )
+  box = complete_box(box, is_array and shape.shape or nil)
+  local filled <close> = is_array and shape:clone()
+    or require("gpuport.fem.shapes").inside(shape, box)
+  return core.mesh_voxels(filled, grading, keep == "largest", unpack_box(box))
 end
 
 return meshes

@@ -9,16 +9,47 @@ local tags = {}
 
 ---@class (private) gpuport.Groups
 ---@field tags integer[] Sorted.
----@field names table<string, integer>
+---@field names table<string, integer> Of a name with several tags, the least.
+---@field named table<string, integer[]> Every tag of each name.
 ---@field counts table<integer, integer> How many faces or cells have each tag.
 ---@field stored table<integer, integer[]> The stored tags that make up each tag.
+
+---The groups that a stored tag stands for, sorted.
+---@param mesh gpuport.Mesh
+---@param stored integer
+---@return integer[]
+function tags.expand(mesh, stored)
+  local list = {}
+  while stored < 0 do
+    stored, list[#list + 1] = core.mesh_overlap(mesh, stored)
+  end
+  table.insert(list, stored)
+  table.sort(list)
+  return list
+end
+
+---Iterates over the tags and names of faces or of cells, those of empty groups included.
+---@param mesh gpuport.Mesh
+---@param kind "face"|"cell"
+---@return fun(): integer?, string
+function tags.each_name(mesh, kind)
+  local i = 0
+  return function()
+    local of_faces, tag, name
+    repeat
+      i = i + 1
+      of_faces, tag, name = core.mesh_name(mesh, i)
+    until not name or of_faces == (kind == "face")
+    return tag, name
+  end
+end
 
 ---The groups of faces or of cells in a mesh.
 ---@param mesh gpuport.Mesh
 ---@param kind "face"|"cell"
 ---@return gpuport.Groups
 function tags.groups(mesh, kind)
-  local groups = { tags = {}, names = {}, counts = {}, stored = {} }
+  local groups = { tags = {}, names = {}, named = {}, counts = {}, stored = {} }
   local function add(tag, stored, count)
     if not groups.counts[tag] then
       table.insert(groups.tags, tag)
@@ -29,21 +60,17 @@ function tags.groups(mesh, kind)
   end
 
   for stored, count in pairs(core.mesh_tag_counts(mesh, kind == "face")) do
-    local rest, added = stored, nil
-    while rest < 0 do
-      rest, added = core.mesh_overlap(mesh, rest)
-      add(added, stored, count)
+    for _, tag in ipairs(tags.expand(mesh, stored)) do
+      add(tag, stored, count)
     end
-    add(rest, stored, count)
   end
   table.sort(groups.tags)
 
-  for i = 1, math.maxinteger do
-    local of_faces, tag, name = core.mesh_name(mesh, i)
-    if not name then
-      break
-    elseif of_faces == (kind == "face") and groups.counts[tag] then
-      groups.names[name] = tag
+  for tag, name in tags.each_name(mesh, kind) do
+    if groups.counts[tag] then
+      groups.names[name] = math.min(tag, groups.names[name] or tag)
+      groups.named[name] = groups.named[name] or {}
+      table.insert(groups.named[name], tag)
     end
   end
   return groups
@@ -55,8 +82,10 @@ end
 function tags.describe(groups)
   local most = 24
   local names, items = {}, {}
-  for name, tag in pairs(groups.names) do
-    names[tag] = (names[tag] and names[tag] < name) and names[tag] or name
+  for name, named in pairs(groups.named) do
+    for _, tag in ipairs(named) do
+      names[tag] = (names[tag] and names[tag] < name) and names[tag] or name
+    end
   end
   for i = 1, math.min(#groups.tags, most) do
     local tag = groups.tags[i]
@@ -81,15 +110,16 @@ local function resolve(mesh, kind, list)
     elseif type(item) ~= "string" and type(item) ~= "number" then
       check.expected(list and item, "a " .. kind .. " tag", "an integer or a name")
     end
-    local stored = groups.stored[groups.names[item] or item]
-    if not stored then
+    if not groups.named[item] and not groups.stored[item] then
       local known = tags.describe(groups)
       check.fail("unknown %s tag %s; the mesh has %s", kind, check.describe(item), known)
     end
-    for _, tag in ipairs(stored) do
-      if not seen[tag] then
-        seen[tag] = true
-        table.insert(resolved, tag)
+    for _, tag in ipairs(groups.named[item] or { item }) do
+      for _, stored in ipairs(groups.stored[tag]) do
+        if not seen[stored] then
+          seen[stored] = true
+          table.insert(resolved, stored)
+        end
       end
     end
   end

@@ -7,6 +7,8 @@
 ---@field geometry_order integer The order of the cells' maps: 1 for straight edges.
 ---@field nodes integer The number of points that define the geometry.
 ---@field bounds {min: number[], max: number[]} The smallest box that holds those points.
+---@field hanging_cells integer How many cells have a face or edge on a coarser neighbour.
+---@field pieces integer The number of parts whose cells are joined through faces.
 ---@field face_tags integer[] The tags that faces carry, sorted.
 ---@field face_names table<string, integer> The face tag of each name.
 ---@field face_counts table<integer, integer> How many faces carry each tag.
@@ -16,13 +18,8 @@
 ---@field freed boolean Whether the mesh has been freed.
 local Mesh = {}
 
----A new mesh with every cell split in 4 or 8. The geometry and the tags stay as they are.
----@param times? integer How often to split; by default once.
----@return gpuport.Mesh
-function Mesh:refine(times) end
-
 ---A new mesh with every node moved by a function, which is called once for each. Raises if that
----inverts a cell.
+---inverts a cell. Hanging nodes follow their coarser neighbours, so no gap opens.
 ---@param move fun(x: number, y: number, z: number): number, number, number?
 ---@return gpuport.Mesh
 function Mesh:warp(move) end

@@ -1,8 +1,6 @@
 // Meshes of boxes.
 #include "fem/mesh/grid.h"
 
-#include <stddef.h>
-
 static int count_halvings(const gp_grid *grid) {
   return __builtin_ctzll(grid->cells[0] | grid->cells[1] | (grid->dim == 3 ? grid->cells[2] : 0));
 }
@@ -56,20 +54,12 @@ static gp_status build(const gp_grid *grid, gp_forest **forest, gp_mesh **mesh) 
   return gp_grid_name_sides(*mesh);
 }
 
-gp_status gp_mesh_box(int dim, const int64_t *cells, const double *min, const double *max,
-                      gp_mesh **mesh) {
-  gp_grid grid = {.dim = dim, .cells = {1, 1, 1}};
-  double cell_count = 1;
-  for (int axis = 0; axis < dim; axis++) {
-    grid.cells[axis] = cells[axis];
-    grid.min[axis] = min[axis];
-    grid.max[axis] = max[axis];
-    cell_count *= (double)cells[axis];
-  }
-  GP_TRY(gp_grid_check(&grid));
-  GP_TRY(gp_mesh_check_size(dim, 1, cell_count));
+gp_status gp_mesh_box(const gp_grid *grid, gp_mesh **mesh) {
+  const int64_t *cells = grid->cells;
+  GP_TRY(gp_grid_check(grid));
+  GP_TRY(gp_mesh_check_size(grid->dim, 1, (double)cells[0] * (double)cells[1] * (double)cells[2]));
   gp_forest *forest = NULL;
-  const gp_status status = build(&grid, &forest, mesh);
+  const gp_status status = build(grid, &forest, mesh);
   gp_forest_release(forest);
   return status;
 }

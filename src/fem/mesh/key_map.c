@@ -23,7 +23,7 @@ int32_t gp_key_map_find(const gp_key_map *map, uint64_t key) {
 }
 
 static gp_status grow(gp_key_map *map) {
-  gp_key_map larger = {.count = map->count, .capacity = map->count > 0 ? 2 * map->capacity : 64};
+  gp_key_map larger = {.capacity = map->count > 0 ? 2 * map->capacity : 64};
   GP_TRY(GP_ALLOC(larger.slots, larger.capacity));
   for (int64_t i = 0; i < map->capacity; i++) {
     if (map->slots[i].entry != 0) {
@@ -31,7 +31,8 @@ static gp_status grow(gp_key_map *map) {
     }
   }
   free(map->slots);
-  *map = larger;
+  map->slots = larger.slots;
+  map->capacity = larger.capacity;
   return GP_OK;
 }
 

@@ -88,12 +88,11 @@ static int32_t find_root(int32_t *links, int32_t cell) {
   return cell;
 }
 
-gp_status gp_mesh_count_pieces(const gp_mesh *mesh, int64_t *count) {
+gp_status gp_mesh_find_pieces(const gp_mesh *mesh, int32_t **pieces, int64_t *count) {
   int32_t *links; // From each cell towards the root of its piece.
   GP_TRY(GP_ALLOC(links, mesh->cell_count + mesh->topology->entity_count));
   int32_t *last_users = links + mesh->cell_count; // Plus 1.
   const int64_t per_cell = gp_power(3, mesh->dim);
-  *count = mesh->cell_count;
   for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
     links[cell] = cell;
     for (int side = 0; side < 2 * mesh->dim; side++) {
@@ -102,11 +101,15 @@ gp_status gp_mesh_count_pieces(const gp_mesh *mesh, int64_t *count) {
       const int32_t own = find_root(links, cell);
       const int32_t other = *user > 0 ? find_root(links, *user - 1) : own;
       links[gp_max(own, other)] = (int32_t)gp_min(own, other);
-      *count -= own != other;
       *user = cell + 1;
     }
   }
-  free(links);
+  // Links point to earlier cells, which by then hold their piece.
+  *count = 0;
+  for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
+    links[cell] = links[cell] == cell ? (int32_t)(*count)++ : links[links[cell]];
+  }
+  *pieces = links;
   return GP_OK;
 }
 
@@ -185,10 +188,12 @@ void gp_mesh_tidy_faces(gp_mesh *mesh) {
 }
 
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text) {
-  GP_TRY(GP_APPEND(mesh->names, mesh->name_count, (gp_tag_name){of_faces, tag, NULL}));
-  gp_tag_name *name = &mesh->names[mesh->name_count - 1];
+  GP_TRY(gp_make_room(&mesh->names, mesh->name_count, sizeof *mesh->names));
+  gp_tag_name *name = &mesh->names[mesh->name_count];
+  *name = (gp_tag_name){of_faces, tag, NULL};
   GP_TRY(GP_ALLOC(name->text, strlen(text) + 1));
   memcpy(name->text, text, strlen(text) + 1);
+  mesh->name_count++;
   return GP_OK;
 }
 

@@ -67,18 +67,14 @@ int32_t gp_mesh_first_tag(const gp_mesh *mesh, int64_t cell);
 // Of the nodes.
 void gp_mesh_bounds(const gp_mesh *mesh, double *min, double *max);
 
-// The number of parts whose cells are joined through faces.
-gp_status gp_mesh_count_pieces(const gp_mesh *mesh, int64_t *count);
+// Numbers the parts whose cells are joined through faces. Gives each cell's, to be freed.
+gp_status gp_mesh_find_pieces(const gp_mesh *mesh, int32_t **pieces, int64_t *count);
 
 // Making meshes. Pass a pointer to NULL. On failure these may leave an unfinished mesh there, for
 // the caller to release.
 
 // Reads a Gmsh, MFEM, legacy VTK or Abaqus file, which it knows by its contents.
 gp_status gp_mesh_load(const char *path, gp_mesh **mesh);
-// Faces get the tags 1 to 2 * dim and the names "xmin", "xmax" and so on. Cells get the tag 1.
-// While all its counts are even, a box is a refinement of the box with half as many.
-gp_status gp_mesh_box(int dim, const int64_t *cells, const double *min, const double *max,
-                      gp_mesh **mesh);
 // The copy's nodes and tags may be changed until it is shared.
 gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
 

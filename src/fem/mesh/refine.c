@@ -21,9 +21,9 @@ static void find_child_places(int dim, int order, int32_t *places) {
   for (int child = 0; child < 1 << dim; child++) {
     for (int node = 0; node < per_cell; node++) {
       int place = 0;
-      for (int axis = dim - 1; axis >= 0; axis--) {
-        const int index = node / (int)gp_power(order + 1, axis) % (order + 1);
-        place = place * (2 * order + 1) + (child >> axis & 1) * order + index;
+      for (int axis = 0, rest = node; axis < dim; axis++, rest /= order + 1) {
+        const int index = (child >> axis & 1) * order + rest % (order + 1);
+        place += index * (int)gp_power(2 * order + 1, axis);
       }
       *places++ = place;
     }

@@ -209,6 +209,31 @@ gp_status gp_topology_count_side_uses(const gp_topology *topology, uint8_t **use
   return GP_OK;
 }
 
+gp_status gp_topology_side_roles(const gp_topology *topology, uint8_t *roles) {
+  enum { BEGUN_WHOLE = 0x40, BEGUN_HANGING = 0x80 }; // These replace the count of uses.
+  uint8_t *uses;
+  GP_TRY(gp_topology_count_side_uses(topology, &uses));
+  const int dim = topology->dim;
+  for (int64_t cell = 0; cell < topology->cell_count; cell++) {
+    const int mask = gp_topology_mask(topology, cell);
+    for (int side = 0; side < 2 * dim; side++) {
+      const int entity = gp_side_entity(dim, side);
+      const bool hangs = mask != 0 && gp_entity_hangs(dim, mask, entity);
+      uint8_t *use = &uses[topology->cell_entities[cell * gp_power(3, dim) + entity]];
+      if (*use == 1) {
+        *roles++ = GP_SIDE_BOUNDARY;
+      } else if (*use < BEGUN_WHOLE || (*use == BEGUN_HANGING && hangs)) {
+        *roles++ = GP_SIDE_FIRST;
+        *use = hangs ? BEGUN_HANGING : BEGUN_WHOLE;
+      } else {
+        *roles++ = GP_SIDE_SECOND;
+      }
+    }
+  }
+  free(uses);
+  return GP_OK;
+}
+
 gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
                                    const int32_t *cell_order, int32_t **first_nodes,
                                    int64_t *node_count) {

@@ -11,6 +11,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // How a cell's view of an edge or face differs from that of the first cell that has it.
@@ -54,12 +55,22 @@ gp_topology *gp_topology_retain(gp_topology *topology);
 // Safe with NULL.
 void gp_topology_release(gp_topology *topology);
 
+static inline int gp_topology_mask(const gp_topology *topology, int64_t cell) {
+  return topology->constraint_masks != NULL ? topology->constraint_masks[cell] : 0;
+}
+
 // Whether an entity lies on a hanging face or edge of a cell, and so is the parent's.
 bool gp_entity_hangs(int dim, int mask, int entity);
 
 // Gives how many cells have each entity as a side, to be freed. It is 1 on the boundary, and only
 // there: a face that others hang on counts those too.
 gp_status gp_topology_count_side_uses(const gp_topology *topology, uint8_t **uses);
+
+// The first sides cover the interior faces once, and so do the second ones.
+typedef enum gp_side_role { GP_SIDE_BOUNDARY, GP_SIDE_FIRST, GP_SIDE_SECOND } gp_side_role;
+
+// Writes the role of each of the 2 * dim sides of each cell.
+gp_status gp_topology_side_roles(const gp_topology *topology, uint8_t *roles);
 
 // Where an entity keeps the node that a cell sees at (first, second) along the entity's axes, with
 // `side` nodes on each. For an edge, `second` is 0.

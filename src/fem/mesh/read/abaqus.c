@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { LONGEST_KEYWORD = 1024 }; // With its parameters. Abaqus allows 256 characters a line.
+
 // One name may stand for a set of elements, a set of nodes and a surface. All get its tag.
 typedef struct set {
   int64_t element_count;
@@ -24,6 +26,7 @@ typedef struct reader {
   bool is_in_part;  // Or in its instance.
   bool is_in_assembly;
   bool has_triangles;
+  int64_t range_gaps;        // How many ids of generated ranges were missing.
   gp_key_map elements_by_id; // To the index in the draft plus 1, or 0 for one that is skipped.
   gp_key_map sets_by_name;
   int64_t set_count;
@@ -79,6 +82,7 @@ static gp_text read_keyword_line(gp_scanner *scanner) {
   gp_text whole = gp_scan_line(scanner);
   while (whole.start[whole.length - 1] == ',') {
     gp_scanner ahead = *scanner;
+    gp_scan_at_end(&ahead);
     const gp_text line = gp_scan_line(&ahead);
     if (memchr(line.start, '=', line.length) == NULL || line.start[0] == '*') {
       break;
@@ -196,6 +200,9 @@ static gp_status add_id(reader *r, target to, int64_t id, bool may_be_missing) {
     return gp_scan_fail(r->scanner, "%s %lld isn't defined above this line",
                         to.of_nodes ? "node" : "element", (long long)id);
   }
+  if (found < 0 && ++r->range_gaps > 1000 * r->draft->node_count + 10000000) {
+    return gp_scan_fail(r->scanner, "the generated ranges have over 1000 gaps for each node");
+  }
   const int32_t member = to.of_nodes ? found : found - 1;
   return member >= 0 ? add_member(r, to, member) : GP_OK;
 }
@@ -237,10 +244,6 @@ static gp_status read_range(reader *r, target to) {
   GP_TRY(gp_scan_integer(r->scanner, "the last of a range", first, INT32_MAX, &last));
   if (!gp_scan_at_line_end(r->scanner)) {
     GP_TRY(gp_scan_integer(r->scanner, "the step of a range", 1, INT32_MAX, &step));
-  }
-  const int64_t known = to.of_nodes ? r->draft->node_count : r->elements_by_id.count;
-  if ((last - first) / step > 100 * known + 100000) {
-    return gp_scan_fail(r->scanner, "the range is over 100 times longer than the mesh");
   }
   for (int64_t id = first; id <= last; id += step) {
     GP_TRY(add_id(r, to, id, true));
@@ -323,8 +326,20 @@ static gp_status read_nodes(reader *r) {
   return GP_OK;
 }
 
+// Beams, springs and the like, which fill no space.
+static bool is_skipped(gp_text type) {
+  static const char *const families[] = {"B2",   "B3",     "PIPE",    "ELBOW", "FRAME",   "RB",
+                                         "DC1D", "SPRING", "DASHPOT", "MASS",  "ROTARYI", "HEATCAP",
+                                         "CONN", "JOINT",  "GAP",     "DCOUP"};
+  bool found = false;
+  for (size_t i = 0; i < GP_COUNT_OF(families); i++) {
+    found |= gp_text_begins(type, families[i]);
+  }
+  return found;
+}
+
 // A type is a family, the number of nodes, and letters for variants: C3D20R. Gives dimension 0 for
-// beams, springs and the like.
+// an unknown family.
 static void parse_type(gp_text type, int *dim, int *node_count) {
   static const struct {
     const char *name;
@@ -349,6 +364,10 @@ static gp_status find_shape(reader *r, gp_text type, gp_element_shape *shape) {
   int dim;
   int count;
   parse_type(type, &dim, &count);
+  if (dim == 0 && !is_skipped(type)) {
+    return gp_scan_fail(r->scanner, "the element type %s isn't supported",
+                        gp_text_quote(type).text);
+  }
   if (dim == 3 && count != 8 && count != 20 && count != 27) {
     return gp_refuse_shape(r->scanner, count == 4 || count == 10   ? GP_TETRAHEDRA
                                        : count == 5 || count == 13 ? GP_PYRAMIDS
@@ -476,6 +495,9 @@ static gp_status check_supported(reader *r, gp_text keyword) {
 static gp_status read_keyword(reader *r) {
   gp_text rest = r->keyword_line = read_keyword_line(r->scanner);
   const gp_text keyword = take_until(&rest, ',');
+  if (r->keyword_line.length > LONGEST_KEYWORD) {
+    return gp_scan_fail(r->scanner, "a keyword line can have at most %d bytes", LONGEST_KEYWORD);
+  }
   GP_TRY(check_supported(r, keyword));
   const bool is_of_mesh = !r->is_in_assembly || r->is_in_part;
   if (gp_text_is(keyword, "*NODE") && is_of_mesh) {

@@ -204,7 +204,7 @@ static gp_status check_folds(assembly *a, const gp_topology *topology) {
   GP_TRY(GP_ALLOC(a->side_users, 2 * topology->entity_count));
   const int64_t per_cell = gp_power(3, a->dim);
   for (int32_t cell = 0; cell < a->cell_count; cell++) {
-    const int mask = topology->constraint_masks != NULL ? topology->constraint_masks[cell] : 0;
+    const int mask = gp_topology_mask(topology, cell);
     for (int side = 0; side < 2 * a->dim; side++) {
       const int entity = gp_side_entity(a->dim, side);
       if (gp_entity_hangs(a->dim, mask, entity)) {

@@ -86,13 +86,18 @@ static bool has_corners(const gp_draft *draft, int32_t element, int dim, const i
   if (draft->elements[element].dim != dim) {
     return false;
   }
-  int32_t own[8];
+  int32_t own[8] = {0};
   gp_draft_corners(draft, element, own);
-  int matched = 0;
-  for (int i = 0; i < 1 << 2 * dim; i++) {
-    matched |= (own[i >> dim] == corners[i % (1 << dim)]) << (i >> dim);
+  for (int i = 0; i < 1 << dim; i++) {
+    bool is_found = false;
+    for (int j = 0; j < 1 << dim; j++) {
+      is_found |= own[i] == corners[j];
+    }
+    if (!is_found) {
+      return false;
+    }
   }
-  return matched == (1 << (1 << dim)) - 1;
+  return true;
 }
 
 // Gives the key that such an element has, or would have.
@@ -123,7 +128,7 @@ gp_status gp_draft_add_element(gp_draft *draft, int64_t id, const char *field,
   for (int i = 0; i < shape->node_count; i++) {
     GP_TRY(gp_draft_find_node(draft, node_ids[i], &nodes[shape->places[i]]));
   }
-  int32_t corners[8];
+  int32_t corners[8] = {0};
   for (int corner = 0; corner < 1 << shape->dim; corner++) {
     corners[corner] = nodes[gp_corner_node(shape->dim, shape->order, corner)];
   }

@@ -332,10 +332,10 @@ static gp_status read_section(reader *r) {
   if (gp_text_is(word, "POINTS")) {
     return read_points(r);
   }
-  if (gp_text_is(word, "CELLS") && r->cells == NULL && !r->has_types) {
+  if (gp_text_is(word, "CELLS") && r->cells == NULL) {
     return read_cells(r);
   }
-  if (gp_text_is(word, "CELL_TYPES") && !r->has_types) {
+  if (gp_text_is(word, "CELL_TYPES") && r->cells != NULL && !r->has_types) {
     return read_cell_types(r);
   }
   if (gp_text_is(word, "CELL_DATA") || gp_text_is(word, "POINT_DATA")) {

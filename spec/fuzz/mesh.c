@@ -1,0 +1,32 @@
+// Feeds the mesh readers, and refines and coarsens what they accept. Seed it with the files of
+// spec/fem/mesh/files.
+#include "fem/mesh/read/formats.h"
+
+#include <stdlib.h>
+
+static void exercise(const gp_mesh *mesh) {
+  bool *splits = calloc((size_t)mesh->cell_count, sizeof *splits);
+  gp_mesh *fine = NULL;
+  gp_coarsening coarsening = {0};
+  if (splits != NULL) {
+    splits[0] = true;
+    if (gp_mesh_refine_cells(mesh, splits, &fine) == GP_OK && gp_mesh_close_gaps(fine) == GP_OK) {
+      gp_mesh_coarsen(fine, &coarsening);
+    }
+  }
+  gp_coarsening_release(&coarsening);
+  gp_mesh_release(fine);
+  free(splits);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+  gp_scanner scanner;
+  gp_mesh *mesh = NULL;
+  if (gp_scanner_open_bytes("input", bytes, size, &scanner) == GP_OK &&
+      gp_mesh_read(&scanner, &mesh) == GP_OK) {
+    exercise(mesh);
+  }
+  gp_mesh_release(mesh);
+  gp_scanner_close(&scanner);
+  return 0;
+}
