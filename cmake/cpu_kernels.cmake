@@ -20,5 +20,5 @@ else()
 endif()
 
 # Finite elements promise agreement to rounding between instruction sets, not the same bits.
-file(GLOB contracted_sources CONFIGURE_DEPENDS src/fem/*_cpu.c)
+file(GLOB_RECURSE contracted_sources CONFIGURE_DEPENDS src/fem/*_cpu.c)
 set_property(SOURCE ${contracted_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

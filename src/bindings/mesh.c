@@ -16,6 +16,11 @@ gp_mesh *gp_lua_check_mesh(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &mesh_class, "the mesh");
 }
 
+void gp_lua_push_mesh(lua_State *L, gp_mesh *mesh) {
+  gp_mesh **handle = gp_lua_new(L, &mesh_class);
+  *handle = gp_mesh_retain(mesh);
+}
+
 gp_mesh **gp_lua_new_mesh(lua_State *L) {
   return gp_lua_new(L, &mesh_class);
 }

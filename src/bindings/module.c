@@ -46,6 +46,9 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_arithmetic(L);
   gp_lua_open_graphs(L);
   gp_lua_open_meshes(L);
+  gp_lua_open_fem(L);
+  gp_lua_open_cg(L);
+  gp_lua_open_text_files(L);
   gp_lua_open_sparse(L);
 
   lua_pushvalue(L, 1);

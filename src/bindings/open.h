@@ -15,6 +15,9 @@ void gp_lua_open_arrays(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);
 void gp_lua_open_graphs(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);
+void gp_lua_open_fem(lua_State *L);
+void gp_lua_open_cg(lua_State *L);
+void gp_lua_open_text_files(lua_State *L);
 void gp_lua_open_sparse(lua_State *L);
 
 #endif

@@ -1,0 +1,186 @@
+-- Preconditioned conjugate gradients.
+
+local Iteration = require "gpuport.solver.iteration"
+local check = require "gpuport.check"
+local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
+
+---@class gpuport.CgOptions
+---@field rtol? number Stop when the residual's norm is this times b's. By default 1e-10, or 1e-5 in f32.
+---@field atol? number Stop when the residual's norm is this. By default 0.
+---@field x0? gpuport.Array The first guess, which is not changed. By default zero.
+---@field max_iterations? integer Raise after this many. By default 10 for each unknown, from 1000 to 100000.
+---@field preconditioner? "multigrid"|"jacobi"|"none"|gpuport.LinearMap By default the best that A offers.
+---@field progress? fun(iterations: integer, residual: number) Gets the relative residual now and then.
+
+---@class gpuport.CgInfo
+---@field iterations integer How often the solution was updated.
+---@field residual number The norm of b - A x, computed anew at the end, relative to b's.
+---@field preconditioner string "multigrid", "jacobi", "none" or "custom".
+---@field seconds number The time of the iterations.
+---@field setup_seconds number The time before them.
+
+local known_options = { "rtol", "atol", "x0", "max_iterations", "preconditioner", "progress" }
+
+-- `trusted` is the relative residual above which a solution that seemed to converge is refused.
+local precisions = {
+  f32 = { epsilon = 2 ^ -23, rtol = 1e-5, trusted = 0.05 },
+  f64 = { epsilon = 2 ^ -52, rtol = 1e-10, trusted = 1e-6 },
+}
+local steps_between_waits = 16 -- On a GPU.
+local divergence = 1e10 -- The residual of a solvable problem never grows by this much.
+
+---@param value any
+---@param what string
+---@param default number
+---@return number
+local function check_tolerance(value, what, default)
+  if value ~= nil and not (type(value) == "number" and value >= 0 and value < math.huge) then
+    check.expected(value, what, "a number of at least 0")
+  end
+  return value or default
+end
+
+---The first guess, which is exact on Dirichlet DoFs, and the norm of b on the others.
+---@param A gpuport.LinearMap
+---@param b gpuport.Array
+---@param x0 any
+---@return gpuport.Array
+---@return number
+local function first_guess(A, b, x0)
+  local x = gp.zeros_like(b)
+  if x0 ~= nil then
+    if not check.is(x0, "Array") or x0.size ~= b.size then
+      check.expected(x0, "x0", ("an array of %d numbers, as b is"):format(b.size))
+    end
+    x:assign(x0)
+  end
+  local fixed_dofs = operators.method(A, "_fixed_dofs")
+  local fixed = fixed_dofs and fixed_dofs(A, b)
+  if not fixed then
+    return x, b:norm()
+  end
+  local free_part <close> = gp.where(fixed, 0, b)
+  local norm = free_part:norm()
+  return x:assign(gp.where(fixed, b, norm > 0 and x or 0)), norm
+end
+
+---@param run gpuport._Iteration
+---@param curvature number
+local function fail_on_curvature(run, curvature)
+  if curvature ~= curvature then
+    check.fail "the operator gave a NaN"
+  end
+  local noise = gp.random(run.p.shape, { seed = 1, device = run.p.device, dtype = run.p.dtype })
+    - 0.5
+  run.apply(run.ap, noise)
+  local rounding = precisions[noise.dtype].epsilon * run.ap:norm() / noise:norm()
+  local eigenvalue = curvature / run.p:norm() ^ 2
+  if eigenvalue < -100 * rounding then
+    check.fail("the operator is indefinite: it has an eigenvalue of %.3g or less", eigenvalue)
+  end
+  check.fail "the operator is singular: it turns a vector that isn't zero into zero"
+end
+
+---@param run gpuport._Iteration
+---@param reference number What residuals are relative to.
+---@param limit integer
+---@param progress? function
+---@return integer iterations
+local function iterate(run, reference, limit, progress)
+  local is_host = run.x.device.backend == "cpu" or run.x.device.backend == "omp"
+  local stride = (is_host or run.precondition) and 1 or steps_between_waits
+  run:turn()
+  local outcome, iterations, norm, curvature = run:status()
+  local first_norm = norm
+  while outcome == "running" and iterations < limit and norm < divergence * first_norm do
+    for _ = 1, math.min(stride, limit - iterations) do
+      run:step()
+    end
+    outcome, iterations, norm, curvature = run:status()
+    if progress then
+      progress(iterations, norm / reference)
+    end
+  end
+
+  if outcome == "curvature" then
+    fail_on_curvature(run, curvature)
+  elseif outcome == "preconditioner" then
+    check.fail "the preconditioner gave a NaN, or is not positive definite, as cg needs"
+  elseif outcome == "not finite" then
+    check.fail "the residual became infinite or NaN"
+  elseif outcome == "running" and norm >= divergence * first_norm then
+    check.fail "the operator is singular or not symmetric: the residual grows without bound"
+  elseif outcome == "running" then
+    local advice = "raise max_iterations, or check that the operator is symmetric and not singular"
+    local format = "cg did not converge in %d iterations: the relative residual is %.3g; %s"
+    check.fail(format, iterations, norm / reference, advice)
+  end
+  return iterations
+end
+
+---@param apply function
+---@param x gpuport.Array
+---@param b gpuport.Array
+---@param r gpuport.Array Gets b - A x.
+---@return number norm
+local function residual(apply, x, b, r)
+  apply(r, x)
+  return r:scale(-1):axpy(1, b):norm()
+end
+
+---Solves A x = b for a symmetric positive definite A. Raises if it doesn't converge, or finds that
+---A is singular or indefinite. Norms leave out the Dirichlet DoFs of a finite element operator.
+---@param A gpuport.LinearMap An object with `A:into(y, x)`, a matrix, or a function that gives A x.
+---@param b gpuport.Array The right-hand side, in f32 or f64.
+---@param options? gpuport.CgOptions
+---@return gpuport.Array x
+---@return gpuport.CgInfo info
+local function cg(A, b, options)
+  local start = gp.clock()
+  options = check.options(options, known_options)
+  local apply = operators.applier(A, "the operator")
+  local precision = check.is(b, "Array") and precisions[b.dtype]
+  if not precision then
+    check.expected(b, "the right-hand side", "an array of f32 or f64")
+  end
+  local rtol = check_tolerance(options.rtol, "rtol", precision.rtol)
+  local atol = check_tolerance(options.atol, "atol", 0)
+  local default_limit = math.max(math.min(10 * b.size, 100000), 1000)
+  local limit = check.integer(options.max_iterations or default_limit, "max_iterations", 0)
+  local progress = options.progress and check.type(options.progress, "function", "progress")
+
+  local x, reference = first_guess(A, b, options.x0)
+  local r <close> = gp.empty_like(b)
+  local norm = residual(apply, x, b, r)
+  if not (norm < math.huge) then
+    local culprit = not (b:norm() < math.huge) and "the right-hand side"
+      or not (x:norm() < math.huge) and "x0"
+      or "the operator"
+    check.fail("%s holds a NaN or an infinity", culprit)
+  end
+  local check_solvable = operators.method(A, "_check_solvable")
+  if check_solvable then
+    check_solvable(A)
+  end
+  local preconditioning, name = operators.preconditioning(A, options.preconditioner, b)
+  local info = { iterations = 0, preconditioner = name, setup_seconds = gp.clock() - start }
+
+  reference = reference > 0 and reference or norm
+  local tolerance = math.max(rtol * reference, atol)
+  if norm > tolerance then
+    local run <close> = Iteration.new(apply, preconditioning, x, r, norm, tolerance)
+    info.iterations = iterate(run, reference, limit, progress)
+    norm = residual(apply, x, b, r)
+  end
+  if not (norm <= math.max(100 * tolerance, precision.trusted * reference)) then
+    local format =
+      "the operator is singular, or too close to it for %s: the relative residual is %.3g"
+    check.fail(format, b.dtype, norm / reference)
+  end
+  info.residual = norm > 0 and norm / reference or 0.0
+  info.seconds = gp.clock() - start - info.setup_seconds
+  return x, info
+end
+
+return cg

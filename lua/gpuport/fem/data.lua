@@ -1,0 +1,59 @@
+-- An operator's cells as plain arrays, for kernels of the user's own.
+
+local core = require "gpuport.core"
+local gp = require "gpuport"
+
+---@class gpuport.Operator
+local Operator = require "gpuport.fem.operator"
+
+---The cells go colour by colour, and those of a colour share no DoF. Nodes and points are in
+---lexicographic order, x fastest. Indices count from 1.
+---@class gpuport.OperatorData
+---@field n_cells integer The number of cells.
+---@field padding_length integer The length of a row of `local_to_global`.
+---@field row_start integer[] The first row of each colour.
+---@field use_coloring boolean False if the operator scatters with atomics.
+---@field cells gpuport.Array Each row's cell in the mesh.
+---@field local_to_global gpuport.Array Cells x DoFs, component by component. A hanging node has its parent cell's.
+---@field constraint_mask gpuport.Array For each cell: bits 0-2 its place in its parent, 3-5 its hanging faces, 6-8 its hanging edges.
+---@field q_points gpuport.Array Cells x points x dim: the coordinates.
+---@field JxW gpuport.Array Cells x points: the Jacobian's determinant times the weight.
+---@field inv_jacobian gpuport.Array Cells x points x dim x dim: the unit cell's axes by x, y and z.
+
+---Makes the cells' geometry and indices on the operator's device. The kernels don't keep them.
+---@return gpuport.OperatorData
+function Operator:data()
+  local state = self:_state()
+  local dim = state.layout.dim
+  local cells = state.layout:cells(state.device)
+  local quadrature = state.terms[1].quadrature
+  local order, starts = core.fem_colours(cells)
+  local rows = order + 1
+
+  local function by_cell(task)
+    local at_points <close> = core.fem_evaluate(cells, quadrature, task)
+    local fields, batches, points, lanes = table.unpack(at_points.shape)
+    local by_position <close> = at_points:transpose({ 2, 4, 3, 1 }):clone()
+    return by_position:reshape({ batches * lanes, points, fields }):gather(rows):astype(state.dtype)
+  end
+  local function labels(kind)
+    local list = core.fem_labels(cells, kind)
+    return list:reshape({ list.size }):gather(rows)
+  end
+
+  local weights = by_cell "weights"
+  local count, points = table.unpack(weights.shape)
+  local local_to_global = core.fem_cell_dofs(cells):gather(rows)
+  return {
+    n_cells = count,
+    padding_length = local_to_global.shape[2],
+    row_start = (starts + 1):totable(),
+    use_coloring = not state.is_atomic,
+    cells = labels "cell",
+    local_to_global = local_to_global,
+    constraint_mask = gp.astype(labels "mask", "i32"),
+    q_points = by_cell "coordinates",
+    JxW = weights:reshape { count, points },
+    inv_jacobian = by_cell("inverse_jacobians"):reshape { count, points, dim, dim },
+  }
+end

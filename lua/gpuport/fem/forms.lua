@@ -1,0 +1,141 @@
+-- The constructors of operators.
+
+local Operator = require "gpuport.fem.operator"
+local Quantity = require "gpuport.fem.quantity"
+local Space = require "gpuport.fem.space"
+local check = require "gpuport.check"
+local gp = require "gpuport"
+
+---@class gpuport.fem.forms
+local forms = {}
+
+---@class gpuport.OperatorOptions
+---@field coefficient? gpuport.Quantity A factor under the integral, or an array with one for each cell. By default 1.
+---@field quadrature? "gauss"|"lobatto" Order + 2 points along an axis (the default), or the nodes.
+---@field scatter? "colored"|"atomic" With atomics, the last bits can differ from run to run.
+---@field dtype? "f32"|"f64" By default "f64".
+---@field device? gpuport.Device|string By default the space's.
+
+---@class gpuport.MassOptions: gpuport.OperatorOptions
+---@field boundary? "all"|gpuport.Tags Integrate over these faces, as for a Robin condition.
+
+---@class gpuport.ElasticityOptions: gpuport.OperatorOptions
+---@field lambda? gpuport.Quantity Lame's first parameter.
+---@field mu? gpuport.Quantity The shear modulus.
+---@field young? gpuport.Quantity Young's modulus, with `poisson` in place of those two.
+---@field poisson? number Poisson's ratio.
+
+local kinds = { mass = 1, laplace = 2, lambda = 3, mu = 4 }
+
+---@param options any
+---@param ... string The constructor's own options.
+---@return table
+local function check_options(options, ...)
+  return check.options(options, { "quadrature", "scatter", "dtype", "device", ... })
+end
+
+---Coefficients are evaluated here, so that a bad one raises where it was written.
+---@param space gpuport.Space
+---@param options table
+---@param terms table[] With a kind and a coefficient, and perhaps faces and a factor.
+---@return gpuport.Operator
+local function make_operator(space, options, terms)
+  local layout = Space._layout(space)
+  local device = gp.device(options.device or space.device)
+  local quadrature =
+    check.choice(options.quadrature or "gauss", "quadrature", { "gauss", "lobatto" })
+  local scatter = check.choice(options.scatter or "colored", "scatter", { "colored", "atomic" })
+  local dtype = check.choice(options.dtype or "f64", "operator dtype", { "f32", "f64" })
+  for _, term in ipairs(terms) do
+    term.quadrature, term.factor = quadrature, term.factor or 1
+    term.values = setmetatable({}, { __mode = "k" })
+    Operator._term_values(term, layout:cells(device, term.faces))
+  end
+  local settings = { layout = layout, device = device, dtype = dtype, constrained = true }
+  return Operator._derive(settings, { terms = terms, is_atomic = scatter == "atomic" })
+end
+
+---@param space any
+---@param value any
+---@param what string
+---@return gpuport._Quantity
+local function coefficient(space, value, what)
+  local layout = Space._layout(space, "the first argument")
+  return Quantity.in_cells(layout.mesh, value, 1, what, true)
+end
+
+---The Laplacian: the integral of k grad u . grad v, for each component.
+---@param space gpuport.Space
+---@param options? gpuport.OperatorOptions
+---@return gpuport.Operator
+function forms.laplace(space, options)
+  options = check_options(options, "coefficient")
+  local k = coefficient(space, options.coefficient or 1, "the coefficient")
+  return make_operator(space, options, { { kind = kinds.laplace, coefficient = k } })
+end
+
+---The mass operator: the integral of c u . v, over the cells or over faces.
+---@param space gpuport.Space
+---@param options? gpuport.MassOptions
+---@return gpuport.Operator
+function forms.mass(space, options)
+  options = check_options(options, "coefficient", "boundary")
+  local given = options.coefficient or 1
+  if not options.boundary then
+    local c = coefficient(space, given, "the coefficient")
+    return make_operator(space, options, { { kind = kinds.mass, coefficient = c } })
+  end
+  local layout = Space._layout(space, "the first argument")
+  local terms = {}
+  for i, part in ipairs(Space._on_faces(layout, options.boundary, given, 1, "the coefficient")) do
+    terms[i] = { kind = kinds.mass, coefficient = part.quantity, faces = part.faces }
+  end
+  return make_operator(space, options, terms)
+end
+
+---The terms of lambda and of mu.
+---@param space gpuport.Space
+---@param options table
+---@return table[]
+local function lame_terms(space, options)
+  local lambda, mu, young, poisson = options.lambda, options.mu, options.young, options.poisson
+  if lambda and mu and not (young or poisson) then
+    return {
+      { kind = kinds.lambda, coefficient = coefficient(space, lambda, "lambda") },
+      { kind = kinds.mu, coefficient = coefficient(space, mu, "mu") },
+    }
+  elseif lambda or mu or not (young and poisson) then
+    check.fail "elasticity needs either lambda and mu, or young and poisson"
+  elseif type(poisson) ~= "number" or not (poisson > -1 and poisson < 0.5) then
+    check.expected(poisson, "poisson", "a number above -1 and below 0.5")
+  end
+  local modulus = coefficient(space, young, "young")
+  local lambda_factor = poisson / ((1 + poisson) * (1 - 2 * poisson))
+  return {
+    { kind = kinds.lambda, coefficient = modulus, factor = lambda_factor },
+    { kind = kinds.mu, coefficient = modulus, factor = 1 / (2 * (1 + poisson)) },
+  }
+end
+
+---Linear isotropic elasticity; in 2-D, plane strain. The space has a component for each axis.
+---@param space gpuport.Space
+---@param options gpuport.ElasticityOptions
+---@return gpuport.Operator
+function forms.elasticity(space, options)
+  local layout = Space._layout(space, "the first argument")
+  options = check_options(options, "lambda", "mu", "young", "poisson", "coefficient")
+  if layout.components ~= layout.dim then
+    local format = "elasticity needs a space with components = %d, got one with %d"
+    check.fail(format, layout.dim, layout.components)
+  end
+  local terms = lame_terms(space, options)
+  if options.coefficient then
+    local factor = coefficient(space, options.coefficient, "the coefficient")
+    for _, term in ipairs(terms) do
+      term.coefficient = term.coefficient:times(factor)
+    end
+  end
+  return make_operator(space, options, terms)
+end
+
+return forms

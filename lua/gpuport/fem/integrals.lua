@@ -1,0 +1,213 @@
+-- The methods of a space that integrate: sources, integrals, norms, errors and fluxes.
+
+local Layout = require "gpuport.fem.layout"
+local Quantity = require "gpuport.fem.quantity"
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+
+---@class gpuport.Space
+local Space = require "gpuport.fem.space"
+
+---@class gpuport.RegionOptions
+---@field boundary? "all"|gpuport.Tags Integrate over these faces, and not over the cells.
+
+---The density that core.fem_add_integrals takes, for all the components.
+---@param values gpuport._Values
+---@param cells userdata
+---@return number|gpuport.Array
+local function density(values, cells)
+  if #values == 1 then
+    return values[1]
+  end
+  local model = type(values[1]) == "number" and core.fem_labels(cells, "cell") or values[1]
+  local stacked = gp.empty({ #values, table.unpack(model.shape) }, { device = model.device })
+  for component, value in ipairs(values) do
+    stacked[component]:assign(value)
+  end
+  return stacked
+end
+
+---The quantities of a value on faces, which may be a table by tag, each with its faces.
+---@param layout gpuport._Layout
+---@param boundary any
+---@param value any
+---@param width integer
+---@param what string
+---@return {faces: gpuport._Faces, quantity: gpuport._Quantity}[]
+function Space._on_faces(layout, boundary, value, width, what)
+  local faces = Layout.faces(layout.mesh, boundary)
+  if not Quantity.is_by_tag(value, width) then
+    return { { faces = faces, quantity = Quantity.uniform(value, width, what, true) } }
+  end
+  local chosen, parts = {}, {}
+  for _, tag in ipairs(faces == true and {} or faces) do
+    chosen[tag] = true
+  end
+  for i, key in ipairs(Quantity.sorted_keys(value)) do
+    local own = Layout.faces(layout.mesh, key)
+    if faces ~= true and (own == true or not chosen[own[1]]) then
+      check.fail("%s has a value for %s, which boundary leaves out", what, check.describe(key))
+    end
+    local name = ("%s of %s"):format(what, check.describe(key))
+    parts[i] = { faces = own, quantity = Quantity.uniform(value[key], width, name, true) }
+  end
+  return parts
+end
+
+---The integral of f times each basis function.
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@param f any
+---@param boundary any
+---@param constrained boolean Whether Dirichlet DoFs get zero.
+---@return gpuport.Array
+function Space._integrals(layout, device, f, boundary, constrained)
+  local b = layout:zeros(device)
+  if layout:is_field(f) then
+    local cells = layout:cells(device, boundary and Layout.faces(layout.mesh, boundary))
+    local values <close> = core.fem_evaluate(cells, "gauss", "values", layout:check_field(f, "f"))
+    core.fem_add_integrals(cells, b, "gauss", values, constrained)
+    return b
+  end
+  local parts = boundary and Space._on_faces(layout, boundary, f, layout.components, "the source")
+    or { { quantity = Quantity.in_cells(layout.mesh, f, layout.components, "the source") } }
+  for _, part in ipairs(parts) do
+    local cells = layout:cells(device, part.faces)
+    core.fem_add_integrals(
+      cells,
+      b,
+      "gauss",
+      density(part.quantity:on(cells, "gauss"), cells),
+      constrained
+    )
+  end
+  return b
+end
+
+---The right-hand side for a source: the integral of f times each basis function, and zero on
+---Dirichlet DoFs. With `boundary` it is a Neumann flux or a traction, and a function also gets the
+---outward normal: f(x, y, z, nx, ny, nz).
+---@param f gpuport.Quantity It may also be a field. Tags that a table leaves out get zero.
+---@param options? gpuport.RegionOptions
+---@return gpuport.Array
+function Space:source(f, options)
+  local boundary = check.options(options, { "boundary" }).boundary
+  return Space._integrals(self:_layout(), self.device, f, boundary, true)
+end
+
+---Quadrature weights that are zero on a CPU's padding, so that they can be summed over.
+---@param cells userdata
+---@param quadrature string
+---@return gpuport.Array
+function Space._weights(cells, quadrature)
+  local weights = core.fem_evaluate(cells, quadrature, "weights")[1]
+  return weights:assign(gp.where(core.fem_labels(cells, "cell"), weights, 0))
+end
+
+---The options of a method whose field may come straight from gp.cg, with its second result.
+---@param options any
+---@param known string[]
+---@return table
+local function options_after_field(options, known)
+  local is_info = type(options) == "table" and options.iterations and options.residual
+  return check.options(not is_info and options or nil, known)
+end
+
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@param options any
+---@return userdata
+local function region(layout, device, options)
+  local boundary = options_after_field(options, { "boundary" }).boundary
+  return layout:cells(device, boundary and Layout.faces(layout.mesh, boundary))
+end
+
+---The integral of a field: a number for each component.
+---@param u gpuport.Array
+---@param options? gpuport.RegionOptions
+---@return number ...
+function Space:integrate(u, options)
+  local layout = self:_layout()
+  u = layout:check_field(u, "the field")
+  local volumes <close> = layout:zeros(u.device)
+  core.fem_add_integrals(region(layout, u.device, options), volumes, "gauss", 1, false)
+  if layout.components == 1 then
+    return volumes:dot(u)
+  end
+  return table.unpack((volumes * u):sum({ axis = 1 }):totable())
+end
+
+---The root of the integral of the values' squares. It replaces the values.
+---@param values gpuport.Array
+---@param cells userdata
+---@param quadrature string
+---@return number
+local function l2_norm(values, cells, quadrature)
+  local weigh = gp.fuse(function(value, weight)
+    return gp.where(weight, value * gp.sqrt(weight), 0)
+  end)
+  return weigh:into(values, values, Space._weights(cells, quadrature)):norm()
+end
+
+---The L2 norm of a field.
+---@param u gpuport.Array
+---@param options? gpuport.RegionOptions
+---@return number
+function Space:norm(u, options)
+  local layout = self:_layout()
+  u = layout:check_field(u, "the field")
+  local cells = region(layout, u.device, options)
+  local values <close> = core.fem_evaluate(cells, "gauss", "values", u)
+  return l2_norm(values, cells, "gauss")
+end
+
+---The L2 norm of a field's difference from a function, with order + 4 Gauss points along an axis.
+---@param u gpuport.Array
+---@param exact gpuport.Quantity
+---@param gradient? gpuport.Quantity The function's derivatives, component by component.
+---@return number error
+---@return number? gradient_error The same for the gradients, if one is given.
+function Space:error(u, exact, gradient)
+  local layout = self:_layout()
+  u = layout:check_field(u, "the field")
+  local cells = layout:cells(u.device)
+  local function distance(task, given, what)
+    local values <close> = core.fem_evaluate(cells, "fine", task, u)
+    for i, value in ipairs(Quantity.in_cells(layout.mesh, given, #values, what):on(cells, "fine")) do
+      values[i]:assign(values[i] - value)
+    end
+    return l2_norm(values, cells, "fine")
+  end
+  if gradient == nil then
+    return distance("values", exact, "the exact solution")
+  end
+  return distance("values", exact, "the exact solution"),
+    distance("gradients", gradient, "the exact gradient")
+end
+
+---@class gpuport.FluxOptions
+---@field coefficient? gpuport.Quantity The conductivity k, as `fem.laplace` takes it. By default 1.
+
+---What flows out through faces: the integral of -k grad u . n, a number for each component. It
+---converges as the gradient does; `A:reaction` is more accurate on Dirichlet faces.
+---@param u gpuport.Array
+---@param faces "all"|gpuport.Tags
+---@param options? gpuport.FluxOptions
+---@return number ...
+function Space:flux(u, faces, options)
+  local layout = self:_layout()
+  u = layout:check_field(u, "the field")
+  local given = check.options(options, { "coefficient" }).coefficient or 1
+  local cells = layout:cells(u.device, Layout.faces(layout.mesh, faces))
+  local coefficient = Quantity.in_cells(layout.mesh, given, 1, "the coefficient", true)
+  local areas = core.fem_evaluate(cells, "gauss", "normals")
+    * (Space._weights(cells, "gauss") * coefficient:on(cells, "gauss")[1])
+  local gradients = core.fem_evaluate(cells, "gauss", "gradients", u)
+  local fluxes = {}
+  for component = 1, layout.components do
+    local last = component * layout.dim
+    fluxes[component] = -gradients:slice({ last - layout.dim + 1, last }):dot(areas)
+  end
+  return table.unpack(fluxes)
+end

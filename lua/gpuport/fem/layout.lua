@@ -1,0 +1,152 @@
+-- What a space and its operators share: the numbering of DoFs, and what is made from it on demand.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+local tags = require "gpuport.fem.tags"
+
+---@alias (private) gpuport._Faces integer[]|true Stored face tags, or the whole boundary.
+
+---@class (private) gpuport._Condition
+---@field faces gpuport._Faces
+---@field components integer A bit for each.
+
+---@class (private) gpuport._Layout
+---@field numbering userdata
+---@field mesh gpuport.Mesh A handle of its own, which the user can't free.
+---@field dim integer
+---@field order integer
+---@field components integer
+---@field nodes integer
+---@field dofs integer
+---@field fixed_count integer
+---@field shape integer[] Of a field.
+---@field conditions gpuport._Condition[]
+---@field cache table<string, any>
+local Layout = {}
+Layout.__index = Layout
+
+---@param mesh gpuport.Mesh
+---@param order integer
+---@param components integer
+---@param conditions gpuport._Condition[]
+---@return gpuport._Layout
+function Layout.new(mesh, order, components, conditions)
+  local numbering, nodes = core.fem_space(mesh, order, components)
+  local fixed_count = 0
+  for _, condition in ipairs(conditions) do
+    fixed_count = core.fem_fix(numbering, condition.faces, condition.components)
+  end
+  return setmetatable({
+    numbering = numbering,
+    mesh = core.fem_mesh(numbering),
+    dim = mesh.dim,
+    order = order,
+    components = components,
+    nodes = nodes,
+    dofs = nodes * components,
+    fixed_count = fixed_count,
+    shape = components == 1 and { nodes } or { nodes, components },
+    conditions = conditions,
+    cache = {},
+  }, Layout)
+end
+
+---Turns "all", a tag, a name or a list of them into faces.
+---@param mesh gpuport.Mesh
+---@param list any
+---@return gpuport._Faces
+function Layout.faces(mesh, list)
+  if list == "all" and not mesh.face_names.all then
+    return true
+  end
+  return tags.faces(mesh, list)
+end
+
+---A text that equal faces share.
+---@param faces? gpuport._Faces
+---@return string
+function Layout.faces_key(faces)
+  return faces == true and "boundary" or faces and "faces " .. table.concat(faces, " ") or "cells"
+end
+
+---@generic T
+---@param name string
+---@param device gpuport.Device
+---@param make fun(): T
+---@return T
+function Layout:cached(name, device, make)
+  local key = ("%s on %s:%d"):format(name, device.backend, device.id)
+  self.cache[key] = self.cache[key] or make()
+  return self.cache[key]
+end
+
+---Frees what was made on demand. Operators keep what their kernels use.
+function Layout:trim()
+  for key, object in pairs(self.cache) do
+    self.cache[key] = nil
+    object:free()
+  end
+end
+
+---All the cells, or the given faces, as kernels on the device want them.
+---@param device gpuport.Device
+---@param faces? gpuport._Faces
+---@return userdata
+function Layout:cells(device, faces)
+  return self:cached(Layout.faces_key(faces), device, function()
+    return (core.fem_cells(self.numbering, device, faces))
+  end)
+end
+
+---1 for each Dirichlet DoF, as a field. Don't change it.
+---@param device gpuport.Device
+---@return gpuport.Array
+function Layout:fixed(device)
+  return self:cached("fixed", device, function()
+    return core.fem_fixed(self.numbering, device):reshape(self.shape)
+  end)
+end
+
+---Nodes x dim. Don't change it.
+---@param device gpuport.Device
+---@return gpuport.Array
+function Layout:points(device)
+  return self:cached("points", device, function()
+    return core.fem_nodes(self.numbering, device)
+  end)
+end
+
+---@param device gpuport.Device
+---@return gpuport.Array
+function Layout:zeros(device)
+  return gp.zeros(self.shape, { device = device })
+end
+
+---Whether a value is an array with the shape of a field, or a flat one of its size.
+---@param value any
+---@return boolean
+function Layout:is_field(value)
+  if not check.is(value, "Array") or value.size ~= self.dofs then
+    return false
+  end
+  local shape = value.shape
+  return #shape == 1 or (#shape == 2 and shape[1] == self.nodes)
+end
+
+---Gives a field in f64, with the space's shape. It may be the same array.
+---@param value any
+---@param what string
+---@return gpuport.Array
+function Layout:check_field(value, what)
+  if not check.is(value, "Array") then
+    check.expected(value, what, "an array")
+  elseif not self:is_field(value) then
+    local format = "%s has the shape {%s}, but the space's fields have {%s}"
+    check.fail(format, what, table.concat(value.shape, ", "), table.concat(self.shape, ", "))
+  end
+  local field = value.dtype == "f64" and value or value:astype "f64"
+  return #field.shape == #self.shape and field or field:clone():reshape(self.shape)
+end
+
+return Layout

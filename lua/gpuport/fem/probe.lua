@@ -1,0 +1,77 @@
+-- Values and gradients of fields at points.
+
+local Space = require "gpuport.fem.space"
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+local object = require "gpuport.fem.object"
+
+---Evaluates a space's fields at fixed points: `probe(u)` gives n values, or n x components.
+---@class gpuport.Probe
+---@field size integer The number of points.
+---@overload fun(u: gpuport.Array): gpuport.Array
+local Probe = {}
+local held = object.class(Probe, "Probe", "a probe")
+
+---Finds points in the mesh once, to evaluate many fields there. A point outside raises.
+---@param points gpuport.Array|number[][] n x dim.
+---@return gpuport.Probe
+function Space:probe(points)
+  local layout = self:_layout()
+  if type(points) == "table" then
+    points = gp.array(type(points[1]) == "number" and { points } or points, { device = "cpu" })
+  elseif not check.is(points, "Array") then
+    check.expected(points, "the points", "an array or a list of points")
+  end
+  points = points:to("cpu"):astype("f64"):clone()
+  local values = core.fem_probe(layout.numbering, self.device, points, false)
+  local state = { layout = layout, points = points, values = values }
+  return setmetatable({ _held = state, size = #points }, Probe)
+end
+
+---@param u gpuport.Array
+---@return gpuport.Array
+function Probe:__call(u)
+  local state = held(self)
+  return state.values(state.layout:check_field(u, "the field"))
+end
+
+---Writes the values at the points to `out`, and returns it.
+---@param out gpuport.Array
+---@param u gpuport.Array
+---@return gpuport.Array out
+function Probe:into(out, u)
+  local state = held(self)
+  return state.values:into(out, state.layout:check_field(u, "the field"))
+end
+
+---The gradients at the points: n x dim, or n x components x dim. On a face, they are one cell's.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Probe:gradient(u)
+  local state = held(self)
+  local layout = state.layout
+  state.gradients = state.gradients
+    or core.fem_probe(layout.numbering, state.values.device, state.points, true)
+  local gradients = state.gradients(layout:check_field(u, "the field"))
+  if layout.components == 1 then
+    return gradients:reshape { self.size, layout.dim }
+  end
+  return gradients
+    :reshape({ self.size, layout.dim, layout.components })
+    :transpose({ 1, 3, 2 })
+    :clone()
+end
+
+---Releases the probe's memory now.
+function Probe:free()
+  local state = self._held or {}
+  self._held = nil
+  for _, matrix in pairs { state.values, state.gradients } do
+    matrix:free()
+  end
+end
+
+function Probe:__tostring()
+  return self._held and ("Probe of %d points"):format(self.size) or "Probe (freed)"
+end

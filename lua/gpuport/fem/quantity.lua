@@ -1,0 +1,301 @@
+-- Quantities over a mesh, as users give them: coefficients, sources and boundary values.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+local tags = require "gpuport.fem.tags"
+
+---A number; a function of x, y and z; or a table of those by tag or name. For a vector, a list of
+---numbers, or a function with a result for each component.
+---@alias gpuport.Quantity number|table|gpuport.Array|fun(x: any, y: any, z: any, ...): any, any?, any?
+
+---@alias (private) gpuport._Values (number|gpuport.Array)[] One for each component.
+
+---Exactly one of the optional fields is set.
+---@class (private) gpuport._Quantity
+---@field what string
+---@field width integer
+---@field on_faces boolean|nil
+---@field constant? number[]
+---@field formula? gpuport.Fused Of x, y, z and, on faces, the normal.
+---@field factors? gpuport._Quantity[] Two scalar ones, of which it is the product.
+---@field by_cell? gpuport.Array
+---@field by_tag? {tags: integer[], quantity: gpuport._Quantity}[]
+local Quantity = {}
+Quantity.__index = Quantity
+
+---Whether a table lists a vector's components, rather than values by tag.
+---@param value any
+---@param width integer
+---@return boolean
+local function is_vector(value, width)
+  return width > 1 and type(value[1]) == "number"
+end
+
+---Whether a user's value is a table by tag.
+---@param value any
+---@param width integer
+---@return boolean
+function Quantity.is_by_tag(value, width)
+  return type(value) == "table" and getmetatable(value) == nil and not is_vector(value, width)
+end
+
+---The keys of a table by tag, in a fixed order: numbers, then names.
+---@param by_tag table
+---@return any[]
+function Quantity.sorted_keys(by_tag)
+  local keys = {}
+  for key in pairs(by_tag) do
+    if type(key) ~= "number" and type(key) ~= "string" then
+      check.expected(key, "a tag", "an integer or a name")
+    end
+    table.insert(keys, key)
+  end
+  table.sort(keys, function(a, b)
+    return type(a) == type(b) and a < b or type(a) < type(b)
+  end)
+  return keys
+end
+
+---@param list any[]
+---@param width integer
+---@param what string
+---@return number[]
+local function check_constant(list, width, what)
+  if #list ~= width then
+    check.fail("%s must have %d components, got %d", what, width, #list)
+  end
+  for _, number in ipairs(list) do
+    if type(number) ~= "number" or not (math.abs(number) < math.huge) then
+      check.expected(number, what, "finite")
+    end
+  end
+  return table.move(list, 1, width, 1, {})
+end
+
+---@param body function
+---@param width integer
+---@param what string
+---@param on_faces boolean?
+---@return gpuport.Fused
+local function trace(body, width, what, on_faces)
+  local function results(first, ...)
+    local is_list = type(first) == "table" and getmetatable(first) == nil
+    local list = is_list and first or { first, ... }
+    if #list ~= width then
+      check.fail(
+        "%s must give %d %s, got %d",
+        what,
+        width,
+        width == 1 and "value" or "values",
+        #list
+      )
+    end
+    return table.unpack(list)
+  end
+  if on_faces then
+    return gp.fuse(function(x, y, z, nx, ny, nz)
+      return results(body(x, y, z, nx, ny, nz))
+    end)
+  end
+  return gp.fuse(function(x, y, z)
+    return results(body(x, y, z))
+  end)
+end
+
+---A quantity that is the same rule everywhere. A number stands for every component.
+---@param value any
+---@param width integer
+---@param what string
+---@param on_faces? boolean
+---@return gpuport._Quantity
+function Quantity.uniform(value, width, what, on_faces)
+  local self = setmetatable({ what = what, width = width, on_faces = on_faces }, Quantity)
+  if type(value) == "function" then
+    self.formula = trace(value, width, what, on_faces)
+  elseif type(value) == "number" then
+    self.constant = check_constant({ table.unpack({ value, value, value }, 1, width) }, width, what)
+  elseif type(value) == "table" and is_vector(value, width) then
+    self.constant = check_constant(value, width, what)
+  elseif check.is(value, "Array") and #value.shape == 1 and value.size == width then
+    self.constant = check_constant(value:totable(), width, what)
+  else
+    local plain = width == 1 and "a number" or ("a list of %d numbers"):format(width)
+    check.expected(value, what, plain .. " or a function of x, y and z")
+  end
+  return self
+end
+
+---@param mesh gpuport.Mesh
+---@param by_tag table
+---@param self gpuport._Quantity
+---@param needs_every_cell boolean?
+local function split_by_tag(mesh, by_tag, self, needs_every_cell)
+  local owners = {}
+  self.by_tag = {}
+  for _, key in ipairs(Quantity.sorted_keys(by_tag)) do
+    local stored = tags.cells(mesh, key)
+    for _, tag in ipairs(stored) do
+      if owners[tag] then
+        local format = "%s has two values for some cells: those of %s and %s"
+        check.fail(format, self.what, check.describe(owners[tag]), check.describe(key))
+      end
+      owners[tag] = key
+    end
+    local what = ("%s of %s"):format(self.what, check.describe(key))
+    local quantity = Quantity.uniform(by_tag[key], self.width, what)
+    table.insert(self.by_tag, { tags = stored, quantity = quantity })
+  end
+  local groups = tags.groups(mesh, "cell")
+  for _, tag in ipairs(needs_every_cell and groups.tags or {}) do
+    for _, stored in ipairs(groups.stored[tag]) do
+      if not owners[stored] then
+        local format = "%s has no value for the cells of tag %d; the mesh has %s"
+        check.fail(format, self.what, tag, tags.describe(groups))
+      end
+    end
+  end
+end
+
+---A quantity in the cells, which may also go by cell tag, or be an array with a value for each.
+---@param mesh gpuport.Mesh
+---@param value any
+---@param width integer
+---@param what string
+---@param needs_every_cell? boolean Otherwise a table may leave tags out, and they get zero.
+---@return gpuport._Quantity
+function Quantity.in_cells(mesh, value, width, what, needs_every_cell)
+  local self = setmetatable({ what = what, width = width }, Quantity)
+  if Quantity.is_by_tag(value, width) then
+    split_by_tag(mesh, value, self, needs_every_cell)
+  elseif check.is(value, "Array") and width == 1 and value.size > 1 then
+    if #value.shape ~= 1 or value.size ~= mesh.cells then
+      local format = "as an array, %s needs a value for each of the %d cells, got the shape {%s}"
+      check.fail(format, what, mesh.cells, table.concat(value.shape, ", "))
+    end
+    self.by_cell = value:astype("f64"):clone()
+  else
+    return Quantity.uniform(value, width, what)
+  end
+  return self
+end
+
+---@param other gpuport._Quantity
+---@return gpuport._Quantity
+function Quantity:times(other)
+  return setmetatable({ what = self.what, width = 1, factors = { self, other } }, Quantity)
+end
+
+---The first three of a list of arrays, with zero for a missing third.
+---@param rows gpuport.Array
+---@return any, any, any
+local function xyz(rows)
+  return rows[1], rows[2], #rows == 3 and rows[3] or 0.0
+end
+
+---The values at points, which are given coordinate by coordinate. Not for tags or cells.
+---@param coordinates gpuport.Array
+---@param normals? gpuport.Array
+---@return gpuport._Values
+function Quantity:at(coordinates, normals)
+  if self.constant then
+    return self.constant
+  end
+  local x, y, z = xyz(coordinates)
+  local values = normals and { self.formula(x, y, z, xyz(normals)) } or { self.formula(x, y, z) }
+  for i, value in ipairs(values) do
+    values[i] = value.dtype == "f64" and value or value:astype "f64"
+  end
+  return values
+end
+
+---Constants are looked up all at once, so that many tags cost no more than a few.
+---@param self gpuport._Quantity
+---@param cells userdata
+---@param coordinates fun(): gpuport.Array
+---@return gpuport._Values
+local function select_by_tag(self, cells, coordinates)
+  local stored, owners = {}, {}
+  for number, part in ipairs(self.by_tag) do
+    for _, tag in ipairs(part.tags) do
+      table.insert(stored, tag)
+      owners[tag] = number
+    end
+  end
+  table.sort(stored)
+  local numbers = { 1 } -- Cells with none of the tags are in part 1.
+  for rank, tag in ipairs(stored) do
+    numbers[rank + 1] = owners[tag] + 1
+  end
+  local zeros = { table.unpack({ 0, 0, 0 }, 1, self.width) }
+  local constants = { zeros }
+  for number, part in ipairs(self.by_tag) do
+    constants[number + 1] = part.quantity.constant or zeros
+  end
+
+  local ranks = core.fem_labels(cells, "tag", stored) + 1
+  local parts = gp.array(numbers, { dtype = "i64", device = ranks.device }):gather(ranks)
+  local by_component = gp.array(constants, { device = ranks.device }):transpose()
+  local values = {}
+  for component = 1, self.width do
+    values[component] = by_component[component]:gather(parts)
+  end
+  for number, part in ipairs(self.by_tag) do
+    for component, value in ipairs(part.quantity.formula and part.quantity:at(coordinates()) or {}) do
+      values[component] = gp.where(gp.eq(parts, number + 1), value, values[component])
+    end
+  end
+  return values
+end
+
+---@param self gpuport._Quantity
+---@param value gpuport.Array
+---@param coordinates fun(): gpuport.Array
+local function check_finite(self, value, coordinates)
+  if value.size == 0 or gp.isfinite(value):all() then
+    return
+  end
+  local points = coordinates()
+  local values = (value + gp.zeros_like(points[1])):reshape { points[1].size }
+  local at = gp.isfinite(values):argmin()
+  local place = points:reshape({ #points, values.size }):slice({}, at):totable()
+  local format = #place == 2 and "(%g, %g)" or "(%g, %g, %g)"
+  local kind = values[at] ~= values[at] and "NaN" or "infinite"
+  check.fail("%s is %s at %s", self.what, kind, format:format(table.unpack(place)))
+end
+
+---The values at the quadrature points of a set of cells or faces. Raises unless they are finite.
+---@param cells userdata
+---@param quadrature string
+---@return gpuport._Values
+function Quantity:on(cells, quadrature)
+  if self.constant then
+    return self.constant
+  elseif self.factors then
+    return { self.factors[1]:on(cells, quadrature)[1] * self.factors[2]:on(cells, quadrature)[1] }
+  end
+  local points
+  local function coordinates()
+    points = points or core.fem_evaluate(cells, quadrature, "coordinates")
+    return points
+  end
+  local values
+  if self.by_tag then
+    values = select_by_tag(self, cells, coordinates)
+  elseif self.by_cell then
+    local numbers = gp.max(core.fem_labels(cells, "cell"), 1)
+    values = { self.by_cell:to(numbers.device):gather(numbers) }
+  else
+    values =
+      self:at(coordinates(), self.on_faces and core.fem_evaluate(cells, quadrature, "normals"))
+  end
+  for _, value in ipairs(values) do
+    check_finite(self, value --[[@as gpuport.Array]], coordinates)
+  end
+  if points then
+    points:free()
+  end
+  return values
+end
+
+return Quantity

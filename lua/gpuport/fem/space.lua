@@ -1,0 +1,153 @@
+-- Finite element spaces. Their integrals are in integrals.lua, and their files in output.lua.
+
+local Layout = require "gpuport.fem.layout"
+local Quantity = require "gpuport.fem.quantity"
+local check = require "gpuport.check"
+local gp = require "gpuport"
+local object = require "gpuport.fem.object"
+
+---Continuous elements on a mesh, with nodes at the Gauss-Lobatto points. A field is an array with a
+---value for each node, or nodes x components. Every device numbers the nodes alike.
+---@class gpuport.Space
+---@field mesh gpuport.Mesh The mesh that it was made on.
+---@field order integer The polynomials' order along each axis.
+---@field components integer The values at each node.
+---@field nodes integer The number of nodes, without hanging ones.
+---@field dofs integer Nodes times components. Dirichlet ones are included.
+---@field dirichlet_dofs integer How many of those have a Dirichlet condition.
+---@field shape integer[] The shape of a field.
+---@field device gpuport.Device Where its fields and operators are made, unless told otherwise.
+---@field _held gpuport._Layout?
+local Space = {}
+
+---@type fun(value: any, what?: string): gpuport._Layout
+Space._layout = object.class(Space, "Space", "a space")
+
+---@class gpuport.SpaceOptions
+---@field order? integer From 1 to 8. By default 1.
+---@field components? integer From 1 to 3. By default 1.
+---@field dirichlet? "all"|gpuport.Tags|table The faces where values are given. Under the keys x, y and z, faces where one component is.
+---@field device? gpuport.Device|string By default the current one.
+
+local component_numbers = { x = 1, y = 2, z = 3 }
+
+---@param mesh gpuport.Mesh
+---@param dirichlet any
+---@param components integer
+---@return gpuport._Condition[]
+local function read_conditions(mesh, dirichlet, components)
+  local conditions = {}
+  for key, list in pairs(type(dirichlet) == "table" and dirichlet or { dirichlet or nil }) do
+    local component = component_numbers[key]
+    if math.type(key) ~= "integer" and not (component and component <= components) then
+      local names = table.concat({ "x", "y", "z" }, ", ", 1, components)
+      local format =
+        "dirichlet lists tags, and has lists under %s for single components; got the key %s"
+      check.fail(format, names, check.describe(key))
+    end
+    local bits = component and 1 << (component - 1) or (1 << components) - 1
+    table.insert(conditions, { faces = Layout.faces(mesh, list), components = bits })
+  end
+  return conditions
+end
+
+---A space for a layout that exists.
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@param mesh gpuport.Mesh
+---@return gpuport.Space
+function Space._wrap(layout, device, mesh)
+  return setmetatable({
+    _held = layout,
+    mesh = mesh,
+    order = layout.order,
+    components = layout.components,
+    nodes = layout.nodes,
+    dofs = layout.dofs,
+    dirichlet_dofs = layout.fixed_count,
+    shape = { table.unpack(layout.shape) },
+    device = device,
+  }, Space)
+end
+
+---@param mesh gpuport.Mesh
+---@param options? gpuport.SpaceOptions
+---@return gpuport.Space
+function Space._new(mesh, options)
+  if not check.is(mesh, "Mesh") then
+    check.expected(mesh, "the first argument", "a mesh")
+  end
+  options = check.options(options, { "order", "components", "dirichlet", "device" })
+  local order = check.integer(options.order or 1, "the order", 1, 8)
+  local components = check.integer(options.components or 1, "components", 1, 3)
+  local device = gp.device(options.device)
+  local conditions = read_conditions(mesh, options.dirichlet, components)
+  return Space._wrap(Layout.new(mesh, order, components, conditions), device, mesh)
+end
+
+---A new field of zeros.
+---@return gpuport.Array
+function Space:zeros()
+  return self:_layout():zeros(self.device)
+end
+
+---The coordinates of the nodes, as a new array of nodes x dim.
+---@return gpuport.Array
+function Space:points()
+  return self:_layout():points(self.device):clone()
+end
+
+---A new field with 1 on the Dirichlet DoFs and 0 elsewhere, in u8.
+---@return gpuport.Array
+function Space:dirichlet_mask()
+  return self:_layout():fixed(self.device):clone()
+end
+
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@param quantity gpuport._Quantity
+---@return gpuport.Array
+function Space._at_nodes(layout, device, quantity)
+  local field = gp.empty({ layout.nodes, layout.components }, { device = device })
+  local values = quantity.constant or quantity:at(layout:points(device):transpose())
+  for component, value in ipairs(values) do
+    field:slice({}, component):assign(value)
+  end
+  return field:reshape(layout.shape)
+end
+
+---A new field with a function's values at the nodes, Dirichlet ones included.
+---@param f gpuport.Quantity A number, a vector, or a function of x, y and z.
+---@return gpuport.Array
+function Space:interpolate(f)
+  local layout = self:_layout()
+  return Space._at_nodes(
+    layout,
+    self.device,
+    Quantity.uniform(f, layout.components, "the function")
+  )
+end
+
+---Releases the space's memory now. Its operators stay usable.
+function Space:free()
+  if self._held then
+    self._held:trim()
+    self._held = nil
+  end
+end
+
+function Space:__tostring()
+  if not self._held then
+    return "Space (freed)"
+  end
+  return ("Space of order %d%s on %d cells: %d DoFs, %d of them Dirichlet, on %s"):format(
+    self.order,
+    self.components > 1 and (" with %d components"):format(self.components) or "",
+    self._held.mesh.cells,
+    self.dofs,
+    self.dirichlet_dofs,
+    object.device_name(self.device)
+  )
+end
+
+return Space

@@ -1,0 +1,110 @@
+-- The vectors and steps of one run of conjugate gradients. src/solver/cg_kernels.h has the steps.
+
+local core = require "gpuport.core"
+local gp = require "gpuport"
+
+local outcomes = { [0] = "running", "converged", "curvature", "preconditioner", "not finite" }
+local scalar_count = 9
+local block_size, max_blocks = 4096, 1024
+
+---@class (private) gpuport._Iteration
+---@field apply fun(y: gpuport.Array, x: gpuport.Array)
+---@field precondition? fun(z: gpuport.Array, r: gpuport.Array)
+---@field is_jacobi boolean
+---@field scale number
+---@field scalars gpuport.Array
+---@field sums gpuport.Array
+---@field x gpuport.Array
+---@field r gpuport.Array
+---@field p gpuport.Array
+---@field ap gpuport.Array
+---@field z gpuport.Array With Jacobi, the inverse of the diagonal.
+local Iteration = {}
+Iteration.__index = Iteration
+
+---@class (private) gpuport._Preconditioning
+---@field inverse_diagonal? gpuport.Array
+---@field apply? fun(z: gpuport.Array, r: gpuport.Array)
+
+---Takes over x and its residual r, which it scales to about 1, so that no square overflows.
+---@param apply fun(y: gpuport.Array, x: gpuport.Array)
+---@param preconditioning gpuport._Preconditioning
+---@param x gpuport.Array
+---@param r gpuport.Array
+---@param norm number Of r.
+---@param tolerance number For that.
+---@return gpuport._Iteration
+function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
+  local scale = 2.0 ^ math.max(math.floor(math.log(norm, 2)), x.dtype == "f32" and -120 or -1000)
+  local scalars = { 0, -1, 0, (tolerance / scale) ^ 2, scale, 1 }
+  for i = #scalars + 1, scalar_count do
+    scalars[i] = 0
+  end
+  local blocks = math.min(x.size // block_size + 1, max_blocks)
+  return setmetatable({
+    apply = apply,
+    precondition = preconditioning.apply,
+    is_jacobi = preconditioning.inverse_diagonal ~= nil,
+    scale = scale,
+    scalars = gp.array(scalars, { device = x.device }),
+    sums = gp.zeros({ 2, blocks }, { device = x.device }),
+    x = x,
+    r = r:scale(1 / scale),
+    p = gp.zeros_like(x),
+    ap = gp.zeros_like(x),
+    z = preconditioning.inverse_diagonal or preconditioning.apply and gp.empty_like(x) or r,
+  }, Iteration)
+end
+
+---@param launch function
+---@param step "curvature"|"residual"|"search"|"direction"
+function Iteration:launch(launch, step)
+  launch(step, self.is_jacobi, self.scalars, self.sums, self.x, self.r, self.p, self.ap, self.z)
+end
+
+---@param step "curvature"|"residual"|"search"
+function Iteration:measure(step)
+  self:launch(core.cg_run_step, step)
+  self:launch(core.cg_finish_step, step)
+end
+
+---Waits for the device.
+---@return string outcome
+---@return integer iterations
+---@return number norm Of the residual.
+---@return number curvature
+function Iteration:status()
+  local scalars = self.scalars:totable()
+  local iterations = math.tointeger(scalars[2]) --[[@as integer]]
+  return outcomes[scalars[1]], iterations, math.sqrt(scalars[3]) * self.scale, scalars[9]
+end
+
+---Updates the residual, and from it the direction. This alone starts the run.
+function Iteration:turn()
+  self:measure "residual"
+  -- A preconditioner costs more than asking whether it is still needed.
+  if self.precondition and self:status() == "running" then
+    self.precondition(self.z, self.r)
+  end
+  if not self.is_jacobi then
+    self:measure "search"
+  end
+  self:launch(core.cg_run_step, "direction")
+end
+
+function Iteration:step()
+  self.apply(self.ap, self.p)
+  self:measure "curvature"
+  self:turn()
+end
+
+---Frees what it made.
+function Iteration:__close()
+  self.p:free()
+  self.ap:free()
+  if self.precondition then
+    self.z:free()
+  end
+end
+
+return Iteration

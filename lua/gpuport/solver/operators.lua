@@ -1,0 +1,98 @@
+-- What a solver sees of an operator: a way to apply it, and perhaps a preconditioner.
+
+local check = require "gpuport.check"
+local gp = require "gpuport"
+
+local operators = {}
+
+---@alias gpuport.LinearMap table|userdata|fun(x: gpuport.Array): gpuport.Array
+
+---An operator's method of that name, if it has one.
+---@param operator any
+---@param name string
+---@return function?
+function operators.method(operator, name)
+  if type(operator) == "table" or type(operator) == "userdata" and getmetatable(operator) then
+    return operator[name]
+  end
+end
+
+---@param operator gpuport.LinearMap
+---@param what string
+---@return fun(y: gpuport.Array, x: gpuport.Array)
+function operators.applier(operator, what)
+  local into = operators.method(operator, "into")
+  if into then
+    return function(y, x)
+      into(operator, y, x)
+    end
+  elseif check.is(operator, "Array") then
+    return function(y, x)
+      y:assign(gp.matmul(operator --[[@as gpuport.Array]], x))
+    end
+  elseif type(operator) ~= "function" then
+    check.expected(operator, what, "a function, a matrix or an object with an :into method")
+  end
+  return function(y, x)
+    local result = operator(x)
+    if not check.is(result, "Array") then
+      check.expected(result, "the result of " .. what, "an array")
+    elseif result.size ~= x.size then
+      check.fail("%s turned %d numbers into %d", what, x.size, result.size)
+    end
+    y:assign(result)
+  end
+end
+
+---@param operator gpuport.LinearMap
+---@param b gpuport.Array
+---@return gpuport.Array
+local function inverse_diagonal(operator, b)
+  local method = operators.method(operator, "diagonal")
+  if not method then
+    check.fail "the Jacobi preconditioner needs an operator with a :diagonal method"
+  end
+  local diagonal = method(operator)
+  local least = check.is(diagonal, "Array") and diagonal:min() or diagonal
+  if least ~= least then
+    check.fail "the operator's diagonal holds a NaN"
+  elseif least < 0 then
+    check.fail("the operator is indefinite: its diagonal holds %g", least)
+  elseif least == 0 then
+    check.fail "the operator is singular or indefinite: its diagonal holds a zero"
+  end
+  local inverse = 1 / diagonal
+  local result = gp.empty_like(b)
+  if type(inverse) == "number" then
+    return result:fill(inverse)
+  end
+  return result:assign(inverse.size == b.size and inverse:reshape(b.shape) or inverse)
+end
+
+---@param operator gpuport.LinearMap
+---@param choice any The option `preconditioner`.
+---@param b gpuport.Array
+---@return gpuport._Preconditioning
+---@return string name
+function operators.preconditioning(operator, choice, b)
+  local multigrid = operators.method(operator, "multigrid")
+  if choice == nil then
+    local has_diagonal = operators.method(operator, "diagonal")
+    local prefers = operators.method(operator, "_best_preconditioner")
+    choice = prefers and prefers(operator) or has_diagonal and "jacobi" or "none"
+  end
+  if choice and type(choice) ~= "string" then
+    return { apply = operators.applier(choice, "the preconditioner") }, "custom"
+  end
+  check.choice(choice or "none", "preconditioner", { "multigrid", "jacobi", "none" })
+  if choice == "jacobi" then
+    return { inverse_diagonal = inverse_diagonal(operator, b) }, choice
+  elseif choice ~= "multigrid" then
+    return {}, "none"
+  elseif not multigrid then
+    check.fail "the multigrid preconditioner needs a finite element operator"
+  end
+  return { apply = operators.applier(multigrid(operator), "the preconditioner") }, choice
+end
+
+return operators

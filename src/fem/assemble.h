@@ -1,0 +1,17 @@
+// An operator's entries, found by applying each cell's kernel to unit vectors.
+#ifndef GP_FEM_ASSEMBLE_H
+#define GP_FEM_ASSEMBLE_H
+
+#include "fem/operator.h"
+#include "linalg/sparse.h"
+
+// Leaves out entries that are exactly zero. `csr` starts as all zeros, and stays so on failure.
+gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,
+                               gp_csr *csr);
+
+// A new array with the diagonal of a form over a set, Dirichlet DoFs included.
+// Slower than gp_add_conforming_diagonal, but right for hanging nodes.
+gp_status gp_diagonal_by_columns(gp_context *context, gp_cell_set *set, const gp_form *form,
+                                 gp_array *diagonal);
+
+#endif

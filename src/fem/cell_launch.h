@@ -1,0 +1,43 @@
+// What the launches of the finite element kernels share.
+#ifndef GP_FEM_CELL_LAUNCH_H
+#define GP_FEM_CELL_LAUNCH_H
+
+#include "fem/basis.h"
+#include "fem/kernels/arguments.h"
+#include "fem/space/cell_set.h"
+
+typedef enum gp_quadrature {
+  GP_GAUSS,      // order + 2 points along an axis.
+  GP_LOBATTO,    // The nodes.
+  GP_FINE_GAUSS, // order + 4, for errors.
+  GP_CENTRE,     // One point.
+} gp_quadrature;
+
+gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature);
+// In one cell or face of the set.
+int gp_point_count(const gp_cell_set *set, gp_quadrature quadrature);
+
+// A gp_rule for the set's cells or faces, on its device.
+gp_status gp_rule_create(gp_context *context, const gp_cell_set *set, const gp_points *points,
+                         gp_buffer **rule);
+// The `array_size` of a general kernel that uses it.
+int gp_work_array_size(const gp_cell_set *set, const gp_points *points);
+// The threads of a block of such a kernel.
+int gp_work_threads(int array_size);
+
+// How a GPU kernel's grid follows from its number of cells.
+typedef struct gp_cell_grid {
+  int threads, cells_in_block;
+  size_t shared_bytes;
+  int64_t max_blocks; // For a kernel that loops over cells. Otherwise 0.
+} gp_cell_grid;
+
+// Runs a launch whose arguments hold `table`: on a GPU once for each colour, if `by_colour`.
+gp_status gp_run_on_cells(gp_context *context, const gp_cell_set *set, gp_launch launch,
+                          gp_cell_table *table, gp_cell_grid grid, bool by_colour);
+
+// Fails unless the array is a vector of the set's DoFs, or nodes x components, on its device.
+gp_status gp_check_dofs(const gp_cell_set *set, gp_dtype dtype, const gp_array *array,
+                        const char *what);
+
+#endif

@@ -1,0 +1,244 @@
+// The operator's kernel on a CPU. For each batch: gather, interpolate to the points, differentiate
+// there, apply the physics, and take the same steps back.
+#include "fem/kernels/sweeps_cpu.inc"
+
+#include "fem/kernels/physics_cpu.inc"
+
+// Small cells are one slab. Larger ones go plane by plane, to stay in the first-level cache.
+enum { SLAB_POINTS = 4096 / GP_VECTOR_BYTES };
+
+// A thread's work space. The arrays follow it.
+typedef struct apply_work {
+  value constants[GP_APPLY_CONSTANTS];
+  const gp_apply_args *args;
+  const sweeps *sweeps;
+  physics_function *physics;
+  sweep_state state;
+  int node_count, point_count, plane_size, planes, slab_planes;
+  bool interpolates;
+  value *slots;
+  value *values; // At the points: the slots themselves, unless it interpolates.
+  value *dz;
+  value *dx, *dy; // One slab for each component.
+  real *weights;
+} apply_work;
+
+static int slab_planes(const gp_apply_args *args) {
+  const int q = args->axis_points;
+  return args->table.dim == 3 && q * q * q <= SLAB_POINTS ? q : 1;
+}
+
+static size_t work_bytes(const gp_apply_args *args) {
+  const int q = args->axis_points;
+  const int points = gp_tensor_size(args->table.dim, q);
+  const int values = args->table.components * (3 * points + 2 * slab_planes(args) * q * q);
+  return sizeof(apply_work) + (size_t)values * sizeof(value) + (size_t)points * sizeof(real);
+}
+
+// How far each request of `prefetch` must advance to cover a batch's factors.
+static ptrdiff_t prefetch_step(const apply_work *work) {
+  const gp_apply_args *args = work->args;
+  const int q = args->axis_points;
+  const int n = q - 1;
+  int lines = 0;
+  if (args->layout.stiffness != GP_NO_STIFFNESS) {
+    lines += 2 * args->table.dim * work->point_count / q;
+  }
+  if (work->interpolates) {
+    const int column_passes = args->layout.stiffness == GP_NO_STIFFNESS ? 1 : 2;
+    lines += args->table.dim == 2 ? 2 * (n + q) : 2 * n * (n + q) + column_passes * q * q;
+  }
+  const int requests = lines * args->table.components * ((q * GP_VECTOR_BYTES + 63) / 64);
+  const int bytes = args->layout.batch_stride * GP_VECTOR_BYTES;
+  return requests > 0 ? (bytes + requests - 1) / requests : 0;
+}
+
+static void prepare_work(const void *untyped, void *memory) {
+  const gp_apply_args *args = untyped;
+  const real *constants = (const real *)&args->constants;
+  const int dim = args->table.dim;
+  const int q = args->axis_points;
+  const int components = args->table.components;
+  apply_work *work = memory;
+  for (int i = 0; i < GP_APPLY_CONSTANTS; i++) {
+    work->constants[i] = splat(constants[i]);
+  }
+  work->args = args;
+  work->sweeps = sweeps_by_points[q];
+  work->physics = choose_physics(dim, &args->layout);
+  work->node_count = gp_tensor_size(dim, args->table.axis_nodes);
+  work->point_count = gp_tensor_size(dim, q);
+  work->plane_size = q * q;
+  work->planes = dim == 3 ? q : 1;
+  work->slab_planes = slab_planes(args);
+  work->interpolates = args->table.axis_nodes < q;
+  work->state = (sweep_state){.matrices = work->constants, .step = prefetch_step(work)};
+
+  work->slots = (value *)(work + 1);
+  work->values = work->slots + (work->interpolates ? components * work->node_count : 0);
+  work->dz = work->values + components * work->point_count;
+  work->dx = work->dz + components * work->point_count;
+  work->dy = work->dx + components * work->slab_planes * work->plane_size;
+  work->weights = (real *)(work->dy + components * work->slab_planes * work->plane_size);
+  const real *weights = constants + GP_POINT_WEIGHTS;
+  for (int point = 0; point < work->point_count; point++) {
+    const real plane_weight = dim == 3 ? weights[point / (q * q)] : 1;
+    work->weights[point] = weights[point % q] * weights[point / q % q] * plane_weight;
+  }
+}
+
+static void apply_slab(apply_work *work, const value *factors, int first_plane) {
+  const gp_factor_layout *layout = &work->args->layout;
+  const int components = work->args->table.components;
+  const int first_point = first_plane * work->plane_size;
+  slab slab;
+  slab.axis_points = work->args->axis_points;
+  slab.first_plane = first_plane;
+  slab.planes = work->slab_planes;
+  slab.point_count = work->slab_planes * work->plane_size;
+  slab.factors = factors;
+  slab.point_factors = factors + layout->points_start + first_point * layout->point_stride;
+  slab.point_stride = layout->point_stride;
+  slab.weights = work->weights + first_point;
+  slab.places = work->constants + GP_POINT_PLACES;
+  for (int component = 0; component < components; component++) {
+    const int start = component * work->point_count + first_point;
+    value **derivatives = slab.derivatives[component];
+    derivatives[0] = work->dx + component * slab.point_count;
+    derivatives[1] = work->dy + component * slab.point_count;
+    derivatives[2] = work->dz + start;
+    work->sweeps->differentiate_planes(&work->state, slab.planes, work->values + start,
+                                       derivatives[0], derivatives[1]);
+  }
+  work->physics(&slab, components);
+  for (int component = 0; component < components; component++) {
+    value *values = work->values + component * work->point_count + first_point;
+    if (layout->mass_field >= 0) {
+      weigh(slab.point_factors + layout->mass_field, slab.point_stride, slab.weights,
+            slab.point_count, values);
+    }
+    work->sweeps->integrate_planes(&work->state, slab.planes, slab.derivatives[component][0],
+                                   slab.derivatives[component][1], values, layout->mass_field >= 0);
+  }
+}
+
+static void apply_stiffness(apply_work *work, const value *factors) {
+  const sweeps *sweeps = work->sweeps;
+  const int components = work->args->table.components;
+  const bool has_columns = work->planes > 1;
+  const int node_planes = has_columns ? work->planes - 1 : 1;
+  for (int component = 0; component < components; component++) {
+    value *values = work->values + component * work->point_count;
+    if (work->interpolates) {
+      sweeps->planes_to_points(&work->state, node_planes,
+                               work->slots + component * work->node_count, values);
+    }
+    if (work->interpolates && has_columns) {
+      sweeps->columns_to_points(&work->state, values);
+    }
+    if (has_columns) {
+      sweeps->differentiate_columns(&work->state, values, work->dz + component * work->point_count);
+    }
+  }
+  for (int plane = 0; plane < work->planes; plane += work->slab_planes) {
+    apply_slab(work, factors, plane);
+  }
+  for (int component = 0; component < components; component++) {
+    value *values = work->values + component * work->point_count;
+    if (has_columns) {
+      sweeps->integrate_columns(&work->state, work->dz + component * work->point_count, values);
+    }
+    if (work->interpolates && has_columns) {
+      sweeps->columns_from_points(&work->state, values);
+    }
+    if (work->interpolates) {
+      sweeps->planes_from_points(&work->state, node_planes, values,
+                                 work->slots + component * work->node_count);
+    }
+  }
+}
+
+static void apply_mass(apply_work *work, const value *factors, value *nodes) {
+  const sweeps *sweeps = work->sweeps;
+  const int point_stride = work->args->layout.point_stride;
+  if (!work->interpolates) {
+    weigh(factors, point_stride, work->weights, work->point_count, nodes);
+    return;
+  }
+  const int node_planes = work->planes > 1 ? work->planes - 1 : 1;
+  sweeps->planes_to_points(&work->state, node_planes, nodes, work->values);
+  if (work->planes == 1) {
+    weigh(factors, point_stride, work->weights, work->point_count, work->values);
+  } else if (point_stride == 1) {
+    sweeps->weigh_columns(&work->state, factors, work->values);
+  } else {
+    sweeps->columns_to_points(&work->state, work->values);
+    weigh(factors, point_stride, work->weights, work->point_count, work->values);
+    sweeps->columns_from_points(&work->state, work->values);
+  }
+  sweeps->planes_from_points(&work->state, node_planes, work->values, nodes);
+}
+
+SPECIALIZED void apply_matrix(int size, const value *matrix, value *nodes) {
+  value sums[8];
+  UNROLLED
+  for (int row = 0; row < size; row++) {
+    const value *entries = matrix + row * (row + 1) / 2;
+    sums[row] = row_product(row + 1, entries, nodes);
+    UNROLLED
+    for (int column = 0; column < row; column++) {
+      sums[column] += entries[column] * nodes[row];
+    }
+  }
+  store_line(size, sums, nodes, 1);
+}
+
+static void apply_batch(apply_work *work, const value *factors) {
+  const gp_factor_layout *layout = &work->args->layout;
+  if (layout->form != GP_FACTORS_MATRIX && layout->stiffness != GP_NO_STIFFNESS) {
+    apply_stiffness(work, factors);
+    return;
+  }
+  for (int component = 0; component < work->args->table.components; component++) {
+    value *nodes = work->slots + component * work->node_count;
+    if (layout->form != GP_FACTORS_MATRIX) {
+      apply_mass(work, factors, nodes);
+    } else if (work->node_count == 4) {
+      apply_matrix(4, factors, nodes);
+    } else {
+      apply_matrix(8, factors, nodes);
+    }
+  }
+}
+
+static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, int64_t end_cell) {
+  const gp_apply_args *args = untyped;
+  const gp_cell_table *table = &args->table;
+  apply_work *work = memory;
+  real *y = args->y;
+  for (int64_t batch = first_cell / LANES; batch < end_cell / LANES; batch++) {
+    const value *factors = (const value *)args->factors + batch * args->layout.batch_stride;
+    const gp_batch_items *items = &table->batches[batch];
+    work->state.ahead = (const char *)(factors + args->layout.batch_stride);
+    gather(table, &args->access, batch, args->x, work->slots);
+    if (args->access.overwrites) {
+      memset(y + items->fresh_begin, 0, (items->fresh_end - items->fresh_begin) * sizeof(real));
+    }
+    apply_batch(work, factors);
+    scatter(table, &args->access, batch, work->slots, args->x, y);
+  }
+}
+
+static gp_status apply(const void *untyped, int threads) {
+  const gp_apply_args *args = untyped;
+  const gp_chunk_loop loop = {
+      .chunks = &args->table.chunks,
+      .ordered = !args->access.atomic,
+      .cell_work = args->table.components * gp_tensor_size(args->table.dim, args->axis_points),
+      .work_bytes = work_bytes(args),
+      .prepare = prepare_work,
+      .run = apply_chunk,
+      .args = args,
+  };
+  return gp_run_chunks(&loop, threads);
+}

@@ -1,0 +1,184 @@
+// The arguments and names of the finite element kernels.
+#ifndef GP_FEM_KERNELS_ARGUMENTS_H
+#define GP_FEM_KERNELS_ARGUMENTS_H
+
+#include "fem/kernels/table.h"
+
+// Factors: an operator's geometry, quadrature weights and coefficients, ready for its kernel.
+
+typedef enum gp_stiffness {
+  GP_NO_STIFFNESS,
+  GP_DIFFUSION,  // The fields are a symmetric matrix: xx, yy, xy, zz, xz, yz.
+  GP_ELASTICITY, // The inverse Jacobian, then weights for grad u, its transpose and its trace.
+} gp_stiffness;
+
+typedef enum gp_factor_form {
+  GP_FACTORS_AT_POINTS,
+  GP_FACTORS_OF_CELLS, // Affine cells: one set of fields, without the quadrature weights.
+  // Diffusion on a CPU: seven coefficients of each coordinate's map, then at each point one
+  // field, which scales the product of the Jacobian's cofactors.
+  GP_FACTORS_TRILINEAR,
+  GP_FACTORS_MATRIX, // Order 1: the lower triangle of the cell's matrix, row by row.
+} gp_factor_form;
+
+enum { GP_TRILINEAR_COEFFICIENTS = 21 };
+
+// Distances count batch-wide values.
+typedef struct gp_factor_layout {
+  gp_factor_form form;
+  gp_stiffness stiffness;
+  int mass_field; // It follows the stiffness's fields. -1 if there is no mass.
+  int batch_stride, points_start, point_stride, field_stride;
+} gp_factor_layout;
+
+// The tuned kernels
+
+// A matrix that is symmetric or antisymmetric about its centre, folded into two of a quarter the
+// size, which act on the sums and the differences of mirrored values.
+enum {
+  GP_FOLDED_SIDE = (GP_MAX_APPLY_POINTS + 1) / 2,
+  GP_FOLDED_ODD = GP_FOLDED_SIDE * GP_FOLDED_SIDE, // Where the second one starts.
+  GP_FOLDED_SIZE = 2 * GP_FOLDED_ODD,
+};
+
+typedef enum gp_folded_matrix {
+  GP_TO_POINTS,
+  GP_FROM_POINTS,
+  GP_DERIVATIVE, // From the points to the points.
+  GP_DERIVATIVE_TRANSPOSED,
+  GP_FOLDED_MATRICES
+} gp_folded_matrix;
+
+// The offsets of a gp_apply_args's constants.
+enum {
+  GP_POINT_WEIGHTS = GP_FOLDED_MATRICES * GP_FOLDED_SIZE,
+  GP_POINT_PLACES = GP_POINT_WEIGHTS + GP_MAX_APPLY_POINTS,
+  GP_APPLY_CONSTANTS = GP_POINT_PLACES + GP_MAX_APPLY_POINTS,
+};
+
+typedef struct gp_apply_args {
+  gp_cell_table table;
+  gp_vector_access access;
+  const void *x;
+  void *y;
+  const void *factors;
+  gp_factor_layout layout;
+  int axis_points; // The nodes themselves, or one more than those.
+  union {
+    double f64[GP_APPLY_CONSTANTS];
+    float f32[GP_APPLY_CONSTANTS];
+  } constants;
+} gp_apply_args;
+
+// On a GPU, a tile of threads takes one component of a cell, and keeps dim - 1 arrays of values in
+// shared memory. An odd row length avoids bank conflicts; the largest tiles have no room for it.
+GP_DEVICE GP_INLINE int gp_tile_row(int axis_points) {
+  return axis_points == GP_MAX_APPLY_POINTS ? axis_points : axis_points | 1;
+}
+
+GP_DEVICE GP_INLINE int gp_tile_array_size(int dim, int axis_points) {
+  return gp_tile_row(axis_points) * axis_points * (dim == 3 ? axis_points : 1);
+}
+
+enum { GP_APPLY_MAX_THREADS = 320 };
+
+// The general kernels, whose sizes are not compiled in
+
+// Points in the unit cell, as a product of axes, with the polynomials' values there.
+typedef struct gp_axis_rule {
+  double weights[GP_MAX_AXIS_POINTS];
+  gp_axis_matrix basis[2]; // Values, then derivatives.
+  gp_axis_matrix map[2];   // The same for the geometry's nodes.
+  // Entry by entry: values times values, values times derivatives, derivatives times derivatives.
+  gp_axis_matrix basis_products[3];
+} gp_axis_rule;
+
+typedef struct gp_rule {
+  int point_count;
+  int on_face; // The points are on the low side of the last axis, and weights measure that side.
+  gp_axis_rule axes[3];
+} gp_rule;
+
+// A number, or an array with a value for each cell or for each point.
+typedef struct gp_coefficient {
+  const double *values;
+  double constant;
+  int at_points;
+} gp_coefficient;
+
+// The form is the integral of
+//   mass u.v + diffusion grad u : grad v + lambda div u div v + 2 mu eps(u) : eps(v).
+typedef enum gp_term { GP_MASS, GP_DIFFUSIVITY, GP_LAMBDA, GP_MU, GP_TERMS } gp_term;
+
+// What a set-up kernel writes. Arrays at points have the shape {fields, batches, points, lanes}.
+typedef enum gp_point_task {
+  GP_WRITE_COORDINATES,       // dim fields.
+  GP_WRITE_WEIGHTS,           // One field: the quadrature weight times the Jacobian's measure.
+  GP_WRITE_INVERSE_JACOBIANS, // dim x dim fields: the reference axis, then the physical one.
+  GP_WRITE_NORMALS,           // dim fields.
+  GP_WRITE_VALUES,            // Of the vector `in`: a field for each component.
+  GP_WRITE_GRADIENTS,         // Likewise: components x dim fields.
+  GP_WRITE_FACTORS,
+  GP_ADD_INTEGRALS, // Of coefficients[0], which has a field for each component, times the basis.
+  GP_ADD_DIAGONAL,  // Leaves out cells with hanging nodes.
+} gp_point_task;
+
+GP_DEVICE GP_INLINE int gp_task_scatters(gp_point_task task) {
+  return task == GP_ADD_INTEGRALS || task == GP_ADD_DIAGONAL;
+}
+
+// Each batch in flight has this many arrays of `array_size` values to work in.
+enum { GP_POINT_WORK_ARRAYS = 19, GP_TRANSFER_WORK_ARRAYS = 6 };
+
+typedef struct gp_work_space {
+  void *memory; // For the set-up kernel on a GPU: enough for every block.
+  int array_size;
+} gp_work_space;
+
+typedef struct gp_point_args {
+  gp_cell_table table;
+  gp_vector_access access;
+  gp_work_space work;
+  gp_point_task task;
+  const gp_rule *rule;
+  const double *geometry; // {batches, dim, nodes, lanes}
+  gp_index batch_count;   // Of the whole set of cells.
+  gp_coefficient coefficients[GP_TERMS];
+  const double *in;
+  void *out;
+  gp_factor_layout layout;
+  int writes_f32; // Factors only.
+} gp_point_args;
+
+// y += (the rule's basis) x, from one table to another; or the transpose. With factors it is a
+// face's mass operator instead, which goes to the points and back.
+typedef struct gp_transfer_args {
+  gp_cell_table table; // Of y.
+  gp_cell_table source;
+  gp_vector_access access;
+  gp_work_space work;
+  const gp_rule *rule;
+  int transposed;
+  const void *factors;
+  const void *x;
+  void *y;
+} gp_transfer_args;
+
+#ifndef GP_ON_GPU
+#include "runtime/isa.h"
+
+typedef struct gp_apply_kernels {
+  const gp_kernel *by_size[2][GP_MAX_APPLY_POINTS + 1]; // [dim - 2][axis_points]
+} gp_apply_kernels;
+
+GP_DECLARE_PER_ISA(int, gp_cell_lanes_f64);
+GP_DECLARE_PER_ISA(gp_kernel, gp_apply_f32_cpu);
+GP_DECLARE_PER_ISA(gp_kernel, gp_apply_f64_cpu);
+GP_DECLARE_PER_ISA(gp_kernel, gp_points_cpu);
+GP_DECLARE_PER_ISA(gp_kernel, gp_transfer_f32_cpu);
+GP_DECLARE_PER_ISA(gp_kernel, gp_transfer_f64_cpu);
+extern const gp_apply_kernels gp_apply_f32_gpu, gp_apply_f64_gpu;
+extern const gp_kernel gp_fem_points, gp_fem_transfer_f32, gp_fem_transfer_f64;
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+// A batch's map at the points of a rule, for the set-up kernels.
+
+typedef struct batch_work {
+  const gp_point_args *args;
+  gp_index batch;
+  int dim, point_count, node_count, size;
+  value *inverse; // 9 arrays: the derivative of reference axis a by physical axis j is 3a + j.
+  value *measure; // The Jacobian's determinant, or its like on a face, times the weight.
+  value *spare;   // 2 arrays, for contractions.
+  value *field;
+  value *slots;    // 3 arrays.
+  value *gradient; // 3 arrays.
+} batch_work;
+
+SPECIALIZED batch_work divide_work(const gp_point_args *args, gp_index batch, value *memory) {
+  const int size = args->work.array_size;
+  const batch_work work = {args,
+                           batch,
+                           args->table.dim,
+                           args->rule->point_count,
+                           gp_tensor_size(args->table.dim, args->table.axis_nodes),
+                           size,
+                           memory,
+                           memory + 9 * size,
+                           memory + 10 * size,
+                           memory + 12 * size,
+                           memory + 13 * size,
+                           memory + 16 * size};
+  return work;
+}
+
+SPECIALIZED value magnitude(value number) {
+  for (int lane = 0; lane < LANES; lane++) {
+    lanes_of(&number)[lane] = fabs(lanes_of(&number)[lane]);
+  }
+  return number;
+}
+
+SPECIALIZED value root(value number) {
+  for (int lane = 0; lane < LANES; lane++) {
+    lanes_of(&number)[lane] = sqrt(lanes_of(&number)[lane]);
+  }
+  return number;
+}
+
+SPECIALIZED const value *geometry_nodes(const batch_work *work, int coordinate) {
+  const int count = gp_tensor_size(work->dim, work->args->rule->axes[0].map[0].columns);
+  return (const value *)work->args->geometry + (work->batch * work->dim + coordinate) * count;
+}
+
+// One coordinate at the points, or its derivative along a reference axis.
+SPECIALIZED void map_coordinate(const batch_work *work, int coordinate, int derivative,
+                                value *out) {
+  const gp_axis_rule *axes = work->args->rule->axes;
+  contract(work->dim, &axes[0].map[derivative == 0], &axes[1].map[derivative == 1],
+           &axes[2].map[derivative == 2], 0, geometry_nodes(work, coordinate), out, work->spare,
+           work->size);
+}
+
+SPECIALIZED value inverse_at(const batch_work *work, int point, int reference, int physical) {
+  return work->inverse[(3 * reference + physical) * work->size + point];
+}
+
+// The dot product of two rows of the inverse Jacobian.
+SPECIALIZED value metric_at(const batch_work *work, int point, int a, int b) {
+  value sum = splat(0);
+  for (int j = 0; j < work->dim; j++) {
+    sum += inverse_at(work, point, a, j) * inverse_at(work, point, b, j);
+  }
+  return sum;
+}
+
+// Where a point is along an axis of the rule.
+SPECIALIZED int axis_point(const gp_rule *rule, int point, int axis) {
+  const int side = rule->axes[0].basis[0].rows; // Only the last axis can have another count.
+  return axis == 0 ? point % side : axis == 1 ? point / side % side : point / (side * side);
+}
+
+SPECIALIZED double weight_at(const batch_work *work, int point) {
+  const gp_rule *rule = work->args->rule;
+  double weight = 1;
+  for (int axis = 0; axis < work->dim; axis++) {
+    weight *= rule->axes[axis].weights[axis_point(rule, point, axis)];
+  }
+  return weight;
+}
+
+// Replaces the Jacobian at a point by its inverse, and gives its determinant.
+SPECIALIZED value invert_at(const batch_work *work, int point) {
+  value m[3][3];
+  UNROLLED
+  for (int i = 0; i < 9; i++) {
+    const int is_present = i / 3 < work->dim && i % 3 < work->dim;
+    m[i / 3][i % 3] = is_present ? work->inverse[i * work->size + point] : splat(i == 8);
+  }
+  value adjugate[9];
+  UNROLLED
+  for (int i = 0; i < 9; i++) {
+    const int r1 = (i + 1) % 3;
+    const int r2 = (i + 2) % 3;
+    const int c1 = (i / 3 + 1) % 3;
+    const int c2 = (i / 3 + 2) % 3;
+    adjugate[i] = m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
+  }
+  const value determinant = m[0][0] * adjugate[0] + m[0][1] * adjugate[3] + m[0][2] * adjugate[6];
+  const value reciprocal = 1 / determinant;
+  UNROLLED
+  for (int i = 0; i < 9; i++) {
+    work->inverse[i * work->size + point] = adjugate[i] * reciprocal;
+  }
+  return determinant;
+}
+
+// Fills `inverse` and `measure`. A cell that was mirrored to bring a face to the low side has a
+// negative determinant.
+GP_DEVICE static void map_batch(const batch_work *work) {
+  for (int coordinate = 0; coordinate < work->dim; coordinate++) {
+    for (int axis = 0; axis < work->dim; axis++) {
+      map_coordinate(work, coordinate, axis, work->inverse + (3 * coordinate + axis) * work->size);
+    }
+  }
+  EACH(point, work->point_count) {
+    value measure = magnitude(invert_at(work, point)) * weight_at(work, point);
+    if (work->args->rule->on_face) {
+      measure *= root(metric_at(work, point, work->dim - 1, work->dim - 1));
+    }
+    work->measure[point] = measure;
+  }
+  SYNC();
+}
+
+// A coefficient's field at a point, times the measure there.
+SPECIALIZED value weighted(const batch_work *work, int term, int field, int point) {
+  const gp_coefficient *coefficient = &work->args->coefficients[term];
+  if (coefficient->values == 0) {
+    return coefficient->constant * work->measure[point];
+  }
+  const gp_index batch = field * work->args->batch_count + work->batch;
+  const gp_index at = coefficient->at_points ? batch * work->point_count + point : batch;
+  return load(coefficient->values + at * LANES) * work->measure[point];
+}

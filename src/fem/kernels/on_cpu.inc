@@ -1,0 +1,36 @@
+// What the kernel templates build on, on a CPU: a `value` holds one `real` for each cell of a
+// batch, and one thread does all of a batch's work. Define GP_FEM_F32 for single precision.
+#include "fem/kernels/arguments.h"
+#include "fem/kernels/chunk_loop.h"
+#include "portable/vector.h"
+
+#ifdef GP_FEM_F32
+typedef float real;
+#define LANES GP_LANES_F32
+#define TYPED(name) name##_f32
+#else
+typedef double real;
+#define LANES GP_LANES_F64
+#define TYPED(name) name##_f64
+#endif
+
+typedef TYPED(gp_vector) value;
+
+#define SPECIALIZED GP_SPECIALIZED
+#define UNROLLED GP_UNROLLED
+#define EACH(index, count) for (int index = 0, index##_end = (count); index < index##_end; index++)
+#define SYNC() ((void)0)
+
+static inline value splat(real number) {
+  return TYPED(gp_splat)(number);
+}
+
+static inline value load(const real *from) {
+  return TYPED(gp_load)(from);
+}
+
+static inline real *lanes_of(value *vector) {
+  return (real *)vector;
+}
+
+#include "fem/kernels/gather_cpu.inc"

@@ -1,0 +1,64 @@
+// What the kernel templates build on, on a GPU: a batch is one cell, whose work the threads of a
+// block share. Define GP_FEM_F32 for single precision.
+#include "fem/kernels/arguments.h"
+
+#ifdef GP_FEM_F32
+typedef float real;
+#define TYPED(name) GP_JOIN(name, _f32)
+#else
+typedef double real;
+#define TYPED(name) GP_JOIN(name, _f64)
+#endif
+
+typedef real value;
+
+#define LANES 1
+#define SPECIALIZED GP_DEVICE GP_INLINE
+#define UNROLLED GP_UNROLL
+#define EACH(index, count)                                                                         \
+  for (int index = gp_thread_x(); index < (count); index += gp_block_size_x())
+#define SYNC() gp_barrier()
+
+#include "fem/kernels/hanging.inc"
+
+SPECIALIZED value splat(real number) {
+  return number;
+}
+
+SPECIALIZED value load(const real *from) {
+  return *from;
+}
+
+SPECIALIZED real *lanes_of(value *number) {
+  return number;
+}
+
+SPECIALIZED int takes_part(unsigned entry, const gp_vector_access *access) {
+  return access->constrained ? !(entry & GP_ENTRY_DIRICHLET) : entry != GP_ENTRY_ABSENT;
+}
+
+SPECIALIZED real read_entry(unsigned entry, const gp_vector_access *access, const real *x) {
+  return takes_part(entry, access) ? x[entry & GP_ENTRY_INDEX] : 0;
+}
+
+// What write_entry must be given to add `sum`. `x` matters only if the access copies fixed DoFs.
+SPECIALIZED real new_entry(unsigned entry, const gp_vector_access *access, real sum, const real *x,
+                           const real *y) {
+  const unsigned dof = entry & GP_ENTRY_INDEX;
+  if (!takes_part(entry, access)) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): see above.
+    return access->copies_fixed && entry != GP_ENTRY_ABSENT ? x[dof] : 0;
+  }
+  return access->atomic || (access->overwrites && (entry & GP_ENTRY_FIRST)) ? sum : y[dof] + sum;
+}
+
+SPECIALIZED void write_entry(unsigned entry, const gp_vector_access *access, real result, real *y) {
+  if (access->copies_fixed ? entry == GP_ENTRY_ABSENT : !takes_part(entry, access)) {
+    return;
+  }
+  if (access->atomic && takes_part(entry, access)) {
+    TYPED(gp_atomic_add)(y + (entry & GP_ENTRY_INDEX), result);
+  } else {
+    y[entry & GP_ENTRY_INDEX] = result;
+  }
+}

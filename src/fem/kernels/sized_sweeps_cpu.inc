@@ -1,0 +1,63 @@
+// The table of sweeps for POINTS points along an axis.
+#define SIZED(name) GP_PASTE(name##_, POINTS)
+
+#if POINTS > 2 // Two points are always the nodes themselves.
+static void SIZED(planes_to_points)(sweep_state *state, int planes, const value *nodes,
+                                    value *points) {
+  planes_to_points(POINTS, state, planes, nodes, points);
+}
+
+static void SIZED(planes_from_points)(sweep_state *state, int planes, value *points, value *nodes) {
+  planes_from_points(POINTS, state, planes, points, nodes);
+}
+
+static void SIZED(columns_to_points)(sweep_state *state, value *points) {
+  sweep(state, GP_TO_POINTS, points, along_z(POINTS - 1, POINTS), points, along_z(POINTS, POINTS),
+        0);
+}
+
+static void SIZED(columns_from_points)(sweep_state *state, value *points) {
+  sweep(state, GP_FROM_POINTS, points, along_z(POINTS, POINTS), points, along_z(POINTS - 1, POINTS),
+        0);
+}
+
+static void SIZED(weigh_columns)(sweep_state *state, const value *factors, value *points) {
+  weigh_columns(POINTS, state, factors, points);
+}
+#endif
+
+static void SIZED(differentiate_planes)(sweep_state *state, int planes, const value *values,
+                                        value *x, value *y) {
+  differentiate_planes(POINTS, state, planes, values, x, y);
+}
+
+static void SIZED(integrate_planes)(sweep_state *state, int planes, const value *x, const value *y,
+                                    value *values, bool keeps_values) {
+  integrate_planes(POINTS, state, planes, x, y, values, keeps_values);
+}
+
+static void SIZED(differentiate_columns)(sweep_state *state, const value *values, value *z) {
+  sweep(state, GP_DERIVATIVE, values, along_z(POINTS, POINTS), z, along_z(POINTS, POINTS), 0);
+}
+
+static void SIZED(integrate_columns)(sweep_state *state, const value *z, value *values) {
+  const line_set columns = along_z(POINTS, POINTS);
+  sweep(state, GP_DERIVATIVE_TRANSPOSED, z, columns, values, columns, 1);
+}
+
+static const sweeps SIZED(sweeps) = {
+#if POINTS > 2
+    .planes_to_points = SIZED(planes_to_points),
+    .planes_from_points = SIZED(planes_from_points),
+    .columns_to_points = SIZED(columns_to_points),
+    .columns_from_points = SIZED(columns_from_points),
+    .weigh_columns = SIZED(weigh_columns),
+#endif
+    .differentiate_planes = SIZED(differentiate_planes),
+    .integrate_planes = SIZED(integrate_planes),
+    .differentiate_columns = SIZED(differentiate_columns),
+    .integrate_columns = SIZED(integrate_columns),
+};
+
+#undef SIZED
+#undef POINTS

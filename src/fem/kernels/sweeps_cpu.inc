@@ -1,0 +1,153 @@
+// The contractions of the CPU's operator kernel, compiled for each size. With q points along an
+// axis, a plane has q x q values. A 2-D cell is a single plane.
+#include "fem/kernels/line.inc"
+
+// Factors are read in one short stage of a batch, which on its own would wait for memory. So each
+// line of a contraction asks for its share of the factors that come next.
+typedef struct sweep_state {
+  const value *matrices;
+  const char *ahead;
+  ptrdiff_t step; // Between requests.
+} sweep_state;
+
+// Requests for each line of q points: enough for six factors a point.
+SPECIALIZED const char *prefetch(const char *ahead, ptrdiff_t step, int q) {
+  UNROLLED
+  for (int i = 0; i < (q * GP_VECTOR_BYTES + 63) / 64; i++) {
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += step;
+  }
+  return ahead;
+}
+
+typedef struct line_set {
+  int count;
+  int distance; // From line to line.
+  int length, stride;
+} line_set;
+
+SPECIALIZED void sweep(sweep_state *state, gp_folded_matrix which, const value *in, line_set from,
+                       value *out, line_set to, int adds) {
+  const value *restrict matrices = state->matrices;
+  const ptrdiff_t step = state->step;
+  const char *ahead = state->ahead;
+#pragma GCC unroll 1
+  for (int line = 0; line < from.count; line++) {
+    ahead = prefetch(ahead, step, from.length > to.length ? from.length : to.length);
+    multiply_line(matrices, which, from.length, in + line * from.distance, from.stride, to.length,
+                  out + line * to.distance, to.stride, adds);
+  }
+  state->ahead = ahead;
+}
+
+SPECIALIZED line_set along_x(int length, int rows) {
+  return (line_set){rows, length, length, 1};
+}
+
+SPECIALIZED line_set along_y(int length, int q) {
+  return (line_set){q, 1, length, q};
+}
+
+SPECIALIZED line_set along_z(int length, int q) {
+  return (line_set){q * q, 1, length, q * q};
+}
+
+// From q - 1 nodes a side to q points and back: the planes first, and then the columns in place.
+
+SPECIALIZED void planes_to_points(int q, sweep_state *state, int planes, const value *nodes,
+                                  value *points) {
+  const int n = q - 1;
+  for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
+    sweep(state, GP_TO_POINTS, nodes, along_x(n, n), points, along_x(q, n), 0);
+    sweep(state, GP_TO_POINTS, points, along_y(n, q), points, along_y(q, q), 0);
+  }
+}
+
+SPECIALIZED void planes_from_points(int q, sweep_state *state, int planes, value *points,
+                                    value *nodes) {
+  const int n = q - 1;
+  for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
+    sweep(state, GP_FROM_POINTS, points, along_y(q, q), points, along_y(n, q), 0);
+    sweep(state, GP_FROM_POINTS, points, along_x(q, n), nodes, along_x(n, n), 0);
+  }
+}
+
+// Derivatives at the points, and their transposes, which add to the values.
+
+SPECIALIZED void differentiate_planes(int q, sweep_state *state, int planes, const value *values,
+                                      value *x, value *y) {
+  sweep(state, GP_DERIVATIVE, values, along_x(q, q * planes), x, along_x(q, q * planes), 0);
+  for (int start = 0; start < planes * q * q; start += q * q) {
+    sweep(state, GP_DERIVATIVE, values + start, along_y(q, q), y + start, along_y(q, q), 0);
+  }
+}
+
+SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const value *x,
+                                  const value *y, value *values, bool keeps_values) {
+  const line_set rows = along_x(q, q * planes);
+  if (keeps_values) {
+    sweep(state, GP_DERIVATIVE_TRANSPOSED, x, rows, values, rows, 1);
+  } else {
+    sweep(state, GP_DERIVATIVE_TRANSPOSED, x, rows, values, rows, 0);
+  }
+  for (int start = 0; start < planes * q * q; start += q * q) {
+    sweep(state, GP_DERIVATIVE_TRANSPOSED, y + start, along_y(q, q), values + start, along_y(q, q),
+          1);
+  }
+}
+
+// The whole of a mass operator's work along z, with each column in registers.
+SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, value *points) {
+  const value *restrict matrices = state->matrices;
+  const ptrdiff_t step = state->step;
+  const char *ahead = state->ahead;
+#pragma GCC unroll 1
+  for (int line = 0; line < q * q; line++) {
+    ahead = prefetch(ahead, step, q);
+    value column[GP_MAX_APPLY_POINTS];
+    multiply_line(matrices, GP_TO_POINTS, q - 1, points + line, q * q, q, column, 1, 0);
+    UNROLLED
+    for (int k = 0; k < q; k++) {
+      column[k] *= factors[line + k * q * q];
+    }
+    multiply_line(matrices, GP_FROM_POINTS, q, column, 1, q - 1, points + line, q * q, 0);
+  }
+  state->ahead = ahead;
+}
+
+typedef struct sweeps {
+  void (*planes_to_points)(sweep_state *, int planes, const value *nodes, value *points);
+  void (*planes_from_points)(sweep_state *, int planes, value *points, value *nodes);
+  void (*columns_to_points)(sweep_state *, value *points);
+  void (*columns_from_points)(sweep_state *, value *points);
+  void (*weigh_columns)(sweep_state *, const value *factors, value *points);
+  void (*differentiate_planes)(sweep_state *, int planes, const value *values, value *x, value *y);
+  void (*integrate_planes)(sweep_state *, int planes, const value *x, const value *y, value *values,
+                           bool keeps_values);
+  void (*differentiate_columns)(sweep_state *, const value *values, value *z);
+  void (*integrate_columns)(sweep_state *, const value *z, value *values);
+} sweeps;
+
+#define POINTS 2
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 3
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 4
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 5
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 6
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 7
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 8
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 9
+#include "fem/kernels/sized_sweeps_cpu.inc"
+#define POINTS 10
+#include "fem/kernels/sized_sweeps_cpu.inc"
+
+static const sweeps *const sweeps_by_points[GP_MAX_APPLY_POINTS + 1] = {
+    NULL,      NULL,      &sweeps_2, &sweeps_3, &sweeps_4,  &sweeps_5,
+    &sweeps_6, &sweeps_7, &sweeps_8, &sweeps_9, &sweeps_10,
+};

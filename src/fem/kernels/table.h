@@ -1,0 +1,57 @@
+// How kernels find a cell's degrees of freedom (DoFs).
+//
+// A kernel works on a batch of cells at a time: one on a GPU, and one for each lane of a vector on
+// a CPU. It copies their values into slots, component by component, each in lexicographic order.
+#ifndef GP_FEM_KERNELS_TABLE_H
+#define GP_FEM_KERNELS_TABLE_H
+
+#include "fem/kernels/limits.h"
+
+// An entry of a table is a DoF's index and these flags.
+#define GP_ENTRY_INDEX 0x3fffffffU
+#define GP_ENTRY_DIRICHLET 0x40000000U
+#define GP_ENTRY_FIRST 0x80000000U // On a GPU: no earlier cell has the DoF.
+#define GP_ENTRY_ABSENT 0xffffffffU
+
+// On a CPU, a batch's entries are grouped in items: an entry for each lane, then their slot. Pairs
+// come first. Their entries stand for two consecutive DoFs, and the second slot is in the high 16
+// bits. Singles follow, and then the items that have flags or absent entries.
+typedef struct gp_batch_items {
+  gp_index start; // Among the entries.
+  int pairs, singles, flagged;
+  unsigned fresh_begin, fresh_end; // The DoFs that no earlier batch has.
+} gp_batch_items;
+
+// The chunks of cells that CPU threads take. A chunk waits for its predecessors, which share DoFs
+// with it, so that sums are always formed in one order.
+typedef struct gp_chunk_graph {
+  int count;
+  const int *cell_starts; // count + 1 of these and of the next.
+  const int *predecessor_starts;
+  const int *predecessors;
+} gp_chunk_graph;
+
+typedef struct gp_cell_table {
+  int dim, axis_nodes, components;
+  const unsigned *entries;     // On a GPU, one for each slot of each cell.
+  const unsigned short *masks; // One for each cell, or NULL if nothing hangs.
+  const gp_axis_matrix *lower_half;
+
+  const gp_batch_items *batches; // These two are for a CPU,
+  gp_chunk_graph chunks;
+  gp_index first_cell, cell_count; // and these for a GPU: the cells of this launch.
+} gp_cell_table;
+
+// How a kernel treats the global vectors.
+typedef struct gp_vector_access {
+  int constrained;  // Dirichlet DoFs read as zero, and get no sums.
+  int copies_fixed; // With `constrained`: y becomes x on Dirichlet DoFs.
+  int overwrites;   // The sums start from zero, not from y.
+  int atomic;       // Cells run in any order. Not with `overwrites`.
+} gp_vector_access;
+
+GP_DEVICE GP_INLINE int gp_tensor_size(int dim, int side) {
+  return dim == 3 ? side * side * side : side * side;
+}
+
+#endif

@@ -1,0 +1,92 @@
+#include "fem/operator.h"
+
+#include "array/copy.h"
+#include "runtime/alloc.h"
+
+#include <stdlib.h>
+
+gp_status gp_operator_create(gp_dtype dtype, bool is_atomic, gp_operator **op) {
+  if (!gp_dtype_is_float(dtype)) {
+    return gp_fail(GP_ERROR_ARGUMENT, "an operator must be f32 or f64, not %s",
+                   gp_dtype_name(dtype));
+  }
+  GP_TRY(GP_ALLOC(*op, 1));
+  **op = (gp_operator){.references = 1, .dtype = dtype, .is_atomic = is_atomic};
+  return GP_OK;
+}
+
+static bool fits(const gp_operator *op, const gp_cell_set *set) {
+  if (op->part_count == 0) {
+    return set->can_overwrite;
+  }
+  const gp_cell_set *first = op->parts[0].set;
+  return set->space == first->space && set->device == first->device &&
+         set->numbering == GP_SHARED_DOFS && first->numbering == GP_SHARED_DOFS;
+}
+
+gp_status gp_operator_add(gp_context *context, gp_operator *op, gp_cell_set *set,
+                          const gp_form *form) {
+  if (!fits(op, set)) {
+    return gp_fail(GP_ERROR_ARGUMENT, "these cells can't be a part of the operator");
+  }
+  gp_operator_part *parts = gp_realloc(op->parts, (size_t)op->part_count + 1, sizeof *parts);
+  if (parts == NULL) {
+    return GP_ERROR_MEMORY;
+  }
+  op->parts = parts;
+  gp_operator_part *part = &parts[op->part_count];
+  *part = (gp_operator_part){0};
+  const gp_status status = gp_operator_part_create(context, set, form, op->dtype, part);
+  if (status != GP_OK) {
+    gp_operator_part_release(part);
+    return status;
+  }
+  op->part_count++;
+  return GP_OK;
+}
+
+gp_operator *gp_operator_retain(gp_operator *op) {
+  op->references++;
+  return op;
+}
+
+void gp_operator_release(gp_operator *op) {
+  if (op != NULL && --op->references == 0) {
+    for (int i = 0; i < op->part_count; i++) {
+      gp_operator_part_release(&op->parts[i]);
+    }
+    free(op->parts);
+    free(op);
+  }
+}
+
+static gp_status apply_parts(gp_context *context, const gp_operator *op, bool constrained,
+                             const gp_array *y, const gp_array *x) {
+  for (int i = 0; i < op->part_count; i++) {
+    const gp_vector_access access = {.constrained = constrained,
+                                     .copies_fixed = constrained && i == 0,
+                                     .overwrites = i == 0,
+                                     .atomic = op->is_atomic};
+    GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, access, y, x));
+  }
+  return GP_OK;
+}
+
+gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool constrained,
+                            const gp_array *y, const gp_array *x) {
+  if (op->part_count == 0) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the operator has no parts");
+  }
+  GP_TRY(gp_check_dofs(op->parts[0].set, op->dtype, x, "the input"));
+  GP_TRY(gp_check_dofs(op->parts[0].set, op->dtype, y, "the output"));
+  gp_array input;
+  gp_array output;
+  GP_TRY(gp_array_stage_input(context, x, y, &input));
+  gp_status status = gp_array_stage_output(context, y, &output);
+  if (status == GP_OK) {
+    status = apply_parts(context, op, constrained, &output, &input);
+    status = gp_array_finish_output(context, y, &output, status);
+  }
+  gp_array_release(&input);
+  return status;
+}

@@ -1,0 +1,28 @@
+// Matrix-free operators: a sum of forms, each over a set of cells or faces of one space.
+#ifndef GP_FEM_OPERATOR_H
+#define GP_FEM_OPERATOR_H
+
+#include "fem/operator_part.h"
+
+typedef struct gp_operator {
+  _Atomic int references;
+  gp_dtype dtype;
+  bool is_atomic;
+  int part_count;
+  gp_operator_part *parts;
+} gp_operator;
+
+gp_status gp_operator_create(gp_dtype dtype, bool is_atomic, gp_operator **op);
+// Only before the operator is used. The first part must reach every DoF. Faces take only a mass.
+gp_status gp_operator_add(gp_context *context, gp_operator *op, gp_cell_set *set,
+                          const gp_form *form);
+gp_operator *gp_operator_retain(gp_operator *op);
+// Safe with NULL.
+void gp_operator_release(gp_operator *op);
+
+// y = A x, for any views. If `constrained`, Dirichlet rows and columns are the identity's. Several
+// threads may do this at once.
+gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool constrained,
+                            const gp_array *y, const gp_array *x);
+
+#endif

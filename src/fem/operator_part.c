@@ -1,0 +1,202 @@
+#include "fem/operator_part.h"
+
+#include "array/copy.h"
+#include "fem/transfer.h"
+#include "runtime/integer.h"
+
+#include <stdlib.h>
+
+enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32, FULL_BLOCK = 256 };
+
+static bool varies_within_cells(const gp_cell_set *set, const gp_form *form) {
+  for (int term = 0; term < GP_TERMS; term++) {
+    const gp_array *values = form->terms[term].values;
+    if (values != NULL && values->size != set->count) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static gp_factor_form choose_form(const gp_cell_set *set, const gp_form *form) {
+  const gp_space *space = set->space;
+  const gp_stiffness stiffness = gp_form_stiffness(form);
+  if (set->on_faces) {
+    return GP_FACTORS_AT_POINTS;
+  }
+  const bool is_diagonal = stiffness == GP_NO_STIFFNESS && form->quadrature == GP_LOBATTO;
+  if (space->order == 1 && stiffness != GP_ELASTICITY && !is_diagonal) {
+    return GP_FACTORS_MATRIX; // 36 numbers, where the points would have up to 189.
+  }
+  if (space->is_affine && !varies_within_cells(set, form)) {
+    return GP_FACTORS_OF_CELLS;
+  }
+  const bool is_trilinear = space->mesh->dim == 3 && space->mesh->geometry_order == 1;
+  if (is_trilinear && stiffness == GP_DIFFUSION && gp_device_is_host(set->device) &&
+      getenv("TRILINEAR")) {
+    return GP_FACTORS_TRILINEAR;
+  }
+  return GP_FACTORS_AT_POINTS;
+}
+
+static gp_factor_layout lay_out_factors(const gp_cell_set *set, const gp_form *form) {
+  const int dim = set->space->mesh->dim;
+  gp_factor_layout layout = {
+      .form = choose_form(set, form), .stiffness = gp_form_stiffness(form), .field_stride = 1};
+  int fields = layout.stiffness == GP_ELASTICITY  ? dim * dim + 3
+               : layout.stiffness == GP_DIFFUSION ? dim * (dim + 1) / 2
+                                                  : 0;
+  if (layout.form == GP_FACTORS_TRILINEAR) {
+    fields = 1;
+    layout.points_start = GP_TRILINEAR_COEFFICIENTS;
+  }
+  layout.mass_field = gp_form_has_mass(form) ? fields++ : -1;
+
+  const int points = gp_point_count(set, form->quadrature);
+  if (layout.form == GP_FACTORS_MATRIX) {
+    layout.batch_stride = (1 << dim) * ((1 << dim) + 1) / 2;
+  } else if (layout.form == GP_FACTORS_OF_CELLS) {
+    layout.batch_stride = fields;
+  } else {
+    // A CPU reads one stream. A GPU's neighbouring threads read neighbouring points.
+    const bool is_host = gp_device_is_host(set->device);
+    layout.batch_stride = layout.points_start + points * fields;
+    layout.point_stride = is_host ? fields : 1;
+    layout.field_stride = is_host ? 1 : points;
+  }
+  return layout;
+}
+
+static void fold(const gp_axis_matrix *matrix, bool transposed, double *folded) {
+  const int rows = transposed ? matrix->columns : matrix->rows;
+  const int columns = transposed ? matrix->rows : matrix->columns;
+  const int column_step = transposed ? rows : 1;
+  for (int row = 0; 2 * row < rows; row++) {
+    const double *entries = matrix->entries + row * (transposed ? 1 : columns);
+    for (int column = 0; 2 * column < columns; column++) {
+      const double low = entries[column * column_step];
+      const double high = entries[(columns - 1 - column) * column_step];
+      folded[row * GP_FOLDED_SIDE + column] = (low + high) / 2;
+      folded[GP_FOLDED_ODD + row * GP_FOLDED_SIDE + column] = (low - high) / 2;
+    }
+  }
+}
+
+static void set_constants(gp_operator_part *part, gp_dtype dtype) {
+  const gp_points nodes = gp_quadrature_points(part->set->space, GP_LOBATTO);
+  gp_axis_matrix values;
+  gp_axis_matrix derivatives;
+  gp_lagrange_matrices(&nodes, &part->points, &values, NULL);
+  gp_lagrange_matrices(&part->points, &part->points, NULL, &derivatives);
+
+  double constants[GP_APPLY_CONSTANTS] = {0};
+  fold(&values, false, constants + GP_TO_POINTS * GP_FOLDED_SIZE);
+  fold(&values, true, constants + GP_FROM_POINTS * GP_FOLDED_SIZE);
+  fold(&derivatives, false, constants + GP_DERIVATIVE * GP_FOLDED_SIZE);
+  fold(&derivatives, true, constants + GP_DERIVATIVE_TRANSPOSED * GP_FOLDED_SIZE);
+  for (int i = 0; i < part->points.count; i++) {
+    constants[GP_POINT_WEIGHTS + i] = part->points.weights[i];
+    constants[GP_POINT_PLACES + i] = part->points.at[i];
+  }
+  for (int i = 0; i < GP_APPLY_CONSTANTS; i++) {
+    if (dtype == GP_F32) {
+      part->args.constants.f32[i] = (float)constants[i];
+    } else {
+      part->args.constants.f64[i] = constants[i];
+    }
+  }
+}
+
+static int64_t factor_bytes(const gp_operator_part *part, gp_dtype dtype) {
+  return part->set->count * part->args.layout.batch_stride * (int64_t)gp_dtype_size(dtype);
+}
+
+gp_status gp_operator_part_create(gp_context *context, gp_cell_set *set, const gp_form *form,
+                                  gp_dtype dtype, gp_operator_part *part) {
+  if (form->quadrature > GP_LOBATTO ||
+      (set->on_faces && gp_form_stiffness(form) != GP_NO_STIFFNESS)) {
+    return gp_fail(GP_ERROR_ARGUMENT, "no kernel applies this form");
+  }
+  part->set = gp_cell_set_retain(set);
+  part->points = gp_quadrature_points(set->space, form->quadrature);
+  part->args.layout = lay_out_factors(set, form);
+  part->args.axis_points =
+      part->args.layout.form == GP_FACTORS_MATRIX ? set->space->order + 1 : part->points.count;
+  set_constants(part, dtype);
+  GP_TRY(gp_cell_set_prepare_table(context, set, dtype));
+  if (set->on_faces) {
+    GP_TRY(gp_rule_create(context, set, &part->points, &part->rule));
+  }
+  GP_TRY(gp_buffer_create(context, set->device, (size_t)factor_bytes(part, dtype), &part->factors));
+  part->args.factors = gp_buffer_data(part->factors);
+  return gp_write_factors(context, set, form, &part->args.layout, dtype, part->factors);
+}
+
+void gp_operator_part_release(gp_operator_part *part) {
+  gp_cell_set_release(part->set);
+  gp_buffer_release(part->factors);
+  gp_buffer_release(part->rule);
+}
+
+// The block of about FULL_BLOCK threads or fewer that leaves the fewest lanes of its warps idle.
+static gp_cell_grid tile_grid(const gp_apply_args *args, gp_dtype dtype) {
+  const int dim = args->table.dim;
+  const int q = args->axis_points;
+  const int cell_threads = args->table.components * (dim == 3 ? q * q : q);
+  const size_t cell_bytes = gp_dtype_size(dtype) * (size_t)(args->table.components * (dim - 1) *
+                                                            gp_tile_array_size(dim, q));
+  int best = 1;
+  double best_use = 0;
+  for (int cells = 1; cells * cell_threads <= FULL_BLOCK; cells++) {
+    const int threads = cells * cell_threads;
+    const double use = threads / (double)gp_max(gp_round_up(threads, WARP), FULL_BLOCK / 2);
+    if (use > best_use + 0.03 && (size_t)cells * cell_bytes <= PORTABLE_SHARED_BYTES) {
+      best = cells;
+      best_use = use;
+    }
+  }
+  return (gp_cell_grid){best * cell_threads, best, (size_t)best * cell_bytes, 0};
+}
+
+static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
+                                   const gp_apply_args *args) {
+  if (gp_device_is_host(device)) {
+    return dtype == GP_F32 ? GP_BEST(gp_apply_f32_cpu) : GP_BEST(gp_apply_f64_cpu);
+  }
+  const gp_apply_kernels *kernels = dtype == GP_F32 ? &gp_apply_f32_gpu : &gp_apply_f64_gpu;
+  return kernels->by_size[args->table.dim - 2][args->axis_points];
+}
+
+gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
+                                 const gp_cell_set *set, gp_vector_access access, const gp_array *y,
+                                 const gp_array *x) {
+  if (access.overwrites && (access.atomic || set->on_faces)) {
+    access.overwrites = false;
+    GP_TRY(gp_array_set_all(context, y, &(double){0}));
+  }
+  if (set->on_faces) {
+    const gp_transfer_launch transfer = {.source = set,
+                                         .target = set,
+                                         .rule = part->rule,
+                                         .points = part->points,
+                                         .factors = part->factors,
+                                         .access = access};
+    return gp_run_transfer(context, &transfer, y, x);
+  }
+  enum { OWN_ACCESSES = 3 };
+  gp_access accesses[OWN_ACCESSES + GP_TABLE_ACCESSES] = {gp_writes(y->buffer), gp_reads(x->buffer),
+                                                          gp_reads(part->factors)};
+  gp_apply_args args = part->args;
+  args.table = gp_cell_set_table(set, y->dtype, accesses + OWN_ACCESSES);
+  args.access = access;
+  args.x = gp_array_data(x);
+  args.y = gp_array_data(y);
+  const gp_launch launch = {.kernel = kernel_for(set->device, y->dtype, &args),
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved = 2 * gp_array_bytes(y) + factor_bytes(part, y->dtype)};
+  const gp_cell_grid grid =
+      gp_device_is_host(set->device) ? (gp_cell_grid){0} : tile_grid(&args, y->dtype);
+  const bool shares_dofs = set->numbering == GP_SHARED_DOFS && !access.atomic;
+  return gp_run_on_cells(context, set, launch, &args.table, grid, shares_dofs);
+}

@@ -1,0 +1,26 @@
+// One form over one set of cells or faces: its factors, and the launch of its kernel.
+#ifndef GP_FEM_OPERATOR_PART_H
+#define GP_FEM_OPERATOR_PART_H
+
+#include "fem/quadrature.h"
+
+typedef struct gp_operator_part {
+  gp_cell_set *set;
+  gp_points points;
+  gp_buffer *factors;
+  gp_buffer *rule;    // For faces.
+  gp_apply_args args; // For cells: all but the table and the vectors.
+} gp_operator_part;
+
+// Starts from all zeros. Release it after a failure too.
+gp_status gp_operator_part_create(gp_context *context, gp_cell_set *set, const gp_form *form,
+                                  gp_dtype dtype, gp_operator_part *part);
+void gp_operator_part_release(gp_operator_part *part);
+
+// Applies it through the prepared table of `set`, which has the part's positions. The arrays are
+// contiguous and apart.
+gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
+                                 const gp_cell_set *set, gp_vector_access access, const gp_array *y,
+                                 const gp_array *x);
+
+#endif

@@ -1,0 +1,13 @@
+// Matrices that give a field's values or gradients at points.
+#ifndef GP_FEM_PROBE_H
+#define GP_FEM_PROBE_H
+
+#include "fem/space/space.h"
+#include "linalg/sparse.h"
+
+// `points` is n x dim, in f64. The matrix has a column for each node, and a row for each point or,
+// for gradients, `dim` rows. `csr` starts as all zeros; release it after a failure too.
+gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_array *points,
+                          bool of_gradients, gp_csr *csr);
+
+#endif

@@ -1,0 +1,59 @@
+#include "fem/space/choice.h"
+
+#include "runtime/alloc.h"
+#include "runtime/integer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_tags(const void *a, const void *b) {
+  const int32_t first = *(const int32_t *)a;
+  const int32_t second = *(const int32_t *)b;
+  return (first > second) - (first < second);
+}
+
+int64_t gp_find_tag(const int32_t *tags, int64_t count, int32_t tag) {
+  const int32_t *found = bsearch(&tag, tags, (size_t)count, sizeof tag, compare_tags);
+  return found != NULL ? found - tags : -1;
+}
+
+static gp_status choose_boundary(const gp_topology *topology, uint8_t *chosen) {
+  uint8_t *uses;
+  GP_TRY(gp_topology_count_side_uses(topology, &uses));
+  const int64_t per_cell = gp_power(3, topology->dim);
+  for (int side = 0; side < 2 * topology->dim; side++) {
+    const int32_t *entities = topology->cell_entities + gp_side_entity(topology->dim, side);
+    for (int64_t cell = 0; cell < topology->cell_count; cell++) {
+      chosen[cell] |= (uses[entities[cell * per_cell]] == 1) << side;
+    }
+  }
+  free(uses);
+  return GP_OK;
+}
+
+static void choose_tagged(const gp_mesh *mesh, const gp_choice *choice, uint8_t *chosen) {
+  for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
+    const gp_tagged_face *face = &mesh->tagged_faces[i];
+    if (gp_find_tag(choice->tags, choice->tag_count, face->tag) >= 0) {
+      chosen[face->cell] |= 1 << face->side;
+    }
+  }
+}
+
+gp_status gp_choose(const gp_mesh *mesh, const gp_choice *choice, uint8_t **chosen) {
+  uint8_t *bits;
+  GP_TRY(GP_ALLOC(bits, mesh->cell_count));
+  if (choice->kind == GP_ALL_CELLS) {
+    memset(bits, 1 << GP_WHOLE_CELL, (size_t)mesh->cell_count);
+  } else if (choice->kind == GP_TAGGED_FACES) {
+    choose_tagged(mesh, choice, bits);
+  } else if (choose_boundary(mesh->topology, bits) != GP_OK) {
+    free(bits);
+    return GP_ERROR_MEMORY;
+  }
+  for (int64_t cell = 0; choice->only_hanging && cell < mesh->cell_count; cell++) {
+    bits[cell] = gp_constraint_mask(mesh, cell) != 0 ? bits[cell] : 0;
+  }
+  *chosen = bits;
+  return GP_OK;
+}

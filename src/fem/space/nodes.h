@@ -1,0 +1,14 @@
+// Where the nodes of a space are.
+#ifndef GP_FEM_SPACE_NODES_H
+#define GP_FEM_SPACE_NODES_H
+
+#include "fem/mesh/cell_map.h"
+#include "fem/space/space.h"
+
+// From a cell's geometry nodes to its nodes in the space.
+gp_axis_map gp_map_to_nodes(const gp_space *space);
+
+// Writes the `dim` coordinates of every node.
+void gp_space_node_coordinates(const gp_space *space, double *coordinates);
+
+#endif

@@ -1,0 +1,148 @@
+#include "fem/space/space.h"
+
+#include "fem/basis.h"
+#include "fem/kernels/table.h"
+#include "fem/mesh/cell_map.h"
+#include "runtime/alloc.h"
+#include "runtime/integer.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef double real;
+#include "fem/kernels/hanging.inc"
+
+// To within the rounding of its coordinates.
+static bool cell_is_affine(const gp_mesh *mesh, int64_t cell) {
+  const int dim = mesh->dim;
+  const int order = mesh->geometry_order;
+  const int count = gp_mesh_nodes_per_cell(mesh);
+  double points[3 * GP_MAX_CELL_NODES];
+  gp_mesh_cell_points(mesh, cell, points);
+  for (int coordinate = 0; coordinate < dim; coordinate++) {
+    const double *x = points + coordinate;
+    double steps[3] = {0};
+    double magnitude = fabs(x[0]);
+    for (int axis = 0; axis < dim; axis++) {
+      const double corner = x[gp_corner_node(dim, order, 1 << axis) * dim];
+      steps[axis] = (corner - x[0]) / order;
+      magnitude += fabs(corner);
+    }
+    for (int node = 0; node < count; node++) {
+      double error = x[node * dim] - x[0];
+      for (int axis = 0, rest = node; axis < dim; axis++, rest /= order + 1) {
+        error -= steps[axis] * (rest % (order + 1));
+      }
+      if (fabs(error) > 4 * DBL_EPSILON * magnitude) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+static gp_status build(gp_space *space) {
+  const gp_mesh *mesh = space->mesh;
+  GP_TRY(gp_partition_create(mesh, space->order, &space->partition));
+  GP_TRY(gp_topology_number_nodes(mesh->topology, space->order, space->partition.cells,
+                                  &space->first_nodes, &space->node_count));
+  space->dof_count = space->node_count * space->components;
+  if (space->dof_count >= GP_ENTRY_INDEX) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the space has %lld DoFs, and the limit is %u",
+                   (long long)space->dof_count, GP_ENTRY_INDEX - 1);
+  }
+  GP_TRY(GP_ALLOC(space->fixed, space->node_count));
+  space->is_affine = true;
+  for (int64_t cell = 0; cell < mesh->cell_count && space->is_affine; cell++) {
+    space->is_affine = cell_is_affine(mesh, cell);
+  }
+  const gp_points nodes = gp_lobatto_points(space->order + 1);
+  space->lower_half = gp_lower_half_matrix(&nodes);
+  return GP_OK;
+}
+
+gp_status gp_space_create(gp_mesh *mesh, int order, int components, gp_space **space) {
+  if (order < 1 || order > GP_MAX_ORDER || components < 1 || components > GP_MAX_COMPONENTS) {
+    return gp_fail(GP_ERROR_ARGUMENT, "there is no space of order %d with %d components", order,
+                   components);
+  }
+  gp_space *made;
+  GP_TRY(GP_ALLOC(made, 1));
+  made->references = 1;
+  made->mesh = gp_mesh_retain(mesh);
+  made->order = order;
+  made->components = components;
+  const gp_status status = build(made);
+  if (status != GP_OK) {
+    gp_space_release(made);
+    return status;
+  }
+  *space = made;
+  return GP_OK;
+}
+
+static void mark_sides(const gp_space *space, int64_t cell, int sides, int bits, uint8_t *marks) {
+  int32_t nodes[GP_MAX_CELL_NODES];
+  gp_space_cell_nodes(space, cell, nodes);
+  for (int local = 0; local < gp_space_nodes_per_cell(space); local++) {
+    for (int axis = 0, rest = local; axis < space->mesh->dim; axis++, rest /= space->order + 1) {
+      const int place = rest % (space->order + 1);
+      const int touched = (place == 0) | (place == space->order) << 1;
+      if (sides >> 2 * axis & touched) {
+        marks[nodes[local]] |= bits;
+      }
+    }
+  }
+}
+
+gp_status gp_space_mark(const gp_space *space, const gp_choice *faces, int bits, uint8_t *marks) {
+  uint8_t *sides;
+  GP_TRY(gp_choose(space->mesh, faces, &sides));
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    if (sides[cell] != 0) {
+      mark_sides(space, cell, sides[cell], bits, marks);
+    }
+  }
+  free(sides);
+  return GP_OK;
+}
+
+gp_space *gp_space_retain(gp_space *space) {
+  space->references++;
+  return space;
+}
+
+void gp_space_release(gp_space *space) {
+  if (space != NULL && --space->references == 0) {
+    gp_mesh_release(space->mesh);
+    gp_partition_release(&space->partition);
+    free(space->first_nodes);
+    free(space->fixed);
+    free(space);
+  }
+}
+
+int64_t gp_space_bytes(const gp_space *space) {
+  const int64_t indices = space->mesh->cell_count + space->mesh->topology->entity_count;
+  return indices * (int64_t)sizeof(int32_t) + space->node_count;
+}
+
+int gp_space_nodes_per_cell(const gp_space *space) {
+  return gp_tensor_size(space->mesh->dim, space->order + 1);
+}
+
+bool gp_space_node_hangs(const gp_space *space, int64_t cell, int local) {
+  const int mask = gp_constraint_mask(space->mesh, cell);
+  const int side = space->order + 1;
+  return mask != 0 &&
+         gp_node_hangs(mask, space->order, local % side, local / side % side, local / side / side);
+}
+
+void gp_space_resolve(const gp_space *space, int64_t cell, bool transposed, int spacing,
+                      double *values) {
+  const int mask = gp_constraint_mask(space->mesh, cell);
+  if (mask != 0) {
+    resolve_cell(&space->lower_half, space->mesh->dim, mask, transposed, spacing, values);
+  }
+}

@@ -1,0 +1,43 @@
+// Continuous elements on a mesh, with nodes at the Gauss-Lobatto points. A space lives on the host.
+// Component c of node i is DoF i * components + c.
+#ifndef GP_FEM_SPACE_SPACE_H
+#define GP_FEM_SPACE_SPACE_H
+
+#include "fem/kernels/limits.h"
+#include "fem/space/choice.h"
+#include "fem/space/partition.h"
+
+typedef struct gp_space {
+  _Atomic int references;
+  gp_mesh *mesh;
+  int order, components;
+  int64_t node_count, dof_count;
+  bool is_affine; // Whether every cell is a parallelogram or a parallelepiped.
+  gp_partition partition;
+  int32_t *first_nodes; // Of the topology's entities, in the order of first use by the partition.
+  uint8_t *fixed;       // For each node, a bit for each component that has a Dirichlet value.
+  gp_axis_matrix lower_half;
+} gp_space;
+
+gp_status gp_space_create(gp_mesh *mesh, int order, int components, gp_space **space);
+// Sets bits in the byte of each node on the faces. `marks` may be `fixed` until the space is used.
+gp_status gp_space_mark(const gp_space *space, const gp_choice *faces, int bits, uint8_t *marks);
+gp_space *gp_space_retain(gp_space *space);
+// Safe with NULL.
+void gp_space_release(gp_space *space);
+
+int64_t gp_space_bytes(const gp_space *space);
+int gp_space_nodes_per_cell(const gp_space *space);
+
+static inline void gp_space_cell_nodes(const gp_space *space, int64_t cell, int32_t *nodes) {
+  gp_topology_cell_nodes(space->mesh->topology, space->order, space->first_nodes, cell, nodes);
+}
+
+// Whether what a cell gathers at its node `local` is its parent's, and belongs somewhere else.
+bool gp_space_node_hangs(const gp_space *space, int64_t cell, int local);
+
+// Turns what a cell has gathered into its own values, which are `spacing` apart; or the transpose.
+void gp_space_resolve(const gp_space *space, int64_t cell, bool transposed, int spacing,
+                      double *values);
+
+#endif
