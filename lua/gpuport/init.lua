@@ -5,6 +5,7 @@ core.mark_package()
 
 ---@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg, gpuport.elementwise
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
+---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 local gp = {}
 
 require "gpuport.streams"
@@ -19,6 +20,7 @@ local lazy_modules = {
   cg = "gpuport.cg",
   fem = "gpuport.fem",
   help = "gpuport.help",
+  surrogate = "gpuport.surrogate",
 }
 
 return setmetatable(gp, {

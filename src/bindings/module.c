@@ -50,6 +50,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_cg(L);
   gp_lua_open_text_files(L);
   gp_lua_open_sparse(L);
+  gp_lua_open_surrogates(L);
 
   lua_pushvalue(L, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &module_key);

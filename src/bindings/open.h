@@ -19,5 +19,6 @@ void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);
 void gp_lua_open_sparse(lua_State *L);
+void gp_lua_open_surrogates(lua_State *L);
 
 #endif
