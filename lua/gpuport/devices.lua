@@ -3,7 +3,6 @@
 local check = require "gpuport.check"
 local config = require "gpuport.config"
 local core = require "gpuport.core"
-local streams = require "gpuport.streams"
 
 ---@class gpuport.devices
 local devices = {}
@@ -205,7 +204,6 @@ end
 ---state uses. The module can be used again afterwards.
 function devices.finalize()
   current, borrowed_names, by_name = nil, {}, {}
-  streams.forget()
   for _, hook in ipairs(finalize_hooks) do
     hook()
   end
@@ -254,6 +252,26 @@ devices.clock = core.clock
 ---@return gpuport.DeviceInfo
 function Device:info()
   return require("gpuport.device_info").of(self)
+end
+
+---A new stream, or with an index, that stream of the device's pool. Indices wrap around the pool,
+---so a loop can pass its counter.
+---@param index? integer From 1.
+---@return gpuport.Stream
+function Device:stream(index)
+  return require("gpuport.streams").get(self, index)
+end
+
+---The stream that takes work unless another is chosen. On the host it runs work at once.
+---@return gpuport.Stream
+function Device:default_stream()
+  return require("gpuport.streams").default(self)
+end
+
+---The stream that takes this coroutine's work on the device.
+---@return gpuport.Stream
+function Device:current_stream()
+  return require("gpuport.streams").current(self)
 end
 
 ---A grid and block with a thread for each item of a count, or each cell of a box.

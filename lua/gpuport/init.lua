@@ -8,7 +8,6 @@ core.mark_package()
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 local gp = {}
 
-require "gpuport.streams"
 for _, part in ipairs { "gpuport.devices", "gpuport.arrays", "gpuport.elementwise", "gpuport.linalg" } do
   for name, value in pairs(require(part)) do
     gp[name] = value

@@ -6,9 +6,6 @@ local core = require "gpuport.core"
 
 local streams = {}
 
----@class gpuport.Device
-local Device = core.classes.Device.methods
-
 ---@class gpuport.Stream
 local Stream = core.classes.Stream.methods
 
@@ -59,35 +56,34 @@ local function choose(device, stream)
   core.choose_stream(device, stream)
 end
 
----A new stream, or with an index, that stream of the device's pool. Indices wrap around the pool,
----so a loop can pass its counter.
----@param index? integer From 1.
+---@param device gpuport.Device
+---@param index? integer
 ---@return gpuport.Stream
-function Device:stream(index)
+function streams.get(device, index)
   if index == nil then
-    return core.new_stream(self)
+    return core.new_stream(device)
   end
   local wrapped = (check.integer(index, "the stream's index", 1) - 1) % config.values.streams + 1
-  return pooled_stream(self, wrapped)
+  return pooled_stream(device, wrapped)
 end
 
----The stream that takes work unless another is chosen. On the host it runs work at once.
+---@param device gpuport.Device
 ---@return gpuport.Stream
-function Device:default_stream()
-  return pooled_stream(self, DEFAULT)
+function streams.default(device)
+  return pooled_stream(device, DEFAULT)
 end
 
----The stream that takes this coroutine's work on the device.
+---@param device gpuport.Device
 ---@return gpuport.Stream
-function Device:current_stream()
+function streams.current(device)
   local by_device = chosen[coroutine.running()]
-  local stream = by_device and by_device[self]
+  local stream = by_device and by_device[device]
   if stream and stream.freed then
-    choose(self, nil)
+    choose(device, nil)
   elseif stream then
     return stream
   end
-  return pooled_stream(self, DEFAULT)
+  return pooled_stream(device, DEFAULT)
 end
 
 ---Sends this coroutine's later work on the stream's device to the stream.
@@ -136,9 +132,8 @@ function core.classes.Event.meta.__tostring(event)
   return event.freed and "event (freed)" or "event on " .. event.device.label
 end
 
----Drops the pools and every coroutine's choice.
-function streams.forget()
+require("gpuport.devices").on_finalize(function()
   pools, chosen = {}, setmetatable({}, { __mode = "k" })
-end
+end)
 
 return streams

@@ -14,6 +14,10 @@ support.on_each_device("memory", function(device)
   end
 
   it("is counted while in use, and pooled or released afterwards", function()
+    local previous = gp.configure { pool_limit = "auto" }
+    finally(function()
+      gp.configure(previous)
+    end)
     local before = settled_usage()
     local x = gp.zeros(1 << 13)
     assert.equal(before.in_use + (1 << 16), device:memory().in_use)
@@ -23,7 +27,7 @@ support.on_each_device("memory", function(device)
     assert.equal(before.in_use, after.in_use)
     assert.equal(device.backend == "debug" and 0 or 1 << 16, after.pooled)
     assert.is_true(after.free > 0 and after.free <= after.total)
-    gp.configure(gp.configure { pool_limit = 0 })
+    gp.configure { pool_limit = 0 }
     assert.equal(0, device:memory().pooled)
   end)
 

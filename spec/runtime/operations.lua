@@ -41,6 +41,29 @@ function operations.profile()
   return sum
 end
 
+function operations.statistics()
+  local x = gp.random({ 3, 5 }, { seed = 1 })
+  local sorted = gp.concat({ x, x:cumsum { axis = 2 } }):sorted { axis = 2 }
+  return tostring(sorted:gather(gp.array({ 2, 1 }, { dtype = "i64" }))) .. x:median()
+end
+
+function operations.array_files()
+  local path = os.tmpname()
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      os.remove(path)
+      os.remove(path .. ".npy")
+    end,
+  })
+  gp.linspace(0, 1, 5):save(path .. ".npy")
+  return gp.load(path .. ".npy"):sum()
+end
+
+function operations.sparse_matrices()
+  local entries = { shape = { 2, 3 }, rows = { 1, 2, 1 }, cols = { 3, 1, 1 }, values = { 1, 2, 3 } }
+  return tostring(gp.sparse(entries)(gp.array { 1, 2, 3 }))
+end
+
 function operations.meshes()
   local fem = require "gpuport.fem.mesh"
   local mesh = fem.load("spec/fem/mesh/files/block.inp"):refine { cells = { 1 } }

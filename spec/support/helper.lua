@@ -2,3 +2,4 @@
 -- layer extends classes that live as long as the Lua state, so it is loaded once, here.
 
 require "gpuport"
+require "gpuport.streams"
