@@ -1,4 +1,5 @@
 #include "array/generate_kernels.h"
+#include "portable/vector.h"
 #include "runtime/chunks.h"
 #include "runtime/integer.h"
 
@@ -10,14 +11,55 @@ typedef struct word_batch {
   unsigned words[4][PAIRS];
 } word_batch;
 
+// A word in the low half of each lane. The high halves mean nothing.
+typedef gp_bits lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
+typedef unsigned packed_lanes __attribute__((vector_size(GP_VECTOR_BYTES / 2)));
+
+static inline lanes widening_product(lanes words, unsigned factor) {
+#if defined(__AVX512F__)
+  return (lanes)_mm512_mul_epu32((__m512i)words, _mm512_set1_epi64(factor));
+#elif defined(__AVX2__)
+  return (lanes)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
+#else
+  return (words & UINT32_MAX) * factor;
+#endif
+}
+
+static inline void philox_round(lanes words[4], gp_bits seed, unsigned round) {
+  const lanes times_a = widening_product(words[0], GP_PHILOX_FACTOR_A);
+  const lanes times_c = widening_product(words[2], GP_PHILOX_FACTOR_C);
+  words[0] = times_c >> 32 ^ (words[1] ^ gp_philox_low_key(seed, round));
+  words[1] = times_c;
+  words[2] = times_a >> 32 ^ (words[3] ^ gp_philox_high_key(seed, round));
+  words[3] = times_a;
+}
+
+// gp_philox for a batch, which compilers vectorise poorly by themselves. Doing a round for the
+// whole batch hides the latency of its multiplications.
 static void draw_words(const gp_generate_args *args, int64_t first_counter,
                        word_batch *restrict batch) {
-  for (int k = 0; k < PAIRS; k++) {
-    const gp_random_words random =
-        gp_philox(args->seed, args->stream, (gp_bits)(first_counter + k));
+  enum { VECTORS = PAIRS / GP_LANES_F64 };
+  lanes counters, words[VECTORS][4];
+  for (int lane = 0; lane < GP_LANES_F64; lane++) {
+    counters[lane] = (gp_bits)(first_counter + lane);
+  }
+  for (int k = 0; k < VECTORS; k++, counters += GP_LANES_F64) {
+    words[k][0] = counters;
+    words[k][1] = counters >> 32;
+    words[k][2] = (lanes){0} + args->stream;
+    words[k][3] = words[k][2] >> 32;
+  }
+  for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round += 2) {
+    for (int k = 0; k < VECTORS; k++) {
+      philox_round(words[k], args->seed, round);
+      philox_round(words[k], args->seed, round + 1);
+    }
+  }
+  for (int k = 0; k < VECTORS; k++) {
     GP_ALWAYS_UNROLL
     for (int word = 0; word < 4; word++) {
-      batch->words[word][k] = random.word[word];
+      const packed_lanes packed = __builtin_convertvector(words[k][word], packed_lanes);
+      memcpy(&batch->words[word][k * GP_LANES_F64], &packed, sizeof packed);
     }
   }
 }

@@ -31,17 +31,29 @@ typedef struct gp_random_words {
 } gp_random_words;
 
 // Philox4x32-10: Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
+#define GP_PHILOX_FACTOR_A 0xD2511F53U
+#define GP_PHILOX_FACTOR_C 0xCD9E8D57U
+enum { GP_PHILOX_ROUNDS = 10 };
+
+GP_ELEMENTAL unsigned gp_philox_low_key(gp_bits seed, unsigned round) {
+  return (unsigned)seed + round * 0x9E3779B9U;
+}
+
+GP_ELEMENTAL unsigned gp_philox_high_key(gp_bits seed, unsigned round) {
+  return (unsigned)(seed >> 32) + round * 0xBB67AE85U;
+}
+
 GP_ELEMENTAL gp_random_words gp_philox(gp_bits seed, gp_bits stream, gp_bits counter) {
   unsigned a = (unsigned)counter, b = (unsigned)(counter >> 32);
   unsigned c = (unsigned)stream, d = (unsigned)(stream >> 32);
   GP_ALWAYS_UNROLL
-  for (unsigned round = 0; round < 10; round++) {
-    const unsigned high_a = (unsigned)((gp_bits)a * 0xD2511F53U >> 32), low_a = a * 0xD2511F53U;
-    const unsigned high_c = (unsigned)((gp_bits)c * 0xCD9E8D57U >> 32), low_c = c * 0xCD9E8D57U;
-    a = high_c ^ b ^ ((unsigned)seed + round * 0x9E3779B9U);
-    b = low_c;
-    c = high_a ^ d ^ ((unsigned)(seed >> 32) + round * 0xBB67AE85U);
-    d = low_a;
+  for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round++) {
+    const gp_bits times_a = (gp_bits)a * GP_PHILOX_FACTOR_A,
+                  times_c = (gp_bits)c * GP_PHILOX_FACTOR_C;
+    a = (unsigned)(times_c >> 32) ^ b ^ gp_philox_low_key(seed, round);
+    b = (unsigned)times_c;
+    c = (unsigned)(times_a >> 32) ^ d ^ gp_philox_high_key(seed, round);
+    d = (unsigned)times_a;
   }
   const gp_random_words words = {{a, b, c, d}};
   return words;

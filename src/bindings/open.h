@@ -12,6 +12,7 @@ void gp_lua_open_profiler(lua_State *L);
 void gp_lua_open_memory(lua_State *L);
 void gp_lua_open_streams(lua_State *L);
 void gp_lua_open_arrays(lua_State *L);
+void gp_lua_open_folders(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);
 void gp_lua_open_graphs(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);

@@ -1,0 +1,113 @@
+-- gp.help: finds the annotations of a name, a function or an object, and prints them.
+
+local check = require "gpuport.check"
+local index = require "gpuport.help.index"
+local text = require "gpuport.help.text"
+
+local topics = table.move(index.modules, 1, #index.modules, 1, {})
+table.move(index.classes, 1, #index.classes, #topics + 1, topics)
+
+---The help of every member that passes a test.
+---@param matches fun(topic: gpuport._Topic, member: gpuport._Member): boolean?
+---@return string?
+local function members_where(matches)
+  local pages = {}
+  for _, topic in ipairs(topics) do
+    for _, member in ipairs(topic.members) do
+      if matches(topic, member) then
+        table.insert(pages, text.member(topic, member))
+      end
+    end
+  end
+  return pages[1] and table.concat(pages, "\n\n")
+end
+
+---@param word string
+---@return string
+local function advice_for(word)
+  local names = {}
+  for _, topic in ipairs(topics) do
+    table.insert(names, topic.title)
+    for _, member in ipairs(topic.members) do
+      table.insert(names, member.name)
+    end
+  end
+  return check.suggestion(word, names):match "^did you.*" or "gp.help() lists the names"
+end
+
+---@param written string Such as "zeros", "fem.space", "Array", "Array:sum" or "x:sum()".
+---@return string
+local function by_name(written)
+  local name = written:gsub("[%s()]", ""):gsub(":", "."):gsub("^gpuport%f[.\0]", "gp")
+  for _, topic in ipairs(topics) do
+    if topic.title == name or topic.title == "gp." .. name or "gp." .. topic.title == name then
+      return text.topic(topic)
+    end
+  end
+  local owner, word = name:match "^(.-)%.?([^.]*)$"
+  local page = members_where(function(topic, member)
+    return member.name == word and (topic.title == owner or topic.title == "gp." .. owner)
+  end) or members_where(function(topic, member)
+    return member.name == word and (topic.path ~= nil or index.is_function(member))
+  end) or members_where(function(_, member)
+    return member.name == word
+  end)
+  if not page then
+    check.fail("there is no help for %s; %s", check.describe(written), advice_for(word))
+  end
+  return page --[[@as string]]
+end
+
+---Where a Lua function is defined, as a member's `place` gives it.
+---@param value any
+---@return string?
+local function place_of(value)
+  local info = type(value) == "function" and debug.getinfo(value, "S")
+  return info and info.source:sub(2) .. ":" .. info.linedefined or nil
+end
+
+---The class of an object: the one that its metatable names, or that defines one of its methods.
+---@param object any
+---@return gpuport._Topic?
+local function class_of(object)
+  local meta = debug.getmetatable(object) or {}
+  if index.topic_of_type[meta.__name] then
+    return index.topic_of_type[meta.__name]
+  end
+  local methods = type(meta.__index) == "table" and meta.__index or {}
+  for _, class in ipairs(index.classes) do
+    for _, member in ipairs(class.members) do
+      if place_of(methods[member.name]) == member.place then
+        return class
+      end
+    end
+  end
+end
+
+---@param value any
+---@return string?
+local function by_value(value)
+  local holders = {}
+  for _, topic in ipairs(topics) do
+    holders[topic] = index.holder(topic) or {}
+    if rawequal(holders[topic], value) then
+      return text.topic(topic)
+    end
+  end
+  local class, place = class_of(value), place_of(value)
+  return members_where(function(topic, member)
+    return rawequal(rawget(holders[topic], member.name), value) or member.place == place
+  end) or class and text.topic(class)
+end
+
+---@param ... any
+return function(...)
+  local thing = ...
+  local page = select("#", ...) == 0 and text.overview()
+    or type(thing) == "string" and by_name(thing)
+    or thing ~= nil and by_value(thing)
+  if not page then
+    check.fail("there is no help for %s; gp.help() lists the names", check.describe(thing))
+  end
+  io.write(page, "\n")
+end
