@@ -2,6 +2,8 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+require "gpuport.formulas.operators"
+require "gpuport.formulas.reductions"
 
 ---@class gpuport.elementwise
 local elementwise = {}
@@ -13,6 +15,7 @@ local elementwise = {}
 
 local apply = require "gpuport.formulas.apply"
 
+---@param op string
 ---@return gpuport.Unary
 local function unary(op)
   return function(x)
@@ -20,6 +23,7 @@ local function unary(op)
   end
 end
 
+---@param op string
 ---@return gpuport.Binary
 local function binary(op)
   return function(a, b)
@@ -262,7 +266,19 @@ end
 ---@return any
 function elementwise.astype(x, dtype)
   core.cast_number(0, dtype) -- Checks the dtype.
+  if check.is(x, "Array") then
+    return (x --[[@as gpuport.Array]]):astype(dtype)
+  end
   return apply("cast", 1, x, nil, nil, dtype)
+end
+
+---Makes one kernel of a function of numbers, which then runs on arrays in one pass with no
+---temporaries. The function is traced now, so what it captures is read now.
+---@param body function
+---@param options? {arguments?: integer} How many arguments it takes, if it is declared with `...`.
+---@return gpuport.Formula
+function elementwise.fuse(body, options)
+  return require "gpuport.formulas.fuse"(body, options)
 end
 
 return elementwise

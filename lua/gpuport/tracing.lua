@@ -3,6 +3,7 @@
 
 local check = require "gpuport.check"
 local check_branches = require "gpuport.tracing.branches"
+local metamethods = require "gpuport.formulas.metamethods"
 local numbers = require "gpuport.tracing.numbers"
 
 local tracing = {}
@@ -18,6 +19,7 @@ local tracing = {}
 ---@field outputs integer[] The node of each result.
 
 -- Lua's own messages use this name: "number expected, got ...".
+---@type table<string, any>
 local Traced = { __name = "traced value (which needs gp's functions, not math's)" }
 
 local is_recording = setmetatable({}, { __mode = "k" }) -- By graph.
@@ -74,6 +76,11 @@ end
 function tracing.record(op, arity, a, b, c, value)
   local graph = graph_of(a) or graph_of(b) or graph_of(c)
   if not graph then
+    for _, operand in pairs { a, b, c } do
+      if type(operand) == "table" and not is_traced(operand) then
+        check.expected(operand, "each operand", "an array or a number")
+      end
+    end
     return numbers.operations[op](plain(a), value or plain(b), plain(c))
   end
   a = node_of(graph, a, "each operand")
@@ -82,7 +89,7 @@ function tracing.record(op, arity, a, b, c, value)
   return traced(graph, append(graph, op, a, b, c, value))
 end
 
-for op, metamethod in pairs(numbers.metamethods) do
+for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
   Traced[metamethod] = function(a, b)
     return tracing.record(op, arity, a, b)

@@ -1,6 +1,7 @@
 #include "array/blas.h"
 
 #include "array/blas_kernels.h"
+#include "array/copy.h"
 #include "portable/block_sum.h"
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
@@ -19,8 +20,9 @@ static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
   return dtype == GP_F32 ? kernels->f32[operation] : kernels->f64[operation];
 }
 
-static gp_status update(gp_context *context, gp_blas_operation operation, const gp_array *y,
-                        double factor, const gp_array *x, int passes) {
+static gp_status update_contiguous(gp_context *context, gp_blas_operation operation,
+                                   const gp_array *y, double factor, const gp_array *x,
+                                   int passes) {
   if (y->size == 0) {
     return GP_OK;
   }
@@ -35,6 +37,36 @@ static gp_status update(gp_context *context, gp_blas_operation operation, const 
     launch.shape = gp_shape_for_loop(device, launch.kernel, gp_groups(y->size, ITEMS_PER_THREAD));
   }
   return gp_run(context, device, &launch);
+}
+
+static gp_status check_float(const gp_array *array) {
+  if (!gp_dtype_is_float(array->dtype)) {
+    return gp_fail(GP_ERROR_ARGUMENT, "this operation needs f32 or f64, got %s",
+                   gp_dtype_name(array->dtype));
+  }
+  return GP_OK;
+}
+
+static gp_status update_copies(gp_context *context, gp_blas_operation operation, const gp_array *y,
+                               double factor, const gp_array *x, int passes) {
+  gp_array staged_y = {0}, staged_x = {0};
+  GP_TRY(gp_array_stage_input(context, y, NULL, &staged_y));
+  gp_status status = x != y ? gp_array_stage_input(context, x, &staged_y, &staged_x) : GP_OK;
+  if (status == GP_OK) {
+    status = update_contiguous(context, operation, &staged_y, factor,
+                               x != y ? &staged_x : &staged_y, passes);
+  }
+  gp_array_release(&staged_x);
+  return gp_array_finish_output(context, y, &staged_y, status);
+}
+
+static gp_status update(gp_context *context, gp_blas_operation operation, const gp_array *y,
+                        double factor, const gp_array *x, int passes) {
+  if (gp_blas_needs_no_copy(y, x)) {
+    return update_contiguous(context, operation, y, factor, x, passes);
+  }
+  GP_TRY(check_float(y));
+  return update_copies(context, operation, y, factor, x, passes);
 }
 
 gp_status gp_array_fill(gp_context *context, const gp_array *y, double value) {
@@ -79,8 +111,9 @@ static gp_status reduce_into(gp_context *context, gp_blas_operation operation, c
                              .bytes_moved = blocks * (int64_t)sizeof(double)});
 }
 
-static gp_status reduce(gp_context *context, gp_blas_operation operation, const gp_array *x,
-                        const gp_array *y, double factor, double *result) {
+static gp_status reduce_contiguous(gp_context *context, gp_blas_operation operation,
+                                   const gp_array *x, const gp_array *y, double factor,
+                                   double *result) {
   gp_device *device = gp_array_device(x);
   const int64_t wanted = gp_groups(x->size, (int64_t)GP_BLAS_THREADS * ITEMS_PER_THREAD);
   const int64_t blocks =
@@ -93,6 +126,23 @@ static gp_status reduce(gp_context *context, gp_blas_operation operation, const 
     status = gp_buffer_read(context, sums, 0, result, sizeof *result);
   }
   gp_buffer_release(sums);
+  return status;
+}
+
+static gp_status reduce(gp_context *context, gp_blas_operation operation, const gp_array *x,
+                        const gp_array *y, double factor, double *result) {
+  GP_TRY(check_float(x));
+  if (x->is_contiguous && y->is_contiguous) {
+    return reduce_contiguous(context, operation, x, y, factor, result);
+  }
+  gp_array staged_x = {0}, staged_y = {0};
+  GP_TRY(gp_array_stage_input(context, x, NULL, &staged_x));
+  gp_status status = gp_array_stage_input(context, x == y ? &staged_x : y, NULL, &staged_y);
+  if (status == GP_OK) {
+    status = reduce_contiguous(context, operation, &staged_x, &staged_y, factor, result);
+  }
+  gp_array_release(&staged_x);
+  gp_array_release(&staged_y);
   return status;
 }
 

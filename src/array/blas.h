@@ -1,12 +1,18 @@
-// The vector operations that solvers spend their time in, on contiguous f32 and f64 arrays.
+// The vector operations that solvers spend their time in, on f32 and f64 arrays. Views with
+// gaps, and arrays that overlap, go through copies.
 #ifndef GP_ARRAY_BLAS_H
 #define GP_ARRAY_BLAS_H
 
-#include "array/array.h"
+#include "array/view.h"
+
+static inline bool gp_blas_needs_no_copy(const gp_array *y, const gp_array *x) {
+  return gp_dtype_is_float(y->dtype) && y->is_contiguous && x->is_contiguous &&
+         (x->buffer != y->buffer || x->offset == y->offset || !gp_arrays_overlap(x, y));
+}
 
 gp_status gp_array_fill(gp_context *context, const gp_array *y, double value);
 gp_status gp_array_scale(gp_context *context, const gp_array *y, double factor);
-// y += factor * x. The two are the same array or don't overlap.
+// y += factor * x.
 gp_status gp_array_axpy(gp_context *context, const gp_array *y, double factor, const gp_array *x);
 
 // These add in f64, in an order that depends only on the size and the device, and wait for it.

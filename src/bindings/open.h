@@ -15,6 +15,7 @@ void gp_lua_open_arrays(lua_State *L);
 void gp_lua_open_folders(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);
 void gp_lua_open_graphs(lua_State *L);
+void gp_lua_open_formulas(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);
 void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);

@@ -119,6 +119,27 @@ static inline void gp_streaming_fence(void) {
 #endif
 }
 
+// A bit for each lane in which a < b.
+static inline unsigned gp_less_bits_f64(gp_vector_f64 a, gp_vector_f64 b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+  return (unsigned)_mm256_movemask_pd((__m256d)(a < b));
+#else
+  return (a[0] < b[0]) | (a[1] < b[1]) << 1;
+#endif
+}
+
+static inline unsigned gp_less_bits_f32(gp_vector_f32 a, gp_vector_f32 b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+  return (unsigned)_mm256_movemask_ps((__m256)(a < b));
+#else
+  return (a[0] < b[0]) | (a[1] < b[1]) << 1 | (a[2] < b[2]) << 2 | (a[3] < b[3]) << 3;
+#endif
+}
+
 static inline double gp_lane_sum(gp_vector_f64 vector) {
   double sum = vector[0];
   for (int lane = 1; lane < GP_LANES_F64; lane++) {

@@ -25,6 +25,7 @@ typedef struct gp_node {
 } gp_node;
 
 typedef struct gp_graph gp_graph;
+struct gp_choice;
 
 // An operation that a family adds. It takes and gives the tape's float type, and is never folded.
 // `data` is the family_data of whatever runs it. On a GPU, see GP_THREAD_FAMILY in thread.inc.
@@ -35,9 +36,10 @@ typedef struct gp_family_op {
   void (*run_block)(void *data, const gp_instruction *instruction, void *result,
                     const void *const operands[3], int count);
   // Bounds the results in GP_INTERVAL_LANES boxes. Each pointer is to a gp_intervals_f32 or _f64
-  // (interval.h). NULL means that nothing is known.
+  // (interval.h). `choice` starts as zeros, and may name the boxes throughout which the result is
+  // operand 0, or operand 1. NULL means that nothing is known.
   void (*run_intervals)(void *data, const gp_instruction *instruction, void *result,
-                        const void *const operands[3]);
+                        const void *const operands[3], struct gp_choice *choice);
   // Appends nodes for the derivative of `node` by its operand number `operand`, and gives the last.
   // Appending moves the list, so copy the node first. NULL means that it has no derivative.
   gp_node_id (*partial)(gp_graph *graph, gp_node_id node, int operand);

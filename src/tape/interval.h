@@ -23,6 +23,10 @@
 
 enum { GP_INTERVAL_LANES = 16 };
 
+// As the payload of a min or a max, this says that only the sign of its result matters, which lets
+// it drop an operand whose sign is known. The shortened program then keeps only signs.
+enum { GP_SIGN_ONLY = 1 };
+
 typedef uint16_t gp_lanes; // A bit for each box.
 
 typedef struct gp_intervals_f32 {
@@ -44,8 +48,9 @@ typedef struct gp_interval_runner {
   const gp_scalar *scalars;
   const gp_family_op *family_ops;
   void *family_data;
-  void *memory;
-  int register_count;
+  void *registers;
+  uint32_t *marks; // For each register, and zero between calls.
+  uint32_t *spare_numbers;
 } gp_interval_runner;
 
 // The runner then serves the program and all that are shortened from it.
@@ -60,7 +65,7 @@ typedef struct gp_interval_interpreter {
 GP_DECLARE_PER_ISA(gp_interval_interpreter, gp_interval_cpu);
 
 // `inputs` and `outputs` are arrays of gp_intervals_f32 or _f64, one for each of the program's.
-// Sets `first` and `second` of each instruction's choice.
+// Sets `first` and `second` of each instruction's choice, unless `choices` is NULL.
 static inline void gp_interval_run(gp_interval_runner *runner, const gp_program *program,
                                    const void *inputs, void *outputs, gp_choice *choices) {
   GP_BEST(gp_interval_cpu)->run(runner, program, inputs, outputs, choices);

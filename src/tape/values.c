@@ -142,6 +142,25 @@ static bool has_exact_reciprocal(double divisor) {
   return fabs(frexp(divisor, &exponent)) == 0.5 && abs(exponent) < 100;
 }
 
+// Moves a factor's minus sign to a uniform factor, or else outside, where a sum can absorb it and
+// intervals can see that -x * x is a square.
+static int32_t move_negation(gp_values *values, const gp_value *product) {
+  for (int side = 0; side < 2; side++) {
+    const gp_value factor = values->items[product->operands[side]];
+    const int32_t other = product->operands[1 - side];
+    if (factor.op != GP_OP_NEG || factor.level != GP_LEVEL_POINT) {
+      continue;
+    }
+    if (values->items[other].level != GP_LEVEL_POINT) {
+      return add_like(values, product, GP_OP_MUL, factor.operands[0],
+                      add_like(values, product, GP_OP_NEG, other, GP_NO_VALUE));
+    }
+    return add_like(values, product, GP_OP_NEG,
+                    add_like(values, product, GP_OP_MUL, factor.operands[0], other), GP_NO_VALUE);
+  }
+  return GP_NO_VALUE;
+}
+
 // A simpler value, or GP_NO_VALUE. But for powers, these rules hold for NaN, infinity and -0 too,
 // which is why x + 0 and x * 0 aren't among them.
 static int32_t simplify(gp_values *values, const gp_value *value) {
@@ -153,6 +172,9 @@ static int32_t simplify(gp_values *values, const gp_value *value) {
   case GP_OP_NEG:
     return values->items[a].op == GP_OP_NEG ? values->items[a].operands[0] : GP_NO_VALUE;
   case GP_OP_ADD:
+    if (values->items[a].op == GP_OP_NEG) {
+      return add_like(values, value, GP_OP_SUB, b, values->items[a].operands[0]);
+    }
     return b_is_negation ? add_like(values, value, GP_OP_SUB, a, negated) : GP_NO_VALUE;
   case GP_OP_SUB:
     if (number == 0 && !signbit(number)) {
@@ -160,7 +182,7 @@ static int32_t simplify(gp_values *values, const gp_value *value) {
     }
     return b_is_negation ? add_like(values, value, GP_OP_ADD, a, negated) : GP_NO_VALUE;
   case GP_OP_MUL:
-    return number == 1 ? a : GP_NO_VALUE;
+    return number == 1 ? a : move_negation(values, value);
   case GP_OP_DIV:
     return has_exact_reciprocal(number)
                ? add_like(values, value, GP_OP_MUL, a, add_real(values, value->dtype, 1 / number))

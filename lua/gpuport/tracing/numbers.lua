@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local metamethods = require "gpuport.formulas.metamethods"
 
 local numbers = {}
 
@@ -30,24 +31,6 @@ local operators = {
   ["or"] = function(a, b) return a | b end,
   xor = function(a, b) return a ~ b end,
   ["not"] = function(a) return ~a end,
-}
-
----The metamethod of each operation that has an operator.
-numbers.metamethods = {
-  add = "__add",
-  sub = "__sub",
-  mul = "__mul",
-  div = "__div",
-  idiv = "__idiv",
-  mod = "__mod",
-  pow = "__pow",
-  neg = "__unm",
-  shl = "__shl",
-  shr = "__shr",
-  ["and"] = "__band",
-  ["or"] = "__bor",
-  xor = "__bxor",
-  ["not"] = "__bnot",
 }
 
 ---By name. Each takes numbers and booleans.
@@ -81,7 +64,7 @@ end
 -- A comparison of plain numbers gives a boolean, since `if` takes the number 0 for true. So that
 -- formulas can go on to use it as a mask, booleans get the operators.
 local boolean_operators = {}
-for name, metamethod in pairs(numbers.metamethods) do
+for name, metamethod in pairs(metamethods) do
   boolean_operators[metamethod] = function(a, b)
     local meta = type(b) ~= "boolean" and debug.getmetatable(b)
     return (meta and meta[metamethod] or operations[name])(a, b)
