@@ -47,7 +47,7 @@ local function audit(topic)
     local name = index.full_name(topic, member)
     if member.description == "" then
       complain("%s: %s has no description", member.place, name)
-    elseif undocumented and not undocumented[member.name] then
+    elseif topic.path and not undocumented[member.name] then
       complain("%s: %s is documented, but doesn't exist", member.place, name)
     end
     if undocumented then

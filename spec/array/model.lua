@@ -128,6 +128,27 @@ function model.assert_equal(expected, array)
   end
 end
 
+-- Asserts that each case's call raises its text: {text, function, arguments...}.
+function model.assert_refusals(cases)
+  for _, case in ipairs(cases) do
+    local ok, message = pcall(table.unpack(case, 2))
+    assert.is_false(ok, "expected the error: " .. case[1])
+    assert.matches("model%.lua:%d+: ", message) -- The caller's line.
+    assert.matches(case[1], message, 1, true)
+  end
+end
+
+-- What a call writes to the default output.
+function model.output_of(action, ...)
+  local previous, file <close> = io.output(), io.tmpfile()
+  io.output(file)
+  local ok, message = pcall(action, ...)
+  io.output(previous)
+  assert(ok, message)
+  file:seek "set"
+  return file:read "a"
+end
+
 -- Runs `trial(dtype)` many times from a fixed seed.
 function model.trials(count, trial)
   for seed = 1, count do

@@ -1,0 +1,5 @@
+find_package(PNG)
+if(PNG_FOUND)
+  add_executable(png_pixels ${CMAKE_CURRENT_LIST_DIR}/png_pixels.c)
+  target_link_libraries(png_pixels PRIVATE PNG::PNG)
+endif()
