@@ -76,11 +76,6 @@ end
 function tracing.record(op, arity, a, b, c, value)
   local graph = graph_of(a) or graph_of(b) or graph_of(c)
   if not graph then
-    for _, operand in pairs { a, b, c } do
-      if type(operand) == "table" and not is_traced(operand) then
-        check.expected(operand, "each operand", "an array or a number")
-      end
-    end
     return numbers.operations[op](plain(a), value or plain(b), plain(c))
   end
   a = node_of(graph, a, "each operand")
@@ -88,6 +83,8 @@ function tracing.record(op, arity, a, b, c, value)
   c = arity > 2 and node_of(graph, c, "each operand") or nil
   return traced(graph, append(graph, op, a, b, c, value))
 end
+
+Traced._record = tracing.record
 
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2

@@ -1,4 +1,5 @@
 local gp = require "gpuport"
+local samples = require "spec.tape.samples"
 local support = require "spec.support"
 
 local function random_values(count)
@@ -29,6 +30,47 @@ support.on_each_device("vector operations", function()
       end
     end)
   end
+
+  it("match plain loops on any view, in any dtype", function()
+    math.randomseed(2)
+    for _, dtype in ipairs(samples.dtypes) do
+      for _ = 1, 6 do
+        local shape = samples.shape(3, 5)
+        local x, xs = samples.array(shape, dtype)
+        local y, ys = samples.array(shape, dtype)
+        local dot, squares, updated = 0, 0, {}
+        for i = 1, #xs do
+          dot, squares = dot + xs[i] * ys[i], squares + xs[i] ^ 2
+          updated[i] = samples.stored(3 * (ys[i] + 2 * xs[i]), dtype)
+        end
+        assert.equal(dot, x:dot(y))
+        assert.equal(math.sqrt(squares), x:norm())
+        assert.same(updated, samples.elements(y:axpy(2, x):scale(3.0)))
+        assert.equal(7 * #xs, y:fill(7):sum())
+      end
+    end
+  end)
+
+  it("treat an overlapping x as a copy", function()
+    local m = gp.array { { 1, 2 }, { 3, 4 } }
+    assert.same({ { 2, 5 }, { 5, 8 } }, m:axpy(1, m:transpose()):totable())
+    local x = gp.ones(100)
+    x:slice({ 2, -1 }):axpy(1, x:slice { 1, -2 })
+    assert.equal(199, x:sum())
+    x:slice({ 1, -1, 2 }):fill(0)
+    assert.equal(100, x:sum())
+  end)
+
+  it("keep integers exact", function()
+    local x = gp.array({ (1 << 53) + 1, 3 }, { dtype = "i64" })
+    assert.equal((1 << 54) + 2, x:scale(2.0)[1])
+    support.assert_raises(function()
+      x:scale(0.25)
+    end, "can't hold")
+    support.assert_raises(function()
+      x:fill(0.5)
+    end, "0.5")
+  end)
 
   it("give a norm whose squares overflow or underflow", function()
     support.assert_close(5e200, gp.array({ 3e200, 4e200 }):norm(), 1e-15)

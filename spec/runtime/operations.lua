@@ -12,6 +12,15 @@ function operations.vectors()
   return y:axpy(2, x):dot(x) + y:norm()
 end
 
+function operations.formulas()
+  local f = gp.fuse(function(x, n)
+    return gp.sin(x) * n, n // gp.astype(x, "i32")
+  end)
+  local x = gp.array { { 1, 2 }, { 3, 4 } }
+  f:into({ x, gp.zeros { 2, 2 } }, x:transpose(), 7)
+  return x:max({ axis = 1 }):sum() + f:gradient({ by = 1 })(1, 2) + f:bounds(1, 2) + #f:listing()
+end
+
 function operations.views()
   local x = gp.array { { 1, 2, 3 }, { 4, 5, 6 } }
   return tostring(x:transpose():clone():slice({ 2, 3 }, {}))

@@ -53,7 +53,7 @@ static gp_interval power(gp_interval a, gp_interval b) {
   if (a.low >= 0) {
     return corners(GP_OP_POW, a, b);
   }
-  if (b.low != b.high || b.low != floor(b.low)) {
+  if (b.low != b.high || fmod(b.low, 1) != 0) {
     return unknown;
   }
   return corners(GP_OP_POW, fmod(b.low, 2) == 0 ? magnitude(a) : a, b);

@@ -1,9 +1,9 @@
 -- One operation, on whatever kind of operands it is given.
 
 local built_in = require "gpuport.formulas.built_in"
+local check = require "gpuport.check"
 
--- These load on first use, which keeps `require` quick.
-local tracing, numbers
+local numbers -- Loaded on first use, which keeps `require` quick.
 
 -- The compiler turns these powers into cheaper operations, if it sees the exponent.
 local powers = {}
@@ -26,6 +26,13 @@ local function apply_to_arrays(op, arity, a, b, c)
   return formula(a, b, c)
 end
 
+-- A traced value's metatable holds the function that records operations on it.
+local function recorder_of(operand)
+  local meta = getmetatable(operand)
+  local record = type(meta) == "table" and rawget(meta, "_record")
+  return record or check.expected(operand, "each operand", "an array or a number")
+end
+
 ---@param op string
 ---@param arity integer
 ---@param a any
@@ -36,8 +43,8 @@ end
 local function apply(op, arity, a, b, c, dtype)
   local a_type, b_type, c_type = type(a), type(b), type(c)
   if a_type == "table" or b_type == "table" or c_type == "table" then
-    tracing = tracing or require "gpuport.tracing"
-    return tracing.record(op, arity, a, b, c, dtype)
+    local record = recorder_of(a_type == "table" and a or b_type == "table" and b or c)
+    return record(op, arity, a, b, c, dtype)
   elseif not dtype and (a_type == "userdata" or b_type == "userdata" or c_type == "userdata") then
     return apply_to_arrays(op, arity, a, b, c)
   end

@@ -88,7 +88,10 @@ function core.classes.Formula.meta.__tostring(formula)
     return "a freed formula"
   end
   local lines = {
-    ("formula of %s with %s"):format(counted(formula.arguments, "argument"), counted(formula.results, "result")),
+    ("formula of %s with %s"):format(
+      counted(formula.arguments, "argument"),
+      counted(formula.results, "result")
+    ),
   }
   local suits_floats, listing = pcall(formula.listing, formula)
   for line in (suits_floats and listing or ""):gmatch "[^\n]+" do

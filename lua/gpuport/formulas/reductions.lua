@@ -94,7 +94,13 @@ local function integer_product(x, y)
 end
 
 function core.general.dot(x, y)
-  return reduce(built_in.fused(x.dtype:find "^f" and real_product or integer_product), "sum", {}, x, y)
+  return reduce(
+    built_in.fused(x.dtype:find "^f" and real_product or integer_product),
+    "sum",
+    {},
+    x,
+    y
+  )
 end
 
 local function in_f64(x)
@@ -182,7 +188,12 @@ return function(formula, name, ...)
   local last = count > 0 and select(count, ...)
   if type(last) == "table" and count > formula.arguments then
     local arguments = { ... }
-    return reduce(formula, name, check_options(last, reduce_names), table.unpack(arguments, 1, count - 1))
+    return reduce(
+      formula,
+      name,
+      check_options(last, reduce_names),
+      table.unpack(arguments, 1, count - 1)
+    )
   end
   return core.reduce(formula, name, nil, nil, ...)
 end

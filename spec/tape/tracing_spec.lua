@@ -1,0 +1,97 @@
+local gp = require "gpuport"
+local support = require "spec.support"
+local tracing = require "gpuport.tracing"
+
+local function assert_refused(body, ...)
+  support.assert_raises(function()
+    gp.fuse(body)
+  end, ...)
+end
+
+describe("tracing", function()
+  it("refuses each kind of Lua branch, and points to gp.where", function()
+    local missing, settings = -9999, { marker = 0.375 }
+    local function is_special(x)
+      return x == 1e30
+    end
+    -- stylua: ignore
+    local formulas = {
+      function(x) return x < 0 and -x or x end,
+      function(x) return 0 >= x and -x or x end,
+      function(x, y) return x == y and 0 or 1 end,
+      function(x) return x == 2 and 0 or x end,
+      function(x) return x ~= 0 and gp.sin(x) / x or 1 end,
+      function(x) return x == 100 and 0 or x end,
+      function(x) return x == 7.25 and 0 or x end,
+      function(x) return x == missing and 0 or x end,
+      function(x) return x == settings.marker and 0 or x end,
+      function(x) return is_special(x) and 0 or x end,
+      function(x, m) return m == 2 and x * (x - 2) or 0 * x end,
+      function(x, y) return x == 3 and y == -1 and 5 or x end,
+      function(x) return x % 2 == 1 and 0 or x end,
+      function(x) return gp.lt(x, 0) and 0 or x end,
+      function(x) return gp.where(gp.gt(x, 0) and gp.lt(x, 1), 1, 0) end,
+      function(x) return gp.where(not gp.lt(x, 0), 1, 0) end,
+      function(x) return ({ 10, 20 })[x] or 0 end,
+    }
+    for _, formula in ipairs(formulas) do
+      assert_refused(formula, "gp.where")
+    end
+  end)
+
+  it("accepts branches on what is captured", function()
+    local order = 2
+    local f = gp.fuse(function(x)
+      return order == 2 and x * x or x
+    end)
+    assert.same({ 9 }, f(gp.array { 3 }):totable())
+  end)
+
+  it("explains other misuses", function()
+    local array, escaped = gp.ones(1), nil
+    gp.fuse(function(x)
+      escaped = escaped or x
+      return x
+    end)
+    -- stylua: ignore
+    for formula, text in pairs {
+      [function(x) return x + array end] = "pass it as an argument",
+      [function(x) return array * x end] = "pass it as an argument",
+      [function(x) return x + escaped end] = "outside the formula",
+      [function(x) return (math.sin(x)) end] = "gp's functions",
+      [function(x) return x[1] end] = "stands for one number",
+      [function(x) return x + nil end] = "got nil",
+      [function() end] = "returns nothing",
+      [function(x) return { x } end] = "each result of a formula",
+    } do
+      assert_refused(formula, text)
+    end
+  end)
+
+  it("leaves math.random's sequence and the booleans alone", function()
+    local script = [[
+      math.randomseed(1) local expected = math.random() math.randomseed(1)
+      gp.fuse(function(x) return ~gp.lt(x, 0) * x end)
+      print(math.random() == expected, getmetatable(true))]]
+    assert.equal("true\tnil\n", (support.run_lua(script)))
+  end)
+
+  it("lets one formula run on plain numbers", function()
+    local script = [[
+      local function f(x) return gp.where(~gp.lt(x, 0) & gp.lt(x, 5), x, -1) + 10 * gp.eq(x, 7) end
+      print(f(-2), f(3), f(7), gp.lt(1, 2), gp.astype(-2.5, "i32"), (gp.lt(1, 2) * gp.ones(1))[1])]]
+    assert.equal("-1\t3\t9\ttrue\t-2\t1.0\n", (support.run_lua(script)))
+  end)
+
+  it("gives a family its own kinds of argument", function()
+    local graph = tracing.trace(function(input)
+      local u = input("u", function(offset)
+        return input(offset)
+      end)
+      return input("rate", error) * (u(1) - u(-1)) + u, u(1)
+    end)
+    assert.same({ 1, -1, "rate", "u" }, graph.inputs)
+    assert.same({ "input", "input", "sub", "input", "mul", "input", "add" }, graph.op)
+    assert.same({ 7, 1 }, graph.outputs)
+  end)
+end)
