@@ -25,9 +25,6 @@ int gp_point_count(const gp_cell_set *set, gp_quadrature quadrature) {
 static void fill_axis(const gp_space *space, const gp_points *points, gp_axis_rule *axis) {
   const gp_points nodes = gp_lobatto_points(space->order + 1);
   const gp_points map_nodes = gp_equally_spaced_points(space->mesh->geometry_order + 1);
-  for (int i = 0; i < points->count; i++) {
-    axis->weights[i] = points->weights[i];
-  }
   gp_lagrange_matrices(&nodes, points, &axis->basis[0], &axis->basis[1]);
   gp_lagrange_matrices(&map_nodes, points, &axis->map[0], &axis->map[1]);
   for (int derivatives = 0; derivatives < 3; derivatives++) {
@@ -35,6 +32,21 @@ static void fill_axis(const gp_space *space, const gp_points *points, gp_axis_ru
     *product = axis->basis[derivatives > 0];
     for (int i = 0; i < product->rows * product->columns; i++) {
       product->entries[i] *= axis->basis[derivatives > 1].entries[i];
+    }
+  }
+}
+
+static void fill_corner_basis(int dim, int side, gp_rule *rule) {
+  for (int point = 0; point < rule->point_count; point++) {
+    for (int i = 0; i < 4 << dim; i++) {
+      const int corner = i / 4;
+      const int derivative = i % 4;
+      double product = derivative < dim || derivative == 3;
+      for (int axis = 0, rest = point; axis < dim; axis++, rest /= side) {
+        const gp_axis_matrix *basis = &rule->axes[axis].basis[derivative == axis];
+        product *= basis->entries[2 * (rest % side) + (corner >> axis & 1)];
+      }
+      rule->corner_basis[point][corner][derivative] = product;
     }
   }
 }
@@ -47,6 +59,15 @@ gp_status gp_rule_create(gp_context *context, const gp_cell_set *set, const gp_p
                     .on_face = set->on_faces};
   for (int axis = 0; axis < dim; axis++) {
     fill_axis(set->space, set->on_faces && axis == dim - 1 ? &low_end : points, &filled.axes[axis]);
+  }
+  for (int point = 0; point < filled.point_count; point++) {
+    filled.weights[point] = 1;
+    for (int axis = 0, rest = point; axis < dim - set->on_faces; axis++, rest /= points->count) {
+      filled.weights[point] *= points->weights[rest % points->count];
+    }
+  }
+  if (set->space->order == 1 && points->count <= 3) {
+    fill_corner_basis(dim, points->count, &filled);
   }
   return gp_buffer_create_from(context, set->device, &filled, sizeof filled, rule);
 }

@@ -6,6 +6,8 @@
 
 // Small cells are one slab. Larger ones go plane by plane, to stay in the first-level cache.
 enum { SLAB_POINTS = 4096 / GP_VECTOR_BYTES };
+// How far requests run ahead of their use: in bytes of matrices, and in points of batches.
+enum { MATRIX_LOOKAHEAD = 4096, POINT_LOOKAHEAD = 48 };
 
 // A thread's work space. The arrays follow it.
 typedef struct apply_work {
@@ -48,7 +50,7 @@ static ptrdiff_t prefetch_step(const apply_work *work) {
     const int column_passes = args->layout.stiffness == GP_NO_STIFFNESS ? 1 : 2;
     lines += args->table.dim == 2 ? 2 * (n + q) : 2 * n * (n + q) + column_passes * q * q;
   }
-  const int requests = lines * args->table.components * ((q * GP_VECTOR_BYTES + 63) / 64);
+  const int requests = lines * args->table.components * factor_requests(q);
   const int bytes = args->layout.batch_stride * GP_VECTOR_BYTES;
   return requests > 0 ? (bytes + requests - 1) / requests : 0;
 }
@@ -72,7 +74,7 @@ static void prepare_work(const void *untyped, void *memory) {
   work->planes = dim == 3 ? q : 1;
   work->slab_planes = slab_planes(args);
   work->interpolates = args->table.axis_nodes < q;
-  work->state = (sweep_state){.matrices = work->constants, .step = prefetch_step(work)};
+  work->state = (sweep_state){.matrices = work->constants, .step = prefetch_step(work), .x = args->x, .y = args->y};
 
   work->slots = (value *)(work + 1);
   work->values = work->slots + (work->interpolates ? components * work->node_count : 0);
@@ -182,6 +184,10 @@ static void apply_mass(apply_work *work, const value *factors, value *nodes) {
 SPECIALIZED void apply_matrix(int size, const value *matrix, value *nodes) {
   value sums[8];
   UNROLLED
+  for (int line = 0; line < size * (size + 1) / 2 * GP_VECTOR_BYTES; line += 64) {
+    __builtin_prefetch((const char *)matrix + MATRIX_LOOKAHEAD + line);
+  }
+  UNROLLED
   for (int row = 0; row < size; row++) {
     const value *entries = matrix + row * (row + 1) / 2;
     sums[row] = row_product(row + 1, entries, nodes);
@@ -211,20 +217,33 @@ static void apply_batch(apply_work *work, const value *factors) {
   }
 }
 
+// Points the requests at what a later batch needs.
+static void look_ahead(apply_work *work, const value *factors, const gp_batch_items *later) {
+  sweep_state *state = &work->state;
+  state->factors = (const char *)(factors + work->args->layout.batch_stride);
+  state->hint = work->args->table.entries + later->hints_start;
+  state->hints_end = state->hint + later->hints;
+}
+
 static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, int64_t end_cell) {
   const gp_apply_args *args = untyped;
   const gp_cell_table *table = &args->table;
   apply_work *work = memory;
   real *y = args->y;
-  for (int64_t batch = first_cell / LANES; batch < end_cell / LANES; batch++) {
+  const int64_t end = end_cell / LANES;
+  const int distance = 1 + POINT_LOOKAHEAD / work->point_count;
+  for (int64_t batch = first_cell / LANES; batch < end; batch++) {
     const value *factors = (const value *)args->factors + batch * args->layout.batch_stride;
     const gp_batch_items *items = &table->batches[batch];
-    work->state.ahead = (const char *)(factors + args->layout.batch_stride);
+    look_ahead(work, factors, batch + distance < end ? items + distance : items);
     gather(table, &args->access, batch, args->x, work->slots);
     if (args->access.overwrites) {
       memset(y + items->fresh_begin, 0, (items->fresh_end - items->fresh_begin) * sizeof(real));
     }
     apply_batch(work, factors);
+    while (work->state.hint < work->state.hints_end) {
+      take_hint(&work->state);
+    }
     scatter(table, &args->access, batch, work->slots, args->x, y);
   }
 }

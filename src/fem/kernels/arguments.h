@@ -86,7 +86,6 @@ enum { GP_APPLY_MAX_THREADS = 320 };
 
 // Points in the unit cell, as a product of axes, with the polynomials' values there.
 typedef struct gp_axis_rule {
-  double weights[GP_MAX_AXIS_POINTS];
   gp_axis_matrix basis[2]; // Values, then derivatives.
   gp_axis_matrix map[2];   // The same for the geometry's nodes.
   // Entry by entry: values times values, values times derivatives, derivatives times derivatives.
@@ -97,6 +96,9 @@ typedef struct gp_rule {
   int point_count;
   int on_face; // The points are on the low side of the last axis, and weights measure that side.
   gp_axis_rule axes[3];
+  double weights[GP_MAX_AXIS_POINTS * GP_MAX_AXIS_POINTS * GP_MAX_AXIS_POINTS];
+  // At order 1, by point and corner: the function's three derivatives, and then its value.
+  double corner_basis[27][8][4];
 } gp_rule;
 
 // A number, or an array with a value for each cell or for each point.

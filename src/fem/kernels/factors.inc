@@ -21,15 +21,25 @@ SPECIALIZED void write_field(const batch_work *work, int point, int field, value
   write_factor(work, layout->points_start + place, factor);
 }
 
-SPECIALIZED void write_diffusion(const batch_work *work, int point) {
+// All six fields, in 2-D too.
+SPECIALIZED void find_diffusion(const batch_work *work, int point, value *fields) {
   const value scale = weighted(work, GP_DIFFUSIVITY, 0, point);
-  write_field(work, point, 0, scale * metric_at(work, point, 0, 0));
-  write_field(work, point, 1, scale * metric_at(work, point, 1, 1));
-  write_field(work, point, 2, scale * metric_at(work, point, 0, 1));
-  if (work->dim == 3) {
-    write_field(work, point, 3, scale * metric_at(work, point, 2, 2));
-    write_field(work, point, 4, scale * metric_at(work, point, 0, 2));
-    write_field(work, point, 5, scale * metric_at(work, point, 1, 2));
+  fields[0] = scale * metric_at(work, point, 0, 0);
+  fields[1] = scale * metric_at(work, point, 1, 1);
+  fields[2] = scale * metric_at(work, point, 0, 1);
+  fields[3] = scale * metric_at(work, point, 2, 2);
+  fields[4] = scale * metric_at(work, point, 0, 2);
+  fields[5] = scale * metric_at(work, point, 1, 2);
+}
+
+SPECIALIZED void write_diffusion(const batch_work *work, int point) {
+  value fields[6];
+  find_diffusion(work, point, fields);
+  UNROLLED
+  for (int field = 0; field < 6; field++) {
+    if (field < 3 || work->dim == 3) {
+      write_field(work, point, field, fields[field]);
+    }
   }
 }
 
@@ -76,58 +86,50 @@ GP_DEVICE static void write_trilinear(const batch_work *work) {
   }
 }
 
-// A corner's basis function at a point, or its derivative along an axis.
-SPECIALIZED double corner_basis(const batch_work *work, int corner, int derivative, int point) {
-  const gp_rule *rule = work->args->rule;
-  double product = 1;
-  for (int axis = 0; axis < work->dim; axis++) {
-    const double *entries = rule->axes[axis].basis[derivative == axis].entries;
-    product *= entries[2 * axis_point(rule, point, axis) + (corner >> axis & 1)];
+// One column of the matrix of a cell of order 1. 
+SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
+  value sums[8];
+  UNROLLED
+  for (int row = 0; row < 8; row++) {
+    sums[row] = splat(0);
   }
-  return product;
-}
-
-// One column of the matrix of a cell of order 1, from the form applied to a corner's function.
-GP_DEVICE static void write_matrix_column(const batch_work *work, int column) {
-  const gp_rule *rule = work->args->rule;
-  value *sums = work->slots;
-  value *part = work->slots + work->size;
-  EACH(point, work->point_count) {
-    const value scale = weighted(work, GP_DIFFUSIVITY, 0, point);
-    for (int a = 0; a < work->dim; a++) {
-      work->gradient[a * work->size + point] = splat(0);
-    }
-    for (int b = 0; b < work->dim; b++) {
-      const value slope = scale * corner_basis(work, column, b, point);
-      for (int a = 0; a < work->dim; a++) {
-        work->gradient[a * work->size + point] += slope * metric_at(work, point, a, b);
-      }
-    }
-    work->field[point] =
-        weighted(work, GP_MASS, 0, point) * corner_basis(work, column, NO_DERIVATIVE, point);
-  }
-  SYNC();
-  contract_basis(work->dim, rule, NO_DERIVATIVE, 1, work->field, sums, work->spare, work->size);
-  for (int a = 0; a < work->dim; a++) {
-    contract_basis(work->dim, rule, a, 1, work->gradient + a * work->size, part, work->spare,
-                   work->size);
-    EACH(row, work->node_count) {
-      sums[row] += part[row];
+  for (int point = 0; point < work->point_count; point++) {
+    const value *f = work->field + 7 * point;
+    const double(*basis)[4] = work->args->rule->corner_basis[point];
+    const double *own = basis[column];
+    const value x = f[0] * own[0] + f[2] * own[1] + f[4] * own[2];
+    const value y = f[2] * own[0] + f[1] * own[1] + f[5] * own[2];
+    const value z = f[4] * own[0] + f[5] * own[1] + f[3] * own[2];
+    const value mass = f[6] * own[3];
+    UNROLLED
+    for (int row = 0; row < 8; row++) {
+      sums[row] += x * basis[row][0] + y * basis[row][1] + z * basis[row][2] + mass * basis[row][3];
     }
   }
-  EACH(row, work->node_count) {
-    if (row >= column) {
+  UNROLLED
+  for (int row = 0; row < 8; row++) {
+    if (row >= column && row < work->node_count) {
       write_factor(work, row * (row + 1) / 2 + column, sums[row]);
     }
+  }
+}
+
+GP_DEVICE static void write_matrix(const batch_work *work) {
+  EACH(point, work->point_count) {
+    value *fields = work->field + 7 * point; // This array and the six that follow it.
+    find_diffusion(work, point, fields);
+    fields[6] = weighted(work, GP_MASS, 0, point);
+  }
+  SYNC();
+  EACH(column, work->node_count) {
+    write_matrix_column(work, column);
   }
 }
 
 GP_DEVICE static void write_factors(const batch_work *work) {
   const gp_factor_layout *layout = &work->args->layout;
   if (layout->form == GP_FACTORS_MATRIX) {
-    for (int column = 0; column < work->node_count; column++) {
-      write_matrix_column(work, column);
-    }
+    write_matrix(work);
     return;
   }
   if (layout->form == GP_FACTORS_TRILINEAR) {

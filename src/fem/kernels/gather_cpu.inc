@@ -1,7 +1,7 @@
 // Moves values between the global vectors and a batch's slots, on a CPU.
 #include "fem/kernels/hanging.inc"
 
-enum { ITEM_SIZE = LANES + 1 };
+enum { ITEM_SIZE = LANES + 1, ITEM_LOOKAHEAD = 64 * ITEM_SIZE };
 
 typedef real real_pair __attribute__((vector_size(2 * sizeof(real))));
 
@@ -88,9 +88,11 @@ static void gather(const gp_cell_table *table, const gp_vector_access *access, g
   const gp_batch_items items = table->batches[batch];
   const unsigned *item = table->entries + items.start;
   for (int i = 0; i < items.pairs; i++, item += ITEM_SIZE) {
+    __builtin_prefetch(item + ITEM_LOOKAHEAD);
     gather_pair(x, item, &slots[item[LANES] & 0xffff], &slots[item[LANES] >> 16]);
   }
   for (int i = 0; i < items.singles; i++, item += ITEM_SIZE) {
+    __builtin_prefetch(item + ITEM_LOOKAHEAD);
     slots[item[LANES]] = gather_single(x, item);
   }
   for (int i = 0; i < items.flagged; i++, item += ITEM_SIZE) {

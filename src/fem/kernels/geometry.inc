@@ -4,7 +4,7 @@ typedef struct batch_work {
   const gp_point_args *args;
   gp_index batch;
   int dim, point_count, node_count, size;
-  value *inverse; // 9 arrays: the derivative of reference axis a by physical axis j is 3a + j.
+  value *inverse; // 9 arrays, in 2-D too: the derivative of reference axis a by physical axis j is 3a + j.
   value *measure; // The Jacobian's determinant, or its like on a face, times the weight.
   value *spare;   // 2 arrays, for contractions.
   value *field;
@@ -64,25 +64,15 @@ SPECIALIZED value inverse_at(const batch_work *work, int point, int reference, i
 // The dot product of two rows of the inverse Jacobian.
 SPECIALIZED value metric_at(const batch_work *work, int point, int a, int b) {
   value sum = splat(0);
-  for (int j = 0; j < work->dim; j++) {
+  UNROLLED
+  for (int j = 0; j < 3; j++) {
     sum += inverse_at(work, point, a, j) * inverse_at(work, point, b, j);
   }
   return sum;
 }
 
-// Where a point is along an axis of the rule.
-SPECIALIZED int axis_point(const gp_rule *rule, int point, int axis) {
-  const int side = rule->axes[0].basis[0].rows; // Only the last axis can have another count.
-  return axis == 0 ? point % side : axis == 1 ? point / side % side : point / (side * side);
-}
-
 SPECIALIZED double weight_at(const batch_work *work, int point) {
-  const gp_rule *rule = work->args->rule;
-  double weight = 1;
-  for (int axis = 0; axis < work->dim; axis++) {
-    weight *= rule->axes[axis].weights[axis_point(rule, point, axis)];
-  }
-  return weight;
+  return work->args->rule->weights[point];
 }
 
 // Replaces the Jacobian at a point by its inverse, and gives its determinant.

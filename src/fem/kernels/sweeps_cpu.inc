@@ -2,22 +2,36 @@
 // axis, a plane has q x q values. A 2-D cell is a single plane.
 #include "fem/kernels/line.inc"
 
-// Factors are read in one short stage of a batch, which on its own would wait for memory. So each
-// line of a contraction asks for its share of the factors that come next.
+// Factors and vectors are read in short stages of a batch, which on their own would wait for
+// memory. So each line of a contraction asks for its share of what comes next.
 typedef struct sweep_state {
   const value *matrices;
-  const char *ahead;
-  ptrdiff_t step; // Between requests.
+  const char *factors;
+  ptrdiff_t step; // Between requests for factors.
+  const unsigned *hint, *hints_end;
+  const real *x, *y;
 } sweep_state;
 
-// Requests for each line of q points: enough for six factors a point.
-SPECIALIZED const char *prefetch(const char *ahead, ptrdiff_t step, int q) {
+SPECIALIZED void take_hint(sweep_state *state) {
+  const unsigned dof = *state->hint++;
+  __builtin_prefetch(state->x + dof);
+  __builtin_prefetch(state->y + dof);
+}
+
+// For each line of q points: enough for six factors a point.
+SPECIALIZED int factor_requests(int q) {
+  return (q * GP_VECTOR_BYTES + 63) / 64;
+}
+
+SPECIALIZED void prefetch(sweep_state *state, int q) {
   UNROLLED
-  for (int i = 0; i < (q * GP_VECTOR_BYTES + 63) / 64; i++) {
-    __builtin_prefetch(ahead, 0, 2);
-    ahead += step;
+  for (int i = 0; i < factor_requests(q); i++) {
+    __builtin_prefetch(state->factors, 0, 2);
+    state->factors += state->step;
   }
-  return ahead;
+  if (state->hint < state->hints_end) {
+    take_hint(state);
+  }
 }
 
 typedef struct line_set {
@@ -29,15 +43,15 @@ typedef struct line_set {
 SPECIALIZED void sweep(sweep_state *state, gp_folded_matrix which, const value *in, line_set from,
                        value *out, line_set to, int adds) {
   const value *restrict matrices = state->matrices;
-  const ptrdiff_t step = state->step;
-  const char *ahead = state->ahead;
+  sweep_state local = *state; // In registers.
 #pragma GCC unroll 1
   for (int line = 0; line < from.count; line++) {
-    ahead = prefetch(ahead, step, from.length > to.length ? from.length : to.length);
+    prefetch(&local, from.length > to.length ? from.length : to.length);
     multiply_line(matrices, which, from.length, in + line * from.distance, from.stride, to.length,
                   out + line * to.distance, to.stride, adds);
   }
-  state->ahead = ahead;
+  state->factors = local.factors;
+  state->hint = local.hint;
 }
 
 SPECIALIZED line_set along_x(int length, int rows) {
@@ -99,11 +113,10 @@ SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const v
 // The whole of a mass operator's work along z, with each column in registers.
 SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, value *points) {
   const value *restrict matrices = state->matrices;
-  const ptrdiff_t step = state->step;
-  const char *ahead = state->ahead;
+  sweep_state local = *state; // In registers.
 #pragma GCC unroll 1
   for (int line = 0; line < q * q; line++) {
-    ahead = prefetch(ahead, step, q);
+    prefetch(&local, q);
     value column[GP_MAX_APPLY_POINTS];
     multiply_line(matrices, GP_TO_POINTS, q - 1, points + line, q * q, q, column, 1, 0);
     UNROLLED
@@ -112,7 +125,8 @@ SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, 
     }
     multiply_line(matrices, GP_FROM_POINTS, q, column, 1, q - 1, points + line, q * q, 0);
   }
-  state->ahead = ahead;
+  state->factors = local.factors;
+  state->hint = local.hint;
 }
 
 typedef struct sweeps {

@@ -16,9 +16,11 @@
 // On a CPU, a batch's entries are grouped in items: an entry for each lane, then their slot. Pairs
 // come first. Their entries stand for two consecutive DoFs, and the second slot is in the high 16
 // bits. Singles follow, and then the items that have flags or absent entries.
+//
+// A batch's hints are a DoF in each cache line that it is the first in its chunk to use.
 typedef struct gp_batch_items {
-  gp_index start; // Among the entries.
-  int pairs, singles, flagged;
+  gp_index start, hints_start; // Among the entries.
+  unsigned short pairs, singles, flagged, hints;
   unsigned fresh_begin, fresh_end; // The DoFs that no earlier batch has.
 } gp_batch_items;
 

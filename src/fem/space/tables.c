@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { F32_LINE_SHIFT = 4, F64_LINE_SHIFT = 3 }; // From a DoF to its cache line.
+
 typedef struct builder {
   const gp_cell_set *set;
   int lanes;
@@ -15,6 +17,11 @@ typedef struct builder {
   gp_batch_items *batches;
   unsigned *lane_entries; // One batch's: lanes x slots.
   unsigned *grouped;      // Its singles, and from the middle on its flagged items.
+  unsigned *hints;
+  int64_t hint_count;
+  unsigned dofs_so_far;
+  int line_shift;
+  int *line_chunks;       // For each line of a vector: 1 + the last chunk that used it.
   int slot_order[GP_MAX_CELL_DOFS];
 } builder;
 
@@ -125,6 +132,7 @@ static void group_items(builder *b, gp_batch_items *items) {
   const size_t item_bytes = (size_t)size * sizeof(unsigned);
   unsigned *singles = b->grouped;
   unsigned *flagged = b->grouped + slots * size;
+  items->start = b->entry_count;
   unsigned *item = b->entries + items->start;
   for (int i = 0; i < slots; i++) {
     if (write_item(b, b->slot_order[i], item) > GP_ENTRY_INDEX) {
@@ -142,28 +150,50 @@ static void group_items(builder *b, gp_batch_items *items) {
   b->entry_count += (items->pairs + items->singles + items->flagged) * size;
 }
 
+static void note_new_dofs(builder *b, int chunk, gp_batch_items *items) {
+  items->hints_start = b->hint_count;
+  items->fresh_begin = b->dofs_so_far;
+  for (int i = 0; i < b->lanes * b->set->slots; i++) {
+    const unsigned dof = b->lane_entries[i] & GP_ENTRY_INDEX;
+    if (dof == GP_ENTRY_INDEX) {
+      continue;
+    }
+    b->dofs_so_far = dof < b->dofs_so_far ? b->dofs_so_far : dof + 1;
+    if (b->line_chunks[dof >> b->line_shift] != chunk + 1) {
+      b->line_chunks[dof >> b->line_shift] = chunk + 1;
+      b->hints[b->hint_count + items->hints++] = dof;
+    }
+  }
+  b->hint_count += items->hints;
+  items->fresh_end = b->dofs_so_far;
+}
+
 static gp_status build_for_cpu(builder *b) {
   const gp_cell_set *set = b->set;
   const int64_t batch_count = set->count / b->lanes;
-  GP_TRY(GP_ALLOC(b->entries, batch_count * set->slots * (b->lanes + 1)));
+  // Only the pages that are used take memory.
+  GP_TRY(GP_ALLOC(b->entries, batch_count * set->slots * (2 * b->lanes + 1)));
+  GP_TRY(GP_ALLOC(b->hints, set->count * set->slots));
+  GP_TRY(GP_ALLOC(b->line_chunks, (set->dof_count >> b->line_shift) + 1));
   GP_TRY(GP_ALLOC(b->batches, batch_count));
   GP_TRY(GP_ALLOC(b->lane_entries, set->slots * b->lanes));
   GP_TRY(GP_ALLOC(b->grouped, 2 * set->slots * (b->lanes + 1)));
   order_slots(b);
-  unsigned dofs_so_far = 0;
-  for (int64_t batch = 0; batch < batch_count; batch++) {
-    gp_batch_items *items = &b->batches[batch];
-    *items = (gp_batch_items){.start = b->entry_count, .fresh_begin = dofs_so_far};
-    for (int lane = 0; lane < b->lanes; lane++) {
-      read_entries(b, batch * b->lanes + lane, b->lane_entries + lane * set->slots);
+  for (int chunk = 0; chunk < set->group_count; chunk++) {
+    for (int first = set->group_starts[chunk]; first < set->group_starts[chunk + 1]; first += b->lanes) {
+      gp_batch_items *items = &b->batches[first / b->lanes];
+      for (int lane = 0; lane < b->lanes; lane++) {
+        read_entries(b, first + lane, b->lane_entries + lane * set->slots);
+      }
+      note_new_dofs(b, chunk, items);
+      group_items(b, items);
     }
-    for (int i = 0; i < b->lanes * set->slots; i++) {
-      const unsigned end = (b->lane_entries[i] + 1) & GP_ENTRY_INDEX; // 0 if absent.
-      dofs_so_far = end > dofs_so_far ? end : dofs_so_far;
-    }
-    items->fresh_end = dofs_so_far;
-    group_items(b, items);
   }
+  memcpy(b->entries + b->entry_count, b->hints, (size_t)b->hint_count * sizeof(unsigned));
+  for (int64_t batch = 0; batch < batch_count; batch++) {
+    b->batches[batch].hints_start += b->entry_count;
+  }
+  b->entry_count += b->hint_count;
   return GP_OK;
 }
 
@@ -191,13 +221,15 @@ gp_status gp_cell_set_prepare_table(gp_context *context, gp_cell_set *set, gp_dt
   if (table->entries != NULL) {
     return GP_OK;
   }
-  builder b = {.set = set, .lanes = gp_cell_set_lanes(set, dtype)};
+  builder b = {.set = set, .lanes = gp_cell_set_lanes(set, dtype), .line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT};
   const gp_status status = build(context, &b, table);
   free(b.seen);
   free(b.entries);
   free(b.batches);
   free(b.lane_entries);
   free(b.grouped);
+  free(b.hints);
+  free(b.line_chunks);
   return status;
 }
 
