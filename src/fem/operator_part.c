@@ -4,8 +4,6 @@
 #include "fem/transfer.h"
 #include "runtime/integer.h"
 
-#include <stdlib.h>
-
 enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32, FULL_BLOCK = 256 };
 
 static bool varies_within_cells(const gp_cell_set *set, const gp_form *form) {
@@ -32,9 +30,8 @@ static gp_factor_form choose_form(const gp_cell_set *set, const gp_form *form) {
     return GP_FACTORS_OF_CELLS;
   }
   const bool is_trilinear = space->mesh->dim == 3 && space->mesh->geometry_order == 1;
-  if (is_trilinear && stiffness == GP_DIFFUSION && gp_device_is_host(set->device) &&
-      getenv("TRILINEAR")) {
-    return GP_FACTORS_TRILINEAR;
+  if (is_trilinear && stiffness == GP_DIFFUSION && gp_device_is_host(set->device)) {
+    return GP_FACTORS_TRILINEAR; // Arithmetic is cheaper than six times the memory traffic.
   }
   return GP_FACTORS_AT_POINTS;
 }

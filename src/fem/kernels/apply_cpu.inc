@@ -37,7 +37,7 @@ static size_t work_bytes(const gp_apply_args *args) {
   return sizeof(apply_work) + (size_t)values * sizeof(value) + (size_t)points * sizeof(real);
 }
 
-// How far each request of `prefetch` must advance to cover a batch's factors.
+// How far each call of `prefetch` must advance to cover a batch's factors.
 static ptrdiff_t prefetch_step(const apply_work *work) {
   const gp_apply_args *args = work->args;
   const int q = args->axis_points;
@@ -50,9 +50,9 @@ static ptrdiff_t prefetch_step(const apply_work *work) {
     const int column_passes = args->layout.stiffness == GP_NO_STIFFNESS ? 1 : 2;
     lines += args->table.dim == 2 ? 2 * (n + q) : 2 * n * (n + q) + column_passes * q * q;
   }
-  const int requests = lines * args->table.components * factor_requests(q);
+  lines *= args->table.components;
   const int bytes = args->layout.batch_stride * GP_VECTOR_BYTES;
-  return requests > 0 ? (bytes + requests - 1) / requests : 0;
+  return lines > 0 ? (bytes + lines - 1) / lines : 0;
 }
 
 static void prepare_work(const void *untyped, void *memory) {
@@ -74,7 +74,8 @@ static void prepare_work(const void *untyped, void *memory) {
   work->planes = dim == 3 ? q : 1;
   work->slab_planes = slab_planes(args);
   work->interpolates = args->table.axis_nodes < q;
-  work->state = (sweep_state){.matrices = work->constants, .step = prefetch_step(work), .x = args->x, .y = args->y};
+  work->state = (sweep_state){
+      .matrices = work->constants, .step = prefetch_step(work), .x = args->x, .y = args->y};
 
   work->slots = (value *)(work + 1);
   work->values = work->slots + (work->interpolates ? components * work->node_count : 0);

@@ -130,13 +130,13 @@ SPECIALIZED void interpolate_planes(const tile *t, int dim, int q) {
   const int n = q - 1;
   if (t->i < n && t->j < n) {
     real *line = t->first + x_line_start(t);
-    multiply_line(t->constants, GP_TO_POINTS, n, line, 1, q, line, 1, 0);
+    multiply_line(find_matrix(t->constants, GP_TO_POINTS), n, line, 1, q, line, 1, 0);
   }
   gp_barrier();
   if (dim == 3) {
     if (t->j < n) {
       real *line = t->first + y_line_start(t);
-      multiply_line(t->constants, GP_TO_POINTS, n, line, t->row, q, line, t->row, 0);
+      multiply_line(find_matrix(t->constants, GP_TO_POINTS), n, line, t->row, q, line, t->row, 0);
     }
     gp_barrier();
   }
@@ -147,13 +147,13 @@ SPECIALIZED void integrate_planes(const tile *t, int dim, int q) {
   if (dim == 3) {
     if (t->j < n) {
       real *line = t->first + y_line_start(t);
-      multiply_line(t->constants, GP_FROM_POINTS, q, line, t->row, n, line, t->row, 0);
+      multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, line, t->row, n, line, t->row, 0);
     }
     gp_barrier();
   }
   if (t->i < n && t->j < n) {
     real *line = t->first + x_line_start(t);
-    multiply_line(t->constants, GP_FROM_POINTS, q, line, 1, n, line, 1, 0);
+    multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, line, 1, n, line, 1, 0);
   }
   gp_barrier();
 }
@@ -264,11 +264,11 @@ SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *
   real *y_line = t->second + y_line_start(t);
   gp_barrier();
   if (dim == 3) {
-    multiply_line(t->constants, GP_DERIVATIVE, q, t->first + y_line_start(t), t->row, q, y_line,
-                  t->row, 0);
+    multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, t->first + y_line_start(t), t->row,
+                  q, y_line, t->row, 0);
     gp_barrier();
   }
-  multiply_line(t->constants, GP_DERIVATIVE, q, x_line, 1, q, x_line, 1, 0);
+  multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, x_line, 1, q, x_line, 1, 0);
   gp_barrier();
   if (t->args->layout.stiffness == GP_DIFFUSION) {
     UNROLLED
@@ -285,11 +285,12 @@ SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *
       last[q - 1] = flux;
     }
   }
-  multiply_line(t->constants, GP_DERIVATIVE_TRANSPOSED, q, last, 1, q, column, 1, 1);
+  multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, last, 1, q, column, 1, 1);
   gp_barrier();
-  multiply_line(t->constants, GP_DERIVATIVE_TRANSPOSED, q, x_line, 1, q, x_line, 1, 0);
+  multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, x_line, 1, q, x_line, 1, 0);
   if (dim == 3) {
-    multiply_line(t->constants, GP_DERIVATIVE_TRANSPOSED, q, y_line, t->row, q, y_line, t->row, 0);
+    multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, y_line, t->row, q, y_line,
+                  t->row, 0);
   }
   gp_barrier();
   UNROLLED
@@ -308,13 +309,13 @@ SPECIALIZED void apply_form(const tile *t, int dim, int q) {
   real last[GP_MAX_APPLY_POINTS];
   if (interpolates) {
     interpolate_planes(t, dim, q);
-    multiply_line(t->constants, GP_TO_POINTS, q - 1, own, t->plane, q, column, 1, 0);
+    multiply_line(find_matrix(t->constants, GP_TO_POINTS), q - 1, own, t->plane, q, column, 1, 0);
     store_line(q, column, own, t->plane);
   } else {
     load_line(q, own, t->plane, column);
   }
   if (layout->stiffness != GP_NO_STIFFNESS) {
-    multiply_line(t->constants, GP_DERIVATIVE, q, column, 1, q, last, 1, 0);
+    multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, column, 1, q, last, 1, 0);
   }
   UNROLLED
   for (int k = 0; k < q; k++) {
@@ -325,7 +326,7 @@ SPECIALIZED void apply_form(const tile *t, int dim, int q) {
     add_stiffness(t, dim, q, last, column);
   }
   if (interpolates) {
-    multiply_line(t->constants, GP_FROM_POINTS, q, column, 1, q - 1, own, t->plane, 0);
+    multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, column, 1, q - 1, own, t->plane, 0);
     gp_barrier();
     integrate_planes(t, dim, q);
   } else {

@@ -86,7 +86,7 @@ GP_DEVICE static void write_trilinear(const batch_work *work) {
   }
 }
 
-// One column of the matrix of a cell of order 1. 
+// One column of the matrix of a cell of order 1.
 SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
   value sums[8];
   UNROLLED

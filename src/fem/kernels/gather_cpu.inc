@@ -3,7 +3,7 @@
 
 enum { ITEM_SIZE = LANES + 1, ITEM_LOOKAHEAD = 64 * ITEM_SIZE };
 
-typedef real real_pair __attribute__((vector_size(2 * sizeof(real))));
+typedef real real_pair __attribute__((vector_size(2 * sizeof(real)), aligned(sizeof(real))));
 
 #if LANES == 2
 #define FOR_LANES(term) term(0), term(1)
@@ -17,48 +17,46 @@ typedef real real_pair __attribute__((vector_size(2 * sizeof(real))));
       term(10), term(11), term(12), term(13), term(14), term(15)
 #endif
 
-SPECIALIZED value gather_single(const real *x, const unsigned *item) {
-#define ELEMENT(lane) x[item[lane]]
+SPECIALIZED value gather_single(const real *x, const unsigned *dofs) {
+#define ELEMENT(lane) x[dofs[lane]]
   return (value){FOR_LANES(ELEMENT)};
 #undef ELEMENT
 }
 
 SPECIALIZED void add_pair(real *to, real_pair pair) {
-  real_pair old;
-  memcpy(&old, to, sizeof old);
-  pair += old;
-  memcpy(to, &pair, sizeof pair);
+  *(real_pair *)to += pair;
 }
 
 #if defined(__AVX2__) && LANES == 4
 // The default case on most machines, where compilers don't find the short transposition.
-SPECIALIZED void gather_pair(const real *x, const unsigned *item, value *first, value *second) {
-  const value even = _mm256_loadu2_m128d(x + item[2], x + item[0]);
-  const value odd = _mm256_loadu2_m128d(x + item[3], x + item[1]);
+SPECIALIZED void gather_pair(const real *x, const unsigned *dofs, value *first, value *second) {
+  const value even = _mm256_loadu2_m128d(x + dofs[2], x + dofs[0]);
+  const value odd = _mm256_loadu2_m128d(x + dofs[3], x + dofs[1]);
   *first = _mm256_unpacklo_pd(even, odd);
   *second = _mm256_unpackhi_pd(even, odd);
 }
 
-SPECIALIZED void scatter_pair(real *y, const unsigned *item, const value *first,
+SPECIALIZED void scatter_pair(real *y, const unsigned *dofs, const value *first,
                               const value *second) {
   const value even = _mm256_unpacklo_pd(*first, *second);
   const value odd = _mm256_unpackhi_pd(*first, *second);
-  add_pair(y + item[0], _mm256_castpd256_pd128(even));
-  add_pair(y + item[1], _mm256_castpd256_pd128(odd));
-  add_pair(y + item[2], _mm256_extractf128_pd(even, 1));
-  add_pair(y + item[3], _mm256_extractf128_pd(odd, 1));
+  add_pair(y + dofs[0], _mm256_castpd256_pd128(even));
+  add_pair(y + dofs[1], _mm256_castpd256_pd128(odd));
+  add_pair(y + dofs[2], _mm256_extractf128_pd(even, 1));
+  add_pair(y + dofs[3], _mm256_extractf128_pd(odd, 1));
 }
 #else
-SPECIALIZED void gather_pair(const real *x, const unsigned *item, value *first, value *second) {
-  *first = gather_single(x, item);
-  *second = gather_single(x + 1, item);
+SPECIALIZED void gather_pair(const real *x, const unsigned *dofs, value *first, value *second) {
+  const value values[2] = {gather_single(x, dofs), gather_single(x + 1, dofs)};
+  *first = values[0];
+  *second = values[1];
 }
 
-SPECIALIZED void scatter_pair(real *y, const unsigned *item, const value *first,
+SPECIALIZED void scatter_pair(real *y, const unsigned *dofs, const value *first,
                               const value *second) {
   UNROLLED
   for (int lane = 0; lane < LANES; lane++) {
-    add_pair(y + item[lane], (real_pair){(*first)[lane], (*second)[lane]});
+    add_pair(y + dofs[lane], (real_pair){(*first)[lane], (*second)[lane]});
   }
 }
 #endif

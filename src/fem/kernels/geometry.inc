@@ -4,7 +4,8 @@ typedef struct batch_work {
   const gp_point_args *args;
   gp_index batch;
   int dim, point_count, node_count, size;
-  value *inverse; // 9 arrays, in 2-D too: the derivative of reference axis a by physical axis j is 3a + j.
+  value *inverse; // 9 arrays, in 2-D too: the derivative of reference axis a by physical axis j is
+                  // 3a + j.
   value *measure; // The Jacobian's determinant, or its like on a face, times the weight.
   value *spare;   // 2 arrays, for contractions.
   value *field;

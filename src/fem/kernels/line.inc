@@ -23,37 +23,66 @@ SPECIALIZED value row_product(int count, const value *row, const value *parts) {
   return sum;
 }
 
-// out = matrix * in, or out += that. They may be the same line. `matrices` are the constants of a
-// gp_apply_args.
-SPECIALIZED void multiply_line(const value *matrices, gp_folded_matrix which, int inputs,
-                               const value *in, int in_stride, int outputs, value *out,
-                               int out_stride, int adds) {
-  const value *matrix = matrices + which * GP_FOLDED_SIZE;
-  const int is_symmetric = which == GP_TO_POINTS || which == GP_FROM_POINTS;
-  value sums[GP_FOLDED_SIDE];
-  value differences[GP_FOLDED_SIDE];
+// A folded matrix of a gp_apply_args. A loop over lines may keep its first entries, counted in the
+// order of their use, in registers.
+typedef struct line_matrix {
+  const value *entries;
+  int is_symmetric;
+  int held_count;
+  const value *held;
+} line_matrix;
+
+SPECIALIZED line_matrix find_matrix(const value *constants, gp_folded_matrix which) {
+  const line_matrix matrix = {constants + which * GP_FOLDED_SIZE,
+                              which == GP_TO_POINTS || which == GP_FROM_POINTS, 0, 0};
+  return matrix;
+}
+
+// Each row has `inputs` entries: those for the sums, and then those for the differences.
+SPECIALIZED value matrix_entry(line_matrix matrix, int inputs, int number) {
+  const int sums = (inputs + 1) / 2;
+  const int column = number % inputs;
+  const int at =
+      number / inputs * GP_FOLDED_SIDE + (column < sums ? column : GP_FOLDED_ODD + column - sums);
+  return number < matrix.held_count ? matrix.held[number] : matrix.entries[at];
+}
+
+SPECIALIZED value partial_product(line_matrix matrix, int inputs, int row, int begin, int end,
+                                  const value *parts) {
+  value sum = matrix_entry(matrix, inputs, row * inputs + begin) * parts[begin];
+  UNROLLED
+  for (int i = begin + 1; i < end; i++) {
+    sum += matrix_entry(matrix, inputs, row * inputs + i) * parts[i];
+  }
+  return sum;
+}
+
+// out = matrix * in, or out += that. They may be the same line.
+SPECIALIZED void multiply_line(line_matrix matrix, int inputs, const value *in, int in_stride,
+                               int outputs, value *out, int out_stride, int adds) {
+  const int sums = (inputs + 1) / 2;
+  value parts[GP_MAX_APPLY_POINTS];
   UNROLLED
   for (int i = 0; i < inputs / 2; i++) {
-    const value low = in[i * in_stride];
-    const value high = in[(inputs - 1 - i) * in_stride];
-    sums[i] = low + high;
-    differences[i] = low - high;
+    const value low = in_register(in[i * in_stride]);
+    const value high = in_register(in[(inputs - 1 - i) * in_stride]);
+    parts[i] = low + high;
+    parts[sums + i] = low - high;
   }
   if (inputs % 2 == 1) {
-    sums[inputs / 2] = in[inputs / 2 * in_stride];
+    parts[inputs / 2] = in[inputs / 2 * in_stride];
   }
   UNROLLED
   for (int row = 0; row < (outputs + 1) / 2; row++) {
-    const value *weights = matrix + row * GP_FOLDED_SIDE;
-    const value even = row_product((inputs + 1) / 2, weights, sums);
-    const value odd = row_product(inputs / 2, weights + GP_FOLDED_ODD, differences);
+    const value even = partial_product(matrix, inputs, row, 0, sums, parts);
+    const value odd = partial_product(matrix, inputs, row, sums, inputs, parts);
     value *low = out + row * out_stride;
     value *high = out + (outputs - 1 - row) * out_stride;
     if (2 * row + 1 == outputs) {
-      const value middle = is_symmetric ? even : odd;
+      const value middle = matrix.is_symmetric ? even : odd;
       *low = adds ? *low + middle : middle;
     } else {
-      const value mirrored = is_symmetric ? even - odd : odd - even;
+      const value mirrored = matrix.is_symmetric ? even - odd : odd - even;
       *low = adds ? *low + (even + odd) : even + odd;
       *high = adds ? *high + mirrored : mirrored;
     }

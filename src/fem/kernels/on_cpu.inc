@@ -29,6 +29,14 @@ static inline value load(const real *from) {
   return TYPED(gp_load)(from);
 }
 
+// Stops x86 compilers from loading a value again for each use, where loads are what limits speed.
+static inline value in_register(value vector) {
+#ifdef __AVX2__
+  __asm__("" : "+v"(vector));
+#endif
+  return vector;
+}
+
 static inline real *lanes_of(value *vector) {
   return (real *)vector;
 }

@@ -29,6 +29,10 @@ SPECIALIZED value load(const real *from) {
   return *from;
 }
 
+SPECIALIZED value in_register(value number) {
+  return number;
+}
+
 SPECIALIZED real *lanes_of(value *number) {
   return number;
 }

@@ -7,7 +7,7 @@
 typedef struct sweep_state {
   const value *matrices;
   const char *factors;
-  ptrdiff_t step; // Between requests for factors.
+  ptrdiff_t step; // Through the factors, for each line.
   const unsigned *hint, *hints_end;
   const real *x, *y;
 } sweep_state;
@@ -19,19 +19,44 @@ SPECIALIZED void take_hint(sweep_state *state) {
 }
 
 // For each line of q points: enough for six factors a point.
-SPECIALIZED int factor_requests(int q) {
+SPECIALIZED int most_factor_requests(int q) {
   return (q * GP_VECTOR_BYTES + 63) / 64;
 }
 
 SPECIALIZED void prefetch(sweep_state *state, int q) {
-  UNROLLED
-  for (int i = 0; i < factor_requests(q); i++) {
-    __builtin_prefetch(state->factors, 0, 2);
-    state->factors += state->step;
+  __builtin_prefetch(state->factors);
+  if (state->step > 64) {
+    UNROLLED
+    for (int i = 1; i < most_factor_requests(q); i++) {
+      __builtin_prefetch(state->factors + 64 * i);
+    }
   }
+  state->factors += state->step;
   if (state->hint < state->hints_end) {
     take_hint(state);
   }
+}
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+enum { REGISTERS = 32 };
+#else
+enum { REGISTERS = 16 };
+#endif
+
+// Fills the registers that a line's own values and partial sums leave free.
+SPECIALIZED line_matrix hold_matrix(const value *constants, gp_folded_matrix which, int inputs,
+                                    int outputs, value *held) {
+  line_matrix matrix = find_matrix(constants, which);
+  const int entries = inputs * ((outputs + 1) / 2);
+  const int free = REGISTERS - inputs - 3;
+  const int count = entries < free ? entries : free;
+#pragma GCC unroll 32
+  for (int number = 0; number < count; number++) {
+    held[number] = matrix_entry(matrix, inputs, number);
+  }
+  matrix.held = held;
+  matrix.held_count = count;
+  return matrix;
 }
 
 typedef struct line_set {
@@ -42,12 +67,13 @@ typedef struct line_set {
 
 SPECIALIZED void sweep(sweep_state *state, gp_folded_matrix which, const value *in, line_set from,
                        value *out, line_set to, int adds) {
-  const value *restrict matrices = state->matrices;
+  value held[REGISTERS];
+  const line_matrix matrix = hold_matrix(state->matrices, which, from.length, to.length, held);
   sweep_state local = *state; // In registers.
 #pragma GCC unroll 1
   for (int line = 0; line < from.count; line++) {
     prefetch(&local, from.length > to.length ? from.length : to.length);
-    multiply_line(matrices, which, from.length, in + line * from.distance, from.stride, to.length,
+    multiply_line(matrix, from.length, in + line * from.distance, from.stride, to.length,
                   out + line * to.distance, to.stride, adds);
   }
   state->factors = local.factors;
@@ -112,18 +138,19 @@ SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const v
 
 // The whole of a mass operator's work along z, with each column in registers.
 SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, value *points) {
-  const value *restrict matrices = state->matrices;
+  const line_matrix forward = find_matrix(state->matrices, GP_TO_POINTS);
+  const line_matrix backward = find_matrix(state->matrices, GP_FROM_POINTS);
   sweep_state local = *state; // In registers.
 #pragma GCC unroll 1
   for (int line = 0; line < q * q; line++) {
     prefetch(&local, q);
     value column[GP_MAX_APPLY_POINTS];
-    multiply_line(matrices, GP_TO_POINTS, q - 1, points + line, q * q, q, column, 1, 0);
+    multiply_line(forward, q - 1, points + line, q * q, q, column, 1, 0);
     UNROLLED
     for (int k = 0; k < q; k++) {
       column[k] *= factors[line + k * q * q];
     }
-    multiply_line(matrices, GP_FROM_POINTS, q, column, 1, q - 1, points + line, q * q, 0);
+    multiply_line(backward, q, column, 1, q - 1, points + line, q * q, 0);
   }
   state->factors = local.factors;
   state->hint = local.hint;

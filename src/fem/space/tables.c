@@ -21,7 +21,7 @@ typedef struct builder {
   int64_t hint_count;
   unsigned dofs_so_far;
   int line_shift;
-  int *line_chunks;       // For each line of a vector: 1 + the last chunk that used it.
+  int *line_chunks; // For each line of a vector: 1 + the last chunk that used it.
   int slot_order[GP_MAX_CELL_DOFS];
 } builder;
 
@@ -180,7 +180,8 @@ static gp_status build_for_cpu(builder *b) {
   GP_TRY(GP_ALLOC(b->grouped, 2 * set->slots * (b->lanes + 1)));
   order_slots(b);
   for (int chunk = 0; chunk < set->group_count; chunk++) {
-    for (int first = set->group_starts[chunk]; first < set->group_starts[chunk + 1]; first += b->lanes) {
+    for (int first = set->group_starts[chunk]; first < set->group_starts[chunk + 1];
+         first += b->lanes) {
       gp_batch_items *items = &b->batches[first / b->lanes];
       for (int lane = 0; lane < b->lanes; lane++) {
         read_entries(b, first + lane, b->lane_entries + lane * set->slots);
@@ -221,7 +222,9 @@ gp_status gp_cell_set_prepare_table(gp_context *context, gp_cell_set *set, gp_dt
   if (table->entries != NULL) {
     return GP_OK;
   }
-  builder b = {.set = set, .lanes = gp_cell_set_lanes(set, dtype), .line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT};
+  builder b = {.set = set,
+               .lanes = gp_cell_set_lanes(set, dtype),
+               .line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT};
   const gp_status status = build(context, &b, table);
   free(b.seen);
   free(b.entries);
