@@ -3,12 +3,18 @@
 local core = require "gpuport.core"
 core.mark_package()
 
----@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg, gpuport.elementwise
+---@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 local gp = {}
 
-for _, part in ipairs { "gpuport.devices", "gpuport.arrays", "gpuport.elementwise", "gpuport.linalg" } do
+for _, part in ipairs {
+  "gpuport.devices",
+  "gpuport.arrays",
+  "gpuport.elementwise",
+  "gpuport.linalg",
+  "gpuport.stencils",
+} do
   for name, value in pairs(require(part)) do
     gp[name] = value
   end

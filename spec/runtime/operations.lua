@@ -68,6 +68,16 @@ function operations.array_files()
   return gp.load(path .. ".npy"):sum()
 end
 
+function operations.stencils()
+  local blur = gp.stencil({ 1, 2, 1 }, { boundary = "mirror" })
+  local limit = gp.stencil(function(u, most)
+    return gp.min(u(1), most)
+  end)
+  local u, out = blur(gp.array { 1, 2, 3 }), gp.zeros(2)
+  limit:iterate(2, blur:into(u, u), 35, { record = { at = { 1 }, out = out } })
+  return u:sum() + out:sum()
+end
+
 function operations.sparse_matrices()
   local entries = { shape = { 2, 3 }, rows = { 1, 2, 1 }, cols = { 3, 1, 1 }, values = { 1, 2, 3 } }
   return tostring(gp.sparse(entries)(gp.array { 1, 2, 3 }))

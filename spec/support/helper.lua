@@ -3,3 +3,4 @@
 
 require "gpuport"
 require "gpuport.streams"
+require "gpuport.tracing"

@@ -20,6 +20,8 @@ void gp_lua_open_meshes(lua_State *L);
 void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);
+void gp_lua_open_stencils(lua_State *L);
+void gp_lua_open_vti(lua_State *L);
 void gp_lua_open_sparse(lua_State *L);
 void gp_lua_open_surrogates(lua_State *L);
 

@@ -9,6 +9,7 @@ local storage = require "gpuport.array.storage"
 local formats = {
   npy = "gpuport.array.npy",
   png = "gpuport.array.png",
+  vti = "gpuport.array.vti",
 }
 
 ---@param action "load"|"save"
@@ -51,9 +52,9 @@ local Array = core.classes.Array.methods
 
 ---Writes the array in the format of the path's extension. ".npy" keeps it exactly. ".png" draws a
 ---matrix with its first row at the top, or an array of shape `{rows, columns, 3}` as red, green and
----blue. NaN is transparent there.
+---blue. NaN is transparent there. ".vti" is a grid for ParaView.
 ---@param path string
----@param options? gpuport.PictureOptions|table Those of the format.
+---@param options? gpuport.PictureOptions|gpuport.VtiOptions Those of the format.
 ---@return gpuport.Array self
 function Array:save(path, options)
   handler(path, "save")(storage.check_self(self), path, options)

@@ -1,0 +1,100 @@
+-- The option `boundary`.
+
+local check = require "gpuport.check"
+
+---@alias gpuport.BoundaryMode "fixed"|"periodic"|"nearest"|"reflect"|"mirror"|"odd"|number
+---@alias gpuport.AxisBoundary gpuport.BoundaryMode|{low: gpuport.BoundaryMode, high: gpuport.BoundaryMode}
+---@alias gpuport.Boundary gpuport.AxisBoundary|gpuport.AxisBoundary[]
+
+-- In the order of gp_edge_mode, which ends with the mode of a number.
+local modes = { "fixed", "periodic", "nearest", "reflect", "mirror", "odd" }
+local mode_numbers = {}
+for i, mode in ipairs(modes) do
+  mode_numbers[mode] = i - 1
+end
+
+local boundary = {}
+
+local function read_end(mode)
+  return type(mode) == "number" and mode or check.choice(mode, "boundary", modes)
+end
+
+local function read_axis(option)
+  if type(option) ~= "table" then
+    return { read_end(option), read_end(option) }
+  end
+  for key in pairs(option) do
+    check.choice(key, "end of an axis", { "low", "high" })
+  end
+  local low, high = read_end(option.low or "fixed"), read_end(option.high or "fixed")
+  if (low == "periodic") ~= (high == "periodic") then
+    check.fail(
+      'an axis must be "periodic" at both ends or at neither, got %s and %s',
+      check.describe(low),
+      check.describe(high)
+    )
+  end
+  return { low, high }
+end
+
+---@class gpuport.stencil._Boundary
+---@field all? gpuport.BoundaryMode[] The two ends of every axis.
+---@field [integer] gpuport.BoundaryMode[] Or else those of each axis.
+
+---@param option gpuport.Boundary
+---@return gpuport.stencil._Boundary
+function boundary.read(option)
+  if type(option) ~= "table" or option.low or option.high then
+    return { all = read_axis(option) }
+  end
+  local axes = {}
+  for key in pairs(option) do
+    if math.type(key) ~= "integer" then
+      check.choice(key, "end of an axis", { "low", "high" })
+    end
+    table.insert(axes, read_axis(option[#axes + 1]))
+  end
+  return axes
+end
+
+---Raises unless the boundary suits that many axes.
+---@param ends gpuport.stencil._Boundary
+---@param axes integer
+function boundary.check_axes(ends, axes)
+  if not ends.all and #ends ~= axes then
+    check.fail("boundary must have an entry for each of %d axes, got %d", axes, #ends)
+  end
+end
+
+---How many cells keep their values at one end of an axis.
+---@param ends gpuport.stencil._Boundary
+---@param reach integer[][]
+---@param axis integer
+---@param side 1|2
+---@return integer
+function boundary.band(ends, reach, axis, side)
+  return (ends.all or ends[axis])[side] == "fixed" and reach[axis] and reach[axis][side] or 0
+end
+
+---The edges as the kernels take them, and whether any cells are fixed.
+---@param ends gpuport.stencil._Boundary
+---@param reach integer[][] How far the body reads towards each end of each axis.
+---@param axes integer
+---@return number[] edges For each end of each axis: mode, reach, value.
+---@return boolean has_fixed_cells
+function boundary.edges(ends, reach, axes)
+  boundary.check_axes(ends, axes)
+  local edges, has_fixed_cells = {}, false
+  for axis = 1, axes do
+    for side, mode in ipairs(ends.all or ends[axis]) do
+      local distance = reach[axis] and reach[axis][side] or 0
+      table.insert(edges, mode_numbers[mode] or #modes)
+      table.insert(edges, distance)
+      table.insert(edges, mode_numbers[mode] and 0 or mode)
+      has_fixed_cells = has_fixed_cells or boundary.band(ends, reach, axis, side) > 0
+    end
+  end
+  return edges, has_fixed_cells
+end
+
+return boundary

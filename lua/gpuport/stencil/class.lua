@@ -1,0 +1,167 @@
+-- Stencil objects.
+
+local Call = require "gpuport.stencil.call"
+local boundary = require "gpuport.stencil.boundary"
+local check = require "gpuport.check"
+local iterate = require "gpuport.stencil.iterate"
+
+---A formula over each cell's neighbours. Calling it takes one step and returns new arrays.
+---@class gpuport.Stencil
+---@field axes? integer The number of axes; nil if it reads no neighbours and so suits any.
+---@field reach integer The furthest that it reads along any axis.
+---@field arguments integer How many arguments it takes.
+---@field results integer How many arrays it gives.
+---@field _body? gpuport.stencil._Body
+---@field _boundary gpuport.stencil._Boundary
+---@field _variants table<string, gpuport.stencil._Variant>
+---@overload fun(...: gpuport.Array|number): gpuport.Array, ...
+local Stencil = {}
+
+local meta = { __index = Stencil, __name = "gpuport.Stencil" }
+
+local function check_self(stencil)
+  if getmetatable(stencil) ~= meta then
+    check.expected(stencil, "the method's object", "a stencil")
+  end
+  return stencil
+end
+
+function meta.__call(stencil, ...)
+  local call = Call.new(stencil, ...)
+  return call:plan():apply(call.fields)
+end
+
+local function count_of(count, singular, plural)
+  return ("%d %s"):format(count, count == 1 and singular or plural or singular .. "s")
+end
+
+function meta.__tostring(stencil)
+  if not stencil._body then
+    return "Stencil (freed)"
+  end
+  return ("Stencil (%s, reach %d, %s, %s)"):format(
+    stencil.axes and count_of(stencil.axes, "axis", "axes") or "any axes",
+    stencil.reach,
+    count_of(stencil.arguments, "argument"),
+    count_of(stencil.results, "result")
+  )
+end
+
+local function read_outputs(out, results)
+  local outputs = type(out) == "table" and out or { out }
+  if #outputs ~= results then
+    local expected = results == 1 and "an array" or ("a list of %d arrays"):format(results)
+    check.expected(out, "the output", expected)
+  end
+  for _, output in ipairs(outputs) do
+    if not check.is(output, "Array") then
+      check.expected(output, "the output", "an array")
+    end
+  end
+  return outputs
+end
+
+local function into_other_dtype(call, outputs)
+  local results = { call:plan():apply(call.fields) }
+  for k, result in ipairs(results) do
+    local shape, expected = table.concat(outputs[k].shape, ", "), table.concat(result.shape, ", ")
+    if shape ~= expected then
+      check.fail(
+        "the output has shape {%s}, but the stencil's result has shape {%s}",
+        shape,
+        expected
+      )
+    end
+    outputs[k]:assign(result)
+    result:free()
+  end
+end
+
+---Takes one step and writes it to `out`, which may be one of the arguments or overlap them.
+---@generic T: gpuport.Array|gpuport.Array[]
+---@param out T A list of arrays where there are several results.
+---@param ... gpuport.Array|number
+---@return T out
+function Stencil:into(out, ...)
+  local call = Call.new(check_self(self), ...)
+  local outputs = read_outputs(out, self.results)
+  for _, output in ipairs(outputs) do
+    if output.dtype ~= call.dtype then
+      into_other_dtype(call, outputs)
+      return out
+    end
+  end
+  call:plan():into(outputs, call.fields)
+  return out
+end
+
+---@class gpuport.StencilSources
+---@field at integer[][]|gpuport.Array The indices of a cell for each point. Duplicates add up.
+---@field values gpuport.Array|number[][] Steps x points. Row s is added after step s.
+---@field field? integer The result that they are added to; by default the first.
+
+---@class gpuport.StencilReceivers
+---@field at integer[][]|gpuport.Array The indices of a cell for each point.
+---@field out gpuport.Array Steps x points. Row s gets the values after step s and its sources.
+---@field field? integer The result that is recorded; by default the first.
+
+---@class gpuport.IterateOptions
+---@field inject? gpuport.StencilSources Values to add after each step.
+---@field record? gpuport.StencilReceivers Values to keep from each step.
+---@field every? integer The steps between calls of `call`; by default 1.
+---@field call? fun(step: integer, ...: gpuport.Array): boolean? Returning false ends the run.
+---@field progress? boolean|fun(done: integer, steps: integer) Reports about twice a second.
+
+---Takes many steps in place: each step's k results replace the first k arguments. The bits are
+---those of single steps. Ctrl-C leaves the arrays at a whole step.
+---@param steps integer
+---@param ... gpuport.Array|number|gpuport.IterateOptions The arguments, and then any options.
+---@return gpuport.Array ... The arrays that were updated.
+function Stencil:iterate(steps, ...)
+  return iterate(check_self(self), steps, ...)
+end
+
+---The stencil as a linear operator on its first argument, with a diagonal, for `gp.cg`.
+---@param like gpuport.Array An array like those that it will be applied to.
+---@param ... gpuport.Array|number The stencil's other arguments.
+---@return gpuport.StencilOperator
+function Stencil:operator(like, ...)
+  return require "gpuport.stencil.operator"(check_self(self), like, ...)
+end
+
+---What gp.cg asks of an operator; see gpuport.StencilOperator.
+---@param b gpuport.Array
+---@return gpuport.Array|nil
+function Stencil:_fixed_dofs(b)
+  return self:operator(b):_fixed_dofs()
+end
+
+---Releases the stencil's memory now.
+function Stencil:free()
+  for _, variant in pairs(check_self(self)._variants) do
+    variant.plan:free()
+    for _, field in ipairs(variant.index_fields) do
+      field:free()
+    end
+  end
+  self._body, self._variants = nil, {}
+end
+
+meta.__close = Stencil.free
+
+---@param body gpuport.stencil._Body
+---@param option? gpuport.Boundary
+---@return gpuport.Stencil
+return function(body, option)
+  local ends = boundary.read(option == nil and "fixed" or option)
+  if body.axes then
+    boundary.check_axes(ends, body.axes)
+  end
+  local reach = 0
+  for _, sides in ipairs(body.reach) do
+    reach = math.max(reach, sides[1], sides[2])
+  end
+  local stencil = { _body = body, _boundary = ends, _variants = {}, axes = body.axes }
+  stencil.reach, stencil.arguments, stencil.results = reach, body.arguments, body.results
+  return setmetatable(stencil, meta)
+end

@@ -1,0 +1,151 @@
+-- Many steps of a stencil: sources, receivers, callbacks and interrupts.
+
+local Call = require "gpuport.stencil.call"
+local check = require "gpuport.check"
+local constructors = require "gpuport.array.constructors"
+local core = require "gpuport.core"
+local devices = require "gpuport.devices"
+
+-- Lua regains control, and so notices Ctrl-C, after each chunk of steps.
+local CHUNK_SECONDS = 0.5
+-- Chunks are multiples of this, which is deep enough to block in time and leaves nothing to copy
+-- back, unless that would take longer than the limit.
+local CHUNK_UNIT, LIMIT_SECONDS = 24, 3
+local GUESSED_OPS_PER_SECOND = 1e10
+
+local option_names = { "inject", "record", "every", "call", "progress" }
+
+local function read_cells(at, axes, what)
+  local cells = at
+  if type(at) == "table" then
+    cells = constructors.array(at, { dtype = "i64", device = "cpu" })
+    local is_one_cell = #cells.shape == 1 and axes > 1 and #at > 0
+    cells = is_one_cell and cells:reshape { 1, #at } or cells
+  elseif not check.is(at, "Array") then
+    check.expected(at, what, "a list of cells or an array")
+  end
+  cells = constructors.array(cells, { dtype = "i64", device = "cpu" })
+  if #cells.shape == 1 and (axes == 1 or cells.size == 0) then
+    return cells:reshape { cells.size, axes }
+  end
+  return cells
+end
+
+-- The probe as the plan takes it.
+local function read_probe(call, results, steps, probe, name, table_name)
+  if probe == nil then
+    return nil
+  end
+  check.options(check.type(probe, "table", name), { "at", table_name, "field" })
+  local field = check.integer(probe.field or 1, name .. ".field", 1, results)
+  local cells = read_cells(probe.at, #call.grid.shape, name .. ".at")
+  local values, what = probe[table_name], name .. "." .. table_name
+  local is_array = check.is(values, "Array")
+  if
+    name == "inject" and (type(values) == "table" or (is_array and values.dtype ~= call.dtype))
+  then
+    values = constructors.array(values, { dtype = call.dtype, device = call.grid.device })
+  elseif not is_array then
+    check.expected(values, what, "an array")
+  end
+  local points = core.stencil_points(cells, call.grid)
+  local shape = values.shape
+  if #shape == 1 and #cells == 1 then
+    values = values:reshape { #values, 1 }
+  end
+  if #values.shape ~= 2 or #values < steps or values.shape[2] ~= #cells then
+    local wanted = "%s must have the shape {steps, points}, here {%d, %d}, got {%s}"
+    check.fail(wanted, what, steps, #cells, table.concat(shape, ", "))
+  end
+  return { points, field, values }
+end
+
+local function check_state(call, body)
+  for result = 1, body.results do
+    local argument = call.arguments[result]
+    if not check.is(argument, "Array") then
+      check.expected(argument, ("argument %d, which iterate updates,"):format(result), "an array")
+    elseif argument.dtype ~= call.dtype then
+      local message = "iterate updates argument %d, which is %s, but the stencil's results are %s"
+      check.fail(message, result, argument.dtype, call.dtype)
+    end
+  end
+end
+
+local function print_progress(done, steps)
+  io.stderr:write(("\rstep %d of %d"):format(done, steps), done == steps and "\n" or "")
+end
+
+local function read_callbacks(options, steps)
+  if options.every ~= nil and options.call == nil then
+    check.fail "every needs a function to call; add call = function(step, ...) ... end"
+  end
+  local every = options.call == nil and math.max(steps, 1) or options.every or 1
+  local progress = options.progress == true and print_progress or options.progress or nil
+  return check.integer(every, "every", 1),
+    options.call ~= nil and check.type(options.call, "function", "call"),
+    progress and check.type(progress, "function", "progress")
+end
+
+local function chunk_for(steps_per_second)
+  local units = math.min(math.ceil(steps_per_second * CHUNK_SECONDS / CHUNK_UNIT), 1 << 16)
+  local limit = steps_per_second * LIMIT_SECONDS // 2 * 2
+  return math.floor(math.max(2, math.min(units * CHUNK_UNIT, limit)))
+end
+
+local function guess_steps_per_second(call)
+  local slowdown = call.grid.device.backend == "debug" and 100 or 1
+  local ops = (call.grid.size + 1e4) * call.variant.program:cost()
+  return GUESSED_OPS_PER_SECOND / slowdown / ops
+end
+
+-- `taken[1]` counts the steps that the arrays have been through.
+local function run(call, steps, results, options, taken)
+  local inject = read_probe(call, results, steps, options.inject, "inject", "values")
+  local record = read_probe(call, results, steps, options.record, "record", "out")
+  local every, callback, progress = read_callbacks(options, steps)
+  local chunk = chunk_for(guess_steps_per_second(call))
+  repeat
+    local count = math.min(chunk, steps - taken[1], every - taken[1] % every)
+    local start = devices.clock()
+    call:plan():iterate(call.fields, count, taken, inject, record)
+    if count == chunk and taken[1] < steps then
+      call.grid.device:synchronize() -- Or else a GPU's queue would swallow the whole run.
+      chunk = chunk_for(count / math.max(devices.clock() - start, 1e-6))
+    end
+    if progress then
+      progress(taken[1], steps)
+    end
+    local is_due = callback and count > 0 and taken[1] % every == 0
+    if is_due and callback(taken[1], table.unpack(call.arguments, 1, results)) == false then
+      return
+    end
+  until taken[1] == steps
+end
+
+---@param stencil gpuport.Stencil
+---@param steps integer
+---@param ... any The stencil's arguments, and then perhaps options.
+---@return gpuport.Array ...
+return function(stencil, steps, ...)
+  steps = check.integer(steps, "the number of steps", 0)
+  local arguments, options = table.pack(...), nil
+  local last = arguments[arguments.n]
+  if
+    arguments.n > 0 and (type(last) == "table" or (last == nil and arguments.n > stencil.arguments))
+  then
+    options, arguments.n = last, arguments.n - 1
+  end
+  local call = Call.new(stencil, table.unpack(arguments, 1, arguments.n))
+  local results = stencil.results
+  check_state(call, stencil._body)
+
+  local taken = { 0 }
+  local ok, problem = pcall(run, call, steps, results, check.options(options, option_names), taken)
+  if not ok and type(problem) == "string" and problem:find "interrupted!$" then
+    check.fail("interrupted! The arrays hold step %d of %d", taken[1], steps)
+  elseif not ok then
+    error(problem, 0)
+  end
+  return table.unpack(call.arguments, 1, results)
+end

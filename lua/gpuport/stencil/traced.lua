@@ -1,0 +1,159 @@
+-- The body of a stencil that is given as a Lua function.
+
+local Program = require "gpuport.stencil.program"
+local Scalars = require "gpuport.stencil.scalars"
+local check = require "gpuport.check"
+local normalise = require "gpuport.stencil.normalise"
+local schedule = require "gpuport.stencil.schedule"
+local tracing = require "gpuport.tracing"
+
+local MAX_REACH, MAX_ARGUMENTS, MAX_RESULTS = 8, 200, 32
+
+local traced = {}
+
+---The key of an input of the graph: an argument at an offset, or an index.
+---@class gpuport.stencil._Leaf
+---@field argument integer
+---@field offset integer[]
+---@field index_axis? integer
+
+-- The run of a body that is under way, by coroutine: {input = the tracer's, leaf = see below}.
+local runs = setmetatable({}, { __mode = "k" })
+
+-- Gives a function that makes each leaf once.
+local function leaf_maker()
+  local leaves = {}
+  return function(argument, offset, index_axis)
+    local z, y, x = offset[1] or 0, offset[2] or 0, offset[3] or 0
+    local name = ("%d %d %d %d %d"):format(argument, z, y, x, index_axis or 0)
+    leaves[name] = leaves[name] or { argument = argument, offset = offset, index_axis = index_axis }
+    return leaves[name]
+  end
+end
+
+local function read_offset(body, ...)
+  local count, offset = select("#", ...), { ... }
+  if count < 1 or count > 3 then
+    check.fail("a stencil reads a field with 1 to 3 offsets, one for each axis, got %d", count)
+  elseif body.axes and count ~= body.axes then
+    check.fail("a stencil's offsets must all be for the same axes, got %d and %d", body.axes, count)
+  end
+  body.axes = count
+  for axis = 1, count do
+    local distance = type(offset[axis]) == "number" and math.tointeger(offset[axis])
+    if not distance then
+      local got = (type(offset[axis]) == "table" and tostring or check.describe)(offset[axis])
+      check.fail("a stencil's offsets must be constant integers, got %s", got)
+    elseif distance < -MAX_REACH or distance > MAX_REACH then
+      check.fail("a stencil reaches at most %d cells, got the offset %d", MAX_REACH, distance)
+    end
+    offset[axis] = distance
+  end
+  return offset
+end
+
+local function trace(body, formula)
+  local leaf = leaf_maker()
+  return tracing.trace(function(input)
+    local arguments = {}
+    for argument = 1, body.arguments do
+      arguments[argument] = input(leaf(argument, {}), function(...)
+        return input(leaf(argument, read_offset(body, ...)))
+      end)
+    end
+    local thread = coroutine.running()
+    local outer = runs[thread]
+    runs[thread] = { input = input, leaf = leaf }
+    local _ <close> = setmetatable({}, {
+      __close = function()
+        runs[thread] = outer
+      end,
+    })
+    return formula(table.unpack(arguments))
+  end, formula)
+end
+
+---@param axis integer
+---@return any
+function traced.index(axis)
+  local run = runs[coroutine.running()] or check.fail "gp.index works only in a stencil's body"
+  return run.input(run.leaf(0, {}, check.integer(axis, "the axis of gp.index", 1, 3)))
+end
+
+-- Finds the reach, and makes each index an argument after the others.
+local function survey(body, leaves)
+  for axis = 1, body.axes or 0 do
+    body.reach[axis] = { 0, 0 }
+  end
+  for _, leaf in ipairs(leaves) do
+    if leaf.index_axis then
+      table.insert(body.index_axes, leaf.index_axis)
+      leaf.argument = body.arguments + #body.index_axes
+    end
+    for axis, distance in ipairs(leaf.offset) do
+      local reach = body.reach[axis]
+      reach[1], reach[2] = math.max(reach[1], -distance), math.max(reach[2], distance)
+    end
+  end
+end
+
+local function copied_field(graph, node, slots)
+  local leaf = graph.op[node] == "input" and graph.inputs[graph.value[node]]
+  for _, distance in ipairs(leaf and leaf.offset or {}) do
+    if distance ~= 0 then
+      return 0
+    end
+  end
+  return leaf and slots[leaf.argument] or 0
+end
+
+local function on_tape(graph, slots, axes)
+  local program = Program.new(axes, Scalars.new())
+  local kinds, weights = {}, {}
+  for i, leaf in ipairs(graph.inputs) do
+    local slot = slots[leaf.argument]
+    kinds[i] = slot and 0 or 1
+    if slot then
+      program:append("set", nil, slot, leaf.offset)
+    else
+      table.insert(weights, program.scalars:argument(leaf.argument))
+    end
+  end
+  for output, node in ipairs(graph.outputs) do
+    program:append("store", nil, output)
+    program.copies[output] = copied_field(graph, node, slots)
+  end
+  program.graph, program.kinds, program.weights = graph, kinds, weights
+  return program
+end
+
+local function count_arguments(formula, count)
+  local info = debug.getinfo(formula, "u")
+  if count == nil and info.isvararg then
+    check.fail "a stencil's function with ... needs the option arguments, which says how many"
+  end
+  return check.integer(
+    count or info.nparams,
+    "the number of a stencil's arguments",
+    1,
+    MAX_ARGUMENTS
+  )
+end
+
+---@param formula function
+---@param count? integer The number of its arguments.
+---@return gpuport.stencil._Body
+function traced.body(formula, count)
+  local body = { arguments = count_arguments(formula, count), reach = {}, index_axes = {} }
+  local graph = trace(body, formula)
+  body.results = check.integer(#graph.outputs, "the number of a stencil's results", 1, MAX_RESULTS)
+  survey(body, graph.inputs)
+  function body.compile(slots, axes)
+    local scalars = Scalars.new()
+    local outputs = normalise(graph, slots, scalars)
+    return outputs and schedule(outputs, axes, scalars) or on_tape(graph, slots, axes)
+  end
+  return body
+end
+
+return traced

@@ -1,0 +1,58 @@
+// Runs a stencil's body on rows, with the kernel that suits it.
+#include "stencil/compute.h"
+
+enum { SHORT_TAPE_ROW = 64 };
+
+static gp_stencil_rows joined(const gp_stencil_rows *rows) {
+  gp_stencil_rows one = *rows;
+  one.count += (rows->rows - 1) * rows->pitch;
+  one.rows = 1;
+  return one;
+}
+
+static void run_tape(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
+  const gp_stencil_step *step = rows->step;
+  gp_block_runner runner = {
+      .program = step->tape, .scalars = step->scalars, .memory = rows->registers};
+  gp_block_runner_bytes(&runner);
+  for (int64_t row = 0; row < rows->rows; row++) {
+    for (int op = 0; op < step->op_count && row > 0; op++) {
+      rows->places[op] = (char *)rows->places[op] + rows->pitch * computer->kernels->cell_bytes;
+    }
+    gp_block_run(&runner, (const void *const *)rows->places, rows->places + step->tape.input_count,
+                 rows->count);
+  }
+}
+
+static void run_star(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
+  const int copy = computer->star.copy;
+  computer->kernels->compute_star(&computer->star, rows);
+  if (copy >= 0 && !computer->is_unwanted[rows->step->ops[copy + 1].slot]) {
+    const gp_stencil_patch to = {rows->places[copy + 1], rows->pitch, 1};
+    const gp_stencil_patch from = {rows->places[copy], rows->pitch, 1};
+    computer->kernels->copy(&to, &from, rows->rows, rows->count);
+  }
+}
+
+size_t gp_stencil_register_bytes(const gp_stencil_step *step) {
+  gp_block_runner runner = {.program = step->tape};
+  return gp_stencil_has_tape(step) ? gp_block_runner_bytes(&runner) : 0;
+}
+
+void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
+  const int64_t block = GP_STENCIL_BLOCK_VECTORS * computer->kernels->lanes;
+  const bool has_tape = gp_stencil_has_tape(rows->step);
+  gp_stencil_rows one;
+  // Short rows waste less as one long one.
+  if (rows->pitch < (has_tape ? SHORT_TAPE_ROW : (rows->count + block - 1) & -block)) {
+    one = joined(rows);
+    rows = &one;
+  }
+  if (has_tape) {
+    run_tape(computer, rows);
+  } else if (computer->star.reach > 0) {
+    run_star(computer, rows);
+  } else {
+    computer->kernels->compute_sums(rows);
+  }
+}

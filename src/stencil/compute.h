@@ -1,0 +1,21 @@
+// "Compute these rows": all that the CPU's tiles know of a stencil's body.
+#ifndef GP_STENCIL_COMPUTE_H
+#define GP_STENCIL_COMPUTE_H
+
+#include "stencil/rows.h"
+#include "tape/block.h"
+
+typedef struct gp_stencil_computer {
+  const gp_stencil_row_kernels *kernels;
+  gp_star star;
+  bool is_unwanted[GP_STENCIL_MAX_FIELDS]; // Outputs that may be left unwritten.
+} gp_stencil_computer;
+
+// The size of gp_stencil_rows.registers.
+size_t gp_stencil_register_bytes(const gp_stencil_step *step);
+
+// A cell's result has the same bits wherever it lies in the rows. This may spoil the outputs'
+// cells between the rows, and GP_STENCIL_OVERRUN bytes after the last, and read as far.
+void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows);
+
+#endif

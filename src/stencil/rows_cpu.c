@@ -1,0 +1,69 @@
+#include "portable/vector.h"
+#include "stencil/rows.h"
+
+enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = 4, CACHE_LINE = 64 };
+
+#define EACH_VECTOR(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
+
+// What a star kernel is specialised for.
+typedef struct star_shape {
+  int reach;
+  bool is_3d, is_isotropic;
+} star_shape;
+
+// Asks for the rows of gp_stencil_ahead at an even pace while one row is computed.
+typedef struct prefetcher {
+  const gp_stencil_ahead *ahead;
+  int64_t done, step; // Bytes.
+} prefetcher;
+
+GP_SPECIALIZED prefetcher start_prefetching(const gp_stencil_rows *job, int64_t row) {
+  return (prefetcher){&job->ahead, row * job->ahead.pitch, job->ahead.bytes_per_line};
+}
+
+GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
+  const int lines = vectors * GP_VECTOR_BYTES / CACHE_LINE;
+  for (int field = 0; field < at->ahead->count; field++) {
+    EACH_VECTOR(line, lines) {
+      __builtin_prefetch(at->ahead->rows[field] + at->done + line * at->step, 0, 1);
+    }
+  }
+  at->done += lines * at->step;
+}
+
+#if GP_VECTOR_BYTES == 32
+// The 32 bytes that start `bytes` into the pair. An unaligned load would cost as much as two.
+GP_SPECIALIZED __m256i shift_bytes(__m256i low, __m256i high, int bytes) {
+  const __m256i middle = _mm256_permute2x128_si256(low, high, 0x21);
+  const __m256i first = bytes < 16 ? low : bytes < 32 ? middle : high;
+  const __m256i second = bytes < 16 ? middle : high;
+  switch (bytes % 16) {
+  case 4:
+    return _mm256_alignr_epi8(second, first, 4);
+  case 8:
+    return _mm256_alignr_epi8(second, first, 8);
+  case 12:
+    return _mm256_alignr_epi8(second, first, 12);
+  default:
+    return first;
+  }
+}
+#endif
+
+#define REAL float
+#define VECTOR gp_vector_f32
+#define LANES GP_LANES_F32
+#define TYPED(name) name##_f32
+#include "stencil/rows_cpu.inc"
+#undef REAL
+#undef VECTOR
+#undef LANES
+#undef TYPED
+
+#define REAL double
+#define VECTOR gp_vector_f64
+#define LANES GP_LANES_F64
+#define TYPED(name) name##_f64
+#include "stencil/rows_cpu.inc"
+
+const gp_stencil_cpu_kernels GP_ISA_NAME(gp_stencil_cpu) = {&kernels_f32, &kernels_f64};

@@ -1,0 +1,177 @@
+// The star kernels for one type, REAL. They load each row once, add the taps that share a weight
+// before multiplying, and make the neighbours along x by shifting registers.
+
+// The weights, and for one row the places, of a gp_star. NULL marks a stage that is absent.
+typedef struct TYPED(star_row) {
+  VECTOR centre_weight, arm_weights[3][GP_STAR_MAX_REACH];
+  VECTOR scale, addend_weights[GP_STAR_STAGES], offset;
+  const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
+  const REAL *factors[GP_STAR_STAGES], *addends[GP_STAR_STAGES], *damping;
+  REAL *result;
+  bool has_centre, has_rare_stages;
+} TYPED(star_row);
+
+static inline VECTOR TYPED(weight_or)(const gp_stencil_rows *job, int op, REAL otherwise) {
+  return TYPED(gp_splat)(op < 0 ? otherwise : job->step->ops[op].TYPED(weight));
+}
+
+static inline REAL *TYPED(place_of)(const gp_stencil_rows *job, int op) {
+  return op < 0 ? NULL : job->places[op];
+}
+
+GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows *job, int reach,
+                                     TYPED(star_row) * row) {
+  GP_UNROLLED
+  for (int k = 0; k < reach; k++) {
+    GP_UNROLLED
+    for (int axis = GP_Z; axis <= GP_X; axis++) {
+      row->arm_weights[axis][k] = TYPED(weight_or)(job, star->arms[axis][k][GP_LOW], 0);
+    }
+    row->planes[k][GP_LOW] = job->places[star->arms[GP_Z][k][GP_LOW]];
+    row->planes[k][GP_HIGH] = job->places[star->arms[GP_Z][k][GP_HIGH]];
+  }
+  GP_UNROLLED
+  for (int i = 0; i < GP_STAR_STAGES; i++) {
+    const int addend = star->addends[i];
+    row->factors[i] = TYPED(place_of)(job, star->factors[i]);
+    row->addends[i] = TYPED(place_of)(job, addend);
+    row->addend_weights[i] = TYPED(weight_or)(job, addend == star->scale ? -1 : addend, 1);
+  }
+  row->middle = (const REAL *)job->places[star->arms[GP_X][0][GP_LOW]] + 1;
+  row->centre_weight = TYPED(weight_or)(job, star->centre, 0);
+  row->scale = TYPED(weight_or)(job, star->scale, 1);
+  row->offset = TYPED(weight_or)(job, star->offset, (REAL)-0.0);
+  row->damping = TYPED(place_of)(job, star->damping);
+  row->result = job->places[star->store];
+  row->has_centre = star->centre >= 0;
+  row->has_rare_stages = star->offset >= 0 || star->damping >= 0;
+}
+
+// The sum of the two cells `distance` away along x. `line` is the vectors before, at and after.
+GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const REAL *cells, const VECTOR *line, int distance) {
+#if GP_VECTOR_BYTES == 32
+  (void)cells;
+  const int bytes = distance * (int)sizeof(REAL);
+  return (VECTOR)shift_bytes((__m256i)line[0], (__m256i)line[1], 32 - bytes) +
+         (VECTOR)shift_bytes((__m256i)line[1], (__m256i)line[2], bytes);
+#else
+  (void)line;
+  return TYPED(gp_load)(cells - distance) + TYPED(gp_load)(cells + distance);
+#endif
+}
+
+GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, int64_t pitch,
+                                      const VECTOR *line, star_shape shape) {
+  const REAL *cells = row->middle + at;
+  VECTOR sum = {0};
+  GP_UNROLLED
+  for (int k = shape.reach - 1; k >= 0; k--) {
+    VECTOR pairs[3] = {0};
+    pairs[GP_Z] =
+        TYPED(gp_load)(row->planes[k][GP_LOW] + at) + TYPED(gp_load)(row->planes[k][GP_HIGH] + at);
+    pairs[GP_X] = TYPED(pair_along_x)(cells, line, k + 1);
+    if (shape.is_3d) {
+      pairs[GP_Y] =
+          TYPED(gp_load)(cells - (k + 1) * pitch) + TYPED(gp_load)(cells + (k + 1) * pitch);
+    }
+    if (shape.is_isotropic) {
+      pairs[GP_Z] += pairs[GP_X] + pairs[GP_Y];
+    }
+    const VECTOR weight = row->arm_weights[GP_Z][k];
+    sum = k == shape.reach - 1 ? weight * pairs[GP_Z]
+                               : TYPED(gp_multiply_add)(weight, pairs[GP_Z], sum);
+    if (!shape.is_isotropic) {
+      sum = TYPED(gp_multiply_add)(row->arm_weights[GP_X][k], pairs[GP_X], sum);
+    }
+    if (!shape.is_isotropic && shape.is_3d) {
+      sum = TYPED(gp_multiply_add)(row->arm_weights[GP_Y][k], pairs[GP_Y], sum);
+    }
+  }
+  return sum;
+}
+
+// The stages after the sum, for `width` vectors, which share the tests of what is present.
+GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, int width,
+                                       VECTOR *a) {
+  if (row->factors[0] != NULL) {
+    TYPED(multiply)(a, width, row->factors[0] + at);
+    if (row->factors[1] != NULL) {
+      TYPED(multiply)(a, width, row->factors[1] + at);
+    }
+  }
+  EACH_VECTOR(i, width) {
+    a[i] *= row->scale;
+  }
+  if (row->addends[0] != NULL) {
+    TYPED(add_scaled)(a, width, row->addend_weights[0], row->addends[0] + at);
+    if (row->addends[1] != NULL) {
+      TYPED(add_scaled)(a, width, row->addend_weights[1], row->addends[1] + at);
+    }
+  }
+  if (row->has_rare_stages) {
+    EACH_VECTOR(i, width) {
+      a[i] += row->offset;
+    }
+    if (row->damping != NULL) {
+      TYPED(multiply)(a, width, row->damping + at);
+    }
+  }
+  TYPED(store)(a, width, row->result + at);
+}
+
+GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *job,
+                                    star_shape shape) {
+  enum { WIDTH = STAR_WIDTH };
+  TYPED(star_row) row;
+  TYPED(read_star)(star, job, shape.reach, &row);
+  const int64_t pitch = job->pitch;
+  for (int64_t number = 0; number < job->rows; number++) {
+    prefetcher ahead = start_prefetching(job, number);
+    int64_t at = number * pitch;
+    VECTOR line[WIDTH + 2] = {TYPED(gp_load)(row.middle + at - LANES),
+                              TYPED(gp_load)(row.middle + at)};
+    for (const int64_t end = at + job->count; at < end; at += WIDTH * LANES) {
+      prefetch(&ahead, WIDTH);
+      VECTOR a[WIDTH];
+      EACH_VECTOR(i, WIDTH) {
+        line[i + 2] = TYPED(gp_load)(row.middle + at + (i + 1) * LANES);
+        a[i] = TYPED(sum_star)(&row, at + i * LANES, pitch, line + i, shape);
+      }
+      if (row.has_centre) {
+        EACH_VECTOR(i, WIDTH) {
+          a[i] = TYPED(gp_multiply_add)(row.centre_weight, line[i + 1], a[i]);
+        }
+      }
+      TYPED(finish_star)(&row, at, WIDTH, a);
+      line[0] = line[WIDTH];
+      line[1] = line[WIDTH + 1];
+    }
+  }
+}
+
+GP_SPECIALIZED void TYPED(run_star_of_reach)(const gp_star *star, const gp_stencil_rows *job,
+                                             int reach) {
+  if (!star->is_3d) {
+    TYPED(run_star)(star, job, (star_shape){reach, false, false});
+  } else if (star->is_isotropic) {
+    TYPED(run_star)(star, job, (star_shape){reach, true, true});
+  } else {
+    TYPED(run_star)(star, job, (star_shape){reach, true, false});
+  }
+}
+
+static void TYPED(compute_star)(const gp_star *star, const gp_stencil_rows *job) {
+  switch (star->reach) {
+  case 1:
+    TYPED(run_star_of_reach)(star, job, 1);
+    break;
+  case 2:
+    TYPED(run_star_of_reach)(star, job, 2);
+    break;
+  case 3:
+    TYPED(run_star_of_reach)(star, job, 3);
+    break;
+  default:
+    TYPED(run_star_of_reach)(star, job, 4);
+  }
+}

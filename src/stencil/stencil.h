@@ -1,0 +1,77 @@
+// Stencils: a body that has been compiled for one dtype, and its boundaries.
+#ifndef GP_STENCIL_STENCIL_H
+#define GP_STENCIL_STENCIL_H
+
+#include "array/array.h"
+#include "stencil/program.h"
+#include "tape/tape.h"
+
+typedef struct gp_stencil {
+  gp_dtype dtype;
+  int axis_count;
+  gp_stencil_axis axes[3]; // Without extents.
+  int field_count, output_count;
+  gp_stencil_op *ops;
+  int op_count;
+  bool has_halo[GP_STENCIL_MAX_FIELDS];
+  int copies[GP_STENCIL_MAX_FIELDS]; // The field that an output just copies, or -1.
+  gp_tape *tape;                             // NULL if the ops are the body.
+  gp_scalar *scalars; // The tape's, followed by the arguments that they come from.
+  gp_buffer *op_buffer, *scalar_buffer; // Copies on the device that ran them last, or NULL.
+} gp_stencil;
+
+// Where an axis of the arrays is among z, y and x.
+static inline int gp_stencil_place_of(int axis_count, int axis) {
+  return axis == axis_count - 1 ? GP_X : axis;
+}
+
+// A stencil with zeroed ops and edges. Fill those in, then call gp_stencil_complete.
+gp_status gp_stencil_create(gp_dtype dtype, int axis_count, int field_count, int output_count,
+                            int op_count, gp_stencil **stencil);
+// Makes the graph the body. Its inputs are the ops' taps and, where `inputs` says so, scalars.
+gp_status gp_stencil_use_tape(gp_stencil *stencil, const gp_graph *graph,
+                              const gp_input_type *inputs);
+// Checks the ops and edges.
+gp_status gp_stencil_complete(gp_stencil *stencil);
+void gp_stencil_destroy(gp_stencil *stencil);
+
+// There is one for each op, or else for each of the tape's scalar inputs.
+int gp_stencil_weight_count(const gp_stencil *stencil);
+// Work that is already queued keeps the old weights.
+gp_status gp_stencil_set_weights(gp_stencil *stencil, const double *weights);
+
+// The shape of the field that the others broadcast to. Fails if there is none to suit the stencil.
+gp_status gp_stencil_grid(const gp_stencil *stencil, const gp_array *fields, gp_shape *grid);
+
+// One step. Outputs may overlap fields.
+gp_status gp_stencil_apply(gp_context *context, gp_stencil *stencil, const gp_array *outputs,
+                           const gp_array *fields);
+
+// Cells of a grid, sorted and on a device.
+typedef struct gp_stencil_points {
+  gp_buffer *sorted;
+  int64_t count;
+  gp_shape grid;
+} gp_stencil_points;
+
+// `cells` is i64, with a row for each point, and counts from 1. The points go to `field`'s device.
+gp_status gp_stencil_points_create(gp_context *context, const gp_array *cells,
+                                   const gp_array *field, gp_stencil_points *points);
+
+// Values that go into an output after each step, or come out of it.
+typedef struct gp_stencil_probe {
+  const gp_stencil_points *points; // NULL if there are none.
+  int output;
+  gp_array table; // Steps x points.
+} gp_stencil_probe;
+
+typedef struct gp_stencil_run {
+  int64_t first_step, steps; // The first is the row of the probes' tables to start at.
+  gp_stencil_probe inject, record;
+} gp_stencil_run;
+
+// Each step's outputs replace the first fields, with the same bits as gp_stencil_apply gives.
+gp_status gp_stencil_iterate(gp_context *context, gp_stencil *stencil, const gp_array *fields,
+                             const gp_stencil_run *run);
+
+#endif

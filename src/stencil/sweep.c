@@ -1,0 +1,227 @@
+// The march through a tile: which strip of which level is made when.
+#include "runtime/parallel.h"
+#include "stencil/tile.h"
+
+enum { CACHE_LINE = 64 };
+
+static bool is_last(const gp_tile *tile, int level) {
+  return level == tile->sweep->tiling.depth;
+}
+
+// Whether a level writes the field's ring. Fields without a halo are loaded just before they're
+// used.
+static bool writes_halo_ring(const gp_tile *tile, int level, int field) {
+  const gp_sweep *sweep = tile->sweep;
+  return sweep->roles[field].has_halo && !is_last(tile, level) &&
+         (level == 0 || field < sweep->step.output_count);
+}
+
+// A ring that holds only the current strip. Every strip lands on the same rows, which stay cached.
+static gp_ring at_strip(const gp_tile *tile, char *rows, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const int64_t skipped = (strip->rows.begin - tile->origin[GP_Y]) * sweep->tiling.pitch;
+  return (gp_ring){rows - skipped * sweep->computer.kernels->cell_bytes, 1};
+}
+
+// Where a strip's new values of an output go.
+static gp_ring result_ring(const gp_tile *tile, int output, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  if (!is_last(tile, strip->level) && sweep->roles[output].trails < 0) {
+    return tile->rings[strip->level][output];
+  }
+  return at_strip(tile, tile->results[output], strip);
+}
+
+static void point_at_strip(const gp_tile *tile, const gp_strip *strip, int64_t x) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_stencil_op *previous = NULL;
+  char *plane = NULL;
+  for (int i = 0; i < sweep->step.op_count; i++) {
+    const gp_stencil_op *op = &sweep->step.ops[i];
+    if (gp_stencil_reads_tap(op)) {
+      if (!previous || op->slot != previous->slot || op->offset[GP_Z] != previous->offset[GP_Z]) {
+        const gp_ring *ring = &tile->rings[strip->level - 1][op->slot];
+        plane = gp_ring_patch(tile, ring, strip->z + op->offset[GP_Z], strip->rows.begin, x).data;
+      }
+      const int64_t cells = op->offset[GP_Y] * sweep->tiling.pitch + op->offset[GP_X];
+      tile->places[i] = plane + cells * sweep->computer.kernels->cell_bytes;
+      previous = op;
+    } else if (op->code == GP_STENCIL_STORE) {
+      const gp_ring ring = result_ring(tile, op->slot, strip);
+      tile->places[i] = gp_ring_patch(tile, &ring, strip->z, strip->rows.begin, x).data;
+    } else {
+      tile->places[i] = tile->results[0];
+    }
+  }
+}
+
+// The kernels start at a whole vector. The cells that they spoil around the strip are ghosts, or
+// are outside the level's region, or come later in the march.
+static void compute(const gp_tile *tile, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_interval columns = tile->regions[strip->level].computed[GP_X];
+  const int64_t first = columns.begin & -(int64_t)sweep->computer.kernels->lanes;
+  point_at_strip(tile, strip, first);
+  const gp_stencil_rows rows = {.step = &sweep->step,
+                                .places = tile->places,
+                                .rows = gp_interval_size(strip->rows),
+                                .pitch = sweep->tiling.pitch,
+                                .count = columns.end - first,
+                                .registers = tile->registers,
+                                .ahead = gp_tile_look_ahead(tile, strip)};
+  gp_stencil_compute(&sweep->computer, &rows);
+}
+
+static void finish_output(const gp_tile *tile, int output, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_ring *before = tile->rings[strip->level - 1];
+  gp_ring ring;
+  if (sweep->roles[output].trails >= 0) {
+    ring = before[sweep->roles[output].trails];
+  } else {
+    ring = result_ring(tile, output, strip);
+    gp_tile_keep_fixed(tile, &ring, &before[output], strip);
+  }
+  if (sweep->inject.count > 0 && sweep->inject.output == output) {
+    gp_tile_inject(tile, &ring, strip);
+  }
+  if (sweep->record.count > 0 && sweep->record.output == output) {
+    gp_tile_record(tile, &ring, strip);
+  }
+  if (is_last(tile, strip->level)) {
+    gp_tile_store(tile, output, &ring, strip);
+  }
+}
+
+static void make_strip(gp_tile *tile, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const bool is_ghost = strip->z >= tile->regions[strip->level].computed[GP_Z].end;
+  for (int field = 0; field < sweep->step.field_count && !is_ghost; field++) {
+    if (strip->level == (sweep->roles[field].has_halo ? 0 : 1)) {
+      if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
+        tile->rings[0][field] = at_strip(tile, tile->passing[field], strip);
+      }
+      gp_tile_load(tile, field, strip);
+    }
+  }
+  if (strip->level > 0 && !is_ghost) {
+    compute(tile, strip);
+    for (int output = 0; output < sweep->step.output_count; output++) {
+      finish_output(tile, output, strip);
+    }
+  }
+  for (int field = 0; field < sweep->step.field_count; field++) {
+    if (writes_halo_ring(tile, strip->level, field)) {
+      const gp_ring *ring = &tile->rings[strip->level][field];
+      (is_ghost ? gp_tile_fill_ghost_plane : gp_tile_pad)(tile, ring, strip);
+    }
+  }
+}
+
+// The batch that a level works on along an axis, while level 0 is at `front`.
+static gp_interval batch_of(const gp_tile *tile, int level, int axis, int64_t front) {
+  const int64_t begin = front - level * gp_stencil_reach(&tile->sweep->step.axes[axis]);
+  return (gp_interval){begin, begin + tile->sweep->tiling.batch[axis]};
+}
+
+static void advance_levels(gp_tile *tile, int64_t front_z, int64_t front_y) {
+  for (int level = 0; level <= tile->sweep->tiling.depth; level++) {
+    const gp_region *region = &tile->regions[level];
+    const gp_interval marched = {region->computed[GP_Z].begin, region->padded[GP_Z].end};
+    const gp_interval planes = gp_intersect(batch_of(tile, level, GP_Z, front_z), marched);
+    const gp_interval rows =
+        gp_intersect(batch_of(tile, level, GP_Y, front_y), region->computed[GP_Y]);
+    for (int64_t z = planes.begin; z < planes.end && rows.begin < rows.end; z++) {
+      make_strip(tile, &(gp_strip){level, z, rows});
+    }
+  }
+}
+
+static void march(gp_tile *tile) {
+  const gp_tiling *tiling = &tile->sweep->tiling;
+  const gp_interval *first = tile->regions[0].computed;
+  const gp_interval *last = tile->regions[tiling->depth].computed;
+  for (int64_t z = first[GP_Z].begin; batch_of(tile, tiling->depth, GP_Z, z).begin < last[GP_Z].end;
+       z += tiling->batch[GP_Z]) {
+    for (int64_t y = first[GP_Y].begin;
+         batch_of(tile, tiling->depth, GP_Y, y).begin < last[GP_Y].end; y += tiling->batch[GP_Y]) {
+      advance_levels(tile, z, y);
+    }
+  }
+}
+
+static void place_along(gp_tile *tile, int axis, int64_t begin) {
+  const gp_tiling *tiling = &tile->sweep->tiling;
+  const gp_stencil_axis *along = &tile->sweep->step.axes[axis];
+  const int64_t end = gp_min(begin + tiling->tile[axis], along->extent);
+  const int reach = gp_stencil_reach(along);
+  const bool wraps = gp_sweep_wraps(tile->sweep, tiling, axis);
+  for (int level = 0; level <= tiling->depth; level++) {
+    const int64_t margin = (tiling->depth - level) * reach;
+    const gp_interval wanted = {begin - margin, end + margin};
+    gp_region *region = &tile->regions[level];
+    region->computed[axis] = wraps ? wanted : gp_intersect(wanted, (gp_interval){0, along->extent});
+    region->padded[axis] =
+        wraps ? wanted : gp_intersect(wanted, (gp_interval){-reach, along->extent + reach});
+  }
+  tile->origin[axis] = tile->regions[0].padded[axis].begin;
+}
+
+static int64_t tiles_along(const gp_sweep *sweep, int axis) {
+  return gp_groups(sweep->step.axes[axis].extent, sweep->tiling.tile[axis]);
+}
+
+static void place_tile(gp_tile *tile, int64_t number) {
+  for (int axis = GP_X; axis >= GP_Z; axis--) {
+    const int64_t tiles = tiles_along(tile->sweep, axis);
+    place_along(tile, axis, number % tiles * tile->sweep->tiling.tile[axis]);
+    number /= tiles;
+  }
+  tile->origin[GP_X] &= -(int64_t)(CACHE_LINE / tile->sweep->computer.kernels->cell_bytes);
+}
+
+// The order in which gp_sweep_plan counts the bytes: places, registers, strips, rings.
+static void divide_scratch(gp_tile *tile, char *scratch) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_tiling *tiling = &sweep->tiling;
+  tile->places = (void **)scratch;
+  tile->registers = scratch + tiling->places_bytes;
+  scratch += tiling->places_bytes + tiling->register_bytes;
+  for (int output = 0; output < sweep->step.output_count; output++) {
+    tile->results[output] = scratch;
+    scratch += tiling->strip_bytes;
+  }
+  for (int field = 0; field < sweep->step.field_count; field++) {
+    tile->passing[field] = scratch;
+    scratch += tiling->strip_bytes;
+  }
+  for (int level = 0; level < tiling->depth; level++) {
+    for (int field = 0; field < sweep->step.field_count; field++) {
+      const int64_t planes = gp_sweep_ring_planes(sweep, tiling, level, field);
+      const int trails = sweep->roles[field].trails;
+      tile->rings[level][field] = planes > 0 || level == 0
+                                      ? (gp_ring){scratch, planes}
+                                      : tile->rings[level - 1][trails < 0 ? field : trails];
+      scratch += (size_t)planes * tiling->plane_bytes;
+    }
+  }
+}
+
+static void sweep_tile(void *data, int64_t number, int64_t end, int thread) {
+  (void)end;
+  gp_tile tile = {.sweep = data};
+  divide_scratch(&tile, tile.sweep->scratch + (size_t)thread * tile.sweep->tiling.thread_bytes);
+  place_tile(&tile, number);
+  march(&tile);
+  tile.sweep->computer.kernels->fence();
+}
+
+static gp_status run_sweep(const void *args, int threads) {
+  const gp_sweep *sweep = args;
+  const int64_t tiles =
+      tiles_along(sweep, GP_Z) * tiles_along(sweep, GP_Y) * tiles_along(sweep, GP_X);
+  gp_parallel_tasks((int)gp_min(threads, sweep->tiling.threads), tiles, sweep_tile, (void *)sweep);
+  return GP_OK;
+}
+
+const gp_kernel gp_sweep_kernel = {.name = "gp_stencil_sweep", .run_host = run_sweep};

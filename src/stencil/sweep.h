@@ -1,0 +1,64 @@
+// A sweep takes the fields several steps forward on the CPU, in one pass over memory.
+//
+// The grid is cut into tiles, which threads take in any order. A thread marches through its tile
+// along z, and keeps the last few planes of each step in rings that stay in its caches. Step t + 1
+// trails step t by the stencil's reach, along z and y. Each step also computes the margin around
+// the tile that later steps read, so tiles never wait for each other, and since every cell goes
+// through the same kernel, neither tiles nor depth change a bit of the result.
+//
+// The rings' rows are aligned and have ghost cells, whatever the arrays' strides and boundaries.
+#ifndef GP_STENCIL_SWEEP_H
+#define GP_STENCIL_SWEEP_H
+
+#include "stencil/compute.h"
+
+enum { GP_SWEEP_MAX_DEPTH = 16 };
+
+// What a sweep needs to know of each field.
+typedef struct gp_sweep_role {
+  bool has_halo; // Whether it is read anywhere but at the cell itself.
+  // If not negative: each step gives this field the last values of that one, so they share a ring.
+  int trails;
+} gp_sweep_role;
+
+typedef struct gp_tiling {
+  int depth;        // Steps in a sweep.
+  int64_t tile[3];  // Cells.
+  int64_t batch[2]; // The planes and rows by which a step advances before the next takes its turn.
+  int threads;
+  bool streams; // Whether results are too large to be worth caching.
+  // The layout of a thread's scratch memory.
+  int64_t pitch; // Cells.
+  size_t places_bytes, register_bytes, strip_bytes, plane_bytes, thread_bytes;
+} gp_tiling;
+
+typedef struct gp_sweep {
+  gp_stencil_step step;
+  gp_stencil_computer computer;
+  gp_sweep_role roles[GP_STENCIL_MAX_FIELDS];
+  gp_stencil_series inject, record;
+  gp_tiling tiling;
+  char *scratch; // `thread_bytes` for each thread.
+} gp_sweep;
+
+// How many steps to take in one sweep, when there are many to take.
+int gp_sweep_best_depth(const gp_sweep *sweep, int threads);
+// Sets `tiling` from the sweep's grid and roles.
+void gp_sweep_plan(gp_sweep *sweep, int depth, int threads);
+
+// The planes in the ring that holds a field after `level` steps. It is 0 for one that uses
+// another's ring, and at level 0 for one that needs only a strip.
+int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int level, int field);
+
+// Whether tiles compute cells beyond the ends of an axis, as images of those at its other end. A
+// tile that spans whole rows has the other end at hand, and copies from it instead.
+static inline bool gp_sweep_wraps(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
+  const gp_stencil_axis *along = &sweep->step.axes[axis];
+  return along->edges[GP_LOW].mode == GP_EDGE_PERIODIC &&
+         (axis != GP_X || tiling->tile[axis] < along->extent);
+}
+
+// Its arguments are a gp_sweep.
+extern const gp_kernel gp_sweep_kernel;
+
+#endif

@@ -1,0 +1,89 @@
+// One thread's tile of a sweep, and its rings. A level is a number of steps into the sweep.
+#ifndef GP_STENCIL_TILE_H
+#define GP_STENCIL_TILE_H
+
+#include "runtime/integer.h"
+#include "stencil/boundary.h"
+#include "stencil/sweep.h"
+
+typedef struct gp_interval {
+  int64_t begin, end;
+} gp_interval;
+
+typedef struct gp_ring {
+  char *data;
+  int64_t planes;
+} gp_ring;
+
+// The cells that a level holds. Along a periodic axis they may lie outside the grid, and stand for
+// their images in it.
+typedef struct gp_region {
+  gp_interval computed[3];
+  gp_interval padded[3]; // With the ghost cells.
+} gp_region;
+
+typedef struct gp_tile {
+  const gp_sweep *sweep;
+  int64_t origin[3]; // The cell at the start of a ring.
+  gp_region regions[GP_SWEEP_MAX_DEPTH + 1];
+  gp_ring rings[GP_SWEEP_MAX_DEPTH][GP_STENCIL_MAX_FIELDS];
+  char *results[GP_STENCIL_MAX_FIELDS]; // A strip of the last level, on its way to an output.
+  char *passing[GP_STENCIL_MAX_FIELDS]; // A strip of a field that is used only as it is loaded.
+  void **places, *registers;            // For gp_stencil_rows.
+} gp_tile;
+
+// Some rows of one plane of one level.
+typedef struct gp_strip {
+  int level;
+  int64_t z;
+  gp_interval rows;
+} gp_strip;
+
+static inline int64_t gp_interval_size(gp_interval interval) {
+  return interval.end - interval.begin;
+}
+
+static inline gp_interval gp_intersect(gp_interval a, gp_interval b) {
+  return (gp_interval){gp_max(a.begin, b.begin), gp_min(a.end, b.end)};
+}
+
+static inline bool gp_interval_has(gp_interval interval, int64_t index) {
+  return interval.begin <= index && index < interval.end;
+}
+
+// The image of a cell in a grid that repeats.
+static inline int64_t gp_image_of(int64_t index, int64_t extent) {
+  return index >= 0 && index < extent ? index : (index % extent + extent) % extent;
+}
+
+// Rows of a ring, from the cell (z, y, x).
+static inline gp_stencil_patch gp_ring_patch(const gp_tile *tile, const gp_ring *ring, int64_t z,
+                                             int64_t y, int64_t x) {
+  const gp_tiling *tiling = &tile->sweep->tiling;
+  const size_t plane = (uint32_t)(z - tile->origin[GP_Z]) % (uint32_t)ring->planes;
+  const int64_t cell = (y - tile->origin[GP_Y]) * tiling->pitch + x - tile->origin[GP_X];
+  char *data =
+      ring->data + plane * tiling->plane_bytes + cell * tile->sweep->computer.kernels->cell_bytes;
+  return (gp_stencil_patch){data, tiling->pitch, 1};
+}
+
+// ghosts.c
+
+// Fills the ghost cells that depend on the strip, which has just been written to `ring`.
+void gp_tile_pad(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
+// Fills a strip of a plane that lies outside the grid.
+void gp_tile_fill_ghost_plane(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
+// Undoes the step in the strip's cells that a fixed boundary holds.
+void gp_tile_keep_fixed(const gp_tile *tile, const gp_ring *to, const gp_ring *from,
+                        const gp_strip *strip);
+
+// transfer.c
+
+void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip);
+// The share of the next batch's loads to prefetch while this strip is computed.
+gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip);
+void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip);
+void gp_tile_inject(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
+void gp_tile_record(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
+
+#endif

@@ -1,0 +1,189 @@
+// Chooses the tiles and the depth of a sweep.
+#include "runtime/integer.h"
+#include "runtime/parallel.h"
+#include "stencil/boundary.h"
+#include "stencil/sweep.h"
+
+enum {
+  CACHE_LINE = 64,
+  RING_BUDGET = 6 << 20,     // Bytes of the last cache that one thread's rings may take.
+  STREAMING_SIZE = 24 << 20, // Bytes of arrays from which results won't be found in a cache again.
+  ROW_BYTES_3D = 4 << 10,
+  ROW_BYTES_2D = 8 << 10,
+  STRIP_BYTES = 16 << 10,
+  BATCH_PLANES = 2,
+  OPS_PER_THREAD = 1 << 17, // The least work that pays for waking a thread.
+  MEMORY_COST = 12,         // Of moving a cell to or from memory, in ops.
+  TAPE_COST = 3,            // Of one of a tape's instructions.
+  MAX_TILE_PLANES = 1 << 30,
+};
+
+static int reach_along(const gp_sweep *sweep, int axis) {
+  return gp_stencil_reach(&sweep->step.axes[axis]);
+}
+
+static int64_t extent_along(const gp_sweep *sweep, int axis) {
+  return sweep->step.axes[axis].extent;
+}
+
+static int64_t cells_of(const gp_sweep *sweep) {
+  return extent_along(sweep, GP_Z) * extent_along(sweep, GP_Y) * extent_along(sweep, GP_X);
+}
+
+static int64_t ops_of(const gp_sweep *sweep) {
+  return sweep->step.op_count + TAPE_COST * (int64_t)sweep->step.tape.length;
+}
+
+int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int level, int field) {
+  const int reach = reach_along(sweep, GP_Z);
+  const gp_sweep_role *role = &sweep->roles[field];
+  const bool is_passing = tiling->depth == 1 || role->trails >= 0;
+  if (is_passing && !role->has_halo) {
+    return 0;
+  }
+  if (field < sweep->step.output_count) {
+    return 2 * reach + tiling->batch[GP_Z];
+  }
+  // A field that doesn't change is loaded once, and stays until the last level has passed.
+  const int lag = role->has_halo ? tiling->depth + 1 : tiling->depth - 1;
+  return level > 0 ? 0 : lag * reach + tiling->batch[GP_Z];
+}
+
+static int64_t total_planes(const gp_sweep *sweep, const gp_tiling *tiling) {
+  int64_t planes = 0;
+  for (int level = 0; level < tiling->depth; level++) {
+    for (int field = 0; field < sweep->step.field_count; field++) {
+      planes += gp_sweep_ring_planes(sweep, tiling, level, field);
+    }
+  }
+  return planes;
+}
+
+// The cells along an axis that level 0 of a tile holds.
+static int64_t ring_extent(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
+  const int reach = reach_along(sweep, axis);
+  const bool is_whole = tiling->tile[axis] >= extent_along(sweep, axis);
+  if (is_whole && !gp_sweep_wraps(sweep, tiling, axis)) {
+    return extent_along(sweep, axis) + 2 * reach;
+  }
+  const int64_t unit = axis == GP_X ? CACHE_LINE / sweep->computer.kernels->cell_bytes : 1;
+  return tiling->tile[axis] + 2 * gp_round_up(tiling->depth * reach, unit);
+}
+
+// An odd number of cache lines, so that neighbouring rows and planes fall in different cache sets.
+static int64_t odd_lines(int64_t bytes) {
+  return (gp_groups(bytes, CACHE_LINE) | 1) * CACHE_LINE;
+}
+
+static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
+  const int cell_bytes = sweep->computer.kernels->cell_bytes;
+  const int64_t row_bytes = odd_lines(ring_extent(sweep, tiling, GP_X) * cell_bytes);
+  const int64_t slack = CACHE_LINE + GP_STENCIL_OVERRUN;
+  tiling->pitch = row_bytes / cell_bytes;
+  tiling->batch[GP_Y] =
+      gp_min(gp_max(STRIP_BYTES / row_bytes, 1), ring_extent(sweep, tiling, GP_Y));
+  tiling->places_bytes = (size_t)odd_lines(sweep->step.op_count * (int64_t)sizeof(void *));
+  tiling->register_bytes = (size_t)odd_lines((int64_t)gp_stencil_register_bytes(&sweep->step));
+  tiling->strip_bytes = (size_t)odd_lines(tiling->batch[GP_Y] * row_bytes + slack);
+  tiling->plane_bytes = (size_t)odd_lines(ring_extent(sweep, tiling, GP_Y) * row_bytes + slack);
+  tiling->thread_bytes =
+      tiling->places_bytes + tiling->register_bytes +
+      (size_t)(sweep->step.output_count + sweep->step.field_count) * tiling->strip_bytes +
+      (size_t)total_planes(sweep, tiling) * tiling->plane_bytes;
+}
+
+static int64_t tiles_along(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
+  return gp_groups(extent_along(sweep, axis), tiling->tile[axis]);
+}
+
+// Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
+static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limit) {
+  const int64_t extent = extent_along(sweep, axis);
+  const int64_t unit = axis == GP_X ? GP_STENCIL_BLOCK_VECTORS * sweep->computer.kernels->lanes : 1;
+  tiling->tile[axis] =
+      gp_min(gp_round_up(gp_groups(extent, gp_groups(extent, limit)), unit), extent);
+}
+
+// Cuts z or y, whichever repeats less work, until the threads get equal shares.
+static void share_among_threads(const gp_sweep *sweep, gp_tiling *tiling) {
+  int64_t *tile = tiling->tile;
+  for (;;) {
+    const int64_t tiles = tiles_along(sweep, tiling, GP_Z) * tiles_along(sweep, tiling, GP_Y) *
+                          tiles_along(sweep, tiling, GP_X);
+    if (tiles % tiling->threads == 0 || tiles >= 8 * tiling->threads ||
+        tile[GP_Z] * tile[GP_Y] == 1) {
+      return;
+    }
+    const bool prefers_z =
+        tile[GP_Z] * (reach_along(sweep, GP_Y) + 1) >= tile[GP_Y] * (reach_along(sweep, GP_Z) + 1);
+    const int axis = tile[GP_Y] == 1 || (prefers_z && tile[GP_Z] > 1) ? GP_Z : GP_Y;
+    cut(sweep, tiling, axis, tile[axis] - 1);
+  }
+}
+
+static int64_t array_bytes(const gp_sweep *sweep) {
+  const int arrays = sweep->step.field_count + sweep->step.output_count;
+  return cells_of(sweep) * arrays * sweep->computer.kernels->cell_bytes;
+}
+
+static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
+  const bool is_3d = extent_along(sweep, GP_Y) > 1;
+  const int64_t work = cells_of(sweep) * gp_min(depth * ops_of(sweep), OPS_PER_THREAD);
+  gp_tiling tiling = {.depth = depth,
+                      .tile = {1, extent_along(sweep, GP_Y), 1},
+                      .batch = {is_3d && depth > 1 ? BATCH_PLANES : 1, 1},
+                      .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
+                      .streams = array_bytes(sweep) > STREAMING_SIZE};
+  cut(sweep, &tiling, GP_Z, MAX_TILE_PLANES);
+  cut(sweep, &tiling, GP_X,
+      (is_3d ? ROW_BYTES_3D : ROW_BYTES_2D) / sweep->computer.kernels->cell_bytes);
+  lay_out(sweep, &tiling);
+
+  const int64_t margin = 2 * depth * reach_along(sweep, GP_Y);
+  const int64_t row_bytes =
+      gp_max(total_planes(sweep, &tiling), 1) * tiling.pitch * sweep->computer.kernels->cell_bytes;
+  cut(sweep, &tiling, GP_Y, gp_max(RING_BUDGET / row_bytes - margin, 8));
+  share_among_threads(sweep, &tiling);
+  lay_out(sweep, &tiling);
+  return tiling;
+}
+
+void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
+  sweep->tiling = tiling_for(sweep, depth, threads);
+}
+
+// The cells that a level computes for each cell of the grid.
+static double repetition(const gp_sweep *sweep, const gp_tiling *tiling, int level) {
+  double factor = 1;
+  for (int axis = GP_Z; axis <= GP_X; axis++) {
+    const int64_t seams = tiles_along(sweep, tiling, axis) - !gp_sweep_wraps(sweep, tiling, axis);
+    const int64_t margins = 2 * seams * (tiling->depth - level) * reach_along(sweep, axis);
+    factor *= 1 + (double)margins / (double)extent_along(sweep, axis);
+  }
+  return factor;
+}
+
+// The time of one step of one cell, in ops.
+static double step_cost(const gp_sweep *sweep, const gp_tiling *tiling) {
+  const double moves =
+      repetition(sweep, tiling, 0) * sweep->step.field_count + sweep->step.output_count;
+  double cost = moves * (tiling->streams ? MEMORY_COST : 2);
+  for (int level = 1; level <= tiling->depth; level++) {
+    cost += repetition(sweep, tiling, level) * (double)ops_of(sweep);
+  }
+  return cost / tiling->depth;
+}
+
+int gp_sweep_best_depth(const gp_sweep *sweep, int threads) {
+  int best = 1;
+  double least = INFINITY;
+  for (int depth = 1; depth <= GP_SWEEP_MAX_DEPTH; depth++) {
+    const gp_tiling tiling = tiling_for(sweep, depth, threads);
+    const double cost = step_cost(sweep, &tiling);
+    if (cost < least && (depth == 1 || tiling.thread_bytes < (size_t)2 * RING_BUDGET)) {
+      best = depth;
+      least = cost;
+    }
+  }
+  return best;
+}

@@ -1,0 +1,174 @@
+// Moves cells between a tile's rings and the arrays: fields, outputs, sources and receivers.
+#include "runtime/alloc.h"
+#include "stencil/tile.h"
+
+static gp_stencil_patch field_patch(const gp_tile *tile, const gp_stencil_field *field, int64_t z,
+                                    int64_t y, int64_t x) {
+  const int64_t *strides = field->strides;
+  const int64_t cell = z * strides[GP_Z] + y * strides[GP_Y] + x * strides[GP_X];
+  char *data = (char *)field->data + cell * tile->sweep->computer.kernels->cell_bytes;
+  return (gp_stencil_patch){data, strides[GP_Y], strides[GP_X]};
+}
+
+// Piece by piece, since the strip may wrap around periodic axes.
+void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip) {
+  const gp_stencil_step *step = &tile->sweep->step;
+  const gp_interval columns = tile->regions[strip->level].computed[GP_X];
+  const int64_t source_z = gp_image_of(strip->z, step->axes[GP_Z].extent);
+  for (int64_t y = strip->rows.begin, rows; y < strip->rows.end; y += rows) {
+    const int64_t source_y = gp_image_of(y, step->axes[GP_Y].extent);
+    rows = gp_min(strip->rows.end - y, step->axes[GP_Y].extent - source_y);
+    for (int64_t x = columns.begin, count; x < columns.end; x += count) {
+      const int64_t source_x = gp_image_of(x, step->axes[GP_X].extent);
+      count = gp_min(columns.end - x, step->axes[GP_X].extent - source_x);
+      const gp_stencil_patch to = gp_ring_patch(tile, &tile->rings[0][field], strip->z, y, x);
+      const gp_stencil_patch from =
+          field_patch(tile, &step->fields[field], source_z, source_y, source_x);
+      tile->sweep->computer.kernels->copy(&to, &from, rows, count);
+    }
+  }
+}
+
+// The cell that will be loaded a batch later than the one that is level with the strip's first.
+static const char *next_load(const gp_tile *tile, int field, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_stencil_axis *axes = sweep->step.axes;
+  const int loading_level = sweep->roles[field].has_halo ? 0 : 1;
+  const gp_interval *loaded = tile->regions[loading_level].computed;
+  const int lag = strip->level - loading_level;
+  int64_t z = strip->z + lag * gp_stencil_reach(&axes[GP_Z]);
+  int64_t y = strip->rows.begin + lag * gp_stencil_reach(&axes[GP_Y]) + sweep->tiling.batch[GP_Y];
+  if (y >= loaded[GP_Y].end) {
+    z += sweep->tiling.batch[GP_Z];
+    y += loaded[GP_Y].begin - loaded[GP_Y].end;
+  }
+  z = gp_image_of(z, axes[GP_Z].extent);
+  y = gp_image_of(y, axes[GP_Y].extent);
+  return field_patch(tile, &sweep->step.fields[field], z, y, gp_max(loaded[GP_X].begin, 0)).data;
+}
+
+// Each level fetches its own part of the rows, so that memory is busy all the time.
+gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const int depth = sweep->tiling.depth;
+  const int cell_bytes = sweep->computer.kernels->cell_bytes;
+  const int64_t row_bytes = gp_interval_size(tile->regions[0].computed[GP_X]) * cell_bytes;
+  const int64_t pitch = sweep->step.fields->strides[GP_Y];
+  gp_stencil_ahead ahead = {.pitch = pitch * cell_bytes, .bytes_per_line = gp_groups(64, depth)};
+  for (int field = 0; field < sweep->step.field_count && sweep->tiling.streams; field++) {
+    const int64_t *strides = sweep->step.fields[field].strides;
+    if (strides[GP_X] == 1 && strides[GP_Y] == pitch &&
+        ahead.count < (int)GP_COUNT_OF(ahead.rows)) {
+      ahead.rows[ahead.count++] =
+          next_load(tile, field, strip) + (strip->level - 1) * row_bytes / depth;
+    }
+  }
+  return ahead;
+}
+
+static gp_interval interior_of(const gp_stencil_axis *axis) {
+  return (gp_interval){gp_stencil_band(axis, GP_LOW),
+                       axis->extent - gp_stencil_band(axis, GP_HIGH)};
+}
+
+void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  gp_interval planes = {strip->z, strip->z + 1};
+  gp_interval rows = strip->rows;
+  gp_interval columns = tile->regions[strip->level].computed[GP_X];
+  if (sweep->roles[output].trails >= 0) { // Its ring has the fixed bands of the other field.
+    planes = gp_intersect(planes, interior_of(&sweep->step.axes[GP_Z]));
+    rows = gp_intersect(rows, interior_of(&sweep->step.axes[GP_Y]));
+    columns = gp_intersect(columns, interior_of(&sweep->step.axes[GP_X]));
+  }
+  if (planes.begin >= planes.end || rows.begin >= rows.end || columns.begin >= columns.end) {
+    return;
+  }
+  const gp_stencil_patch from = gp_ring_patch(tile, ring, strip->z, rows.begin, columns.begin);
+  const gp_stencil_patch to =
+      field_patch(tile, &sweep->step.outputs[output], strip->z, rows.begin, columns.begin);
+  const bool streams = sweep->tiling.streams && to.stride == 1;
+  gp_stencil_move *move = streams ? sweep->computer.kernels->stream : sweep->computer.kernels->copy;
+  move(&to, &from, gp_interval_size(rows), gp_interval_size(columns));
+}
+
+static int64_t first_point_from(const gp_stencil_series *series, int64_t cell) {
+  gp_interval candidates = {0, series->count};
+  while (candidates.begin < candidates.end) {
+    const int64_t middle = candidates.begin + gp_interval_size(candidates) / 2;
+    if (series->points[middle].cell < cell) {
+      candidates.begin = middle + 1;
+    } else {
+      candidates.end = middle;
+    }
+  }
+  return candidates.begin;
+}
+
+static gp_interval points_among(const gp_stencil_series *series, int64_t first_cell,
+                                int64_t cells) {
+  return (gp_interval){first_point_from(series, first_cell),
+                       first_point_from(series, first_cell + cells)};
+}
+
+static gp_stencil_patch table_entry(const gp_tile *tile, const gp_stencil_series *series, int level,
+                                    int64_t point) {
+  const int64_t entry =
+      (level - 1) * series->step_stride + series->points[point].column * series->column_stride;
+  return (gp_stencil_patch){
+      (char *)series->table + entry * tile->sweep->computer.kernels->cell_bytes, 0, 0};
+}
+
+typedef void point_action(const gp_tile *tile, const gp_stencil_patch *cell,
+                          const gp_stencil_patch *entry);
+
+// Acts on each point of the strip that lies in `columns`, and on each of its periodic images there.
+static void for_each_point(const gp_tile *tile, const gp_stencil_series *series,
+                           const gp_ring *ring, const gp_strip *strip, gp_interval columns,
+                           point_action *action) {
+  const gp_stencil_axis *axes = tile->sweep->step.axes;
+  const int64_t height = axes[GP_Y].extent;
+  const int64_t width = axes[GP_X].extent;
+  const int64_t plane_start = gp_image_of(strip->z, axes[GP_Z].extent) * height * width;
+  if (gp_interval_size(points_among(series, plane_start, height * width)) == 0) {
+    return;
+  }
+  for (int64_t y = strip->rows.begin; y < strip->rows.end; y++) {
+    const int64_t row_start = plane_start + gp_image_of(y, height) * width;
+    for (int64_t x = columns.begin, count; x < columns.end; x += count) {
+      const int64_t first_cell = row_start + gp_image_of(x, width);
+      count = gp_min(columns.end - x, row_start + width - first_cell);
+      const gp_interval points = points_among(series, first_cell, count);
+      for (int64_t point = points.begin; point < points.end; point++) {
+        const int64_t at = x + series->points[point].cell - first_cell;
+        const gp_stencil_patch cell = gp_ring_patch(tile, ring, strip->z, y, at);
+        const gp_stencil_patch entry = table_entry(tile, series, strip->level, point);
+        action(tile, &cell, &entry);
+      }
+    }
+  }
+}
+
+static void add_entry(const gp_tile *tile, const gp_stencil_patch *cell,
+                      const gp_stencil_patch *entry) {
+  tile->sweep->computer.kernels->add(cell, entry, 1, 1);
+}
+
+static void set_entry(const gp_tile *tile, const gp_stencil_patch *cell,
+                      const gp_stencil_patch *entry) {
+  tile->sweep->computer.kernels->copy(entry, cell, 1, 1);
+}
+
+void gp_tile_inject(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip) {
+  const gp_interval columns = tile->regions[strip->level].computed[GP_X];
+  for_each_point(tile, &tile->sweep->inject, ring, strip, columns, add_entry);
+}
+
+// The margins belong to other tiles, which record them.
+void gp_tile_record(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip) {
+  const gp_interval *own = tile->regions[tile->sweep->tiling.depth].computed;
+  if (gp_interval_has(own[GP_Z], strip->z)) {
+    const gp_strip own_rows = {strip->level, strip->z, gp_intersect(strip->rows, own[GP_Y])};
+    for_each_point(tile, &tile->sweep->record, ring, &own_rows, own[GP_X], set_entry);
+  }
+}
