@@ -18,6 +18,7 @@ support.on_each_device("constructors", function(device)
     assert.equal("cpu", gp.ones(1, { device = "cpu" }).device.backend)
     assert.same({ { 1, 0, 0 }, { 0, 1, 0 } }, gp.eye({ 2, 3 }):totable())
     assert.same({ {}, 2.5 }, { gp.array(2.5).shape, gp.array(2.5):get() })
+    assert.same({ { 1, 2 }, { 0, 0 } }, gp.array({ gp.arange(2), gp.zeros(2) }):totable())
     assert.same({ 2, 0 }, gp.array({ {}, {} }).shape)
   end)
 
@@ -52,6 +53,8 @@ support.on_each_device("constructors", function(device)
     model.assert_equal({}, gp.arange(3, 1, { dtype = "u8" }))
     local top = math.maxinteger
     model.assert_equal({ top - 2, top - 1, top }, gp.arange(top - 2, top, { dtype = "i64" }))
+    model.assert_equal({ -top, 0 }, gp.arange(-top, top - 1, top, { dtype = "i64" }))
+    model.assert_equal({ top, -1 }, gp.arange(top, -top, math.mininteger, { dtype = "i64" }))
     model.assert_equal({ -top, 0, top }, gp.arange(-top, top, top, { dtype = "i64" }))
   end)
 
@@ -70,7 +73,8 @@ support.on_each_device("constructors", function(device)
     model.assert_refusals {
       { "write {3, 4}", gp.zeros, 3, 4 },
       { "write {3, 4}", gp.full, 3, 4, 1 },
-      { 'such as {dtype = "f32"}', gp.ones, 3, "f32" },
+      { '{device =, dtype =, memory =}, got "f32"', gp.ones, 3, "f32" },
+      { "write gp.array{1, 2, ...}", gp.array, 1, 2, 3 },
       { 'did you mean "dtype"', gp.zeros, 3, { dtpye = "f32" } },
       { 'got "float"', gp.zeros, 3, { dtype = "float" } },
       { "options go in another table", gp.zeros, { 3, dtype = "f32" } },

@@ -53,6 +53,13 @@ describe("printing", function()
     end
   end)
 
+  it("serves shapes and concatenation", function()
+    local x = gp.ones { 1, 2 }
+    assert.equal("{1, 2}", tostring(x.shape))
+    assert.is_true(x.shape == { 1, 2 } and x.shape ~= x[1].shape)
+    assert.equal("x is " .. tostring(x), "x is " .. x)
+  end)
+
   it("says that an array was freed", function()
     local x = gp.ones(1)
     x:free()

@@ -165,6 +165,10 @@ support.on_each_device("views", function(device)
     end
     assert.same({ "1 9223372036854775807", "3 4" }, seen)
     assert.is_nil(gp.zeros(0)[1])
+    for index, value in pairs(gp.arange(4):reshape({ 2, 2 }):transpose():flatten()) do
+      seen[index] = value
+    end
+    assert.same({ 1, 3, 2, 4 }, seen)
   end)
 
   it("refuse bad indices, shapes and values by name", function()
@@ -172,7 +176,8 @@ support.on_each_device("views", function(device)
     local function get(array, key)
       return array[key]
     end
-    for key, text in pairs { [0] = "count from 1", [5] = "index 5", [-1] = "back", [1.5] = "1.5" } do
+    local keys = { [0] = "count from 1", [5] = "index 5", [-1] = "back", [1.5] = "1.5" }
+    for key, text in pairs(keys) do
       support.assert_raises(function()
         get(x, key)
       end, text)

@@ -89,8 +89,12 @@ static int copy_to(lua_State *L) {
   return 1;
 }
 
+static const char list_metatable; // Its address is a key of the registry.
+
 static int push_list(lua_State *L, const int64_t *values, int count) {
   lua_createtable(L, count, 0);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &list_metatable);
+  lua_setmetatable(L, -2);
   for (int i = 0; i < count; i++) {
     lua_pushinteger(L, values[i]);
     lua_rawseti(L, -2, i + 1);
@@ -159,6 +163,12 @@ void gp_lua_open_arrays(lua_State *L) {
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_array_class);
+
+  lua_newtable(L); // The Lua layer makes shapes print and compare.
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &list_metatable);
+  lua_setfield(L, 1, "shape_meta");
+
   gp_lua_open_array_indexing(L);
   gp_lua_open_array_conversions(L);
   gp_lua_open_array_generators(L);

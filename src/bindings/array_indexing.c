@@ -77,7 +77,10 @@ int gp_lua_index_array(lua_State *L) {
 // `x[i] = value`
 static int assign_index(lua_State *L) {
   const gp_array *array = gp_lua_array_self(L);
-  check_key_is_number(L, "an integer (see x:slice and x:scatter; fields are read-only)");
+  if (lua_type(L, 2) == LUA_TSTRING) {
+    gp_lua_raise(L, "can't set \"%.40s\": an array's fields are read-only", lua_tostring(L, 2));
+  }
+  check_key_is_number(L, "an integer (see x:slice, x:scatter and x:assign(gp.where(mask, v, x)))");
   check_length(L, array);
   const int64_t index = check_index(L, 2, &array->shape, 0);
   if (array->shape.axes == 1 && !lua_isuserdata(L, 3)) {

@@ -16,16 +16,21 @@ local constructors = {}
 ---@field memory? gpuport.Memory By default the device's own.
 
 ---An array with the numbers of a nested table, or a copy of another array, whose dtype it keeps.
----A plain number gives an array with no axes.
+---A list of arrays is stacked. A plain number gives an array with no axes.
 ---@param values table|number|gpuport.Array
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.array(values, options)
+  if type(values) == "number" and type(options) == "number" then
+    check.fail("the values are one table: write gp.array{%s, %s, ...}", values, options)
+  end
   options = storage.options(options)
   if check.is(values, "Array") then
     return storage.allocate(values.shape, options, values.dtype):assign(values)
-  end
-  if type(values) ~= "table" and type(values) ~= "number" then
+  elseif type(values) == "table" and check.is(values[1], "Array") then
+    local stacked <close> = require("gpuport.array.joining").stack(values)
+    return constructors.array(stacked, options)
+  elseif type(values) ~= "table" and type(values) ~= "number" then
     check.expected(values, "the values", "a table, a number or an array")
   end
   local array = core.from_table(storage.device(options), options.dtype or "f64", values)
@@ -139,6 +144,28 @@ function constructors.linspace(first, last, count, options)
   )
 end
 
+---@param dividend integer Both count as unsigned.
+---@param divisor integer
+---@return integer
+local function unsigned_quotient(dividend, divisor)
+  local quotient = divisor > 0 and (dividend >> 1) // divisor << 1 or 0
+  return math.ult(dividend - quotient * divisor, divisor) and quotient or quotient + 1
+end
+
+---`count_steps` for integers, which is exact even where their distance overflows.
+---@param first integer
+---@param last integer
+---@param step integer
+---@return number steps
+---@return number reached
+local function count_whole_steps(first, last, step)
+  if step > 0 and last < first or step < 0 and last > first then
+    return -1, first
+  end
+  local steps = unsigned_quotient(step > 0 and last - first or first - last, math.abs(step))
+  return steps >= 0 and steps or math.huge, first + steps * step
+end
+
 ---How many steps fit in a range, and where they end.
 ---@param first number
 ---@param last number
@@ -146,15 +173,15 @@ end
 ---@return number steps
 ---@return number reached
 local function count_steps(first, last, step)
-  local span = distance(first, last)
-  if math.type(span) == "integer" and math.type(step) == "integer" then
-    return span // step, first + span // step * step
+  local from, to, by = math.tointeger(first), math.tointeger(last), math.tointeger(step)
+  if from and to and by then
+    return count_whole_steps(from, to, by)
   end
+  local span = distance(first, last)
   local steps = span / step
   local nearest = (steps + 0.5) // 1
   local rounding = 2 ^ -51 * (math.abs(first + 0.0) + math.abs(last + 0.0))
-  local is_whole = first % 1 == 0 and last % 1 == 0 and step % 1 == 0
-  if not is_whole and nearest > 0 and math.abs(span - nearest * step) <= rounding then
+  if nearest > 0 and math.abs(span - nearest * step) <= rounding then
     return nearest, last
   end
   steps = math.floor(steps)

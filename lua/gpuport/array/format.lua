@@ -150,18 +150,11 @@ local function nested_text(items, write, depth, axes)
   return "{" .. table.concat(parts, separator) .. "}"
 end
 
----A shape as users write it: "{3, 4}".
----@param shape integer[]
----@return string
-function format.shape(shape)
-  return "{" .. table.concat(shape, ", ") .. "}"
-end
-
 ---"Array {3, 4} f64 on omp"
 ---@param array gpuport.Array
 ---@return string
 function format.heading(array)
-  return ("Array %s %s on %s"):format(format.shape(array.shape), array.dtype, array.device.label)
+  return ("Array %s %s on %s"):format(array.shape, array.dtype, array.device.label)
 end
 
 ---@param array gpuport.Array

@@ -31,7 +31,7 @@ end
 ---@param options? gpuport.GatherOptions
 ---@return gpuport.Array
 function Array:gather(indices, options)
-  options = check.options(options, { "axis" })
+  options = storage.options(options, { "axis" })
   local chosen <close> = index_array(indices, storage.check_self(self))
   return core.gather(self, options.axis or 1, chosen)
 end
@@ -57,7 +57,7 @@ end
 ---@param options? gpuport.ScatterOptions
 ---@return gpuport.Array self
 function Array:scatter(indices, values, options)
-  options = check.options(options, { "axis", "add" })
+  options = storage.options(options, { "axis", "add" })
   local adds = check.type(options.add or false, "boolean", "add")
   local chosen <close> = index_array(indices, storage.check_self(self))
   local source <close> = value_array(values, self)
@@ -78,9 +78,8 @@ end
 ---@param mask gpuport.Array
 ---@return gpuport.Array
 function Array:select(mask)
-  local format = require "gpuport.array.format"
-  local shape = format.shape(storage.check_self(self).shape)
-  local mask_shape = format.shape(storage.check_array(mask, "the mask").shape)
+  local shape = storage.check_self(self).shape
+  local mask_shape = storage.check_array(mask, "the mask").shape
   if mask_shape ~= shape and not (#mask.shape == 1 and #mask == self.shape[1]) then
     check.fail("a mask of shape %s fits neither the shape %s nor its rows", mask_shape, shape)
   end

@@ -65,10 +65,9 @@ local function check_shapes(parts, action, free_axis)
       fits = fits and (axis == free_axis or shape[axis] == extent)
     end
     if not fits then
-      local text = require("gpuport.array.format").shape
       local rule = free_axis and ("may differ only along axis %d"):format(free_axis) or "must agree"
       local message = "%s: the shapes %s, but item 1 has %s and item %d has %s"
-      check.fail(message, action, rule, text(first), index, text(shape))
+      check.fail(message, action, rule, first, index, shape)
     end
   end
 end
@@ -93,7 +92,7 @@ end
 ---@return gpuport.Array
 function joining.concat(parts, options)
   local dtype = check_parts(parts, "concat")
-  local axis = core.check_axis(parts[1], check.options(options, { "axis" }).axis or 1)
+  local axis = core.check_axis(parts[1], storage.options(options, { "axis" }).axis or 1)
   check_shapes(parts, "concat", axis)
   local shape, ends = parts[1].shape, { [0] = 0 }
   for index, part in ipairs(parts) do
@@ -115,7 +114,7 @@ end
 function joining.stack(parts, options)
   local dtype = check_parts(parts, "stack")
   check_shapes(parts, "stack")
-  local shape, axis = parts[1].shape, check.options(options, { "axis" }).axis or 1
+  local shape, axis = parts[1].shape, storage.options(options, { "axis" }).axis or 1
   axis = type(axis) == "number" and axis < 0 and axis >= -#shape - 1 and #shape + 2 + axis or axis
   axis = check.integer(axis, "the new axis", 1, #shape + 1)
   table.insert(shape, axis, #parts)

@@ -8,10 +8,42 @@ local storage = require "gpuport.array.storage"
 ---@class gpuport.Array
 local Array = core.classes.Array.methods
 
+local meta = core.classes.Array.meta
+
+meta.__pairs = ipairs
+
 ---@param array gpuport.Array
 ---@return string
-function core.classes.Array.meta.__tostring(array)
+function meta.__tostring(array)
   return require("gpuport.array.format").array(array)
+end
+
+---@param left any
+---@param right any
+---@return string
+function meta.__concat(left, right)
+  if type(left) ~= "string" and type(right) ~= "string" then
+    check.fail ".. joins an array's text to a string; gp.concat{a, b} joins arrays"
+  end
+  return tostring(left) .. tostring(right)
+end
+
+---@param shape integer[]
+---@return string
+function core.shape_meta.__tostring(shape)
+  return "{" .. table.concat(shape, ", ") .. "}"
+end
+
+---@param a table
+---@param b table
+---@return boolean
+function core.shape_meta.__eq(a, b)
+  for axis = 1, math.max(#a, #b) do
+    if a[axis] ~= b[axis] then
+      return false
+    end
+  end
+  return true
 end
 
 ---@class gpuport.CopyOptions
@@ -45,6 +77,13 @@ end
 ---@return gpuport.Array
 function Array:clone(options)
   return copy_to(self, storage.check_self(self).device, options)
+end
+
+---A new vector of the elements, in row-major order. `x:reshape(-1)` gives a view instead.
+---@return gpuport.Array
+function Array:flatten()
+  local copy <close> = storage.check_self(self):clone()
+  return copy:reshape(self.size)
 end
 
 ---Raises unless an integer array holds exactly what it was converted from.

@@ -1,8 +1,8 @@
 -- Arrays as PNG pictures.
 
-local check = require "gpuport.check"
 local colors = require "gpuport.array.colors"
 local core = require "gpuport.core"
+local storage = require "gpuport.array.storage"
 
 local png = {}
 
@@ -14,7 +14,7 @@ local png = {}
 ---@param path string
 ---@param options? gpuport.PictureOptions
 function png.save(array, path, options)
-  options = check.options(options, { "min", "max", "colors", "zoom" })
+  options = storage.options(options, { "min", "max", "colors", "zoom" })
   local scale = options
   if #array.shape == 3 then
     scale = { min = options.min or 0, max = options.max or array.dtype:find "^f" and 1 or 255 }

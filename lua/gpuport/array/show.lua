@@ -4,6 +4,7 @@ local check = require "gpuport.check"
 local colors = require "gpuport.array.colors"
 local core = require "gpuport.core"
 local format = require "gpuport.array.format"
+local storage = require "gpuport.array.storage"
 
 local show = {}
 
@@ -196,11 +197,10 @@ end
 ---@param array gpuport.Array
 ---@param options? gpuport.ShowOptions
 function show.show(array, options)
-  options = check.options(options, { "min", "max", "colors", "width", "height", "color" })
+  options = storage.options(options, { "min", "max", "colors", "width", "height", "color" })
   local draw = ({ draw_line, draw_heat_map })[#array.shape]
   if not draw then
-    local shape = format.shape(array.shape)
-    check.fail("show draws a vector or a matrix, got the shape %s; see x:slice", shape)
+    check.fail("show draws a vector or a matrix, got the shape %s; see x:slice", array.shape)
   end
   local style = style_for(array, options)
   local lines = array.size > 0 and draw(array, style) or { "{}" }

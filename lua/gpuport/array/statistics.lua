@@ -23,7 +23,7 @@ local Array = core.classes.Array.methods
 ---@param options? gpuport.AlongOptions
 ---@return gpuport.Array
 function Array:cumsum(options)
-  local axis = check.options(options, { "axis" }).axis
+  local axis = storage.options(options, { "axis" }).axis
   if axis ~= nil then
     return core.cumsum(self, axis)
   end
@@ -50,7 +50,7 @@ end
 ---@param gives_order boolean
 ---@return gpuport.Array
 local function sort_along(array, options, gives_order)
-  options = check.options(options, { "axis", "descending" })
+  options = storage.options(options, { "axis", "descending" })
   local descending = check.type(options.descending or false, "boolean", "descending")
   local axis, last = core.check_axis(array, options.axis or -1), #array.shape
   if axis == last then
@@ -123,7 +123,7 @@ end
 ---@param options? gpuport.AlongOptions
 ---@return any
 function Array:quantile(fraction, options)
-  local axis = check.options(options, { "axis" }).axis
+  local axis = storage.options(options, { "axis" }).axis
   local last = axis == nil and 1 or #storage.check_self(self).shape
   local rows <close> = axis == nil and storage.flat(storage.check_self(self))
     or move_axis(self, core.check_axis(self, axis), last)
@@ -199,7 +199,7 @@ end
 ---@return gpuport.Array counts A vector of "i64".
 ---@return gpuport.Array edges One more than there are bins.
 function Array:histogram(options)
-  options = check.options(options, { "bins", "min", "max" })
+  options = storage.options(options, { "bins", "min", "max" })
   local has_edges = type(options.bins) == "table" or check.is(options.bins, "Array")
   local edges = (has_edges and given_edges or even_edges)(storage.check_self(self), options)
   return core.histogram(self, edges), edges

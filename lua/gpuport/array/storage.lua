@@ -15,11 +15,16 @@ end
 
 local common_names = storage.option_names()
 
+---Like `check.options`, but names the keys if the options are no table.
 ---@param options any
----@param known? string[]
+---@param known? string[] By default those of a constructor.
 ---@return table
 function storage.options(options, known)
-  return check.options(options, known or common_names)
+  known = known or common_names
+  if options ~= nil and type(options) ~= "table" then
+    check.expected(options, "the options", "a table: {" .. table.concat(known, " =, ") .. " =}")
+  end
+  return check.options(options, known)
 end
 
 ---Like `storage.options`, where a second extent is a likely mistake.
@@ -30,9 +35,6 @@ end
 function storage.options_after_shape(shape, options, known)
   if type(options) == "number" and type(shape) == "number" then
     check.fail("a shape is one table: write {%s, %s}, not %s, %s", shape, options, shape, options)
-  end
-  if type(options) == "string" then
-    check.fail('the options must be a table, such as {dtype = "f32"}, got "%s"', options)
   end
   return storage.options(options, known)
 end
@@ -104,11 +106,7 @@ end
 ---@param array gpuport.Array
 ---@return gpuport.Array
 function storage.flat(array)
-  if array.contiguous or #array.shape == 1 then
-    return array:reshape(array.size)
-  end
-  local copy <close> = array:clone()
-  return copy:reshape(array.size)
+  return (array.contiguous or #array.shape == 1) and array:reshape(array.size) or array:flatten()
 end
 
 return storage

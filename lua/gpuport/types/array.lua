@@ -10,7 +10,7 @@
 ---the first axis. `x[i]` is an element of a vector, or a view of row i of anything larger, and can
 ---be assigned to. Indices count from 1.
 ---@class gpuport.Array
----@field shape integer[] The extent of each axis.
+---@field shape integer[] The extent of each axis. Shapes print, and compare with `==`.
 ---@field size integer The number of elements.
 ---@field bytes integer The size of the elements together.
 ---@field dtype gpuport.Dtype The type of the elements.
