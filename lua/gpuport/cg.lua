@@ -5,6 +5,9 @@ local check = require "gpuport.check"
 local gp = require "gpuport"
 local operators = require "gpuport.solver.operators"
 
+---@class gpuport.solvers
+local solvers = {}
+
 ---@class gpuport.CgOptions
 ---@field rtol? number Stop when the residual's norm is this times b's. By default 1e-10, or 1e-5 in f32.
 ---@field atol? number Stop when the residual's norm is this. By default 0.
@@ -136,7 +139,7 @@ end
 ---@param options? gpuport.CgOptions
 ---@return gpuport.Array x
 ---@return gpuport.CgInfo info
-local function cg(A, b, options)
+function solvers.cg(A, b, options)
   local start = gp.clock()
   options = check.options(options, known_options)
   local apply = operators.applier(A, "the operator")
@@ -183,4 +186,4 @@ local function cg(A, b, options)
   return x, info
 end
 
-return cg
+return solvers.cg

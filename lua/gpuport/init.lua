@@ -3,7 +3,7 @@
 local core = require "gpuport.core"
 core.mark_package()
 
----@class gpuport: gpuport.devices, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
+---@class gpuport: gpuport.devices, gpuport.solvers, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 local gp = {}

@@ -8,12 +8,13 @@ require "gpuport.fem.dirichlet"
 require "gpuport.fem.integrals"
 require "gpuport.fem.output"
 require "gpuport.fem.probe"
+require "gpuport.fem.recovery"
 
 ---Meshes, spaces and matrix-free operators.
----@class gpuport.fem: gpuport.fem.meshes, gpuport.fem.forms
+---@class gpuport.fem: gpuport.fem.meshes, gpuport.fem.forms, gpuport.fem.problems
 local fem = {}
 
-for _, part in ipairs { "gpuport.fem.mesh", "gpuport.fem.forms" } do
+for _, part in ipairs { "gpuport.fem.mesh", "gpuport.fem.forms", "gpuport.fem.problems" } do
   for name, value in pairs(require(part)) do
     fem[name] = value
   end

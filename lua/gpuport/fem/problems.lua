@@ -1,0 +1,130 @@
+-- Whole problems in one call, written on the rest of the module.
+
+local Quantity = require "gpuport.fem.quantity"
+local Space = require "gpuport.fem.space"
+local check = require "gpuport.check"
+local forms = require "gpuport.fem.forms"
+local gp = require "gpuport"
+
+---@class gpuport.fem.problems
+local problems = {}
+
+---Heat leaves a face at the rate coefficient * (u - ambient).
+---@class gpuport.Robin
+---@field coefficient gpuport.Quantity A number or a function.
+---@field ambient? number|number[] By default zero.
+
+---The equation is -div(k grad u) + c u = f or, with `elasticity`, -div(stress) + c u = f.
+---@class gpuport.Problem
+---@field mesh gpuport.Mesh The domain.
+---@field order? integer By default 2.
+---@field coefficient? gpuport.Quantity k, or a factor of the moduli. By default 1.
+---@field elasticity? gpuport.ElasticityOptions The moduli: lambda and mu, or young and poisson.
+---@field mass? gpuport.Quantity c. By default there is none.
+---@field source? gpuport.Quantity f. By default zero.
+---@field dirichlet? "all"|gpuport.Tags|table Faces as `fem.space` takes them, or values by face name.
+---@field values? gpuport.Quantity The values on those faces, as `A:lift` takes them. By default zero.
+---@field neumann? table<integer|string, gpuport.Quantity> By face tag: k grad u . n, or the traction.
+---@field robin? table<integer|string, gpuport.Robin> By face tag.
+---@field device? gpuport.Device|string By default the current one.
+---@field solver? gpuport.CgOptions For `gp.cg`.
+
+---@class gpuport.SolveInfo: gpuport.CgInfo
+---@field operator gpuport.Operator The problem's, for stresses and reactions.
+
+-- stylua: ignore
+local known_keys = {
+  "mesh", "order", "coefficient", "elasticity", "mass", "source", "dirichlet", "values", "neumann",
+  "robin", "device", "solver",
+}
+
+---@param problem gpuport.Problem
+---@return any faces
+---@return any values
+local function read_dirichlet(problem)
+  local faces, values = problem.dirichlet, problem.values
+  for key in pairs(type(faces) == "table" and faces or {}) do
+    if type(key) == "string" and not key:find "^[xyz]$" then
+      if values ~= nil then
+        check.fail "dirichlet already gives values by name, so leave out values"
+      end
+      return Quantity.sorted_keys(faces --[[@as table]]), faces
+    end
+  end
+  return faces, values
+end
+
+---@param space gpuport.Space
+---@param problem gpuport.Problem
+---@return gpuport.Operator
+local function volume_operator(space, problem)
+  local options = { coefficient = problem.coefficient }
+  for name, value in pairs(check.type(problem.elasticity or {}, "table", "elasticity")) do
+    options[name] = value
+  end
+  local A = (problem.elasticity and forms.elasticity or forms.laplace)(space, options)
+  return problem.mass and A + forms.mass(space, { coefficient = problem.mass }) or A
+end
+
+---Solves a boundary value problem.
+---@param problem gpuport.Problem
+---@return gpuport.Array u
+---@return gpuport.Space space
+---@return gpuport.SolveInfo info
+function problems.solve(problem)
+  problem = check.options(check.type(problem, "table", "the problem"), known_keys)
+  if not check.is(problem.mesh, "Mesh") then
+    check.expected(problem.mesh, "the problem's mesh", "a mesh")
+  end
+  local faces, values = read_dirichlet(problem)
+  local V = Space._new(problem.mesh, {
+    order = problem.order or 2,
+    components = problem.elasticity and problem.mesh.dim or 1,
+    dirichlet = faces,
+    device = problem.device,
+  })
+  local A, b = volume_operator(V, problem), V:source(problem.source or 0)
+
+  local neumann = check.type(problem.neumann or {}, "table", "neumann")
+  for _, tag in ipairs(Quantity.sorted_keys(neumann)) do
+    b:axpy(1, V:source(neumann[tag], { boundary = tag }))
+  end
+  local robin = check.type(problem.robin or {}, "table", "robin")
+  for _, tag in ipairs(Quantity.sorted_keys(robin)) do
+    local condition = check.options(robin[tag], { "coefficient", "ambient" })
+    if condition.coefficient == nil then
+      check.fail("the Robin condition of %s needs a coefficient", check.describe(tag))
+    end
+    local exchange = forms.mass(V, { boundary = tag, coefficient = condition.coefficient })
+    local inflow = exchange:unconstrained()(V:interpolate(condition.ambient or 0))
+    b:axpy(1, gp.where(V:dirichlet_mask(), 0, inflow))
+    A = A + exchange
+  end
+  if values ~= nil then
+    A:lift(b, values)
+  end
+  local u, info = gp.cg(A, b, problem.solver)
+  ---@cast info gpuport.SolveInfo
+  info.operator = A
+  return u, V, info
+end
+
+---The fewest cells that hold a share of the sum of an indicator's squares, for `mesh:refine`.
+---@param indicator gpuport.Array From `V:indicator`.
+---@param share? number Above 0 and at most 1. By default 0.5.
+---@return integer[]
+function problems.mark(indicator, share)
+  if not check.is(indicator, "Array") or #indicator.shape ~= 1 or indicator.size == 0 then
+    check.expected(indicator, "the indicator", "an array with a value for each cell")
+  end
+  share = share or 0.5
+  if type(share) ~= "number" or not (share > 0 and share <= 1) then
+    check.expected(share, "the share", "a number above 0 and at most 1")
+  end
+  local squares = indicator ^ 2
+  local order = (-squares):argsort()
+  local sums = squares:gather(order):cumsum()
+  return order:slice({ 1, 1 + gp.lt(sums, share * sums[#sums]):sum() }):totable()
+end
+
+return problems

@@ -1,0 +1,125 @@
+-- Continuous fields from a solution's derivatives: gradients, stresses and an error indicator.
+
+local Layout = require "gpuport.fem.layout"
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local forms = require "gpuport.fem.forms"
+local gp = require "gpuport"
+
+---@class gpuport.Operator
+local Operator = require "gpuport.fem.operator"
+
+---@class gpuport.Space
+local Space = require "gpuport.fem.space"
+
+---The L2 projections of values at the Gauss points, as the columns of an array with a row for each
+---node. Spaces of one order on one mesh have the same nodes, and lay out their cells alike.
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@param columns gpuport.Array|gpuport.Array[]
+---@return gpuport.Array projections
+---@return userdata cells Of the scalar space.
+local function project(layout, device, columns)
+  local scalar = layout.components == 1 and layout or Layout.new(layout.mesh, layout.order, 1, {})
+  local cells = scalar:cells(device)
+  local mass <close> = forms.mass(Space._wrap(scalar, device, scalar.mesh))
+  local unconstrained = mass:unconstrained()
+  local projections = gp.empty({ layout.nodes, #columns }, { device = device })
+  for column = 1, #columns do
+    local moments <close> = scalar:zeros(device)
+    core.fem_add_integrals(cells, moments, "gauss", columns[column], false)
+    projections
+      :slice({}, column)
+      :assign((gp.cg(unconstrained, moments, { preconditioner = "jacobi" })))
+  end
+  return projections, cells
+end
+
+---@param layout gpuport._Layout
+---@param u any
+---@return gpuport.Array
+local function gradients_at_points(layout, u)
+  u = layout:check_field(u, "the field")
+  return core.fem_evaluate(layout:cells(u.device), "gauss", "gradients", u)
+end
+
+---A field's gradient, projected onto the nodes: nodes x dim, or nodes x components x dim.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Space:gradient(u)
+  local layout = self:_layout()
+  local gradients <close> = gradients_at_points(layout, u)
+  local projected = project(layout, gradients.device, gradients)
+  return layout.components == 1 and projected
+    or projected:reshape { layout.nodes, layout.components, layout.dim }
+end
+
+---An error indicator for each cell: the L2 norm there of the difference between the gradient and
+---its continuous projection. It is large where the gradient jumps between cells.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Space:indicator(u)
+  local layout = self:_layout()
+  local gradients <close> = gradients_at_points(layout, u)
+  local projected, cells = project(layout, gradients.device, gradients)
+  local weights <close> = Space._weights(cells, "gauss")
+  local squares = 0
+  for i = 1, #gradients do
+    local smooth <close> = core.fem_evaluate(cells, "gauss", "values", projected:slice({}, i))
+    squares = squares + (weights * (gradients[i] - smooth[1]) ^ 2):sum { axis = 2 }
+  end
+  local by_cell = gp.zeros(1 + layout.mesh.cells, { device = weights.device }) -- Padding is first.
+  by_cell:scatter(core.fem_labels(cells, "cell"):slice({}, 1, {}) + 1, squares)
+  return gp.sqrt(by_cell:slice { 2, -1 })
+end
+
+---The sum of an operator's terms of one kind, at the Gauss points.
+---@param state gpuport._OperatorState
+---@param kind string
+---@return number|gpuport.Array|nil
+local function modulus(state, kind)
+  local cells, sum = state.layout:cells(state.device), nil
+  for _, term in ipairs(state.terms) do
+    if Operator._kinds[term.kind] == kind then
+      sum = (sum or 0) + term.factor * term.coefficient:on(cells, "gauss")[1]
+    end
+  end
+  return sum
+end
+
+---The stress of a displacement under an elasticity operator, projected onto the nodes. Its columns
+---are in ParaView's order: xx, yy, zz, xy, yz, xz.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Operator:stress(u)
+  local state = self:_state()
+  local dim = state.layout.dim
+  local lambda, mu = modulus(state, "lambda"), modulus(state, "mu")
+  if not mu then
+    check.fail("only an elasticity operator has a stress, got %s", self)
+  end
+  local gradients <close> = gradients_at_points(state.layout, u)
+  local function slope(i, j)
+    return (i <= dim and j <= dim) and gradients[(i - 1) * dim + j] or 0
+  end
+  local pressure = lambda * (slope(1, 1) + slope(2, 2) + slope(3, 3))
+  local columns = {}
+  for i = 1, 3 do
+    local j = i % 3 + 1
+    columns[i] = pressure + 2 * mu * slope(i, i)
+    columns[3 + i] = (dim == 3 or i == 1) and mu * (slope(i, j) + slope(j, i)) or 0
+  end
+  return (project(state.layout, state.device, columns))
+end
+
+---The von Mises stress at each node, from `A:stress(u)`.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Operator:von_mises(u)
+  local stress <close> = self:stress(u)
+  local s = stress:transpose()
+  return gp.fuse(function(xx, yy, zz, xy, yz, xz)
+    local normal = (xx - yy) ^ 2 + (yy - zz) ^ 2 + (zz - xx) ^ 2
+    return gp.sqrt(normal / 2 + 3 * (xy ^ 2 + yz ^ 2 + xz ^ 2))
+  end)(s[1], s[2], s[3], s[4], s[5], s[6])
+end

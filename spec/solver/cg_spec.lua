@@ -1,0 +1,118 @@
+local gp = require "gpuport"
+local support = require "spec.support"
+
+local assert_close, assert_raises = support.assert_close, support.assert_raises
+
+-- tridiag(-1, diagonal, -1)
+local function chain(size, diagonal, dtype)
+  local entries = { shape = { size, size }, rows = {}, cols = {}, values = {}, dtype = dtype }
+  for row = 1, size do
+    for column = math.max(row - 1, 1), math.min(row + 1, size) do
+      table.insert(entries.rows, row)
+      table.insert(entries.cols, column)
+      table.insert(entries.values, column == row and diagonal(row) or -1)
+    end
+  end
+  return gp.sparse(entries)
+end
+
+local function two()
+  return 2
+end
+
+-- The solution for `two` and a right-hand side of ones.
+local function parabola(size)
+  local values = {}
+  for i = 1, size do
+    values[i] = i * (size + 1 - i) / 2
+  end
+  return values
+end
+
+support.on_each_device("cg", function()
+  it("solves with each kind of operator and preconditioner", function()
+    local A, b = chain(21, two), gp.ones(21)
+    local function apply(x)
+      return A(x)
+    end
+    local function halve(r)
+      return r / 2
+    end
+    for _, case in ipairs {
+      { A, nil, "jacobi" },
+      { A, "none", "none" },
+      { A, halve, "custom" },
+      { apply, nil, "none" },
+    } do
+      local x, info = gp.cg(case[1], b, { preconditioner = case[2] })
+      assert_close(parabola(21), x:totable(), 1e-12)
+      -- b is symmetric, so it lies in the span of 11 eigenvectors.
+      assert.same({ 11, case[3] }, { info.iterations, info.preconditioner })
+    end
+  end)
+
+  it("works in f32, and at any scale", function()
+    local x = gp.cg(chain(9, two, "f32"), gp.ones(9, { dtype = "f32" }))
+    assert.equal("f32", x.dtype)
+    assert_close(parabola(9), x:totable(), 1e-5)
+    for _, scale in ipairs { 1e-200, 1e200 } do
+      assert_close(parabola(9), (gp.cg(chain(9, two), gp.full(9, scale)) / scale):totable(), 1e-12)
+    end
+  end)
+
+  it("sums over many blocks, and reports its true residual", function()
+    local A = chain(9001, function(row)
+      return 40 + row % 7
+    end)
+    local b, seen = gp.random(9001, { seed = 1 }), {}
+    local x, info = gp.cg(A, b, {
+      rtol = 1e-6,
+      progress = function(iterations, residual)
+        seen = { iterations, residual }
+      end,
+    })
+    assert_close((b - A(x)):norm() / b:norm(), info.residual, 1e-6)
+    assert.is_true(info.residual <= 1e-6 and info.residual > 1e-9)
+    assert_close({ info.iterations, info.residual }, seen, 1e-9)
+  end)
+
+  it("starts from x0 without changing it, and stops at atol", function()
+    local A, b, x0 = chain(9, two), gp.ones(9), gp.array(parabola(9))
+    assert.equal(0, select(2, gp.cg(A, b, { x0 = x0 })).iterations)
+    assert_close(parabola(9), (gp.cg(A, 2 * b, { x0 = x0 }) / 2):totable(), 1e-12)
+    assert.same(parabola(9), x0:totable())
+    assert.equal(0, select(2, gp.cg(A, b, { atol = 3.5 })).iterations)
+    assert.equal(0, gp.cg(A, gp.zeros(9)):norm())
+  end)
+
+  it("raises, and says why, when it can't solve", function()
+    local function fails(A, b, options, ...)
+      assert_raises(function()
+        gp.cg(A, b, options)
+      end, ...)
+    end
+    local b = gp.ones(9)
+    local free_ends = chain(9, function(row)
+      return (row == 1 or row == 9) and 1 or 2
+    end)
+    local function weak()
+      return 1
+    end
+    fails(chain(9, two), b, { max_iterations = 2 }, "did not converge in 2 iterations")
+    fails(free_ends, b, nil, "singular")
+    fails(free_ends, gp.random(9, { seed = 1 }), nil, "singular")
+    fails(chain(9, weak), b, nil, "indefinite")
+    fails(chain(9, two), b / 0, nil, "the right-hand side holds a NaN or an infinity")
+    fails(
+      chain(9, two),
+      b,
+      { preconditioner = gp.fuse(function(r)
+        return -r
+      end) },
+      "the preconditioner",
+      "not positive definite"
+    )
+    fails(chain(9, two), gp.ones(8), nil, "8", "9")
+    fails(5, b, nil, "the operator must be")
+  end)
+end)
