@@ -2,7 +2,8 @@
 # None of these options changes a result.
 file(GLOB tape_cpu_sources CONFIGURE_DEPENDS src/tape/*_cpu.c)
 set_property(SOURCE ${tape_cpu_sources} APPEND PROPERTY COMPILE_OPTIONS
-             -fopenmp-simd -fno-trapping-math $<$<C_COMPILER_ID:GNU>:-fpeel-loops>)
+             -fopenmp-simd -fno-trapping-math $<$<C_COMPILER_ID:GNU>:-fpeel-loops>
+             $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 # Vector sin, exp and so on. The references to them are weak, so the linker must be told to keep it.
 find_library(GPUPORT_LIBMVEC mvec)

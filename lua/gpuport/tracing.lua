@@ -106,7 +106,7 @@ end
 
 function Traced.__index(_, key)
   check.fail(
-    "a traced value stands for one number, so it has no %s; use functions, as in gp.astype(x, dtype)",
+    "a traced value stands for one number, so it has no %s; use functions such as gp.astype",
     check.describe(key)
   )
 end

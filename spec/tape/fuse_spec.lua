@@ -2,7 +2,7 @@ local gp = require "gpuport"
 local samples = require "spec.tape.samples"
 local support = require "spec.support"
 
--- Each keeps its result moderate and continuous, so that roundings stay small. `m` is gp or `plain`.
+-- Each result is moderate and continuous, so that roundings stay small. `m` is gp or `plain`.
 -- stylua: ignore
 local steps = {
   function(_, a, b) return a + b end,

@@ -206,7 +206,8 @@ support.on_each_device("operators", function(device)
     end
     assert.same({ -1, 0, 2 }, gp.array({ -1.9, -0.5, 2.9 }):astype("i32"):totable())
     assert.same({ 255, 0 }, gp.array({ -1, 256 }, { dtype = "i32" }):astype("u8"):totable())
-    for _, case in ipairs { { 3e9, "i32", "3000000000" }, { NAN, "i64", "nan" }, { -1, "u8", "-1" } } do
+    local cases = { { 3e9, "i32", "3000000000" }, { NAN, "i64", "nan" }, { -1, "u8", "-1" } }
+    for _, case in ipairs(cases) do
       support.assert_raises(function()
         gp.array({ 1, case[1] }):astype(case[2])
       end, case[2] .. " can't hold", case[3])

@@ -2,7 +2,7 @@
 #include "portable/vector.h"
 #include "runtime/chunks.h"
 
-enum { CHAINS = 4 }; // Independent sums, which hide the latency of an add.
+enum { CHAINS = 8 }; // Independent sums, which hide the latency of an add.
 
 #define REAL float
 #define VECTOR gp_vector_f32

@@ -72,16 +72,23 @@ GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce
                                     int64_t begin, int64_t end) {
   const REAL *x = args->x;
   const REAL *y = args->y;
+  // A core reads memory a third faster from four places at once than from one.
+  const int sections = operation == GP_BLAS_DOT ? 2 : 4, width = CHAINS / sections * GP_LANES_F64;
+  const int64_t section = (end - begin) / (CHAINS * GP_LANES_F64) * width;
   gp_vector_f64 sums[CHAINS] = {0};
-  int64_t i = begin;
-  for (; i + (int64_t)CHAINS * GP_LANES_F64 <= end; i += (int64_t)CHAINS * GP_LANES_F64) {
+  for (int64_t i = begin; i < begin + section; i += width) {
     GP_UNROLLED
     for (int chain = 0; chain < CHAINS; chain++) {
-      const int64_t at = i + (int64_t)chain * GP_LANES_F64;
+      const int64_t at = i + chain % sections * section + chain / sections * GP_LANES_F64;
       sums[chain] = TYPED(accumulate)(operation, sums[chain], x + at, y + at, args->factor);
     }
   }
-  gp_vector_f64 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  gp_vector_f64 sum =
+      ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+  int64_t i = begin + sections * section;
+  for (; i + GP_LANES_F64 <= end; i += GP_LANES_F64) {
+    sum = TYPED(accumulate)(operation, sum, x + i, y + i, args->factor);
+  }
   for (; i < end; i++) {
     const REAL padded_x[GP_LANES_F64] = {x[i]};
     const REAL padded_y[GP_LANES_F64] = {y[i]};

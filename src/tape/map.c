@@ -164,6 +164,9 @@ static gp_status map_through_temporaries(gp_context *context, const gp_call *cal
   }
   for (int k = 0; k < count && status == GP_OK; k++) {
     status = gp_array_copy(context, outputs[k], &temporaries[k]);
+    if (k > 0 && status == GP_ERROR_MEMORY) {
+      status = GP_ERROR_DEVICE; // An input may have changed by now, so it must not be tried again.
+    }
   }
   release_all(temporaries, count);
   return status;

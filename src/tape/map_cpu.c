@@ -5,18 +5,40 @@
 #include "tape/walker.h"
 
 enum {
-  SHARE_UNIT =
-      64,        // Threads' shares are multiples of this many points, so they split no cache line.
-  LONG_ROW = 64, // From this length, ending a block with its row beats gathering across rows.
+  LINE_BYTES = 64,
+  SHARE_UNIT = 64, // Threads share points in multiples of this, so they split no cache line.
+  LONG_ROW = 64,   // From this length, ending a block with its row beats gathering across rows.
+  PREFETCHED_INPUTS = 3,
 };
 
-static void stream(char *to, const char *from, size_t bytes) {
-  size_t done = 0;
-  for (; done + GP_VECTOR_BYTES <= bytes; done += GP_VECTOR_BYTES) {
-    gp_store_streaming(to + done, from + done);
+// Memory is busy only while reads and writes mix, so this also asks for the inputs from point
+// `next`.
+__attribute__((noinline)) static void stream(const gp_map_args *args, char *to, const char *from,
+                                             size_t count, size_t size, int64_t next) {
+  const char *ahead[PREFETCHED_INPUTS];
+  size_t steps[PREFETCHED_INPUTS];
+  GP_UNROLLED
+  for (int k = 0; k < PREFETCHED_INPUTS; k++) {
+    const bool is_wanted = k < args->program.input_count && args->arrays[k].is_flat &&
+                           next + (int64_t)count <= args->count;
+    const size_t input_size = is_wanted ? gp_dtype_size(args->program.dtypes[k]) : 0;
+    ahead[k] = is_wanted ? (const char *)args->arrays[k].data + (size_t)next * input_size : from;
+    steps[k] = (size_t)LINE_BYTES / size * input_size;
   }
-  if (done < bytes) {
-    memcpy(to + done, from + done, bytes - done);
+  size_t left = count * size;
+  for (; left >= LINE_BYTES; left -= LINE_BYTES, to += LINE_BYTES, from += LINE_BYTES) {
+    GP_UNROLLED
+    for (int k = 0; k < PREFETCHED_INPUTS; k++) {
+      __builtin_prefetch(ahead[k]);
+      ahead[k] += steps[k];
+    }
+    GP_UNROLLED
+    for (size_t byte = 0; byte < LINE_BYTES; byte += GP_VECTOR_BYTES) {
+      gp_store_streaming(to + byte, from + byte);
+    }
+  }
+  if (left > 0) {
+    memcpy(to, from, left);
   }
 }
 
@@ -36,7 +58,8 @@ static void map_block(gp_walker *walker, int64_t first, int count) {
     if (places[k] == NULL) {
       gp_walker_write(walker, array, first, count);
     } else if (places[k] != outputs[k]) {
-      stream(places[k], outputs[k], (size_t)count * gp_dtype_size(args->program.dtypes[array]));
+      stream(args, places[k], outputs[k], (size_t)count, gp_dtype_size(args->program.dtypes[array]),
+             first + count);
     }
   }
 }

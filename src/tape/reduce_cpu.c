@@ -1,71 +1,134 @@
-// Reductions of formulas on the CPU. What is added to what depends only on the plan.
+// Reductions of formulas on the CPU. What is added to what doesn't depend on the threads.
+#include "portable/vector.h"
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
 #include "tape/walker.h"
 
-enum { LANES = 16 };
+enum {
+  SECTIONS = 4, // A core reads memory a third faster from four places at once than from one.
+  LANES = 8,
+  LONGEST_RUN = 32768,   // Of elements that are read in place,
+  LONGEST_SEARCH = 4096, // and of those in which an index is then looked for.
+};
 
-#define TYPE double
+#define WITH_OP(op, body, ...)                                                                     \
+  ((op) == GP_OP_ADD   ? body(GP_OP_ADD, __VA_ARGS__)                                              \
+   : (op) == GP_OP_MUL ? body(GP_OP_MUL, __VA_ARGS__)                                              \
+   : (op) == GP_OP_MIN ? body(GP_OP_MIN, __VA_ARGS__)                                              \
+                       : body(GP_OP_MAX, __VA_ARGS__))
+
+#define ELEMENT float
+#define TOTAL double
+#define FOLD gp_fold_f64
+#define TYPED(name) name##_f32
+#include "tape/reduce_cpu.inc"
+
+#define ELEMENT double
+#define TOTAL double
+#define FOLD gp_fold_f64
 #define TYPED(name) name##_f64
 #include "tape/reduce_cpu.inc"
 
-#define TYPE gp_index
+#define ELEMENT gp_index
+#define TOTAL gp_index
+#define FOLD gp_fold_i64
 #define TYPED(name) name##_i64
 #include "tape/reduce_cpu.inc"
 
-// The formula's values at a block of points.
-static const gp_scalar *evaluate(gp_walker *walker, int64_t first, int count) {
-  const gp_program *program = &walker->runner.program;
-  const gp_instruction *only = program->instructions;
-  gp_walker_read(walker, first, count);
-  if (program->length == 1 && only->op == GP_OP_COPY && only->uniform == 0) {
-    return walker->inputs[GP_OPERAND_NUMBER(only->operands[0])];
+// What one thread reads values from.
+typedef struct source {
+  const gp_reduction_plan *plan;
+  int direct_input; // The flat input whose elements are the values, or -1.
+  gp_dtype dtype;   // Of the values: f32, f64 or i64.
+  int longest;      // The most values that one read can give.
+  gp_walker walker;
+} source;
+
+static void choose_values(source *from) {
+  const gp_map_args *args = from->walker.walk->args;
+  const gp_instruction *only = args->program.instructions;
+  const int input = (int)GP_OPERAND_NUMBER(only->operands[0]);
+  const bool copies = only->op == GP_OP_COPY ||
+                      (only->op == GP_OP_CONVERT && only->from == GP_F32 && only->dtype == GP_F64);
+  const bool is_direct =
+      args->program.length == 1 && copies && only->uniform == 0 && args->arrays[input].is_flat;
+  from->plan = &args->reduction;
+  from->direct_input = is_direct ? input : -1;
+  from->dtype = args->program.dtypes[is_direct ? input : args->program.input_count];
+  const int longest = args->reduction.gives_index ? LONGEST_SEARCH : LONGEST_RUN;
+  from->longest = is_direct ? longest : from->walker.runner.block_size;
+}
+
+static const char *read_values(source *from, int64_t first, int count) {
+  gp_walker *walker = &from->walker;
+  if (from->direct_input >= 0) {
+    return gp_walker_find(walker, from->direct_input, first, count);
   }
-  void *output = gp_walker_block(walker, program->input_count);
+  void *output = gp_walker_block(walker, walker->runner.program.input_count);
+  gp_walker_read(walker, first, count);
   gp_block_run(&walker->runner, walker->inputs, &output, count);
   return output;
 }
 
+static inline gp_scalar value_at(const source *from, const void *values, int64_t place) {
+  return from->dtype == GP_I64 ? (gp_scalar){.integer = ((const gp_index *)values)[place]}
+                               : (gp_scalar){.f64 = gp_load_real(values, place, from->dtype)};
+}
+
 // Adds `count` consecutive values, the first of which has that index.
-static gp_partial add_run(const gp_reduction_plan *plan, gp_partial partial,
-                          const gp_scalar *values, int count, int64_t index) {
+static gp_partial add_run(const source *from, gp_partial partial, const void *values, int count,
+                          int64_t index) {
+  const gp_reduction_plan *plan = from->plan;
   gp_partial run = {.index = index};
-  if (plan->is_real) {
-    run.value.f64 = fold_run_f64(plan->op, plan->identity.f64, &values->f64, count);
+  if (from->dtype == GP_I64) {
+    run.value.integer = fold_run_i64(plan->op, plan->identity.integer, values, count);
   } else {
-    run.value.integer = fold_run_i64(plan->op, plan->identity.integer, &values->integer, count);
+    run.value.f64 = from->dtype == GP_F32
+                        ? fold_run_f32(plan->op, plan->identity.f64, values, count)
+                        : fold_run_f64(plan->op, plan->identity.f64, values, count);
   }
-  partial = gp_merge(plan, partial, run);
-  if (plan->gives_index && partial.index == index) {
-    while (!gp_same_value(plan, values[partial.index - index], partial.value) &&
-           partial.index < index + count - 1) {
-      partial.index++;
-    }
+  return gp_merge(plan, partial, run);
+}
+
+// A partial's index is that of the run that holds its value. This finds the place in the run.
+static gp_partial pinpoint(const source *from, gp_partial partial, const void *run, int count) {
+  int place = 0;
+  while (place < count - 1 &&
+         !gp_same_value(from->plan, value_at(from, run, place), partial.value)) {
+    place++;
   }
+  partial.index += place;
   return partial;
 }
 
-// Several whole rows fit in a block.
-static void reduce_short_rows(gp_walker *walker, int64_t begin, int64_t end) {
-  const gp_reduction_plan *plan = &walker->walk->args->reduction;
+// Several whole rows fit in one read.
+static void reduce_short_rows(source *from, int64_t begin, int64_t end) {
+  const gp_reduction_plan *plan = from->plan;
   const int length = (int)plan->length;
+  const size_t row_bytes = (size_t)length * gp_dtype_size(from->dtype);
   for (int64_t result = begin; result < end;) {
-    const int rows = (int)gp_min(walker->runner.block_size / length, end - result);
-    const gp_scalar *values = evaluate(walker, result * length, rows * length);
-    for (int row = 0; row < rows; row++, result++) {
+    const int rows = (int)gp_min(from->longest / length, end - result);
+    const char *values = read_values(from, result * length, rows * length);
+    for (int row = 0; row < rows; row++, result++, values += row_bytes) {
+      const gp_partial total = add_run(from, gp_empty_partial(plan), values, length, 0);
       gp_store_result(plan, result,
-                      add_run(plan, gp_empty_partial(plan), values + row * length, length, 0));
+                      plan->gives_index ? pinpoint(from, total, values, length) : total);
     }
   }
 }
 
-static void reduce_row_part(gp_walker *walker, int64_t result, int64_t part) {
-  const gp_reduction_plan *plan = &walker->walk->args->reduction;
+static void reduce_row_part(source *from, int64_t result, int64_t part) {
+  const gp_reduction_plan *plan = from->plan;
+  const int64_t row = result * plan->length;
   const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
   gp_partial partial = gp_empty_partial(plan);
-  for (int64_t j = part * plan->part_length; j < end; j += walker->runner.block_size) {
-    const int count = (int)gp_min(walker->runner.block_size, end - j);
-    partial = add_run(plan, partial, evaluate(walker, result * plan->length + j, count), count, j);
+  for (int64_t j = part * plan->part_length; j < end; j += from->longest) {
+    const int count = (int)gp_min(from->longest, end - j);
+    partial = add_run(from, partial, read_values(from, row + j, count), count, j);
+  }
+  if (plan->gives_index) {
+    const int count = (int)gp_min(from->longest, end - partial.index);
+    partial = pinpoint(from, partial, read_values(from, row + partial.index, count), count);
   }
   gp_store_part(plan, part, result, partial);
 }
@@ -76,40 +139,44 @@ typedef struct columns {
   gp_index indices[GP_MAX_BLOCK];
 } columns;
 
-static void add_rows(const gp_reduction_plan *plan, columns *totals, const gp_scalar *values,
-                     int rows, int64_t index) {
+static void add_rows(const source *from, columns *totals, const void *values, int rows,
+                     int64_t index) {
+  const gp_reduction_plan *plan = from->plan;
+  const int64_t stride = plan->results;
   if (plan->gives_index) {
     for (int row = 0; row < rows; row++) {
       for (int k = 0; k < totals->count; k++) {
+        const gp_partial next = {value_at(from, values, row * stride + k), index + row};
         const gp_partial merged =
-            gp_merge(plan, (gp_partial){totals->values[k], totals->indices[k]},
-                     (gp_partial){*values++, index + row});
+            gp_merge(plan, (gp_partial){totals->values[k], totals->indices[k]}, next);
         totals->values[k] = merged.value;
         totals->indices[k] = merged.index;
       }
     }
-  } else if (plan->is_real) {
-    fold_rows_f64(plan->op, &totals->values->f64, &values->f64, rows, totals->count);
+  } else if (from->dtype == GP_F32) {
+    fold_rows_f32(plan->op, &totals->values->f64, totals->count, values, rows, stride);
+  } else if (from->dtype == GP_F64) {
+    fold_rows_f64(plan->op, &totals->values->f64, totals->count, values, rows, stride);
   } else {
-    fold_rows_i64(plan->op, &totals->values->integer, &values->integer, rows, totals->count);
+    fold_rows_i64(plan->op, &totals->values->integer, totals->count, values, rows, stride);
   }
 }
 
-static void reduce_column_part(gp_walker *walker, int64_t first_result, int64_t part) {
-  const gp_reduction_plan *plan = &walker->walk->args->reduction;
-  const int block_size = walker->runner.block_size;
+static void reduce_column_part(source *from, int64_t first_result, int64_t part) {
+  const gp_reduction_plan *plan = from->plan;
   columns totals;
-  totals.count = (int)gp_min(block_size, plan->results - first_result);
+  totals.count = (int)gp_min(from->walker.runner.block_size, plan->results - first_result);
   for (int k = 0; k < totals.count; k++) {
     totals.values[k] = plan->identity;
     totals.indices[k] = plan->length;
   }
-  const int64_t rows_at_once = gp_max(block_size / plan->results, 1);
+  const int64_t rows_at_once =
+      from->direct_input >= 0 ? LONGEST_RUN : gp_max(from->longest / plan->results, 1);
   const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
   for (int64_t j = part * plan->part_length; j < end; j += rows_at_once) {
     const int rows = (int)gp_min(rows_at_once, end - j);
-    add_rows(plan, &totals, evaluate(walker, j * plan->results + first_result, rows * totals.count),
-             rows, j);
+    add_rows(from, &totals,
+             read_values(from, j * plan->results + first_result, rows * totals.count), rows, j);
   }
   for (int k = 0; k < totals.count; k++) {
     gp_store_part(plan, part, first_result + k, (gp_partial){totals.values[k], totals.indices[k]});
@@ -127,24 +194,25 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   gp_walk *walk = data;
   const gp_reduction_plan *plan = &walk->args->reduction;
-  gp_walker walker;
-  if (!gp_walker_open(&walker, walk, 0)) {
+  source from;
+  if (!gp_walker_open(&from.walker, walk, 0)) {
     return;
   }
-  const int block_size = walker.runner.block_size;
+  choose_values(&from);
+  const int block_size = from.walker.runner.block_size;
   if (plan->is_by_columns) {
     const int64_t blocks = gp_groups(plan->results, block_size);
     for (int64_t item = begin; item < end; item++) {
-      reduce_column_part(&walker, item % blocks * block_size, item / blocks);
+      reduce_column_part(&from, item % blocks * block_size, item / blocks);
     }
-  } else if (plan->parts == 1 && plan->length > 0 && plan->length <= block_size) {
-    reduce_short_rows(&walker, begin, end);
+  } else if (plan->parts == 1 && plan->length > 0 && plan->length <= from.longest) {
+    reduce_short_rows(&from, begin, end);
   } else {
     for (int64_t item = begin; item < end; item++) {
-      reduce_row_part(&walker, item / plan->parts, item % plan->parts);
+      reduce_row_part(&from, item / plan->parts, item % plan->parts);
     }
   }
-  gp_walker_close(&walker);
+  gp_walker_close(&from.walker);
 }
 
 static gp_status reduce(const void *data, int threads) {

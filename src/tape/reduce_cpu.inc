@@ -1,52 +1,82 @@
-// The inner loops of the CPU's reductions for one type, TYPE.
+// The inner loops of the CPU's reductions, of values of type ELEMENT into totals of type TOTAL.
 
-#define WITH_OP(op, body, ...)                                                                     \
-  ((op) == GP_OP_ADD   ? body(GP_OP_ADD, __VA_ARGS__)                                              \
-   : (op) == GP_OP_MUL ? body(GP_OP_MUL, __VA_ARGS__)                                              \
-   : (op) == GP_OP_MIN ? body(GP_OP_MIN, __VA_ARGS__)                                              \
-                       : body(GP_OP_MAX, __VA_ARGS__))
-
-GP_ELEMENTAL void TYPED(fold_each)(int op, TYPE *totals, const TYPE *values, int count) {
+GP_ELEMENTAL void TYPED(fold_each)(int op, TOTAL *totals, const ELEMENT *values, int count) {
 #pragma omp simd
   for (int k = 0; k < count; k++) {
-    totals[k] = TYPED(gp_fold)(op, totals[k], values[k]);
+    totals[k] = FOLD(op, totals[k], values[k]);
   }
 }
 
-GP_ELEMENTAL TYPE TYPED(fold_run_by)(int op, TYPE total, const TYPE *values, int count) {
-  int i = 0;
-  if (count >= LANES) {
-    TYPE lanes[LANES];
-    __builtin_memcpy(lanes, values, sizeof lanes);
-    for (i = LANES; i + LANES <= count; i += LANES) {
-      TYPED(fold_each)(op, lanes, values + i, LANES);
-    }
-    TYPED(fold_each)(op, lanes, lanes + 8, 8);
-    TYPED(fold_each)(op, lanes, lanes + 4, 4);
-    TYPED(fold_each)(op, lanes, lanes + 2, 2);
-    total = TYPED(gp_fold)(op, total, TYPED(gp_fold)(op, lanes[0], lanes[1]));
+// Like FOLD, but a min or a max may lose a NaN, and takes one instruction.
+GP_ELEMENTAL TOTAL TYPED(quick_fold)(int op, TOTAL a, TOTAL b) {
+  return op == GP_OP_MIN ? (a < b ? a : b) : op == GP_OP_MAX ? (a > b ? a : b) : FOLD(op, a, b);
+}
+
+GP_ELEMENTAL TOTAL TYPED(quick_fold_four)(int op, const ELEMENT *values, int64_t stride) {
+  return TYPED(quick_fold)(op, TYPED(quick_fold)(op, values[0], values[stride]),
+                           TYPED(quick_fold)(op, values[2 * stride], values[3 * stride]));
+}
+
+// False if it may have lost a NaN, which a sum taken alongside then shows.
+GP_ELEMENTAL bool TYPED(fold_sections)(int op, TOTAL *total, const ELEMENT *values,
+                                       int64_t section) {
+  TOTAL lanes[LANES], sums[LANES];
+  for (int lane = 0; lane < LANES; lane++) {
+    lanes[lane] = *total;
+    sums[lane] = 0;
   }
-  for (; i < count; i++) {
-    total = TYPED(gp_fold)(op, total, values[i]);
+  for (int64_t i = 0; i < section; i += LANES) {
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++) {
+      const ELEMENT *four = values + i + lane;
+      lanes[lane] = TYPED(quick_fold)(op, lanes[lane], TYPED(quick_fold_four)(op, four, section));
+      sums[lane] = FOLD(GP_OP_ADD, sums[lane], TYPED(quick_fold_four)(GP_OP_ADD, four, section));
+    }
+  }
+  for (int half = LANES / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; lane++) {
+      lanes[lane] = TYPED(quick_fold)(op, lanes[lane], lanes[lane + half]);
+      sums[lane] = FOLD(GP_OP_ADD, sums[lane], sums[lane + half]);
+    }
+  }
+  *total = lanes[0];
+  return op == GP_OP_ADD || op == GP_OP_MUL || !isnan((double)sums[0]);
+}
+
+GP_ELEMENTAL TOTAL TYPED(fold_run_by)(int op, TOTAL total, const ELEMENT *values, int count) {
+  const int section = count / (SECTIONS * LANES) * LANES;
+  const bool is_quick = section > 0 && TYPED(fold_sections)(op, &total, values, section);
+  for (int i = is_quick ? SECTIONS * section : 0; i < count; i++) {
+    total = FOLD(op, total, values[i]);
   }
   return total;
 }
 
-static TYPE TYPED(fold_run)(int op, TYPE total, const TYPE *values, int count) {
-  return WITH_OP(op, TYPED(fold_run_by), total, values, count);
+static TOTAL TYPED(fold_run)(int op, TOTAL identity, const ELEMENT *values, int count) {
+  return WITH_OP(op, TYPED(fold_run_by), identity, values, count);
 }
 
-GP_ELEMENTAL void TYPED(fold_rows_by)(int op, TYPE *totals, const TYPE *values, int rows,
-                                      int count) {
-  for (int row = 0; row < rows; row++) {
-    TYPED(fold_each)(op, totals, values + row * count, count);
+GP_ELEMENTAL void TYPED(fold_rows_by)(int op, TOTAL *totals, int count, const ELEMENT *values,
+                                      int rows, int64_t stride) {
+  for (; rows >= 4; rows -= 4, values += 4 * stride) {
+#pragma omp simd
+    for (int k = 0; k < count; k++) {
+      totals[k] = FOLD(op, totals[k],
+                       FOLD(op, FOLD(op, values[k], values[stride + k]),
+                            FOLD(op, values[2 * stride + k], values[3 * stride + k])));
+    }
+  }
+  for (; rows > 0; rows--, values += stride) {
+    TYPED(fold_each)(op, totals, values, count);
   }
 }
 
-static void TYPED(fold_rows)(int op, TYPE *totals, const TYPE *values, int rows, int count) {
-  WITH_OP(op, TYPED(fold_rows_by), totals, values, rows, count);
+static void TYPED(fold_rows)(int op, TOTAL *totals, int count, const ELEMENT *values, int rows,
+                             int64_t stride) {
+  WITH_OP(op, TYPED(fold_rows_by), totals, count, values, rows, stride);
 }
 
-#undef WITH_OP
-#undef TYPE
+#undef ELEMENT
+#undef TOTAL
+#undef FOLD
 #undef TYPED
