@@ -1,4 +1,4 @@
-local fem = require "gpuport.fem.mesh"
+local fem = require "gpuport.fem"
 local meshes = require "spec.fem.mesh.support"
 local support = require "spec.support"
 

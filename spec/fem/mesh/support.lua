@@ -2,7 +2,7 @@
 
 local assert = require "luassert"
 local core = require "gpuport.core"
-local fem = require "gpuport.fem.mesh"
+local fem = require "gpuport.fem"
 
 local meshes = {}
 

@@ -1,11 +1,11 @@
 // The nodes of MFEM's curved meshes. The file lists those of the vertices, then of the edges, the
 // faces and the interiors, each in the order in which the cells first mention them. An edge's run
 // from its lower vertex, and a face's follow the first cell that has it.
+#include "fem/basis.h"
 #include "fem/mesh/read/formats.h"
 #include "runtime/integer.h"
 #include "runtime/list.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 // Each entity of a cell as the corner where its nodes begin, and the ends of its axes.
@@ -34,24 +34,6 @@ typedef struct reader {
   int32_t *cell_nodes;
 } reader;
 
-// The ends, and the roots of the derivative of a Legendre polynomial, by Newton's method.
-static void find_lobatto_points(int order, double *points) {
-  for (int i = 0; i <= order; i++) {
-    double x = -cos(M_PI * i / order);
-    for (int step = 0; step < 20; step++) {
-      double lower = 1;
-      double upper = x;
-      for (int n = 2; n <= order; n++) {
-        const double next = ((2 * n - 1) * x * upper - (n - 1) * lower) / n;
-        lower = upper;
-        upper = next;
-      }
-      x -= (x * upper - lower) / ((order + 1) * upper);
-    }
-    points[i] = (1 + x) / 2;
-  }
-}
-
 static gp_status read_collection(reader *r) {
   gp_scanner *scanner = r->draft->scanner;
   gp_text name;
@@ -75,7 +57,8 @@ static gp_status read_collection(reader *r) {
                         gp_text_begins(name, "L2") ? ", so a periodic mesh can't be read" : "");
   }
   r->draft->has_spacing = is_lobatto && r->order > 2;
-  find_lobatto_points(r->order, r->draft->spacing);
+  const gp_points points = gp_lobatto_points(r->order + 1);
+  memcpy(r->draft->spacing, points.at, (size_t)points.count * sizeof(double));
   return GP_OK;
 }
 
