@@ -7,6 +7,7 @@
 
 gp_space *gp_lua_check_space(lua_State *L, int index);
 gp_cell_set *gp_lua_check_cell_set(lua_State *L, int index);
+gp_operator *gp_lua_check_operator(lua_State *L, int index);
 
 // Nil is all cells, true the whole boundary, and a sorted list the faces with those tags. It
 // allocates in the list's place on the stack, so call it before checking objects.

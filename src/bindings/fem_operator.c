@@ -17,7 +17,7 @@ static const gp_lua_class operator_class = {
     .release = release_operator,
 };
 
-static gp_operator *check_operator(lua_State *L, int index) {
+gp_operator *gp_lua_check_operator(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &operator_class, "the operator");
 }
 
@@ -32,7 +32,7 @@ static int create(lua_State *L) {
 
 // fem_add_part(operator, set, form...)
 static int add_part(lua_State *L) {
-  gp_operator *op = check_operator(L, 1);
+  gp_operator *op = gp_lua_check_operator(L, 1);
   gp_cell_set *set = gp_lua_check_cell_set(L, 2);
   const gp_form form = gp_lua_check_form(L, 3);
   GP_LUA_CALL(L, gp_operator_add(gp_lua_context(L), op, set, &form));
@@ -41,7 +41,7 @@ static int add_part(lua_State *L) {
 
 // fem_apply(operator, constrained, y, x)
 static int apply(lua_State *L) {
-  const gp_operator *op = check_operator(L, 1);
+  const gp_operator *op = gp_lua_check_operator(L, 1);
   const gp_array *y = gp_lua_check_array(L, 3, "the output");
   const gp_array *x = gp_lua_check_array(L, 4, "the input");
   GP_LUA_CALL(L, gp_operator_apply(gp_lua_context(L), op, lua_toboolean(L, 2), y, x));
@@ -59,7 +59,7 @@ static gp_status make_matrix(gp_context *context, const gp_operator *op, bool co
 
 // fem_assemble(operator, constrained, device)
 static int assemble(lua_State *L) {
-  const gp_operator *op = check_operator(L, 1);
+  const gp_operator *op = gp_lua_check_operator(L, 1);
   const bool constrained = lua_toboolean(L, 2);
   gp_device *device = gp_lua_check_device(L, 3);
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);

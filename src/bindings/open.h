@@ -19,6 +19,7 @@ void gp_lua_open_formulas(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);
 void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);
+void gp_lua_open_multigrid(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);
 void gp_lua_open_stencils(lua_State *L);
 void gp_lua_open_vti(lua_State *L);

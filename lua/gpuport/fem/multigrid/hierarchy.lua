@@ -1,0 +1,228 @@
+-- Builds the levels: lower orders without a matrix, then assembled ones, then a direct solve.
+
+local Layout = require "gpuport.fem.layout"
+local Level = require "gpuport.solver.level"
+local Operator = require "gpuport.fem.operator"
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+local terms = require "gpuport.fem.multigrid.terms"
+
+local direct_limit = 400 -- Unknowns.
+local single_precision_spread = 1e8 -- Of the diagonal.
+-- Beyond this contrast of the coefficient, only aggregation is sure to follow its jumps.
+local history_contrast = tonumber(os.getenv "MG_HISTORY" or 100)
+local degrees = { top = tonumber(os.getenv "MG_TOP" or 3), lower = tonumber(os.getenv "MG_LOWER" or 3), assembled = tonumber(os.getenv "MG_ASM" or 4) }
+
+---@class (private) gpuport._Hierarchy
+---@field state gpuport._OperatorState
+---@field keep fun(object: any): any
+---@field dtype "f32"|"f64"
+---@field scale number The levels are of this times the operator.
+---@field levels gpuport._Level[]
+---@field summary gpuport.MultigridLevel[]
+local Hierarchy = {}
+Hierarchy.__index = Hierarchy
+
+local function unless_fixed(diagonal, fixed, filler)
+  return gp.where(fixed, filler, diagonal)
+end
+
+local function inverted(diagonal, fixed, scale)
+  return gp.where(gp.gt(gp.where(fixed, 0, diagonal), 0), 1 / (scale * diagonal), 0)
+end
+
+---@param state gpuport._OperatorState
+---@param layout gpuport._Layout
+---@param list gpuport._Term[]
+---@return gpuport.Array
+local function diagonal_of(state, layout, list)
+  local changes = { layout = layout, terms = list, dtype = "f64", constrained = false }
+  return Operator._derive(state, changes):diagonal()
+end
+
+---Chooses a scale that centres the diagonal on 1, and a dtype that then has room for everything.
+---@param diagonal gpuport.Array
+function Hierarchy:choose_units(diagonal)
+  local layout = self.state.layout
+  local fixed = layout:fixed(self.state.device)
+  local least, largest = 1.0, 1.0
+  if layout.fixed_count < layout.dofs then
+    least = fused(unless_fixed):min(diagonal, fixed, math.huge)
+    largest = fused(unless_fixed):max(diagonal, fixed, 0)
+  end
+  if least < 0 then
+    check.fail("the operator is indefinite: its diagonal holds %g", least)
+  elseif least == 0 then
+    check.fail "the operator is singular or indefinite: its diagonal holds a zero"
+  elseif not (largest < math.huge) then
+    check.fail "the operator's diagonal holds a NaN or an infinity"
+  end
+  self.scale = 2.0 ^ -math.floor((math.log(least, 2) + math.log(largest, 2)) / 2)
+  local bounds = layout.mesh.bounds
+  local is_ordinary_size = math.abs(math.log(bounds.max[1] - bounds.min[1], 10)) < 12
+  self.dtype = is_ordinary_size and largest < single_precision_spread * least and "f32" or "f64"
+end
+
+---@param level table
+---@param transfer gpuport._Transfer?
+---@param description gpuport.MultigridLevel
+function Hierarchy:append(level, transfer, description)
+  local above = self.levels[#self.levels]
+  if above then
+    above.coarser, above.transfer = level, transfer
+  end
+  table.insert(self.levels, level)
+  table.insert(self.summary, description)
+end
+
+---@param coarse gpuport._Layout
+---@param fine gpuport._Layout
+---@return gpuport._Transfer
+function Hierarchy:embedding(coarse, fine)
+  local embedding =
+    self.keep(core.fem_embedding(coarse.numbering, fine.numbering, self.state.device, self.dtype))
+  return {
+    restrict = function(to, from)
+      core.fem_add_embedded(embedding, true, to:fill(0), from)
+    end,
+    add_prolonged = function(to, from)
+      core.fem_add_embedded(embedding, false, to, from)
+    end,
+  }
+end
+
+---@param layout gpuport._Layout
+---@param list gpuport._Term[]
+---@param diagonal gpuport.Array Which this frees.
+---@param finer? gpuport._Layout
+function Hierarchy:add_order(layout, list, diagonal, finer)
+  local device = self.state.device
+  local inverse = gp.empty({ layout.dofs }, { device = device, dtype = self.dtype })
+  local field <close> = inverse:reshape(layout.shape)
+  fused(inverted):into(field, diagonal, layout:fixed(device), self.scale)
+  diagonal:free()
+  local changes = { layout = layout, terms = terms.scaled(list, self.scale), dtype = self.dtype }
+  local operator = Operator._derive(self.state, changes)
+  local level = Level.new(operator, inverse, finer and degrees.lower or degrees.top, self.keep)
+  local description = { kind = "order " .. layout.order, unknowns = layout.dofs - layout.fixed_count }
+  self:append(level, finer and self:embedding(layout, finer), description)
+end
+
+---@param assembled userdata
+---@param part "matrix"|"prolongator"|"restrictor"
+---@return gpuport.Sparse
+function Hierarchy:upload(assembled, part)
+  return self.keep(core.multigrid_upload(assembled, self.state.device, self.dtype, part))
+end
+
+---@param assembled userdata
+---@return gpuport._Transfer
+---@return integer size
+function Hierarchy:sparse_transfer(assembled)
+  local prolongator = self:upload(assembled, "prolongator")
+  local restrictor = self:upload(assembled, "restrictor")
+  local transfer = {
+    restrict = function(to, from)
+      restrictor:into(to, from)
+    end,
+    add_prolonged = function(to, from)
+      prolongator:add_into(to, from)
+    end,
+  }
+  return transfer, restrictor.shape[1]
+end
+
+---@param assembled userdata
+---@param description gpuport.MultigridLevel
+function Hierarchy:add_assembled(assembled, description)
+  local inverse = core.multigrid_inverse_diagonal(assembled, self.state.device, self.dtype)
+  local level = Level.new(self:upload(assembled, "matrix"), inverse, degrees.assembled, self.keep)
+  self:append(level, (self:sparse_transfer(assembled)), description)
+end
+
+---In the coordinates of its Cholesky factor, a matrix is the identity.
+---@param assembled userdata
+---@param unknowns integer
+function Hierarchy:add_direct(assembled, unknowns)
+  local factor <close> = core.multigrid_invert(assembled)
+  local transfer, size = self:sparse_transfer(factor)
+  local b = self.keep(gp.empty({ size }, { device = self.state.device, dtype = self.dtype }))
+  local function solve()
+    return b
+  end
+  self:append({ b = b, solve = solve }, transfer, { kind = "direct", unknowns = unknowns })
+end
+
+---The level of order 1 in f64, on the host, where the levels below it are worked out.
+---@param layout gpuport._Layout
+---@param list gpuport._Term[]
+---@return userdata
+---@return integer unknowns
+function Hierarchy:assemble(layout, list)
+  local state = self.state
+  local operator <close> = Operator._derive(state, {
+    layout = layout,
+    terms = terms.scaled(list, self.scale),
+    dtype = "f64",
+    device = state.device.backend == "cpu" and state.device or gp.device "omp,cpu",
+    is_atomic = false,
+  })
+  return core.multigrid_assemble(Operator._kernel(operator:_state()), terms.has(state, "mu"))
+end
+
+---@param layout gpuport._Layout Of order 1.
+---@param list gpuport._Term[]
+function Hierarchy:add_coarse_levels(layout, list)
+  local least, largest = terms.range(self.state, terms.stiffness)
+  local uses_history = largest <= history_contrast * least
+  local assembled, unknowns = self:assemble(layout, list)
+  while unknowns > direct_limit do
+    local fine <close> = assembled
+    local kind = "refinement"
+    assembled, unknowns = nil, nil
+    if uses_history then
+      assembled, unknowns = core.multigrid_unrefine(fine)
+    end
+    if not assembled then
+      kind = "aggregation"
+      assembled, unknowns = core.multigrid_aggregate(fine, self.levels[#self.levels].largest)
+    end
+    if unknowns > 0 then
+      self:add_assembled(assembled, { kind = kind, unknowns = unknowns })
+    end
+  end
+  if unknowns > 0 then
+    self:add_direct(assembled, unknowns)
+  end
+  assembled:free()
+end
+
+---@param state gpuport._OperatorState With Dirichlet conditions, if its layout has any.
+---@param keep fun(object: any): any Is given all that must be freed with the levels.
+---@return gpuport._Hierarchy
+function Hierarchy.new(state, keep)
+  local self = setmetatable({ state = state, keep = keep, levels = {}, summary = {} }, Hierarchy)
+  local layout, list = state.layout, state.terms
+  local diagonal = diagonal_of(state, layout, list)
+  self:choose_units(diagonal)
+  self:add_order(layout, list, diagonal)
+
+  list = layout.order > 1 and terms.coarsened(state) or list
+  while layout.order > 1 do
+    local finer = layout
+    layout = Layout.new(finer.mesh, finer.order // 2, finer.components, finer.conditions)
+    self:add_order(layout, list, diagonal_of(state, layout, list), finer)
+    if finer ~= state.layout then
+      finer:trim()
+    end
+  end
+  self:add_coarse_levels(layout, list)
+  if layout ~= state.layout then
+    layout:trim()
+  end
+  return self
+end
+
+return Hierarchy

@@ -1,0 +1,183 @@
+-- The multigrid preconditioner of finite element operators, and the rest that gp.cg asks of them.
+
+local Hierarchy = require "gpuport.fem.multigrid.hierarchy"
+local Layout = require "gpuport.fem.layout"
+local check = require "gpuport.check"
+local check_solvable = require "gpuport.fem.multigrid.solvable"
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+local object = require "gpuport.fem.object"
+local terms = require "gpuport.fem.multigrid.terms"
+
+---@class gpuport.Operator
+local Operator = require "gpuport.fem.operator"
+
+---@class (private) gpuport._OperatorState
+---@field is_solvable? boolean
+---@field best_preconditioner? string
+
+-- Up to this ratio of the whole diagonal to the mass's, Jacobi takes less time than multigrid.
+local jacobi_ratio = 16
+
+---@class gpuport.MultigridLevel
+---@field kind string "order 4" and so on, "refinement", "aggregation" or "direct".
+---@field unknowns integer Without Dirichlet ones.
+
+---A multigrid V-cycle: a symmetric positive definite approximation of an operator's inverse.
+---`M(r)` is a new array.
+---@class gpuport.Multigrid
+---@field levels gpuport.MultigridLevel[] From the finest down.
+---@field dtype "f32"|"f64" What it computes in. Its fields have the operator's dtype.
+---@field _held table?
+---@overload fun(r: gpuport.Array): gpuport.Array
+local Multigrid = {}
+
+---@type fun(value: any): table
+Multigrid._state = object.class(Multigrid, "Multigrid", "a multigrid preconditioner")
+
+---An operator that ignores its Dirichlet conditions is the same as one on a space without any.
+---@param state gpuport._OperatorState
+---@return gpuport._OperatorState
+local function as_constrained(state)
+  if state.constrained then
+    return state
+  end
+  local layout = Layout.new(state.layout.mesh, state.layout.order, state.layout.components, {})
+  return Operator._derive(state, { layout = layout, constrained = true }):_state()
+end
+
+---@param state gpuport._OperatorState
+---@return gpuport.Multigrid
+local function new_multigrid(state)
+  local held = { layout = state.layout, device = state.device, dtype = state.dtype, owned = {} }
+  local hierarchy = Hierarchy.new(as_constrained(state), function(owned)
+    table.insert(held.owned, owned)
+    return owned
+  end)
+  held.top, held.scale = hierarchy.levels[1], hierarchy.scale
+  local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
+  return setmetatable(public, Multigrid)
+end
+
+---@param held table
+---@param field any
+---@param what string
+local function check_field(held, field, what)
+  if not (held.layout:is_field(field) and field.dtype == held.dtype and field.device == held.device) then
+    local format = "a field of the operator: %d numbers of %s on %s"
+    check.expected(field, what, format:format(held.layout.dofs, held.dtype, held.device.label))
+  end
+end
+
+-- On the top level only Dirichlet DoFs have no inverse, and their rows are the identity's.
+
+local function free_magnitude(r, inverse)
+  return gp.where(gp.eq(inverse, 0), 0, gp.abs(r))
+end
+
+local function scaled_in(r, factor, inverse)
+  return gp.where(gp.eq(inverse, 0), 0, r * factor)
+end
+
+local function scaled_out(r, x, factor, inverse)
+  return gp.where(gp.eq(inverse, 0), r, gp.astype(x, "f64") * factor)
+end
+
+---Writes one cycle's approximation of the solution of A z = r to z, and returns it.
+---@param z gpuport.Array
+---@param r gpuport.Array
+---@return gpuport.Array z
+function Multigrid:into(z, r)
+  local held = self:_state()
+  check_field(held, r, "the input")
+  check_field(held, z, "the output")
+  if #z.shape ~= #r.shape then
+    return z:assign(self(r):reshape(z.shape))
+  end
+  local inverse <close> = held.top.inverse:reshape(r.shape)
+  local b <close> = held.top.b:reshape(r.shape)
+  -- A power of two brings r into the middle of single precision's range, and changes no bits.
+  local largest = fused(free_magnitude):max(r, inverse)
+  local limit = held.dtype == "f32" and 120 or 1000
+  local size = 2.0 ^ math.max(math.min(math.log(largest, 2), limit) // 1, -limit)
+  size = largest > 0 and size or 1
+  fused(scaled_in):into(b, r, 1 / size, inverse)
+  local x <close> = held.top:solve():reshape(r.shape)
+  return fused(scaled_out):into(z, r, x, size * held.scale, inverse)
+end
+
+---@param r gpuport.Array
+---@return gpuport.Array
+function Multigrid:__call(r)
+  check_field(self:_state(), r, "the input")
+  return self:into(gp.empty_like(r), r)
+end
+
+---Releases the levels' memory now. The operator builds them again if it needs them.
+function Multigrid:free()
+  local held = self._held
+  self._held = nil
+  for _, owned in ipairs(held and held.owned or {}) do
+    owned:free()
+  end
+end
+
+function Multigrid:__tostring()
+  if not self._held then
+    return "Multigrid (freed)"
+  end
+  local levels = {}
+  for i, level in ipairs(self.levels) do
+    levels[i] = ("%s (%d)"):format(level.kind, level.unknowns)
+  end
+  return ("Multigrid in %s: %s"):format(self.dtype, table.concat(levels, ", "))
+end
+
+---The operator's multigrid preconditioner, which `gp.cg` uses by default. It is built at the first
+---call and kept with the operator. Raises if that shows the operator to be singular or indefinite.
+---@return gpuport.Multigrid
+function Operator:multigrid()
+  local state = self:_state()
+  if not (state.multigrid and state.multigrid._held) then
+    self:_check_solvable()
+    state.multigrid = new_multigrid(state)
+  end
+  return state.multigrid
+end
+
+function Operator:_check_solvable()
+  local state = self:_state()
+  if not state.is_solvable then
+    check_solvable(as_constrained(state))
+    state.is_solvable = true
+  end
+end
+
+local function exceeds_mass(diagonal, mass)
+  return gp.gt(diagonal, jacobi_ratio * mass)
+end
+
+---@param operator gpuport.Operator
+---@return boolean
+local function mass_dominates(operator)
+  local state = operator:_state()
+  local masses = {}
+  for _, term in ipairs(state.terms) do
+    masses[#masses + 1] = terms.kind(term) == "mass" and not term.faces and term or nil
+  end
+  if #masses == 0 or #masses == #state.terms then
+    return #masses > 0
+  end
+  local diagonal <close> = operator:diagonal()
+  local mass <close> = Operator._derive(state, { terms = masses }):diagonal()
+  return not fused(exceeds_mass):any(diagonal, mass)
+end
+
+---@return string
+function Operator:_best_preconditioner()
+  local state = self:_state()
+  state.best_preconditioner = state.best_preconditioner
+    or mass_dominates(self) and "jacobi"
+    or "multigrid"
+  return state.best_preconditioner
+end

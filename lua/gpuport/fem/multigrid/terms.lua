@@ -1,0 +1,115 @@
+-- What multigrid needs to know about an operator's terms.
+
+local Operator = require "gpuport.fem.operator"
+local Quantity = require "gpuport.fem.quantity"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+
+local terms = {}
+
+---@param term gpuport._Term
+---@return "mass"|"laplace"|"lambda"|"mu"
+function terms.kind(term)
+  return Operator._kinds[term.kind]
+end
+
+---A term's coefficient at its points, without its factor.
+---@param state gpuport._OperatorState
+---@param term gpuport._Term
+---@return number|gpuport.Array
+local function values_of(state, term)
+  return Operator._term_values(term, state.layout:cells(state.device, term.faces))
+end
+
+---The mean of that on each cell of the mesh. Faces add theirs to their cells.
+---@param state gpuport._OperatorState
+---@param term gpuport._Term
+---@return gpuport.Array
+function terms.by_cell(state, term)
+  local numbers <close> = core.fem_labels(state.layout:cells(state.device, term.faces), "cell")
+  local values = values_of(state, term)
+  local means = type(values) == "number" and values
+    or values:mean({ axis = 2 }):reshape { numbers.size }
+  local count = state.layout.mesh.cells
+  local sums = gp.zeros({ count + 1 }, { device = state.device }) -- The first takes the padding.
+  sums:scatter(numbers:reshape { numbers.size } + 1, means, { add = true })
+  return sums:slice { 2, count + 1 }
+end
+
+---The extremes of a sum of the cells' coefficients, with a weight for each kind.
+---@param state gpuport._OperatorState
+---@param weights table<string, number>
+---@return number least
+---@return number largest
+function terms.range(state, weights)
+  local chosen, share_points = {}, true
+  for _, term in ipairs(state.terms) do
+    if weights[terms.kind(term)] and not term.faces then
+      table.insert(chosen, term)
+      share_points = share_points and term.quadrature == chosen[1].quadrature
+    end
+  end
+  ---@type any
+  local sum = 0
+  for _, term in ipairs(chosen) do
+    local values = share_points and values_of(state, term) or terms.by_cell(state, term)
+    sum = sum + weights[terms.kind(term)] * term.factor * values
+  end
+  if type(sum) == "number" then
+    return sum, sum
+  end
+  return sum:min(), sum:max()
+end
+
+-- The weights that give the stiffness against a wave of pressure.
+terms.stiffness = { laplace = 1, lambda = 1, mu = 2 }
+
+---Whether the terms of a kind add up to anything.
+---@param state gpuport._OperatorState
+---@param kind string
+---@return boolean
+function terms.has(state, kind)
+  local least, largest = terms.range(state, { [kind] = 1 })
+  return least ~= 0 or largest ~= 0
+end
+
+---@param term gpuport._Term
+---@param changes table
+---@return gpuport._Term
+local function changed(term, changes)
+  for name, value in pairs(term) do
+    changes[name] = changes[name] or value
+  end
+  return changes
+end
+
+---@param list gpuport._Term[]
+---@param factor number
+---@return gpuport._Term[]
+function terms.scaled(list, factor)
+  local scaled = {}
+  for i, term in ipairs(list) do
+    scaled[i] = changed(term, { factor = factor * term.factor })
+  end
+  return scaled
+end
+
+---The terms for lower orders. A coefficient becomes its mean on each cell, since fewer points could
+---miss a stiff layer or hit a pole.
+---@param state gpuport._OperatorState
+---@return gpuport._Term[]
+function terms.coarsened(state)
+  local list = {}
+  for i, term in ipairs(state.terms) do
+    local changes = { quadrature = "gauss", values = setmetatable({}, { __mode = "k" }) }
+    if not (term.faces or term.coefficient.constant) then
+      local means = terms.by_cell(state, term)
+      local given = means.size > 1 and means or means[1]
+      changes.coefficient = Quantity.in_cells(state.layout.mesh, given, 1, term.coefficient.what)
+    end
+    list[i] = changed(term, changes)
+  end
+  return list
+end
+
+return terms

@@ -1,0 +1,112 @@
+-- One level of a multigrid V-cycle, with Chebyshev smoothing on top of Jacobi's.
+
+local check = require "gpuport.check"
+local estimate_spectrum = require "gpuport.solver.spectrum"
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+
+local margin = 1.1 -- Lanczos's estimate is too low, and an eigenvalue out of range would grow.
+
+---@class (private) gpuport._Transfer
+---@field restrict fun(coarse: gpuport.Array, fine: gpuport.Array)
+---@field add_prolonged fun(fine: gpuport.Array, coarse: gpuport.Array)
+
+---@class (private) gpuport._Level
+---@field operator table|userdata
+---@field inverse gpuport.Array
+---@field largest number The largest eigenvalue over the diagonal.
+---@field steps {momentum: number, length: number}[]
+---@field b gpuport.Array
+---@field x gpuport.Array
+---@field old gpuport.Array
+---@field product gpuport.Array
+---@field coarser? {b: gpuport.Array, solve: fun(self: table): gpuport.Array}
+---@field transfer? gpuport._Transfer
+local Level = {}
+Level.__index = Level
+
+---The three-term recurrence that damps eigenvalues from `low` to `high` best.
+---@param degree integer
+---@param low number
+---@param high number
+---@return {momentum: number, length: number}[]
+local function chebyshev_steps(degree, low, high)
+  local centre, half_width = (high + low) / 2, (high - low) / 2
+  local steps, rho = { { momentum = 0, length = 1 / centre } }, half_width / centre
+  for k = 2, degree do
+    local next_rho = 1 / (2 * centre / half_width - rho)
+    steps[k] = { momentum = next_rho * rho, length = 2 * next_rho / half_width }
+    rho = next_rho
+  end
+  return steps
+end
+
+---@param operator table|userdata With `:into`.
+---@param inverse gpuport.Array The diagonal's inverse, and 0 for unknowns that take no part.
+---@param degree integer
+---@param keep fun(object: any): any Is given all that must be freed with the level.
+---@return gpuport._Level
+function Level.new(operator, inverse, degree, keep)
+  local least, largest = estimate_spectrum(keep(operator), keep(inverse))
+  if least < -1e-3 * largest then
+    check.fail "the operator is indefinite: u . A u is negative for some field u"
+  end
+  local range = tonumber(os.getenv "MG_RANGE" or 1.5) * degree ^ 2 + 2
+  local level = { operator = operator, inverse = inverse, largest = largest }
+  level.steps = chebyshev_steps(degree, margin * largest / range, margin * largest)
+  for _, name in ipairs { "b", "x", "old", "product" } do
+    level[name] = keep(gp.empty_like(inverse))
+  end
+  return setmetatable(level, Level)
+end
+
+local function from_zero(length, inverse, b)
+  return length * inverse * b
+end
+
+local function from_one(growth, x, length, inverse, b, product)
+  return growth * x + length * inverse * (b - product)
+end
+
+local function from_two(momentum, old, x, length, inverse, b, product)
+  return x + momentum * (x - old) + length * inverse * (b - product)
+end
+
+local function difference(a, b)
+  return a - b
+end
+
+---@param is_zero boolean Whether to start from zero, rather than from x.
+function Level:smooth(is_zero)
+  local inverse, b, product = self.inverse, self.b, self.product
+  for k, step in ipairs(self.steps) do
+    local x, old = self.x, self.old
+    if k == 1 and is_zero then
+      fused(from_zero):into(old, step.length, inverse, b)
+    else
+      self.operator:into(product, x)
+      if k == (is_zero and 2 or 1) then
+        fused(from_one):into(old, 1 + step.momentum, x, step.length, inverse, b, product)
+      else
+        fused(from_two):into(old, step.momentum, old, x, step.length, inverse, b, product)
+      end
+    end
+    self.x, self.old = old, x
+  end
+end
+
+---One cycle for the right-hand side `b`. The result is valid until the next one.
+---@return gpuport.Array
+function Level:solve()
+  self:smooth(true)
+  if self.coarser then
+    self.operator:into(self.product, self.x)
+    fused(difference):into(self.product, self.b, self.product)
+    self.transfer.restrict(self.coarser.b, self.product)
+    self.transfer.add_prolonged(self.x, self.coarser:solve())
+  end
+  self:smooth(false)
+  return self.x
+end
+
+return Level

@@ -1,0 +1,88 @@
+-- Estimates the extreme eigenvalues of an operator over its diagonal, by Lanczos's method.
+
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+
+local function unbiased(noise, inverse)
+  return gp.where(gp.gt(inverse, 0), (noise - 0.5) / gp.sqrt(inverse), 0)
+end
+
+local function weighted_square(v, inverse)
+  return v * inverse * v
+end
+
+local function scaled_product(factor, v, inverse)
+  return factor * inverse * v
+end
+
+local function recurrence(w, a, v, b, old)
+  return w - a * v - b * old
+end
+
+---How many eigenvalues of a symmetric tridiagonal matrix are below x, by Sturm's sequence.
+---@param diagonal number[]
+---@param beside number[] Entry i joins rows i - 1 and i.
+---@param x number
+---@return integer
+local function count_below(diagonal, beside, x)
+  local count, pivot = 0, math.huge
+  for i, entry in ipairs(diagonal) do
+    pivot = entry - x - beside[i] ^ 2 / pivot
+    count = count + (pivot < 0 and 1 or 0)
+  end
+  return count
+end
+
+---@param diagonal number[]
+---@param beside number[]
+---@param rank integer 1 for the smallest.
+---@return number
+local function eigenvalue(diagonal, beside, rank)
+  local high = 0
+  for i, entry in ipairs(diagonal) do
+    high = high + math.abs(entry) + 2 * beside[i]
+  end
+  local low = -high
+  for _ = 1, 30 do
+    local middle = (low + high) / 2
+    if count_below(diagonal, beside, middle) >= rank then
+      high = middle
+    else
+      low = middle
+    end
+  end
+  return high
+end
+
+---Both estimates lie inside the spectrum. An eigenvector that lives on one cell starts with a share
+---of 1 / size, so the number of steps grows with the size's logarithm.
+---@param operator table|userdata With `:into`.
+---@param inverse gpuport.Array The diagonal's inverse, and 0 for unknowns that take no part.
+---@return number least
+---@return number largest
+return function(operator, inverse)
+  local u <close> = gp.empty_like(inverse)
+  local w <close> = gp.empty_like(inverse)
+  local old = gp.zeros_like(inverse)
+  local v = gp.random(inverse.shape, { seed = 1, device = inverse.device, dtype = inverse.dtype })
+  fused(unbiased):into(v, v, inverse)
+
+  -- The vectors stay unnormalised, which saves a pass.
+  local diagonal, beside = {}, {}
+  local norm, old_norm = math.sqrt(fused(weighted_square):sum(v, inverse)), math.huge
+  for step = 1, math.max(math.ceil(math.log(inverse.size)) - 2, 8) do
+    if not (norm > 1e-4 * math.abs(diagonal[step - 1] or 0)) then
+      break
+    end
+    operator:into(w, fused(scaled_product):into(u, 1 / norm, v, inverse))
+    diagonal[step], beside[step] = u:dot(w), step > 1 and norm or 0
+    old, v = v, fused(recurrence):into(old, w, diagonal[step] / norm, v, norm / old_norm, old)
+    old_norm, norm = norm, math.sqrt(fused(weighted_square):sum(v, inverse))
+  end
+  v:free()
+  old:free()
+  if #diagonal == 0 then
+    return 1, 1
+  end
+  return eigenvalue(diagonal, beside, 1), eigenvalue(diagonal, beside, #diagonal)
+end

@@ -1,0 +1,156 @@
+#include "fem/multigrid/mesh_level.h"
+
+#include "fem/assemble.h"
+#include "fem/space/nodes.h"
+#include "runtime/alloc.h"
+#include "runtime/parallel.h"
+
+#include <stdlib.h>
+
+enum { MAX_CORNERS = 8 };
+
+static gp_status place_nodes(const gp_space *space, gp_level *level) {
+  const int dim = space->mesh->dim;
+  GP_TRY(GP_ALLOC(level->frames, space->node_count));
+  double *coordinates;
+  GP_TRY(GP_ALLOC(coordinates, space->node_count * dim));
+  gp_space_node_coordinates(space, coordinates);
+  for (int64_t node = 0; node < space->node_count; node++) {
+    for (int axis = 0; axis < dim; axis++) {
+      level->frames[node].centre[axis] = coordinates[node * dim + axis];
+    }
+  }
+  free(coordinates);
+  return GP_OK;
+}
+
+typedef struct assembled {
+  const gp_space *space;
+  gp_csr csr;
+} assembled;
+
+static void assembled_row(const void *data, int64_t node, gp_row_sum *sum) {
+  const assembled *a = data;
+  const int side = a->space->components;
+  for (int k = 0; k < side; k++) {
+    const int64_t *starts = a->csr.row_starts + node * side + k;
+    for (int64_t i = starts[0]; i < starts[1] && !(a->space->fixed[node] >> k & 1); i++) {
+      const int32_t column = (int32_t)a->csr.column_indices[i];
+      gp_row_block(sum, column / side)[k * side + column % side] = a->csr.values[i];
+    }
+  }
+}
+
+gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, bool rotates,
+                                 gp_mesh_level *top) {
+  const gp_cell_set *set = op->part_count > 0 ? op->parts[0].set : NULL;
+  if (set == NULL || set->space->order != 1 ||
+      (rotates && set->space->components != set->space->mesh->dim)) {
+    return gp_fail(GP_ERROR_ARGUMENT, "this operator can't be a multigrid level");
+  }
+  const gp_space *space = top->space = gp_space_retain(set->space);
+  gp_level *level = &top->level;
+  level->threads = set->device->info.multiprocessors > 1 ? gp_thread_count() : 1;
+  level->components = space->components;
+  level->rotations = rotates ? space->components * (space->components - 1) / 2 : 0;
+  level->matrix = (gp_blocks){.rows = space->node_count,
+                              .columns = space->node_count,
+                              .height = space->components,
+                              .width = space->components};
+  assembled a = {.space = space};
+  GP_TRY(gp_operator_assemble(context, op, true, &a.csr));
+  const gp_status status = gp_blocks_build(level->threads, assembled_row, &a, &level->matrix);
+  gp_csr_release(&a.csr);
+  GP_TRY(status);
+  GP_TRY(place_nodes(space, level));
+  return gp_level_finish(level);
+}
+
+typedef struct interpolation {
+  const gp_mesh_level *fine;
+  const gp_space *coarse;
+  gp_coarsening coarsening;
+  int32_t *homes; // For each fine node: cell * MAX_CORNERS + corner, where it doesn't hang.
+} interpolation;
+
+static gp_status find_homes(interpolation *p) {
+  const gp_space *space = p->fine->space;
+  GP_TRY(GP_ALLOC(p->homes, space->node_count));
+  for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    int32_t nodes[MAX_CORNERS];
+    gp_space_cell_nodes(space, cell, nodes);
+    for (int corner = 0; corner < 1 << space->mesh->dim; corner++) {
+      if (!gp_space_node_hangs(space, cell, corner)) {
+        p->homes[nodes[corner]] = cell * MAX_CORNERS + corner;
+      }
+    }
+  }
+  return GP_OK;
+}
+
+// The value of a parent's corner function at a corner of its child.
+static double corner_weight(int dim, int parent_corner, int child, int corner) {
+  double weight = 1;
+  for (int axis = 0; axis < dim; axis++) {
+    const double place = ((child >> axis & 1) + (corner >> axis & 1)) / 2.0;
+    weight *= parent_corner >> axis & 1 ? place : 1 - place;
+  }
+  return weight;
+}
+
+static void interpolation_row(const void *data, int64_t node, gp_row_sum *sum) {
+  const interpolation *p = data;
+  const int dim = p->coarse->mesh->dim;
+  const int side = p->coarse->components;
+  const int32_t cell = p->homes[node] / MAX_CORNERS;
+  const int corner = p->homes[node] % MAX_CORNERS;
+  const int child = p->coarsening.child_numbers[cell];
+  double weights[MAX_CORNERS];
+  for (int k = 0; k < 1 << dim; k++) {
+    weights[k] = corner_weight(dim, k, child == GP_CELL_UNCHANGED ? corner : child, corner);
+  }
+  int32_t nodes[MAX_CORNERS];
+  gp_space_cell_nodes(p->coarse, p->coarsening.coarse_cells[cell], nodes);
+  gp_space_resolve(p->coarse, p->coarsening.coarse_cells[cell], true, 1, weights);
+  const double *inverses = p->fine->level.inverse_diagonal + node * side;
+  for (int k = 0; k < 1 << dim; k++) {
+    for (int component = 0; component < side && weights[k] != 0; component++) {
+      gp_row_block(sum, nodes[k])[component * side + component] +=
+          inverses[component] > 0 ? weights[k] : 0;
+    }
+  }
+}
+
+static gp_status coarsen(interpolation *p, gp_mesh_level *coarse) {
+  const gp_space *space = p->fine->space;
+  GP_TRY(gp_mesh_coarsen(space->mesh, &p->coarsening));
+  // Levels that shrink slowly would add up to more work than aggregation.
+  if (p->coarsening.mesh == NULL || 2 * p->coarsening.mesh->cell_count > space->mesh->cell_count) {
+    return GP_OK;
+  }
+  GP_TRY(gp_space_create(p->coarsening.mesh, 1, space->components, &coarse->space));
+  p->coarse = coarse->space;
+  GP_TRY(find_homes(p));
+  gp_level *level = &coarse->level;
+  level->prolongator = (gp_blocks){.rows = space->node_count,
+                                   .columns = coarse->space->node_count,
+                                   .height = space->components,
+                                   .width = space->components};
+  GP_TRY(gp_blocks_build(p->fine->level.threads, interpolation_row, p, &level->prolongator));
+  GP_TRY(place_nodes(coarse->space, level));
+  return gp_level_project(&p->fine->level, level);
+}
+
+gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse) {
+  interpolation p = {.fine = fine};
+  const gp_status status = fine->space != NULL ? coarsen(&p, coarse) : GP_OK;
+  gp_coarsening_release(&p.coarsening);
+  free(p.homes);
+  return status;
+}
+
+void gp_mesh_level_release(gp_mesh_level *level) {
+  gp_level_release(&level->level);
+  gp_space_release(level->space);
+  level->space = NULL;
+}

@@ -1,0 +1,21 @@
+// The assembled multigrid levels that have a mesh: that of order 1, and those of its history.
+#ifndef GP_FEM_MULTIGRID_MESH_LEVEL_H
+#define GP_FEM_MULTIGRID_MESH_LEVEL_H
+
+#include "fem/operator.h"
+#include "solver/algebraic/level.h"
+
+// Starts as all zeros. Release it after a failure too.
+typedef struct gp_mesh_level {
+  gp_level level;
+  gp_space *space; // Of order 1, or NULL below the meshes.
+} gp_mesh_level;
+
+// From an operator of order 1. Its Dirichlet rows and columns become zero.
+gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, bool rotates,
+                                 gp_mesh_level *top);
+// Undoes a refinement. Leaves `coarse` empty if there is none that removes enough cells.
+gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse);
+void gp_mesh_level_release(gp_mesh_level *level);
+
+#endif

@@ -1,0 +1,297 @@
+#include "solver/algebraic/blocks.h"
+
+#include "runtime/alloc.h"
+#include "runtime/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROW_GRAIN = 128, SHORT_ROW = 64 };
+
+// One thread's rows.
+typedef struct share {
+  gp_row_sum sum;
+  int64_t count, capacity;
+  int32_t *indices;
+  double *values;
+  gp_status status;
+} share;
+
+typedef struct builder {
+  gp_row_function *function;
+  const void *data;
+  gp_blocks *matrix;
+  int share_count;
+  share *shares;
+} builder;
+
+static int compare_columns(const void *a, const void *b) {
+  return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+static void sort_columns(int32_t *columns, int64_t count) {
+  if (count > SHORT_ROW) {
+    qsort(columns, (size_t)count, sizeof *columns, compare_columns);
+    return;
+  }
+  for (int64_t i = 1; i < count; i++) {
+    const int32_t column = columns[i];
+    int64_t at = i;
+    for (; at > 0 && columns[at - 1] > column; at--) {
+      columns[at] = columns[at - 1];
+    }
+    columns[at] = column;
+  }
+}
+
+static gp_status reserve(share *s, int64_t capacity) {
+  int32_t *indices = gp_realloc(s->indices, (size_t)capacity, sizeof *indices);
+  if (indices == NULL) {
+    return GP_ERROR_MEMORY;
+  }
+  s->indices = indices;
+  double *values = gp_realloc(s->values, (size_t)(capacity * s->sum.block_size), sizeof *values);
+  if (values == NULL) {
+    return GP_ERROR_MEMORY;
+  }
+  s->values = values;
+  s->capacity = capacity;
+  return GP_OK;
+}
+
+// Moves the summed row to the share's lists, and leaves the sum empty.
+static void keep_row(share *s) {
+  gp_row_sum *sum = &s->sum;
+  sort_columns(sum->columns, sum->count);
+  for (int64_t i = 0; i < sum->count; i++) {
+    const int32_t column = sum->columns[i];
+    double *from = sum->values + (int64_t)column * sum->block_size;
+    double *to = s->values + s->count * sum->block_size;
+    bool is_kept = false;
+    for (int k = 0; k < sum->block_size; k++) {
+      is_kept |= from[k] != 0;
+      to[k] = from[k];
+      from[k] = 0;
+    }
+    s->indices[s->count] = column;
+    s->count += is_kept;
+    sum->is_listed[column] = 0;
+  }
+  sum->count = 0;
+}
+
+static gp_status sum_rows(const builder *b, int64_t begin, int64_t end, share *s) {
+  gp_blocks *matrix = b->matrix;
+  s->sum.block_size = matrix->height * matrix->width;
+  GP_TRY(GP_ALLOC(s->sum.columns, matrix->columns));
+  GP_TRY(GP_ALLOC(s->sum.is_listed, matrix->columns));
+  GP_TRY(GP_ALLOC(s->sum.values, matrix->columns * s->sum.block_size));
+  GP_TRY(reserve(s, end - begin + 1));
+  for (int64_t row = begin; row < end; row++) {
+    b->function(b->data, row, &s->sum);
+    const int64_t before = s->count;
+    if (before + s->sum.count > s->capacity) {
+      GP_TRY(reserve(s, 2 * (before + s->sum.count)));
+    }
+    keep_row(s);
+    matrix->starts[row + 1] = s->count - before;
+  }
+  return GP_OK;
+}
+
+static void sum_shares(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const builder *b = data;
+  for (int64_t i = begin; i < end; i++) {
+    share s = {0}; // Its own, so that threads write to no common cache line.
+    const int64_t rows = b->matrix->rows;
+    s.status = sum_rows(b, rows * i / b->share_count, rows * (i + 1) / b->share_count, &s);
+    free(s.sum.columns);
+    free(s.sum.is_listed);
+    free(s.sum.values);
+    b->shares[i] = s;
+  }
+}
+
+// The first share's lists grow to take the others'.
+static gp_status join_shares(const builder *b) {
+  gp_blocks *matrix = b->matrix;
+  for (int i = 0; i < b->share_count; i++) {
+    if (b->shares[i].status != GP_OK) {
+      return gp_fail(GP_ERROR_MEMORY, "out of host memory for a multigrid level");
+    }
+  }
+  for (int64_t row = 0; row < matrix->rows; row++) {
+    matrix->starts[row + 1] += matrix->starts[row];
+  }
+  share *all = &b->shares[0];
+  GP_TRY(reserve(all, matrix->starts[matrix->rows] + 1));
+  const int size = all->sum.block_size;
+  for (int i = 1; i < b->share_count; i++) {
+    const share *s = &b->shares[i];
+    memcpy(all->indices + all->count, s->indices, (size_t)s->count * sizeof(int32_t));
+    memcpy(all->values + all->count * size, s->values, (size_t)(s->count * size) * sizeof(double));
+    all->count += s->count;
+  }
+  matrix->indices = all->indices;
+  matrix->values = all->values;
+  *all = (share){0};
+  return GP_OK;
+}
+
+gp_status gp_blocks_build(int threads, gp_row_function *function, const void *data,
+                          gp_blocks *matrix) {
+  builder b = {function, data, matrix, gp_threads_for(threads, matrix->rows, ROW_GRAIN), NULL};
+  GP_TRY(GP_ALLOC(matrix->starts, matrix->rows + 1));
+  GP_TRY(GP_ALLOC(b.shares, b.share_count));
+  gp_parallel_for(b.share_count, b.share_count, sum_shares, &b);
+  const gp_status status = join_shares(&b);
+  for (int i = 0; i < b.share_count; i++) {
+    free(b.shares[i].indices);
+    free(b.shares[i].values);
+  }
+  free(b.shares);
+  return status;
+}
+
+void gp_blocks_release(gp_blocks *matrix) {
+  free(matrix->starts);
+  free(matrix->indices);
+  free(matrix->values);
+  *matrix = (gp_blocks){0};
+}
+
+int64_t gp_blocks_bytes(const gp_blocks *matrix) {
+  const int64_t count = matrix->starts != NULL ? matrix->starts[matrix->rows] : 0;
+  return count * (int64_t)(sizeof(int32_t) + sizeof(double) * matrix->height * matrix->width);
+}
+
+static inline void add_product(int height, int inner, int width, const double *restrict a,
+                               const double *restrict b, double *restrict sum) {
+  for (int i = 0; i < height; i++) {
+#pragma GCC unroll 6
+    for (int k = 0; k < inner; k++) {
+#pragma GCC unroll 6
+      for (int j = 0; j < width; j++) {
+        sum[i * width + j] += a[i * inner + k] * b[k * width + j];
+      }
+    }
+  }
+}
+
+void gp_add_block_product(int height, int inner, int width, const double *a, const double *b,
+                          double *sum) {
+  add_product(height, inner, width, a, b, sum);
+}
+
+static inline __attribute__((always_inline)) void add_row(int height, int inner, int width,
+                                                          const gp_blocks *a, const gp_blocks *b,
+                                                          int64_t row, gp_row_sum *shared) {
+  gp_row_sum sum = *shared; // Copies, which stores can't change.
+  const gp_blocks right = *b;
+  sum.block_size = height * width;
+  for (int64_t i = a->starts[row]; i < a->starts[row + 1]; i++) {
+    const double *left = a->values + i * height * inner;
+    const int64_t end = right.starts[a->indices[i] + 1];
+    for (int64_t j = right.starts[a->indices[i]]; j < end; j++) {
+      add_product(height, inner, width, left, right.values + j * inner * width,
+                  gp_row_block(&sum, right.indices[j]));
+    }
+  }
+  shared->count = sum.count;
+}
+
+void gp_add_row_of_product(const gp_blocks *a, const gp_blocks *b, int64_t row, gp_row_sum *sum) {
+  if (a->height * a->width * b->width == 1) {
+    add_row(1, 1, 1, a, b, row, sum);
+  } else if (a->width == 3 && b->width == 3) {
+    add_row(a->height, 3, 3, a, b, row, sum);
+  } else if (a->width == 3 && b->width == 6) {
+    add_row(a->height, 3, 6, a, b, row, sum);
+  } else {
+    add_row(a->height, a->width, b->width, a, b, row, sum);
+  }
+}
+
+static void product_row(const void *data, int64_t row, gp_row_sum *sum) {
+  const gp_blocks *const *factors = data;
+  gp_add_row_of_product(factors[0], factors[1], row, sum);
+}
+
+gp_status gp_blocks_multiply(int threads, const gp_blocks *a, const gp_blocks *b,
+                             gp_blocks *product) {
+  *product =
+      (gp_blocks){.rows = a->rows, .columns = b->columns, .height = a->height, .width = b->width};
+  return gp_blocks_build(threads, product_row, (const gp_blocks *[]){a, b}, product);
+}
+
+gp_status gp_blocks_transpose(const gp_blocks *matrix, gp_blocks *transposed) {
+  const int height = matrix->height;
+  const int width = matrix->width;
+  const int64_t count = matrix->starts[matrix->rows];
+  *transposed = (gp_blocks){
+      .rows = matrix->columns, .columns = matrix->rows, .height = width, .width = height};
+  GP_TRY(GP_ALLOC(transposed->starts, transposed->rows + 2));
+  GP_TRY(GP_ALLOC(transposed->indices, count));
+  GP_TRY(GP_ALLOC(transposed->values, count * height * width));
+  // Counted two places on, so that filling leaves each row's start in its own place.
+  for (int64_t i = 0; i < count; i++) {
+    transposed->starts[matrix->indices[i] + 2]++;
+  }
+  for (int64_t row = 0; row < transposed->rows; row++) {
+    transposed->starts[row + 2] += transposed->starts[row + 1];
+  }
+  for (int64_t row = 0; row < matrix->rows; row++) {
+    for (int64_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++) {
+      const int64_t at = transposed->starts[matrix->indices[i] + 1]++;
+      transposed->indices[at] = (int32_t)row;
+      for (int r = 0; r < height; r++) {
+        for (int c = 0; c < width; c++) {
+          gp_block(transposed, at)[c * height + r] = gp_block(matrix, i)[r * width + c];
+        }
+      }
+    }
+  }
+  return GP_OK;
+}
+
+const double *gp_diagonal_block(const gp_blocks *matrix, int64_t row) {
+  for (int64_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++) {
+    if (matrix->indices[i] == row) {
+      return gp_block(matrix, i);
+    }
+  }
+  return NULL;
+}
+
+static gp_status expand(const gp_blocks *matrix, gp_csr *csr) {
+  const int64_t most = matrix->starts[matrix->rows] * matrix->height * matrix->width;
+  GP_TRY(GP_ALLOC(csr->row_starts, csr->rows + 1));
+  GP_TRY(GP_ALLOC(csr->column_indices, most));
+  GP_TRY(GP_ALLOC(csr->values, most));
+  int64_t count = 0;
+  for (int64_t row = 0; row < csr->rows; row++) {
+    const int64_t *starts = matrix->starts + row / matrix->height;
+    const int64_t offset = row % matrix->height * matrix->width;
+    for (int64_t i = starts[0]; i < starts[1]; i++) {
+      for (int c = 0; c < matrix->width; c++) {
+        csr->column_indices[count] = (int64_t)matrix->indices[i] * matrix->width + c;
+        csr->values[count] = gp_block(matrix, i)[offset + c];
+        count += csr->values[count] != 0;
+      }
+    }
+    csr->row_starts[row + 1] = count;
+  }
+  return GP_OK;
+}
+
+gp_status gp_blocks_upload(gp_context *context, gp_device *device, gp_dtype dtype,
+                           const gp_blocks *matrix, gp_sparse *sparse) {
+  gp_csr csr = {.rows = matrix->rows * matrix->height, .columns = matrix->columns * matrix->width};
+  gp_status status = expand(matrix, &csr);
+  if (status == GP_OK) {
+    status = gp_sparse_create(context, device, dtype, &csr, sparse);
+  }
+  gp_csr_release(&csr);
+  return status;
+}
