@@ -114,9 +114,9 @@ static int inverse_diagonal(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 2);
   const gp_dtype dtype = gp_lua_check_dtype(L, 3) == GP_F32 ? GP_F32 : GP_F64;
   gp_array *array = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_array_from_wide(gp_lua_context(L), device, dtype,
-                                    gp_vector_shape(unknowns(level)), level->inverse_diagonal,
-                                    array));
+  GP_LUA_CALL(L,
+              gp_array_from_wide(gp_lua_context(L), device, dtype, gp_vector_shape(unknowns(level)),
+                                 level->inverse_diagonal, array));
   return 1;
 }
 
@@ -132,14 +132,10 @@ static int check_supports(lua_State *L) {
 
 void gp_lua_open_multigrid(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"multigrid_assemble", assemble},
-      {"multigrid_unrefine", unrefine},
-      {"multigrid_aggregate", aggregate},
-      {"multigrid_invert", invert},
-      {"multigrid_upload", upload},
-      {"multigrid_inverse_diagonal", inverse_diagonal},
-      {"fem_check_supports", check_supports},
-      {NULL, NULL},
+      {"multigrid_assemble", assemble},       {"multigrid_unrefine", unrefine},
+      {"multigrid_aggregate", aggregate},     {"multigrid_invert", invert},
+      {"multigrid_upload", upload},           {"multigrid_inverse_diagonal", inverse_diagonal},
+      {"fem_check_supports", check_supports}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &level_class);

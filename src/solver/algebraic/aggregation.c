@@ -19,10 +19,10 @@ typedef struct aggregation {
   const gp_level *fine;
   const gp_blocks *matrix;
   gp_level *coarse;
-  double *diagonals;   // The norm of each diagonal block.
-  double *nearest;     // The square of the distance to a node's nearest coupled neighbour.
-  uint8_t *links;      // For each entry.
-  int32_t *groups;     // For each node.
+  double *diagonals; // The norm of each diagonal block.
+  double *nearest;   // The square of the distance to a node's nearest coupled neighbour.
+  uint8_t *links;    // For each entry.
+  int32_t *groups;   // For each node.
   int32_t group_count;
   double damping;
 } aggregation;

@@ -13,7 +13,11 @@ local direct_limit = 400 -- Unknowns.
 local single_precision_spread = 1e8 -- Of the diagonal.
 -- Beyond this contrast of the coefficient, only aggregation is sure to follow its jumps.
 local history_contrast = tonumber(os.getenv "MG_HISTORY" or 100)
-local degrees = { top = tonumber(os.getenv "MG_TOP" or 3), lower = tonumber(os.getenv "MG_LOWER" or 3), assembled = tonumber(os.getenv "MG_ASM" or 4) }
+local degrees = {
+  top = tonumber(os.getenv "MG_TOP" or 3),
+  lower = tonumber(os.getenv "MG_LOWER" or 3),
+  assembled = tonumber(os.getenv "MG_ASM" or 4),
+}
 
 ---@class (private) gpuport._Hierarchy
 ---@field state gpuport._OperatorState
@@ -106,7 +110,8 @@ function Hierarchy:add_order(layout, list, diagonal, finer)
   local changes = { layout = layout, terms = terms.scaled(list, self.scale), dtype = self.dtype }
   local operator = Operator._derive(self.state, changes)
   local level = Level.new(operator, inverse, finer and degrees.lower or degrees.top, self.keep)
-  local description = { kind = "order " .. layout.order, unknowns = layout.dofs - layout.fixed_count }
+  local description =
+    { kind = "order " .. layout.order, unknowns = layout.dofs - layout.fixed_count }
   self:append(level, finer and self:embedding(layout, finer), description)
 end
 

@@ -63,7 +63,9 @@ end
 ---@param field any
 ---@param what string
 local function check_field(held, field, what)
-  if not (held.layout:is_field(field) and field.dtype == held.dtype and field.device == held.device) then
+  if
+    not (held.layout:is_field(field) and field.dtype == held.dtype and field.device == held.device)
+  then
     local format = "a field of the operator: %d numbers of %s on %s"
     check.expected(field, what, format:format(held.layout.dofs, held.dtype, held.device.label))
   end
