@@ -68,6 +68,9 @@ set_target_properties(core PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY gpuport
 
 install(TARGETS core DESTINATION ${LIBDIR}/gpuport)
 install(DIRECTORY lua/gpuport DESTINATION ${LUADIR})
+if(NOT IS_ABSOLUTE ${LUADIR}) # LuaRocks, which gives absolute folders, installs the command itself.
+  install(PROGRAMS bin/gpuport TYPE BIN)
+endif()
 
 # Optional libraries, and the programs that only the specs need: one file each.
 file(GLOB extras CONFIGURE_DEPENDS cmake/optional/*.cmake)

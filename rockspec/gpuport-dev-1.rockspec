@@ -22,5 +22,6 @@ build = {
     GPUPORT_CUDA_ARCHITECTURES = "$(GPUPORT_CUDA_ARCHITECTURES)",
     GPUPORT_HIP_ARCHITECTURES = "$(GPUPORT_HIP_ARCHITECTURES)",
   },
+  install = { bin = { gpuport = "bin/gpuport" } },
   copy_directories = { "docs", "examples" },
 }

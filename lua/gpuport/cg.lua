@@ -9,12 +9,12 @@ local operators = require "gpuport.solver.operators"
 local solvers = {}
 
 ---@class gpuport.CgOptions
----@field rtol? number Stop when the residual's norm is this times b's. By default 1e-10, or 1e-5 in f32.
+---@field rtol? number The residual's norm to reach, over b's. By default 1e-10, or 1e-5 in f32.
 ---@field atol? number Stop when the residual's norm is this. By default 0.
 ---@field x0? gpuport.Array The first guess, which is not changed. By default zero.
----@field max_iterations? integer Raise after this many. By default 10 for each unknown, from 1000 to 100000.
----@field preconditioner? "multigrid"|"jacobi"|"none"|gpuport.LinearMap By default the best that A offers.
----@field progress? fun(iterations: integer, residual: number) Gets the relative residual now and then.
+---@field max_iterations? integer By default 10 for each unknown, from 1000 to 100000.
+---@field preconditioner? "multigrid"|"jacobi"|"none"|gpuport.LinearMap By default A's best.
+---@field progress? fun(iterations: integer, residual: number) Gets the relative residual.
 
 ---@class gpuport.CgInfo
 ---@field iterations integer How often the solution was updated.
@@ -143,10 +143,10 @@ function solvers.cg(A, b, options)
   local start = gp.clock()
   options = check.options(options, known_options)
   local apply = operators.applier(A, "the operator")
-  local precision = check.is(b, "Array") and precisions[b.dtype]
-  if not precision then
+  if not check.is(b, "Array") or not precisions[b.dtype] then
     check.expected(b, "the right-hand side", "an array of f32 or f64")
   end
+  local precision = precisions[b.dtype]
   local rtol = check_tolerance(options.rtol, "rtol", precision.rtol)
   local atol = check_tolerance(options.atol, "atol", 0)
   local default_limit = math.max(math.min(10 * b.size, 100000), 1000)

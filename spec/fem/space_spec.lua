@@ -60,6 +60,20 @@ support.on_each_device("a space", function()
     assert_close({ { 0.3, 0.8, 7 } }, V:probe { 0.3, 0.4 }(u):totable(), 1e-14)
   end)
 
+  it("cuts a picture's worth of values through a field", function()
+    local mesh = fem.voxels(gp.array({ { { 1 }, { 1 } }, { { 1 }, { 0 } } }, { dtype = "u8" }))
+    local V = fem.space(mesh, { components = 3 })
+    local height = V:points():slice({}, 2) + 10 * V:points():slice({}, 3)
+    local picture = V:section(height, { pixels = 2, at = 0.2 })
+    assert.same({ { 0, 1 }, { 0, 0 } }, gp.isnan(picture):totable())
+    assert_close({ 2.75, 2.25 }, picture:slice({}, 1):totable(), 1e-14)
+    assert_close(
+      { { 7.75, 7.75 }, { 2.75, 2.75 } },
+      V:section(height, { pixels = 2, across = "y", at = 0.25 }):totable(),
+      1e-14
+    )
+  end)
+
   it("probes curved cells, up to their boundary", function()
     local V = fem.space(fem.load "examples/meshes/elbow.msh", { order = 2 })
     local nodes = V:points():slice { 1, -1, 37 }

@@ -90,4 +90,12 @@ function operations.meshes()
   return tostring(mesh:tag("first", { cells = { 1 } }):coarsen()) .. tostring(voxels)
 end
 
+function operations.finite_elements()
+  local mesh = gp.fem.box({ cells = { 2, 1 } }):refine { cells = { 1 } }
+  local V = gp.fem.space(mesh, { dirichlet = "xmin" })
+  local A = gp.fem.laplace(V) + gp.fem.mass(V, { boundary = "ymax" })
+  local u = gp.cg(A, V:source(1), { preconditioner = "jacobi", rtol = 0.5 })
+  return V:probe { 0.3, 0.6 }(u)[1] + A:assemble().nonzeros
+end
+
 return operations

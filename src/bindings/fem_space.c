@@ -143,9 +143,9 @@ static int nodes(lua_State *L) {
 }
 
 static gp_status make_probe(gp_context *context, const gp_space *space, const gp_array *points,
-                            bool of_gradients, gp_device *device, gp_sparse *matrix) {
+                            gp_probe_options options, gp_device *device, gp_sparse *matrix) {
   gp_csr csr = {0};
-  gp_status status = gp_probe_matrix(context, space, points, of_gradients, &csr);
+  gp_status status = gp_probe_matrix(context, space, points, options, &csr);
   if (status == GP_OK) {
     status = gp_sparse_create(context, device, GP_F64, &csr, matrix);
   }
@@ -153,14 +153,14 @@ static gp_status make_probe(gp_context *context, const gp_space *space, const gp
   return status;
 }
 
-// fem_probe(space, device, points, of_gradients): a sparse matrix.
+// fem_probe(space, device, points, of_gradients, allows_outside): a sparse matrix.
 static int probe(lua_State *L) {
   const gp_space *space = gp_lua_check_space(L, 1);
   gp_device *device = gp_lua_check_device(L, 2);
   const gp_array *points = gp_lua_check_array(L, 3, "the points");
-  const bool of_gradients = lua_toboolean(L, 4);
+  const gp_probe_options options = {lua_toboolean(L, 4), lua_toboolean(L, 5)};
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_CALL(L, make_probe(gp_lua_context(L), space, points, of_gradients, device, matrix));
+  GP_LUA_CALL(L, make_probe(gp_lua_context(L), space, points, options, device, matrix));
   return 1;
 }
 

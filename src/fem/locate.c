@@ -185,12 +185,6 @@ gp_status gp_locate(const gp_mesh *mesh, int64_t count, const double *points,
     read_cell(mesh, number, &cell);
     try_cell(&b, &cell, number, locations);
   }
-  for (int64_t i = 0; status == GP_OK && i < count; i++) {
-    if (locations[i].cell < 0) {
-      status = gp_fail(GP_ERROR_ARGUMENT, "point %lld, %s, is outside the mesh", (long long)i + 1,
-                       gp_point_describe(mesh->dim, points + i * mesh->dim).text);
-    }
-  }
   free(b.heads);
   free(b.next);
   return status;

@@ -11,7 +11,7 @@ typedef struct gp_location {
   double inverse[3][3]; // There: the derivative of each reference axis by each physical one.
 } gp_location;
 
-// A point on a face belongs to the first cell that has it. Fails for a point outside the mesh.
+// A point on a face belongs to the first cell that has it. One outside the mesh gets cell -1.
 gp_status gp_locate(const gp_mesh *mesh, int64_t count, const double *points,
                     gp_location *locations);
 

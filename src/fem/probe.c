@@ -2,8 +2,10 @@
 
 #include "array/copy.h"
 #include "fem/locate.h"
+#include "fem/mesh/cell_map.h"
 #include "runtime/alloc.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct entry {
@@ -65,6 +67,11 @@ static gp_status fill(const gp_space *space, const gp_location *locations, int64
   const gp_points nodes = gp_lobatto_points(space->order + 1);
   for (int64_t row = 0; row < csr->rows; row++) {
     const gp_location *at = &locations[row / rows_per_point];
+    if (at->cell < 0) {
+      csr->values[csr->row_starts[row]] = NAN;
+      csr->row_starts[row + 1] = csr->row_starts[row] + 1;
+      continue;
+    }
     double weights[GP_MAX_CELL_NODES];
     local_weights(space, &nodes, at, of_gradients ? (int)(row % rows_per_point) : -1, weights);
     append_row(space, at->cell, weights, row, csr);
@@ -73,7 +80,7 @@ static gp_status fill(const gp_space *space, const gp_location *locations, int64
 }
 
 gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_array *points,
-                          bool of_gradients, gp_csr *csr) {
+                          gp_probe_options options, gp_csr *csr) {
   const int dim = space->mesh->dim;
   if (points->shape.axes != 2 || points->shape.extents[1] != dim || points->dtype != GP_F64) {
     return gp_fail(GP_ERROR_ARGUMENT, "the points must have the shape {n, %d}, got %s", dim,
@@ -92,8 +99,14 @@ gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_a
   if (status == GP_OK) {
     status = gp_locate(space->mesh, count, coordinates, locations);
   }
+  for (int64_t i = 0; status == GP_OK && !options.allows_outside && i < count; i++) {
+    if (locations[i].cell < 0) {
+      status = gp_fail(GP_ERROR_ARGUMENT, "point %lld, %s, is outside the mesh", (long long)i + 1,
+                       gp_point_describe(dim, coordinates + i * dim).text);
+    }
+  }
   if (status == GP_OK) {
-    status = fill(space, locations, count, of_gradients, csr);
+    status = fill(space, locations, count, options.of_gradients, csr);
   }
   free(coordinates);
   free(locations);

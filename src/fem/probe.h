@@ -5,9 +5,14 @@
 #include "fem/space/space.h"
 #include "linalg/sparse.h"
 
+typedef struct gp_probe_options {
+  bool of_gradients;
+  bool allows_outside; // Points outside the mesh then give NaN.
+} gp_probe_options;
+
 // `points` is n x dim, in f64. The matrix has a column for each node, and a row for each point or,
 // for gradients, `dim` rows. `csr` starts as all zeros; release it after a failure too.
 gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_array *points,
-                          bool of_gradients, gp_csr *csr);
+                          gp_probe_options options, gp_csr *csr);
 
 #endif

@@ -7,15 +7,17 @@ local gp = require "gpuport"
 local Operator = require "gpuport.fem.operator"
 
 ---The cells go colour by colour, and those of a colour share no DoF. Nodes and points are in
----lexicographic order, x fastest. Indices count from 1.
+---lexicographic order, x fastest. Indices count from 1. Bits 0 to 2 of a mask are the cell's place
+---in its parent, 3 to 5 its hanging faces and 6 to 8 its hanging edges, where it has the parent's
+---DoFs.
 ---@class gpuport.OperatorData
 ---@field n_cells integer The number of cells.
 ---@field padding_length integer The length of a row of `local_to_global`.
 ---@field row_start integer[] The first row of each colour.
 ---@field use_coloring boolean False if the operator scatters with atomics.
 ---@field cells gpuport.Array Each row's cell in the mesh.
----@field local_to_global gpuport.Array Cells x DoFs, component by component. A hanging node has its parent cell's.
----@field constraint_mask gpuport.Array For each cell: bits 0-2 its place in its parent, 3-5 its hanging faces, 6-8 its hanging edges.
+---@field local_to_global gpuport.Array Cells x DoFs, component by component.
+---@field constraint_mask gpuport.Array For each cell; 0 if nothing hangs.
 ---@field q_points gpuport.Array Cells x points x dim: the coordinates.
 ---@field JxW gpuport.Array Cells x points: the Jacobian's determinant times the weight.
 ---@field inv_jacobian gpuport.Array Cells x points x dim x dim: the unit cell's axes by x, y and z.

@@ -50,7 +50,7 @@ end
 
 ---Changes a right-hand side so that the solution has the given Dirichlet values, and returns it.
 ---@param b gpuport.Array
----@param values gpuport.Quantity It may also be a field. Face tags that a table leaves out get zero.
+---@param values gpuport.Quantity Or a field. Face tags that a table leaves out get zero.
 ---@return gpuport.Array b
 function Operator:lift(b, values)
   local state = self:_state()

@@ -10,7 +10,7 @@ local gp = require "gpuport"
 local forms = {}
 
 ---@class gpuport.OperatorOptions
----@field coefficient? gpuport.Quantity A factor under the integral, or an array with one for each cell. By default 1.
+---@field coefficient? gpuport.Quantity A factor under the integral. By default 1.
 ---@field quadrature? "gauss"|"lobatto" Order + 2 points along an axis (the default), or the nodes.
 ---@field scatter? "colored"|"atomic" With atomics, the last bits can differ from run to run.
 ---@field dtype? "f32"|"f64" By default "f64".

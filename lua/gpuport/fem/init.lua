@@ -10,6 +10,7 @@ require "gpuport.fem.multigrid"
 require "gpuport.fem.output"
 require "gpuport.fem.probe"
 require "gpuport.fem.recovery"
+require "gpuport.fem.section"
 
 ---Meshes, spaces and matrix-free operators.
 ---@class gpuport.fem: gpuport.fem.meshes, gpuport.fem.forms, gpuport.fem.problems

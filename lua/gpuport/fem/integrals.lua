@@ -41,7 +41,7 @@ function Space._on_faces(layout, boundary, value, width, what)
     return { { faces = faces, quantity = Quantity.uniform(value, width, what, true) } }
   end
   local chosen, parts = {}, {}
-  for _, tag in ipairs(faces == true and {} or faces) do
+  for _, tag in ipairs(type(faces) == "table" and faces or {}) do
     chosen[tag] = true
   end
   for i, key in ipairs(Quantity.sorted_keys(value)) do
@@ -174,7 +174,8 @@ function Space:error(u, exact, gradient)
   local cells = layout:cells(u.device)
   local function distance(task, given, what)
     local values <close> = core.fem_evaluate(cells, "fine", task, u)
-    for i, value in ipairs(Quantity.in_cells(layout.mesh, given, #values, what):on(cells, "fine")) do
+    local quantity = Quantity.in_cells(layout.mesh, given, #values, what)
+    for i, value in ipairs(quantity:on(cells, "fine")) do
       values[i]:assign(values[i] - value)
     end
     return l2_norm(values, cells, "fine")

@@ -67,7 +67,10 @@ end
 ---@param faces? gpuport._Faces
 ---@return string
 function Layout.faces_key(faces)
-  return faces == true and "boundary" or faces and "faces " .. table.concat(faces, " ") or "cells"
+  if type(faces) == "table" then
+    return "faces " .. table.concat(faces, " ")
+  end
+  return faces and "boundary" or "cells"
 end
 
 ---@generic T

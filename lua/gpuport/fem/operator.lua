@@ -21,7 +21,7 @@ local object = require "gpuport.fem.object"
 ---@field dtype "f32"|"f64"
 ---@field is_atomic boolean
 ---@field constrained boolean
----@field shared {kernel: userdata?} With the same operator without its constraints.
+---@field shared {kernel: any} With the same operator without its constraints.
 ---@field multigrid? table
 
 ---A symmetric operator on a space's fields: `A(x)` is a new array. Operators on one space add and
@@ -36,7 +36,7 @@ local object = require "gpuport.fem.object"
 ---@operator mul(number): gpuport.Operator
 ---@operator div(number): gpuport.Operator
 ---@operator unm: gpuport.Operator
----@overload fun(x: gpuport.Array): gpuport.Array
+---@operator call(gpuport.Array): gpuport.Array
 local Operator = {}
 
 ---@type fun(value: any, what?: string): gpuport._OperatorState
@@ -92,7 +92,8 @@ end
 ---The arguments that describe a group's form to the core.
 ---@param group table
 ---@param cells userdata
----@return any ...
+---@return string quadrature
+---@return number|gpuport.Array ... The sum of each kind of term.
 local function form(group, cells)
   local sums = { 0, 0, 0, 0 }
   for _, term in ipairs(group.terms) do

@@ -1,30 +1,38 @@
 -- Values and gradients of fields at points.
 
-local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
 
+---@class gpuport.Space
+local Space = require "gpuport.fem.space"
+
 ---Evaluates a space's fields at fixed points: `probe(u)` gives n values, or n x components.
 ---@class gpuport.Probe
 ---@field size integer The number of points.
----@overload fun(u: gpuport.Array): gpuport.Array
+---@operator call(gpuport.Array): gpuport.Array
 local Probe = {}
 local held = object.class(Probe, "Probe", "a probe")
 
----Finds points in the mesh once, to evaluate many fields there. A point outside raises.
+---@class gpuport.ProbeOptions
+---@field outside? "error"|"nan" What a point outside the mesh gives. By default an error.
+
+---Finds points in the mesh once, to evaluate many fields there.
 ---@param points gpuport.Array|number[][] n x dim.
+---@param options? gpuport.ProbeOptions
 ---@return gpuport.Probe
-function Space:probe(points)
+function Space:probe(points, options)
   local layout = self:_layout()
+  local outside = check.options(options, { "outside" }).outside or "error"
+  local allows_outside = check.choice(outside, "value of outside", { "error", "nan" }) == "nan"
   if type(points) == "table" then
     points = gp.array(type(points[1]) == "number" and { points } or points, { device = "cpu" })
   elseif not check.is(points, "Array") then
     check.expected(points, "the points", "an array or a list of points")
   end
   points = points:to("cpu"):astype("f64"):clone()
-  local values = core.fem_probe(layout.numbering, self.device, points, false)
+  local values = core.fem_probe(layout.numbering, self.device, points, false, allows_outside)
   local state = { layout = layout, points = points, values = values }
   return setmetatable({ _held = state, size = #points }, Probe)
 end
@@ -52,7 +60,7 @@ function Probe:gradient(u)
   local state = held(self)
   local layout = state.layout
   state.gradients = state.gradients
-    or core.fem_probe(layout.numbering, state.values.device, state.points, true)
+    or core.fem_probe(layout.numbering, state.values.device, state.points, true, true)
   local gradients = state.gradients(layout:check_field(u, "the field"))
   if layout.components == 1 then
     return gradients:reshape { self.size, layout.dim }

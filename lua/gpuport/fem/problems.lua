@@ -22,9 +22,9 @@ local problems = {}
 ---@field elasticity? gpuport.ElasticityOptions The moduli: lambda and mu, or young and poisson.
 ---@field mass? gpuport.Quantity c. By default there is none.
 ---@field source? gpuport.Quantity f. By default zero.
----@field dirichlet? "all"|gpuport.Tags|table Faces as `fem.space` takes them, or values by face name.
----@field values? gpuport.Quantity The values on those faces, as `A:lift` takes them. By default zero.
----@field neumann? table<integer|string, gpuport.Quantity> By face tag: k grad u . n, or the traction.
+---@field dirichlet? "all"|gpuport.Tags|table As for `fem.space`, or values by face name.
+---@field values? gpuport.Quantity On those faces, as `A:lift` takes them. By default zero.
+---@field neumann? table<integer|string, gpuport.Quantity> By face tag: k du/dn, or the traction.
 ---@field robin? table<integer|string, gpuport.Robin> By face tag.
 ---@field device? gpuport.Device|string By default the current one.
 ---@field solver? gpuport.CgOptions For `gp.cg`.

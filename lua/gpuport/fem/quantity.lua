@@ -5,9 +5,9 @@ local core = require "gpuport.core"
 local gp = require "gpuport"
 local tags = require "gpuport.fem.tags"
 
----A number; a function of x, y and z; or a table of those by tag or name. For a vector, a list of
----numbers, or a function with a result for each component.
----@alias gpuport.Quantity number|table|gpuport.Array|fun(x: any, y: any, z: any, ...): any, any?, any?
+---A number; a function of x, y and z; a table of those by tag or name; or an array with a number
+---for each cell. For a vector, a list of numbers, or a function with a result for each component.
+---@alias gpuport.Quantity number|table|gpuport.Array|function
 
 ---@alias (private) gpuport._Values (number|gpuport.Array)[] One for each component.
 
@@ -17,7 +17,7 @@ local tags = require "gpuport.fem.tags"
 ---@field width integer
 ---@field on_faces boolean|nil
 ---@field constant? number[]
----@field formula? gpuport.Fused Of x, y, z and, on faces, the normal.
+---@field formula? gpuport.Formula Of x, y, z and, on faces, the normal.
 ---@field factors? gpuport._Quantity[] Two scalar ones, of which it is the product.
 ---@field by_cell? gpuport.Array
 ---@field by_tag? {tags: integer[], quantity: gpuport._Quantity}[]
@@ -77,7 +77,7 @@ end
 ---@param width integer
 ---@param what string
 ---@param on_faces boolean?
----@return gpuport.Fused
+---@return gpuport.Formula
 local function trace(body, width, what, on_faces)
   local function results(first, ...)
     local is_list = type(first) == "table" and getmetatable(first) == nil
@@ -241,7 +241,8 @@ local function select_by_tag(self, cells, coordinates)
     values[component] = by_component[component]:gather(parts)
   end
   for number, part in ipairs(self.by_tag) do
-    for component, value in ipairs(part.quantity.formula and part.quantity:at(coordinates()) or {}) do
+    local varying = part.quantity.formula and part.quantity:at(coordinates()) or {}
+    for component, value in ipairs(varying) do
       values[component] = gp.where(gp.eq(parts, number + 1), value, values[component])
     end
   end
@@ -286,8 +287,8 @@ function Quantity:on(cells, quadrature)
     local numbers = gp.max(core.fem_labels(cells, "cell"), 1)
     values = { self.by_cell:to(numbers.device):gather(numbers) }
   else
-    values =
-      self:at(coordinates(), self.on_faces and core.fem_evaluate(cells, quadrature, "normals"))
+    local normals = self.on_faces and core.fem_evaluate(cells, quadrature, "normals") or nil
+    values = self:at(coordinates(), normals)
   end
   for _, value in ipairs(values) do
     check_finite(self, value --[[@as gpuport.Array]], coordinates)

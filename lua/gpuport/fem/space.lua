@@ -26,7 +26,7 @@ Space._layout = object.class(Space, "Space", "a space")
 ---@class gpuport.SpaceOptions
 ---@field order? integer From 1 to 8. By default 1.
 ---@field components? integer From 1 to 3. By default 1.
----@field dirichlet? "all"|gpuport.Tags|table The faces where values are given. Under the keys x, y and z, faces where one component is.
+---@field dirichlet? "all"|gpuport.Tags|table Faces with given values; under x, y or z, one component.
 ---@field device? gpuport.Device|string By default the current one.
 
 local component_numbers = { x = 1, y = 2, z = 3 }

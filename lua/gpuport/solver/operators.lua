@@ -52,6 +52,7 @@ local function inverse_diagonal(operator, b)
   if not method then
     check.fail "the Jacobi preconditioner needs an operator with a :diagonal method"
   end
+  ---@cast method function
   local diagonal = method(operator)
   local least = check.is(diagonal, "Array") and diagonal:min() or diagonal
   if least ~= least then
@@ -92,6 +93,7 @@ function operators.preconditioning(operator, choice, b)
   elseif not multigrid then
     check.fail "the multigrid preconditioner needs a finite element operator"
   end
+  ---@cast multigrid function
   return { apply = operators.applier(multigrid(operator), "the preconditioner") }, choice
 end
 
