@@ -19,13 +19,14 @@ support.on_each_device("printing", function(device)
       .. " {20001, 20002, 20003, ..., 39998, 39999, 40000}}"
     assert.equal(expected, values_text(x))
 
-    local view = gp.zeros({ 1000, 1000 }):transpose()
-    local profile = gp.profile(function()
-      tostring(view)
-    end)
-    for _, row in ipairs(profile) do
-      assert.is_true(row.bytes < 10000)
+    local view, moved = gp.zeros({ 300, 300 }):transpose(), 0
+    local function print_view()
+      return tostring(view)
     end
+    for _, row in ipairs(gp.profile(print_view, { quiet = true })) do
+      moved = moved + row.bytes
+    end
+    assert.equal(gp.allows "host" and 0 or 36 * 8, moved)
   end)
 end)
 
