@@ -5,7 +5,6 @@ local gp = require "gpuport"
 local support = require "bench.support"
 
 local peers = support.peer_figures "machine"
-local unit = support.abs_call_time()
 
 local function size(count)
   return support.small and 1000 or math.tointeger(count)
@@ -75,8 +74,9 @@ end
 
 local function vector_operations(label)
   local n = size(tonumber(label))
-  local x <close> = uniform(n, 0, 1)
-  local y <close> = uniform(n, 0, 2)
+  -- As the peer does, this takes the start of long vectors, which lie in huge pages.
+  local x <close> = uniform(size(3e7), 0, 1):slice { 1, n }
+  local y <close> = uniform(size(3e7), 0, 2):slice { 1, n }
   local function report(name, bytes, action)
     local peer_seconds = peers[("d%s_%s"):format(name, label)]
     support.report {
@@ -96,9 +96,14 @@ local function vector_operations(label)
 end
 
 local function report_call(name, loop, at_most)
+  local time, unit = math.huge, math.huge
+  for _ = 1, 3 do -- In turns, since the machine's speed drifts.
+    time = math.min(time, support.time_per_pass(loop))
+    unit = math.min(unit, support.abs_call_time())
+  end
   support.report {
     name = name,
-    value = support.time_per_pass(loop) / unit,
+    value = time / unit,
     unit = "math.abs",
     peer = 1,
     at_most = at_most,

@@ -192,6 +192,24 @@ support.on_each_device("fused formulas", function(device)
 end)
 
 describe("gp.fuse", function()
+  it("gives the same bits where it writes past the caches", function()
+    for dtype, count in pairs { f32 = 6400077, f64 = 3200077 } do
+      local x <close> = gp.random(count, { seed = 1, dtype = dtype, device = "omp" })
+      -- stylua: ignore
+      for _, body in ipairs {
+        function(a, b) return a - b end,
+        function(a, _, s) return s / a end,
+        function(a, b, s) return a * s + b end,
+        function(a, b) return gp.abs(a * b - 0.5) end,
+      } do
+        local f = gp.fuse(body, { arguments = 3 })
+        local y <close> = x:slice({ -1, 1, -1 }):clone()
+        local streamed <close> = f(x, y, 3)
+        assert.is_true(gp.fuse(gp.eq):all(streamed, f:into(y, x, y, 3)))
+      end
+    end
+  end)
+
   it("folds, merges, hoists and fuses", function()
     local f = gp.fuse(function(x, y, s)
       local unused = gp.sin(x)

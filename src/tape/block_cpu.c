@@ -128,26 +128,26 @@ typedef struct address_book {
   size_t steps[4];
 } address_book;
 
-static inline void *address_of(const address_book *book, gp_operand operand, size_t end_offset) {
+static inline void *address_of(const char *const *bases, const size_t *steps, gp_operand operand) {
   const unsigned kind = GP_OPERAND_KIND(operand);
-  const uintptr_t is_end = (uintptr_t)0 - (kind == GP_OPERAND_INPUT);
-  const char *place =
-      book->bases[kind] + GP_OPERAND_NUMBER(operand) * book->steps[kind] + (end_offset & is_end);
-  uintptr_t pointer;
+  const char *place = bases[kind] + GP_OPERAND_NUMBER(operand) * steps[kind];
+  void *pointer;
   memcpy(&pointer, place, sizeof pointer);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return (void *)((pointer & is_end) | ((uintptr_t)place & ~is_end));
+  __asm__("" : "+r"(pointer)); // Keeps the load unconditional, so that the choice is a move.
+  return kind == GP_OPERAND_INPUT ? pointer : (void *)place;
 }
 
 static void run_program(gp_block_runner *runner, const address_book *book, int count) {
   const gp_instruction *instruction = runner->program.instructions;
   const gp_instruction *end = instruction + runner->program.length;
-  const size_t outputs_offset = (size_t)runner->program.input_count * sizeof(void *);
+  const char *const result_bases[] = {book->bases[GP_OPERAND_REGISTER],
+                                      book->bases[GP_OPERAND_INPUT] +
+                                          (size_t)runner->program.input_count * sizeof(void *)};
   for (; instruction < end; instruction++) {
-    void *result = address_of(book, instruction->result, outputs_offset);
-    const void *a = address_of(book, instruction->operands[0], 0);
-    const void *b = address_of(book, instruction->operands[1], 0);
-    const void *c = address_of(book, instruction->operands[2], 0);
+    void *result = address_of(result_bases, book->steps, instruction->result);
+    const void *a = address_of(book->bases, book->steps, instruction->operands[0]);
+    const void *b = address_of(book->bases, book->steps, instruction->operands[1]);
+    const void *c = address_of(book->bases, book->steps, instruction->operands[2]);
     block_loop *loop = instruction->op < GP_OP_FAMILY
                            ? (*loops[instruction->dtype])[instruction->op][instruction->uniform]
                            : NULL;

@@ -46,9 +46,17 @@ static gp_status launch_map(gp_context *context, gp_map_launch *launch, const gp
   for (int k = 0; streams && k < program->output_count; k++) {
     launch->args.arrays[program->input_count + k].is_streamed = true;
   }
-  const gp_kernel *kernel =
-      gp_device_is_host(launch->device) ? GP_BEST(gp_map_cpu) : &gp_map_elements;
-  return gp_map_launch_run(context, launch, call, kernel, launch->args.count);
+  const int64_t count = launch->args.count;
+  if (gp_device_is_host(launch->device)) {
+    return gp_map_launch_run(context, launch, call, GP_BEST(gp_map_cpu), count);
+  }
+  if (gp_is_one_instruction(program, launch->args.arrays)) {
+    const bool is_single = outputs[0]->dtype == GP_F32;
+    return gp_map_launch_run(context, launch, call,
+                             is_single ? &gp_map_instruction_f32 : &gp_map_instruction_f64,
+                             count / GP_MAP_BATCH);
+  }
+  return gp_map_launch_run(context, launch, call, &gp_map_elements, count);
 }
 
 static bool is_laid_out_like(const gp_array *array, const gp_array *output) {

@@ -2,6 +2,7 @@
 #include "portable/vector.h"
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
+#include "tape/block_memory.h"
 #include "tape/walker.h"
 
 enum {
@@ -9,7 +10,35 @@ enum {
   SHARE_UNIT = 64, // Threads share points in multiples of this, so they split no cache line.
   LONG_ROW = 64,   // From this length, ending a block with its row beats gathering across rows.
   PREFETCHED_INPUTS = 3,
+  SMALL_COUNT = 128,
+  SMALL_ROOM = 16 * 1024,
 };
+
+#define REAL float
+#define TYPED(name) name##_f32
+#define SCALAR(scalar) (scalar).f32
+#include "tape/map_cpu.inc"
+
+#define REAL double
+#define TYPED(name) name##_f64
+#define SCALAR(scalar) (scalar).f64
+#include "tape/map_cpu.inc"
+
+// Does as many of the points as suit stream_instruction, and gives their number.
+static int64_t stream_if_simple(const gp_map_args *args, int64_t first, int64_t count) {
+  const gp_instruction *only = args->program.instructions;
+  const gp_map_array *output = &args->arrays[args->program.input_count];
+  const bool is_simple =
+      output->is_streamed && (uintptr_t)output->data % LINE_BYTES == 0 &&
+      gp_is_one_instruction(&args->program, args->arrays) &&
+      ((only->op >= GP_OP_ADD && only->op <= GP_OP_DIV) || only->op == GP_OP_FMA);
+  if (!is_simple) {
+    return 0;
+  }
+  count -= count % (2 * SHARE_UNIT);
+  (only->dtype == GP_F32 ? stream_instruction_f32 : stream_instruction_f64)(args, first, count);
+  return count;
+}
 
 // Memory is busy only while reads and writes mix, so this also asks for the inputs from point
 // `next`.
@@ -75,7 +104,9 @@ static void map_share(void *data, int64_t begin, int64_t end, int thread) {
   const int64_t row = args->extents[args->axes - 1];
   const bool follows_rows = args->axes > 1 && row >= LONG_ROW;
   const int64_t last = gp_min(end * SHARE_UNIT, args->count);
-  for (int64_t first = begin * SHARE_UNIT; first < last;) {
+  int64_t first = begin * SHARE_UNIT;
+  first += stream_if_simple(args, first, last - first);
+  while (first < last) {
     const int64_t limit = follows_rows ? gp_min(last - first, row - first % row) : last - first;
     const int count = (int)gp_min(walker.runner.block_size, limit);
     map_block(&walker, first, count);
@@ -87,7 +118,35 @@ static void map_share(void *data, int64_t begin, int64_t end, int thread) {
   gp_walker_close(&walker);
 }
 
+// A few flat points cost less than setting up a walker. False if these aren't such.
+static bool map_if_small(const gp_map_args *args) {
+  const gp_program *program = &args->program;
+  if (args->count > SMALL_COUNT || args->fault != NULL) {
+    return false;
+  }
+  void *ends[GP_MAX_MAP_ARRAYS];
+  for (int k = 0; k < program->input_count + program->output_count; k++) {
+    if (!args->arrays[k].is_flat) {
+      return false;
+    }
+    ends[k] = args->arrays[k].data;
+  }
+  alignas(64) char room[SMALL_ROOM];
+  gp_block_runner runner = {.program = *program,
+                            .scalars = gp_map_scalars(args),
+                            .block_size = SMALL_COUNT,
+                            .memory = room};
+  if (gp_block_layout_of(&runner).total > sizeof room) {
+    return false;
+  }
+  gp_block_run(&runner, (const void *const *)ends, ends + program->input_count, args->count);
+  return true;
+}
+
 static gp_status map(const void *data, int threads) {
+  if (map_if_small(data)) {
+    return GP_OK;
+  }
   gp_walk walk = {.args = data};
   gp_parallel_for(gp_walk_threads(data, threads), gp_groups(walk.args->count, SHARE_UNIT),
                   map_share, &walk);

@@ -64,6 +64,14 @@ GP_DEFINE_BOUNDED_KERNEL(gp_map_elements, gp_map_args, GP_MAP_THREADS, 4) {
   }
 }
 
+#define REAL float
+#define TYPED(name) name##_f32
+#include "tape/map_gpu.inc"
+
+#define REAL double
+#define TYPED(name) name##_f64
+#include "tape/map_gpu.inc"
+
 // Gives the first of each group of `lanes` threads the group's total. The whole block calls it.
 GP_DEVICE GP_INLINE gp_partial merge_lanes(const gp_reduction_plan *plan, gp_partial partial) {
   gp_partial *shared = (gp_partial *)gp_shared_memory() + gp_thread_x();
@@ -84,6 +92,38 @@ GP_DEVICE GP_INLINE gp_partial merge_lanes(const gp_reduction_plan *plan, gp_par
   for (gp_index group = gp_global_thread() / (plan)->lanes;                                        \
        group - gp_thread_x() / (plan)->lanes < (count); group += gp_global_size() / (plan)->lanes)
 
+GP_DEVICE GP_INLINE gp_index point_of(const gp_reduction_plan *plan, gp_index result, gp_index j) {
+  return plan->is_by_columns ? j * plan->results + result : result * plan->length + j;
+}
+
+// Adds whole batches of an input's elements, from `*j` towards `end`, and advances `*j`.
+GP_DEVICE GP_INLINE gp_partial add_batches(const gp_map_args *args, gp_index result, gp_index *j,
+                                           gp_index end) {
+  const gp_reduction_plan *plan = &args->reduction;
+  const void *data = args->arrays[plan->direct_input].data;
+  const bool is_single = args->program.dtypes[plan->direct_input] == GP_F32;
+  gp_partial partial = gp_empty_partial(plan);
+  for (; *j + (GP_MAP_BATCH - 1) * plan->lanes < end; *j += GP_MAP_BATCH * plan->lanes) {
+    float singles[GP_MAP_BATCH];
+    gp_index words[GP_MAP_BATCH];
+    GP_UNROLL
+    for (int item = 0; item < GP_MAP_BATCH; item++) {
+      const gp_index i = point_of(plan, result, *j + item * plan->lanes);
+      singles[item] = is_single ? ((const float *)data)[i] : 0;
+      words[item] = is_single ? 0 : (gp_index)gp_load_bits(data, i, 8);
+    }
+    GP_UNROLL
+    for (int item = 0; item < GP_MAP_BATCH; item++) {
+      gp_partial next = {{words[item]}, *j + item * plan->lanes};
+      if (is_single) {
+        next.value.f64 = singles[item];
+      }
+      partial = gp_merge(plan, partial, next);
+    }
+  }
+  return partial;
+}
+
 GP_DEFINE_BOUNDED_KERNEL(gp_reduce_elements, gp_map_args, GP_MAP_THREADS, 3) {
   const gp_reduction_plan *plan = &args->reduction;
   const gp_spills spills = gp_spills_of_thread(args->spills);
@@ -92,10 +132,11 @@ GP_DEFINE_BOUNDED_KERNEL(gp_reduce_elements, gp_map_args, GP_MAP_THREADS, 3) {
     const gp_index part = gp_quotient(group, plan->results), result = group - part * plan->results;
     const gp_index part_end = (part + 1) * plan->part_length;
     const gp_index end = part_end < plan->length ? part_end : plan->length;
-    gp_partial partial = gp_empty_partial(plan);
-    for (gp_index j = part * plan->part_length + lane; j < end; j += plan->lanes) {
-      map_point point = {
-          args, plan->is_by_columns ? j * plan->results + result : result * plan->length + j, {0}};
+    gp_index j = part * plan->part_length + lane;
+    gp_partial partial =
+        plan->direct_input >= 0 ? add_batches(args, result, &j, end) : gp_empty_partial(plan);
+    for (; j < end; j += plan->lanes) {
+      map_point point = {args, point_of(plan, result, j), {0}};
       report(args, run_and_keep(&args->program, gp_map_scalars(args), spills, &point));
       const gp_partial next = {point.result, j};
       partial = gp_merge(plan, partial, next);

@@ -8,6 +8,7 @@ enum {
   GP_MAX_MAP_ARRAYS = 32, // With GP_MAP_SCALARS, this keeps the arguments within a GPU's 4 KB.
   GP_MAP_SCALARS = 64,
   GP_MAP_THREADS = 256, // A block on a GPU.
+  GP_MAP_BATCH = 4, // The points that a GPU thread loads at once, where it needs no interpreter.
 };
 
 typedef struct gp_map_array {
@@ -28,6 +29,7 @@ typedef struct gp_reduction_plan {
   int op; // GP_OP_ADD, GP_OP_MUL, GP_OP_MIN or GP_OP_MAX.
   bool is_real, gives_index, gives_mean;
   bool is_by_columns; // Point j of result k is point j * results + k, not k * length + j.
+  int direct_input;   // A flat input whose elements are the values (f32 is widened), or -1.
   gp_scalar identity;
   gp_index results, length;
   gp_index parts, part_length;
@@ -52,6 +54,12 @@ typedef struct gp_map_args {
 
 GP_DEVICE GP_INLINE const gp_scalar *gp_map_scalars(const gp_map_args *args) {
   return args->many_scalars ? args->many_scalars : args->scalars;
+}
+
+// The value of a constant or a scalar.
+GP_DEVICE GP_INLINE gp_scalar gp_map_uniform(const gp_map_args *args, gp_operand operand) {
+  const bool is_scalar = GP_OPERAND_KIND(operand) == GP_OPERAND_SCALAR;
+  return (is_scalar ? gp_map_scalars(args) : args->program.constants)[GP_OPERAND_NUMBER(operand)];
 }
 
 GP_ELEMENTAL double gp_fold_f64(int op, double a, double b) {
@@ -118,8 +126,20 @@ GP_DEVICE GP_INLINE void gp_store_part(const gp_reduction_plan *plan, gp_index p
 
 GP_DECLARE_PER_ISA(gp_kernel, gp_map_cpu);
 GP_DECLARE_PER_ISA(gp_kernel, gp_reduce_cpu);
-extern const gp_kernel gp_map_elements, gp_reduce_elements; // Both take a gp_map_args.
-extern const gp_kernel gp_reduce_parts;                     // It takes a gp_reduction_plan.
+// Whether the program is one instruction on floats, and every array is flat.
+static inline bool gp_is_one_instruction(const gp_program *program, const gp_map_array *arrays) {
+  const gp_instruction *only = program->instructions;
+  bool is_one = program->length == 1 && only->dtype == only->from && gp_dtype_is_float(only->dtype);
+  for (int k = 0; is_one && k <= program->input_count; k++) {
+    is_one = arrays[k].is_flat;
+  }
+  return is_one;
+}
+
+// These take a gp_map_args.
+extern const gp_kernel gp_map_elements, gp_reduce_elements;
+extern const gp_kernel gp_map_instruction_f32, gp_map_instruction_f64;
+extern const gp_kernel gp_reduce_parts; // It takes a gp_reduction_plan.
 #endif
 
 #endif

@@ -16,15 +16,6 @@ typedef struct extras {
   gp_buffer *scalars, *spills, *fault;
 } extras;
 
-void gp_map_launch_begin(gp_map_launch *launch, gp_device *device) {
-  launch->device = device;
-  launch->array_count = launch->access_count = 0;
-  launch->bytes_moved = 0;
-  if (!gp_device_is_host(device)) {
-    memset(&launch->args, 0, sizeof launch->args);
-  }
-}
-
 static bool is_flat(const gp_array *view) {
   int64_t expected = 1;
   for (int axis = view->shape.axes - 1; axis >= 0; axis--) {

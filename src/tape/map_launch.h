@@ -4,6 +4,8 @@
 
 #include "tape/map.h"
 
+#include <string.h>
+
 // Not zeroed, since it is large: gp_map_launch_begin sets what is needed.
 typedef struct gp_map_launch {
   gp_device *device;
@@ -13,7 +15,14 @@ typedef struct gp_map_launch {
   gp_map_args args;
 } gp_map_launch;
 
-void gp_map_launch_begin(gp_map_launch *launch, gp_device *device);
+static inline void gp_map_launch_begin(gp_map_launch *launch, gp_device *device) {
+  launch->device = device;
+  launch->array_count = launch->access_count = 0;
+  launch->bytes_moved = 0;
+  if (!gp_device_is_host(device)) {
+    memset(&launch->args, 0, sizeof launch->args);
+  }
+}
 
 // Adds all the inputs and then the outputs, as views of one shape. It merges their axes.
 void gp_map_launch_add_views(gp_map_launch *launch, gp_array *views, int count, int input_count);

@@ -97,10 +97,19 @@ static gp_status merge_parts_on_gpu(gp_context *context, gp_reduction_plan plan,
                    .bytes_moved = plan.parts * plan.results * (int64_t)sizeof(gp_partial)});
 }
 
+static int direct_input_of(const gp_program *program, const gp_map_array *arrays) {
+  const gp_instruction *only = program->instructions;
+  const int input = (int)GP_OPERAND_NUMBER(only->operands[0]);
+  const bool widens = only->op == GP_OP_CONVERT && only->from == GP_F32 && only->dtype == GP_F64;
+  const bool copies = program->length == 1 && (only->op == GP_OP_COPY || widens);
+  return copies && only->uniform == 0 && arrays[input].is_flat ? input : -1;
+}
+
 static gp_status run(gp_context *context, gp_map_launch *launch, const gp_call *call,
                      const gp_array *result) {
   gp_reduction_plan *plan = &launch->args.reduction;
   const bool is_host = gp_device_is_host(launch->device);
+  plan->direct_input = direct_input_of(&call->tape->program, launch->args.arrays);
   split(plan, is_host);
   gp_buffer *partials = NULL;
   if (plan->parts > 1) {

@@ -38,22 +38,16 @@ enum {
 // What one thread reads values from.
 typedef struct source {
   const gp_reduction_plan *plan;
-  int direct_input; // The flat input whose elements are the values, or -1.
-  gp_dtype dtype;   // Of the values: f32, f64 or i64.
-  int longest;      // The most values that one read can give.
+  gp_dtype dtype; // Of the values: f32, f64 or i64.
+  int longest;    // The most values that one read can give.
   gp_walker walker;
 } source;
 
 static void choose_values(source *from) {
   const gp_map_args *args = from->walker.walk->args;
-  const gp_instruction *only = args->program.instructions;
-  const int input = (int)GP_OPERAND_NUMBER(only->operands[0]);
-  const bool copies = only->op == GP_OP_COPY ||
-                      (only->op == GP_OP_CONVERT && only->from == GP_F32 && only->dtype == GP_F64);
-  const bool is_direct =
-      args->program.length == 1 && copies && only->uniform == 0 && args->arrays[input].is_flat;
+  const int input = args->reduction.direct_input;
+  const bool is_direct = input >= 0;
   from->plan = &args->reduction;
-  from->direct_input = is_direct ? input : -1;
   from->dtype = args->program.dtypes[is_direct ? input : args->program.input_count];
   const int longest = args->reduction.gives_index ? LONGEST_SEARCH : LONGEST_RUN;
   from->longest = is_direct ? longest : from->walker.runner.block_size;
@@ -61,8 +55,8 @@ static void choose_values(source *from) {
 
 static const char *read_values(source *from, int64_t first, int count) {
   gp_walker *walker = &from->walker;
-  if (from->direct_input >= 0) {
-    return gp_walker_find(walker, from->direct_input, first, count);
+  if (from->plan->direct_input >= 0) {
+    return gp_walker_find(walker, from->plan->direct_input, first, count);
   }
   void *output = gp_walker_block(walker, walker->runner.program.input_count);
   gp_walker_read(walker, first, count);
@@ -171,7 +165,7 @@ static void reduce_column_part(source *from, int64_t first_result, int64_t part)
     totals.indices[k] = plan->length;
   }
   const int64_t rows_at_once =
-      from->direct_input >= 0 ? LONGEST_RUN : gp_max(from->longest / plan->results, 1);
+      from->plan->direct_input >= 0 ? LONGEST_RUN : gp_max(from->longest / plan->results, 1);
   const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
   for (int64_t j = part * plan->part_length; j < end; j += rows_at_once) {
     const int rows = (int)gp_min(rows_at_once, end - j);
