@@ -1,4 +1,4 @@
--- These read the files back with a small parser. tools/check-vtu does so with meshio.
+-- These read the files back with a small parser. tools/check-rock reads one with meshio.
 
 local fixtures = require "spec.fem.support"
 local gp = require "gpuport"

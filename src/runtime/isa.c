@@ -11,9 +11,9 @@ const char *gp_isa_name(gp_isa isa) {
 }
 
 static gp_isa best_supported(void) {
-#ifdef __x86_64__
+#if GP_TOP_ISA > 0
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+  if (GP_TOP_ISA > 1 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
     return GP_ISA_AVX512;
   }

@@ -15,12 +15,19 @@ const char *gp_isa_name(gp_isa isa);
 #define GP_PASTE(a, b) GP_PASTE_TOKENS(a, b)
 #define GP_ISA_NAME(name) GP_PASTE(name, GP_ISA_SUFFIX)
 
-#ifdef __x86_64__
+#ifndef GP_TOP_ISA // The last gp_isa that the build has kernels for.
+#define GP_TOP_ISA 0
+#endif
+
+#if GP_TOP_ISA == 2
 #define GP_DECLARE_PER_ISA(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
 #define GP_BEST(name)                                                                              \
   (gp_active_isa == GP_ISA_AVX2     ? &name##_avx2                                                 \
    : gp_active_isa == GP_ISA_AVX512 ? &name##_avx512                                               \
                                     : &name##_baseline)
+#elif GP_TOP_ISA == 1
+#define GP_DECLARE_PER_ISA(type, name) extern const type name##_baseline, name##_avx2
+#define GP_BEST(name) (gp_active_isa == GP_ISA_AVX2 ? &name##_avx2 : &name##_baseline)
 #else
 #define GP_DECLARE_PER_ISA(type, name) extern const type name##_baseline
 #define GP_BEST(name) (&name##_baseline)
