@@ -13,7 +13,7 @@
 enum {
   CACHE_LINE = 64,
   TILE_ROWS = 128,
-  TILE_ROW_BYTES = 256,
+  TILE_ROW_BYTES = 512,
   TILE_PITCH = TILE_ROW_BYTES + CACHE_LINE, // Spreads the buffer's rows over the cache's sets.
   STREAMING_BYTES = 8 << 20,                // A result this large won't stay in the cache.
   MIN_STREAMED_RUN = 4096,
@@ -172,14 +172,17 @@ GP_ELEMENTAL void load_tile(const gp_copy_args *args, gp_copy_tile tile, char *t
 
 // Fetches the part of a tile's source that is one row's share of it.
 GP_ELEMENTAL void prefetch_share(const gp_copy_args *args, gp_copy_tile tile, int row, int size) {
-  const int64_t down = args->from_strides[args->axes - 2];
-  const int64_t across = args->from_strides[args->axes - 1];
-  for (int k = 0; k < TILE_ROW_BYTES; k += CACHE_LINE) {
-    const int element = (row * TILE_ROW_BYTES + k) / size;
-    if (element / TILE_ROWS < tile.columns && element % TILE_ROWS < tile.rows) {
-      const int64_t place = element / TILE_ROWS * across + element % TILE_ROWS * down;
-      __builtin_prefetch((const char *)args->from + (tile.corner.from + place) * size, 0, 2);
-    }
+  const int64_t across = args->from_strides[args->axes - 1] * size;
+  const int column_bytes = TILE_ROWS * size;
+  if (tile.rows < TILE_ROWS || tile.columns * size < TILE_ROW_BYTES ||
+      args->from_strides[args->axes - 2] != 1) {
+    return;
+  }
+  const char *from = (const char *)args->from + tile.corner.from * size;
+  GP_ALWAYS_UNROLL
+  for (unsigned k = 0; k < TILE_ROW_BYTES; k += CACHE_LINE) {
+    const unsigned byte = (unsigned)row * TILE_ROW_BYTES + k;
+    __builtin_prefetch(from + byte / column_bytes * across + byte % column_bytes, 0, 2);
   }
 }
 
