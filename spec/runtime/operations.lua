@@ -42,6 +42,27 @@ function operations.copies(device)
   return managed:to("debug:1"):to("cpu"):sum()
 end
 
+function operations.sparse()
+  local S = gp.sparse { shape = { 2, 2 }, rows = { 1, 2 }, cols = { 2, 1 }, values = { 3, 4 } }
+  return S:transpose()(gp.ones(2)):dot(gp.array { 1, 2 }) + S:diagonal():sum()
+end
+
+function operations.matmul()
+  local a = gp.array { { 1, 2 }, { 3, 4 } }
+  return gp.matmul(a, a:transpose(), { portable = true }):sum()
+end
+
+function operations.surrogates()
+  local sum = 0
+  for _, rule in ipairs { "clenshaw-curtis", "gauss-legendre", "localp" } do
+    local grid = gp.surrogate.grid { rule = rule, dims = 1, depth = 1 }
+    grid:fit(grid:points())
+    sum = sum + grid({ 0.5 }):sum() + grid:variance():sum() + grid:weights():sum()
+    sum = sum + (rule == "localp" and grid:refine { tolerance = 0, criterion = "stable" } or 0)
+  end
+  return sum
+end
+
 function operations.profile()
   local sum
   gp.profile(function()

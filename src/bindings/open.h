@@ -23,6 +23,7 @@ void gp_lua_open_multigrid(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);
 void gp_lua_open_stencils(lua_State *L);
 void gp_lua_open_vti(lua_State *L);
+void gp_lua_open_dense(lua_State *L);
 void gp_lua_open_sparse(lua_State *L);
 void gp_lua_open_surrogates(lua_State *L);
 

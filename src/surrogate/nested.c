@@ -156,30 +156,45 @@ static gp_status find_surpluses(gp_scratch *scratch, const gp_rule *rule, const 
   return GP_OK;
 }
 
-// Projects lines of one length. Function 0 is 1 in both bases, and stays out of the rounding.
-static void project_lines(transform *work, const line *lines, int64_t count, const gp_table *old,
-                          double *value) {
-  const int32_t length = lines[0].length;
+// Adds the projection of functions `first` to `end - 1`, which only reaches coefficients below
+// `end`.
+static void project_band(transform *work, const line *lines, int64_t count, int32_t first,
+                         int32_t end, const gp_table *old, double *value) {
   const int64_t width = old->width;
-  for (int64_t n = 0; n < count; n++) {
-    for (int32_t i = 1; i < length; i++) {
-      double *row = gp_table_row(work->table, lines[n].members[i]);
-      memcpy(gp_table_row(old, lines[n].members[i]), row, (size_t)width * sizeof *row);
-      memset(row, 0, (size_t)width * sizeof *row);
-    }
-  }
-  gp_quadrature_resize(&work->quadrature, length);
-  for (int node = 0; node < length; node++) {
-    const double *functions = evaluate(&work->functions, work->quadrature.nodes[node], length);
+  gp_quadrature_resize(&work->quadrature, end);
+  for (int node = 0; node < end; node++) {
+    const double *functions = evaluate(&work->functions, work->quadrature.nodes[node], end);
     const double *projection = gp_quadrature_projection(&work->quadrature, node);
     for (int64_t n = 0; n < count; n++) {
       memset(value, 0, (size_t)width * sizeof *value);
-      for (int32_t i = 1; i < length; i++) {
+      for (int32_t i = first; i < end; i++) {
         gp_row_add(value, functions[i], gp_table_row(old, lines[n].members[i]), width);
       }
-      for (int32_t k = 0; k < length; k++) {
+      for (int32_t k = 0; k < end; k++) {
         gp_row_add(gp_table_row(work->table, lines[n].members[k]), projection[k], value, width);
       }
+    }
+  }
+}
+
+// Projects lines of one length, in bands that double, so that the large coarse surpluses leave no
+// rounding in the fine coefficients. Function 0 is 1 in both bases.
+static void project_lines(transform *work, const line *lines, int64_t count, const gp_table *old,
+                          double *value) {
+  const gp_rule *rule = work->functions.rule;
+  const int32_t length = lines[0].length;
+  for (int64_t n = 0; n < count; n++) {
+    for (int32_t i = 1; i < length; i++) {
+      double *row = gp_table_row(work->table, lines[n].members[i]);
+      memcpy(gp_table_row(old, lines[n].members[i]), row, (size_t)old->width * sizeof *row);
+      memset(row, 0, (size_t)old->width * sizeof *row);
+    }
+  }
+  for (int32_t level = 1, first = 1; first < length; level++) {
+    const int32_t end = gp_rule_size(rule, level);
+    if (end >= 2 * first - 1 || end == length) {
+      project_band(work, lines, count, first, end, old, value);
+      first = end;
     }
   }
 }

@@ -111,12 +111,14 @@ int32_t gp_rule_size(const gp_rule *rule, int level) {
   }
 }
 
-int32_t gp_rule_index_count(const gp_rule *rule, int level) {
-  if (gp_rule_is_nested(rule) || level < 0) {
-    return gp_rule_size(rule, level);
-  }
-  // A level adds its size, rounded down to even: 2, 4, 6, ... or 2, 2, 4, 4, ...
+// A Gauss level adds its size, rounded down to even: 2, 4, 6, ... or 2, 2, 4, 4, ...
+static int32_t gauss_index_count(const gp_rule *rule, int level) {
   return 1 + (rule->growth == GP_GROWTH_ODD ? level * (level + 1) : (level + 1) * (level + 1) / 2);
+}
+
+int32_t gp_rule_index_count(const gp_rule *rule, int level) {
+  return gp_rule_is_nested(rule) || level < 0 ? gp_rule_size(rule, level)
+                                              : gauss_index_count(rule, level);
 }
 
 int gp_rule_level_of(const gp_rule *rule, int32_t index) {
@@ -136,7 +138,7 @@ int32_t gp_rule_gauss_index(const gp_rule *rule, int level, int32_t place) {
     return 0;
   }
   const bool is_past_zero = size % 2 == 1 && 2 * place > size;
-  return gp_rule_index_count(rule, level - 1) + place - is_past_zero;
+  return gauss_index_count(rule, level - 1) + place - is_past_zero;
 }
 
 int32_t gp_rule_exactness(const gp_rule *rule, int level, bool of_quadrature) {

@@ -9,7 +9,7 @@ typedef struct selector {
   bool multiplies; // Whether the dimensions' costs multiply, rather than add.
   double budget;
   double *costs;        // For each dimension, of levels 0 to one past the rule's highest.
-  double *level_points; // What each level counts for in a tensor's points.
+  double *level_points; // How many more nodes each level has than the one before.
   int32_t *levels;
   double *cost, *points;
 } selector;
@@ -62,8 +62,7 @@ static gp_status prepare(gp_scratch *scratch, const gp_selection *selection, sel
     }
   }
   for (int level = 0; level <= rule->max_level; level++) {
-    const int32_t shared = gp_rule_is_nested(rule) ? gp_rule_size(rule, level - 1) : 0;
-    walk->level_points[level] = gp_rule_size(rule, level) - shared;
+    walk->level_points[level] = gp_rule_size(rule, level) - gp_rule_size(rule, level - 1);
   }
   return GP_OK;
 }
@@ -94,12 +93,27 @@ static int advance(selector *walk) {
   return -1;
 }
 
+// The points of the present tensor if no other lies above it, and else 0.
+static double points_if_outermost(const selector *walk) {
+  const double cost = walk->cost[walk->dims];
+  double points = 1;
+  for (int dim = 0; dim < walk->dims; dim++) {
+    const double *own = &walk->costs[dim * (walk->rule->max_level + 2) + walk->levels[dim]];
+    if ((walk->multiplies ? cost / own[0] * own[1] : cost - own[0] + own[1]) <= walk->budget) {
+      return 0;
+    }
+    points *= gp_rule_size(walk->rule, walk->levels[dim]);
+  }
+  return points;
+}
+
 // Only checks the grid's size if `tensors` is NULL.
 static gp_status visit_all(selector *walk, gp_index_set *tensors) {
   walk->cost[0] = walk->multiplies ? 1 : 0;
   walk->points[0] = 1;
   restart_from(walk, 0);
   double points = 0;
+  double gauss_points = 0; // Gauss tensors share hardly any, and the outermost ones are all active.
   for (int raised = 0; raised >= 0; raised = advance(walk)) {
     if (walk->levels[raised] > walk->rule->max_level) {
       return gp_fail(GP_ERROR_ARGUMENT,
@@ -108,7 +122,8 @@ static gp_status visit_all(selector *walk, gp_index_set *tensors) {
                      raised + 1, walk->rule->max_level, walk->rule->name);
     }
     points += walk->points[walk->dims];
-    GP_TRY(gp_check_point_count(points, walk->dims));
+    gauss_points += gp_rule_is_nested(walk->rule) ? 0 : points_if_outermost(walk);
+    GP_TRY(gp_check_point_count(fmax(points, gauss_points), walk->dims));
     if (tensors != NULL) {
       GP_TRY(gp_index_set_append(tensors, walk->levels));
     }

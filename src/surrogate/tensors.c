@@ -28,7 +28,7 @@ double gp_tensor_new_points(const gp_rule *rule, const int32_t *levels, int dims
 }
 
 bool gp_box_next(int32_t *index, const int32_t *low, const int32_t *high, int dims) {
-  for (int dim = dims - 1; dim >= 0; dim--) {
+  for (int dim = dims; dim-- > 0;) {
     if (++index[dim] < high[dim]) {
       return true;
     }
@@ -84,9 +84,14 @@ gp_status gp_tensors_terms(const gp_rule *rule, const gp_index_set *tensors, gp_
 
 static gp_status add_active_points(const gp_rule *rule, const gp_index_set *tensors,
                                    const int32_t *weights, gp_index_set *points) {
+  gp_tensor_walk walk;
+  double count = 0;
+  for (int64_t i = 0; i < tensors->count; i++) {
+    count += weights[i] != 0 ? (double)gp_tensor_walk_start(&walk, rule, tensors, i) : 0;
+  }
+  GP_TRY(gp_check_point_count(count, tensors->dims));
   for (int64_t i = 0; i < tensors->count; i++) {
     if (weights[i] != 0) {
-      gp_tensor_walk walk;
       gp_tensor_walk_start(&walk, rule, tensors, i);
       do {
         GP_TRY(gp_index_set_append(points, walk.point));

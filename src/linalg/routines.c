@@ -1,0 +1,207 @@
+#include "linalg/routines.h"
+
+#include "runtime/alloc.h"
+#include "runtime/lock.h"
+#include "runtime/ordering.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const gp_routine_names[GP_ROUTINE_COUNT] = {"gemm",  "getrf", "getrs", "geqrf",
+                                                        "ormqr", "trsm",  "gesvd"};
+
+static const float floats[] = {0, 1};
+static const double doubles[] = {0, 1};
+
+const void *gp_zero(gp_dtype dtype) {
+  return dtype == GP_F32 ? (const void *)&floats[0] : &doubles[0];
+}
+
+const void *gp_one(gp_dtype dtype) {
+  return dtype == GP_F32 ? (const void *)&floats[1] : &doubles[1];
+}
+
+gp_status gp_lazy_library_open(gp_lazy_library *library) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // Loading is too slow for gp_lock.
+  pthread_mutex_lock(&mutex);
+  if (!library->was_tried) {
+    library->was_tried = true;
+    library->status = gp_library_open(library->search, &library->handle);
+    if (library->status == GP_OK) {
+      library->status = gp_library_resolve(library->handle, library->symbols, library->table);
+    }
+    snprintf(library->message, sizeof library->message, "%s", gp_message());
+  }
+  pthread_mutex_unlock(&mutex);
+  return library->status == GP_OK ? GP_OK
+                                  : gp_fail(library->status, "%s is missing (%s): %s",
+                                            library->name, library->message, library->advice);
+}
+
+gp_status gp_vendor_status(const gp_lazy_library *library, const char *action, int result,
+                           int out_of_memory) {
+  if (result == out_of_memory) {
+    return gp_fail(GP_ERROR_MEMORY, "%s ran out of memory in its %s", library->name, action);
+  }
+  return result == 0 ? GP_OK
+                     : gp_fail(GP_ERROR_DEVICE, "%s failed with status %d in its %s", library->name,
+                               result, action);
+}
+
+static const gp_vendor_libraries *vendor_of(const gp_device *device) {
+  const char *name = device->backend->name;
+  return strcmp(name, "cuda") == 0  ? &gp_cuda_libraries
+         : strcmp(name, "hip") == 0 ? &gp_hip_libraries
+                                    : NULL;
+}
+
+gp_status gp_routine_library(const gp_device *device, gp_routine routine, const char **name) {
+  const gp_vendor_libraries *vendor = vendor_of(device);
+  if (vendor == NULL && !gp_device_is_host(device)) {
+    return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no library of linear algebra", device->label);
+  }
+  gp_lazy_library *library = routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
+  if (vendor != NULL) {
+    GP_TRY(gp_lazy_library_open(vendor->blas));
+    library = routine == GP_GEMM ? vendor->blas : vendor->solver;
+  }
+  *name = library->name;
+  return gp_lazy_library_open(library);
+}
+
+// A handle has a workspace that two streams must not share, so each stream gets its own. The
+// runtime's lock guards a device's list of them.
+typedef struct stream_handles {
+  const gp_stream *stream;
+  gp_handles handles;
+  struct stream_handles *next;
+} stream_handles;
+
+typedef struct device_handles {
+  const gp_vendor_libraries *vendor;
+  stream_handles *first;
+} device_handles;
+
+static gp_status create_list(gp_device *device, void **data) {
+  device_handles *list;
+  GP_TRY(GP_ALLOC(list, 1));
+  list->vendor = vendor_of(device);
+  *data = list;
+  return GP_OK;
+}
+
+static gp_status destroy_handles(void *vendor_stream, const void *data) {
+  (void)vendor_stream;
+  const device_handles *list = data;
+  for (const stream_handles *entry = list->first; entry != NULL; entry = entry->next) {
+    list->vendor->destroy(&entry->handles);
+  }
+  return GP_OK;
+}
+
+static void destroy_list(gp_device *device, void *data) {
+  device_handles *list = data;
+  device->backend->with_vendor_stream(device->default_stream->native, destroy_handles, list);
+  while (list->first != NULL) {
+    stream_handles *entry = list->first;
+    list->first = entry->next;
+    free(entry);
+  }
+  free(list);
+}
+
+static gp_status find_handles(device_handles *list, const gp_stream *stream, gp_handles **handles) {
+  stream_handles *entry = list->first;
+  while (entry != NULL && entry->stream != stream) {
+    entry = entry->next;
+  }
+  if (entry == NULL) {
+    GP_TRY(GP_ALLOC(entry, 1));
+    *entry = (stream_handles){.stream = stream, .next = list->first};
+    list->first = entry;
+  }
+  *handles = &entry->handles;
+  return GP_OK;
+}
+
+typedef struct vendor_job {
+  device_handles *list;
+  const gp_stream *stream;
+  gp_routine_call call;
+  int *work_size; // If this isn't NULL, the job only asks for it.
+} vendor_job;
+
+static gp_status call_vendor(void *vendor_stream, const void *data) {
+  const vendor_job *job = data;
+  const gp_vendor_libraries *vendor = job->list->vendor;
+  gp_handles *handles;
+  GP_TRY(find_handles(job->list, job->stream, &handles));
+  GP_TRY(vendor->prepare(handles, job->call.routine, vendor_stream));
+  return job->work_size != NULL ? vendor->work_size(handles, &job->call, job->work_size)
+                                : vendor->run(handles, &job->call);
+}
+
+static gp_status queue_job(gp_stream *stream, const void *job) {
+  return stream->device->backend->with_vendor_stream(stream->native, call_vendor, job);
+}
+
+static gp_status create_workspace(gp_context *context, gp_stream *stream, vendor_job *job,
+                                  gp_buffer **workspace) {
+  vendor_job query = *job;
+  query.work_size = &job->call.work_size;
+  gp_lock();
+  const gp_status status = queue_job(stream, &query);
+  gp_unlock();
+  GP_TRY(status);
+  const size_t bytes = (size_t)job->call.work_size * gp_dtype_size(job->call.dtype);
+  GP_TRY(gp_buffer_create(context, stream->device, bytes, workspace));
+  job->call.work = gp_buffer_data(*workspace);
+  return GP_OK;
+}
+
+static int64_t bytes_moved(const gp_routine_call *call) {
+  const int64_t elements = (int64_t)call->m * call->n + ((int64_t)call->m + call->n) * call->k;
+  return elements * (int64_t)gp_dtype_size(call->dtype);
+}
+
+static gp_status run_on_gpu(gp_context *context, gp_device *device, const gp_routine_call *call,
+                            const gp_access *accesses) {
+  static const gp_attachment_type handle_list = {create_list, destroy_list};
+  void *list;
+  GP_TRY(gp_device_attachment(device, &handle_list, &list));
+  gp_stream *stream = gp_current_stream(context, device);
+  vendor_job job = {list, stream, *call, NULL};
+  gp_buffer *workspace = NULL;
+  if (call->routine != GP_GEMM) {
+    GP_TRY(create_workspace(context, stream, &job, &workspace));
+  }
+  gp_access all[GP_ROUTINE_ACCESSES + 1] = {gp_writes(workspace)};
+  memcpy(all + 1, accesses, GP_ROUTINE_ACCESSES * sizeof *all);
+  const gp_status status = gp_submit(context, device,
+                                     &(gp_work){.name = gp_routine_names[call->routine],
+                                                .bytes_moved = bytes_moved(call),
+                                                GP_ACCESSES(all),
+                                                .queue = queue_job,
+                                                .data = &job});
+  gp_buffer_release(workspace);
+  return status;
+}
+
+gp_status gp_run_routine(gp_context *context, gp_device *device, const gp_routine_call *call,
+                         const gp_access accesses[GP_ROUTINE_ACCESSES]) {
+  static const gp_kernel blas = {.name = "gemm", .run_host = gp_run_routine_on_host};
+  static const gp_kernel lapack = {.name = "lapack", .run_host = gp_run_routine_on_host};
+  const char *library;
+  GP_TRY(gp_routine_library(device, call->routine, &library));
+  if (!gp_device_is_host(device)) {
+    return run_on_gpu(context, device, call, accesses);
+  }
+  return gp_run(context, device,
+                &(gp_launch){.kernel = call->routine == GP_GEMM ? &blas : &lapack,
+                             GP_ARGS(*call),
+                             .accesses = accesses,
+                             .access_count = GP_ROUTINE_ACCESSES,
+                             .bytes_moved = bytes_moved(call)});
+}

@@ -1,0 +1,100 @@
+// The BLAS and LAPACK routines that are used, as one record for the host's and the GPUs' libraries.
+// Matrices are column-major, as the libraries have them.
+#ifndef GP_LINALG_ROUTINES_H
+#define GP_LINALG_ROUTINES_H
+
+#include "array/dtype.h"
+#include "runtime/buffer.h"
+#include "runtime/library.h"
+
+// op(x) is x, or its transpose. Only the product is in the BLAS library alone.
+typedef enum gp_routine {
+  GP_GEMM,  // c = op(a) op(b), where c is m x n and k is the inner extent.
+  GP_GETRF, // a, m x m, becomes its LU factors, and `vector` the pivots.
+  GP_GETRS, // b, m x n, becomes the solution of op(a) x = b, from those factors.
+  GP_GEQRF, // a, m x n, becomes its QR factors, and `vector` the reflectors' scales.
+  GP_ORMQR, // b, m x n, becomes op(Q) b, from the k reflectors in a.
+  GP_TRSM,  // b, m x n, becomes the solution of op(R) x = b, for the upper triangle of a.
+  GP_GESVD, // a, m x n with m >= n, is destroyed to give b diag(`vector`) c, where b is m x n.
+  GP_ROUTINE_COUNT
+} gp_routine;
+
+extern const char *const gp_routine_names[GP_ROUTINE_COUNT];
+
+typedef struct gp_matrix {
+  void *data;
+  int leading; // The distance between columns.
+  bool transposed;
+} gp_matrix;
+
+typedef struct gp_routine_call {
+  gp_routine routine;
+  gp_dtype dtype;
+  int m, n, k; // None that the routine uses is 0.
+  gp_matrix a, b, c;
+  void *vector;
+  int *info;  // On the device. LAPACK's, for the routines that factor.
+  void *work; // gp_run_routine sets these two.
+  int work_size;
+} gp_routine_call;
+
+enum { GP_ROUTINE_ACCESSES = 5 };
+
+// The name of the library that runs a routine on a device. Fails with what to install.
+gp_status gp_routine_library(const gp_device *device, gp_routine routine, const char **name);
+// Queues the call on the device's current stream.
+gp_status gp_run_routine(gp_context *context, gp_device *device, const gp_routine_call *call,
+                         const gp_access accesses[GP_ROUTINE_ACCESSES]);
+
+// What follows is for the files that wrap a library.
+
+// A library that is opened on first use. Its symbols fill `table`.
+typedef struct gp_lazy_library {
+  const char *name, *advice;
+  gp_library_search search;
+  const gp_symbol *symbols;
+  void *table;
+  void *handle;
+  bool was_tried;
+  gp_status status;
+  char message[GP_MESSAGE_SIZE];
+} gp_lazy_library;
+
+gp_status gp_lazy_library_open(gp_lazy_library *library);
+// The status for a vendor's result, which is 0 on success.
+gp_status gp_vendor_status(const gp_lazy_library *library, const char *action, int result,
+                           int out_of_memory);
+
+// The symbols of a routine's two precisions, for a field that is indexed by dtype.
+#define GP_REAL_SYMBOLS(table, field, f32_name, f64_name)                                          \
+  {f32_name, offsetof(table, field[GP_F32])}, {                                                    \
+    f64_name, offsetof(table, field[GP_F64])                                                       \
+  }
+
+// The number 1 in a dtype, on the host, and likewise 0.
+const void *gp_one(gp_dtype dtype);
+const void *gp_zero(gp_dtype dtype);
+
+extern gp_lazy_library gp_host_blas, gp_host_lapack;
+// A host kernel, whose arguments are a gp_routine_call. Its libraries must be open.
+gp_status gp_run_routine_on_host(const void *call, int threads);
+
+// The libraries' handles for one stream. They are made when they are first needed.
+typedef struct gp_handles {
+  void *blas, *solver;
+} gp_handles;
+
+// A GPU vendor's libraries. Each function is called with the device current.
+typedef struct gp_vendor_libraries {
+  gp_lazy_library *blas, *solver;
+  // Makes the handles that a routine needs, and ties them to the stream.
+  gp_status (*prepare)(gp_handles *handles, gp_routine routine, void *stream);
+  // The elements of workspace that a call needs.
+  gp_status (*work_size)(const gp_handles *handles, const gp_routine_call *call, int *size);
+  gp_status (*run)(const gp_handles *handles, const gp_routine_call *call);
+  void (*destroy)(const gp_handles *handles);
+} gp_vendor_libraries;
+
+extern const gp_vendor_libraries gp_cuda_libraries, gp_hip_libraries;
+
+#endif
