@@ -12,6 +12,7 @@ enum { MATRIX_LOOKAHEAD = 4096, POINT_LOOKAHEAD = 48 };
 // A thread's work space. The arrays follow it.
 typedef struct apply_work {
   value constants[GP_APPLY_CONSTANTS];
+  cell_tables tables;
   const gp_apply_args *args;
   const sweeps *sweeps;
   physics_function *physics;
@@ -50,7 +51,7 @@ static ptrdiff_t prefetch_step(const apply_work *work) {
     const int column_passes = args->layout.stiffness == GP_NO_STIFFNESS ? 1 : 2;
     lines += args->table.dim == 2 ? 2 * (n + q) : 2 * n * (n + q) + column_passes * q * q;
   }
-  lines *= args->table.components;
+  lines = lines * args->table.components / lines_in_a_group(q);
   const int bytes = args->layout.batch_stride * GP_VECTOR_BYTES;
   return lines > 0 ? (bytes + lines - 1) / lines : 0;
 }
@@ -100,6 +101,7 @@ static void apply_slab(apply_work *work, const value *factors, int first_plane) 
   slab.planes = work->slab_planes;
   slab.point_count = work->slab_planes * work->plane_size;
   slab.factors = factors;
+  slab.tables = &work->tables;
   slab.point_factors = factors + layout->points_start + first_point * layout->point_stride;
   slab.point_stride = layout->point_stride;
   slab.weights = work->weights + first_point;

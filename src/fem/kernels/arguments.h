@@ -16,7 +16,7 @@ typedef enum gp_factor_form {
   GP_FACTORS_AT_POINTS,
   GP_FACTORS_OF_CELLS, // Affine cells: one set of fields, without the quadrature weights.
   // Diffusion on a CPU: seven coefficients of each coordinate's map, then at each point one
-  // field, which scales the product of the Jacobian's cofactors.
+  // field, which scales the adjugate of the metric.
   GP_FACTORS_TRILINEAR,
   GP_FACTORS_MATRIX, // Order 1: the lower triangle of the cell's matrix, row by row.
 } gp_factor_form;

@@ -9,6 +9,7 @@ typedef struct slab {
   const real *weights;                      // The points' quadrature weights.
   const value *places;                      // Of the points along an axis.
   value *derivatives[GP_MAX_COMPONENTS][3]; // By component and axis.
+  struct cell_tables *tables;               // Kept from slab to slab.
 } slab;
 
 typedef void physics_function(const slab *slab, int components);
@@ -76,68 +77,7 @@ SPECIALIZED void strain(int dim, const slab *slab) {
   }
 }
 
-typedef struct triple {
-  value x, y, z;
-} triple;
-
-// Coefficient m of a trilinear map, in the numbering of write_trilinear.
-SPECIALIZED triple coefficient(const value *factors, int m) {
-  return (triple){factors[3 * m - 3], factors[3 * m - 2], factors[3 * m - 1]};
-}
-
-SPECIALIZED triple along(triple start, value distance, triple direction) {
-  return (triple){start.x + distance * direction.x, start.y + distance * direction.y,
-                  start.z + distance * direction.z};
-}
-
-SPECIALIZED triple cross(triple a, triple b) {
-  return (triple){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
-SPECIALIZED value dot(triple a, triple b) {
-  return a.x * b.x + a.y * b.y + a.z * b.z;
-}
-
-// The Jacobian's columns are linear along a row, and the first is constant there.
-SPECIALIZED void diffuse_trilinear_plane(const slab *slab, int component, int plane) {
-  const int q = slab->axis_points;
-  const value *restrict map = slab->factors;
-  const value *restrict places = slab->places;
-  const int stride = slab->point_stride;
-  const value *restrict scale = slab->point_factors + plane * q * q * stride;
-  value *restrict dx = slab->derivatives[component][0] + plane * q * q;
-  value *restrict dy = slab->derivatives[component][1] + plane * q * q;
-  value *restrict dz = slab->derivatives[component][2] + plane * q * q;
-
-  const value z = places[slab->first_plane + plane];
-  const triple twist = along(coefficient(map, 3), z, coefficient(map, 7));
-  const triple first_start = along(coefficient(map, 1), z, coefficient(map, 5));
-  const triple second_start = along(coefficient(map, 2), z, coefficient(map, 6));
-  for (int j = 0; j < q; j++) {
-    const triple first = along(first_start, places[j], twist);
-    const triple third_start = along(coefficient(map, 4), places[j], coefficient(map, 6));
-    const triple third_slope = along(coefficient(map, 5), places[j], coefficient(map, 7));
-    for (int i = 0; i < q; i++, dx++, dy++, dz++, scale += stride) {
-      const triple second = along(second_start, places[i], twist);
-      const triple third = along(third_start, places[i], third_slope);
-      const triple a = cross(second, third);
-      const triple b = cross(third, first);
-      const triple c = cross(first, second);
-      const triple flux = along(along((triple){*dx * a.x, *dx * a.y, *dx * a.z}, *dy, b), *dz, c);
-      *dx = *scale * dot(a, flux);
-      *dy = *scale * dot(b, flux);
-      *dz = *scale * dot(c, flux);
-    }
-  }
-}
-
-static void diffuse_trilinear(const slab *slab, int components) {
-  for (int component = 0; component < components; component++) {
-    for (int plane = 0; plane < slab->planes; plane++) {
-      diffuse_trilinear_plane(slab, component, plane);
-    }
-  }
-}
+#include "fem/kernels/trilinear_cpu.inc"
 
 SPECIALIZED void diffuse_components(int dim, const slab *slab, int components) {
   for (int component = 0; component < components; component++) {

@@ -7,7 +7,7 @@
 typedef struct sweep_state {
   const value *matrices;
   const char *factors;
-  ptrdiff_t step; // Through the factors, for each line.
+  ptrdiff_t step; // Through the factors, for each group of lines.
   const unsigned *hint, *hints_end;
   const real *x, *y;
 } sweep_state;
@@ -18,17 +18,18 @@ SPECIALIZED void take_hint(sweep_state *state) {
   __builtin_prefetch(state->y + dof);
 }
 
-// For each line of q points: enough for six factors a point.
-SPECIALIZED int most_factor_requests(int q) {
-  return (q * GP_VECTOR_BYTES + 63) / 64;
+// Short lines go a plane's worth at a time, or the requests would cost as much as they do.
+SPECIALIZED int lines_in_a_group(int q) {
+  return q <= 4 ? q : 1;
 }
 
+// For each group of lines.
 SPECIALIZED void prefetch(sweep_state *state, int q) {
   __builtin_prefetch(state->factors);
-  if (state->step > 64) {
+  if (state->step > 64) { // Enough for six factors a point.
     UNROLLED
-    for (int i = 1; i < most_factor_requests(q); i++) {
-      __builtin_prefetch(state->factors + 64 * i);
+    for (int offset = 64; offset < lines_in_a_group(q) * q * GP_VECTOR_BYTES; offset += 64) {
+      __builtin_prefetch(state->factors + offset);
     }
   }
   state->factors += state->step;
@@ -60,8 +61,8 @@ SPECIALIZED line_matrix hold_matrix(const value *constants, gp_folded_matrix whi
 }
 
 typedef struct line_set {
-  int count;
-  int distance; // From line to line.
+  int count, group; // The count is a multiple of the group.
+  int distance;     // From line to line.
   int length, stride;
 } line_set;
 
@@ -70,26 +71,31 @@ SPECIALIZED void sweep(sweep_state *state, gp_folded_matrix which, const value *
   value held[REGISTERS];
   const line_matrix matrix = hold_matrix(state->matrices, which, from.length, to.length, held);
   sweep_state local = *state; // In registers.
+  const int q = from.length > to.length ? from.length : to.length;
+  const int group = lines_in_a_group(q) > 1 ? from.group : 1;
 #pragma GCC unroll 1
-  for (int line = 0; line < from.count; line++) {
-    prefetch(&local, from.length > to.length ? from.length : to.length);
-    multiply_line(matrix, from.length, in + line * from.distance, from.stride, to.length,
-                  out + line * to.distance, to.stride, adds);
+  for (int first = 0; first < from.count; first += group) {
+    prefetch(&local, q);
+    UNROLLED
+    for (int i = 0; i < group; i++) {
+      multiply_line(matrix, from.length, in + (first + i) * from.distance, from.stride, to.length,
+                    out + (first + i) * to.distance, to.stride, adds);
+    }
   }
   state->factors = local.factors;
   state->hint = local.hint;
 }
 
-SPECIALIZED line_set along_x(int length, int rows) {
-  return (line_set){rows, length, length, 1};
+SPECIALIZED line_set along_x(int length, int rows, int planes) {
+  return (line_set){rows * planes, rows, length, length, 1};
 }
 
 SPECIALIZED line_set along_y(int length, int q) {
-  return (line_set){q, 1, length, q};
+  return (line_set){q, q, 1, length, q};
 }
 
 SPECIALIZED line_set along_z(int length, int q) {
-  return (line_set){q * q, 1, length, q * q};
+  return (line_set){q * q, q, 1, length, q * q};
 }
 
 // From q - 1 nodes a side to q points and back: the planes first, and then the columns in place.
@@ -98,7 +104,7 @@ SPECIALIZED void planes_to_points(int q, sweep_state *state, int planes, const v
                                   value *points) {
   const int n = q - 1;
   for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
-    sweep(state, GP_TO_POINTS, nodes, along_x(n, n), points, along_x(q, n), 0);
+    sweep(state, GP_TO_POINTS, nodes, along_x(n, n, 1), points, along_x(q, n, 1), 0);
     sweep(state, GP_TO_POINTS, points, along_y(n, q), points, along_y(q, q), 0);
   }
 }
@@ -108,7 +114,7 @@ SPECIALIZED void planes_from_points(int q, sweep_state *state, int planes, value
   const int n = q - 1;
   for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
     sweep(state, GP_FROM_POINTS, points, along_y(q, q), points, along_y(n, q), 0);
-    sweep(state, GP_FROM_POINTS, points, along_x(q, n), nodes, along_x(n, n), 0);
+    sweep(state, GP_FROM_POINTS, points, along_x(q, n, 1), nodes, along_x(n, n, 1), 0);
   }
 }
 
@@ -116,7 +122,7 @@ SPECIALIZED void planes_from_points(int q, sweep_state *state, int planes, value
 
 SPECIALIZED void differentiate_planes(int q, sweep_state *state, int planes, const value *values,
                                       value *x, value *y) {
-  sweep(state, GP_DERIVATIVE, values, along_x(q, q * planes), x, along_x(q, q * planes), 0);
+  sweep(state, GP_DERIVATIVE, values, along_x(q, q, planes), x, along_x(q, q, planes), 0);
   for (int start = 0; start < planes * q * q; start += q * q) {
     sweep(state, GP_DERIVATIVE, values + start, along_y(q, q), y + start, along_y(q, q), 0);
   }
@@ -124,7 +130,7 @@ SPECIALIZED void differentiate_planes(int q, sweep_state *state, int planes, con
 
 SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const value *x,
                                   const value *y, value *values, bool keeps_values) {
-  const line_set rows = along_x(q, q * planes);
+  const line_set rows = along_x(q, q, planes);
   if (keeps_values) {
     sweep(state, GP_DERIVATIVE_TRANSPOSED, x, rows, values, rows, 1);
   } else {
@@ -143,7 +149,9 @@ SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, 
   sweep_state local = *state; // In registers.
 #pragma GCC unroll 1
   for (int line = 0; line < q * q; line++) {
-    prefetch(&local, q);
+    if (line % lines_in_a_group(q) == 0) {
+      prefetch(&local, q);
+    }
     value column[GP_MAX_APPLY_POINTS];
     multiply_line(forward, q - 1, points + line, q * q, q, column, 1, 0);
     UNROLLED

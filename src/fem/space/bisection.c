@@ -1,11 +1,12 @@
 #include "fem/space/bisection.h"
 
+#include "fem/space/choice.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
 
 #include <stdlib.h>
 
-enum { LEAF_SIZE = 8, MAX_PENDING = 64 };
+enum { MAX_PENDING = 64 };
 
 typedef struct placed_cell {
   double centre[3]; // Times the number of corners.
@@ -91,9 +92,8 @@ gp_status gp_order_by_bisection(const gp_mesh *mesh, int64_t piece_size, int32_t
   for (int count = 1; count > 0;) {
     const range part = pending[--count];
     const int64_t size = part.end - part.begin;
-    if (size > LEAF_SIZE) {
-      const int64_t unit = size > piece_size ? piece_size : LEAF_SIZE;
-      const int64_t split = part.begin + gp_groups(size, unit) / 2 * unit;
+    if (size > piece_size) {
+      const int64_t split = part.begin + gp_groups(size, piece_size) / 2 * piece_size;
       select_rank(placed, part, split, longest_axis(placed, part));
       pending[count++] = (range){split, part.end};
       pending[count++] = (range){part.begin, split};
@@ -103,5 +103,9 @@ gp_status gp_order_by_bisection(const gp_mesh *mesh, int64_t piece_size, int32_t
     cells[i] = placed[i].cell;
   }
   free(placed);
+  for (int64_t first = 0; first < mesh->cell_count; first += piece_size) {
+    const int64_t size = gp_min(piece_size, mesh->cell_count - first);
+    qsort(cells + first, (size_t)size, sizeof *cells, gp_compare_int32);
+  }
   return GP_OK;
 }

@@ -4,8 +4,8 @@
 
 #include "fem/mesh/mesh.h"
 
-// Lists every cell once. Each run of `piece_size` cells is a compact piece of the mesh, and so are
-// its halves, their halves and so on.
+// Lists every cell once. Each run of `piece_size` cells is a compact piece of the mesh. Within it
+// they keep the mesh's order, whose regularity makes the DoFs of neighbouring nodes consecutive.
 gp_status gp_order_by_bisection(const gp_mesh *mesh, int64_t piece_size, int32_t *cells);
 
 #endif
