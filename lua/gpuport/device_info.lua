@@ -8,20 +8,20 @@ local device_info = {}
 
 ---@class gpuport.DeviceInfo
 ---@field description string The device as it prints.
----@field backend string
----@field id integer
----@field name string
----@field vendor string
+---@field backend string Such as "cuda" or "omp".
+---@field id integer Its number among the back end's devices, from 0.
+---@field name string The hardware's name.
+---@field vendor string Who makes it.
 ---@field architecture string Such as "sm_90", "gfx90a" or "avx2".
 ---@field driver? string Such as "CUDA 12.4".
 ---@field bus_id? string A card's PCI address.
 ---@field total_memory integer In bytes.
 ---@field free_memory integer In bytes.
 ---@field multiprocessors integer On the host, the threads that the device uses.
----@field warp_size integer
+---@field warp_size integer The threads that run in step; 1 on the host.
 ---@field shared_memory_per_block integer In bytes.
----@field max_threads_per_block integer
----@field max_threads_per_multiprocessor integer
+---@field max_threads_per_block integer Along all axes together.
+---@field max_threads_per_multiprocessor integer How many can be resident at once.
 ---@field max_block integer[] Threads along x, y and z.
 ---@field max_grid integer[] Blocks along x, y and z.
 ---@field max_resident_blocks integer Blocks of the configured size that fill the device.

@@ -88,8 +88,8 @@ local function current_choice()
 end
 
 ---@class gpuport.Backend
----@field name string
----@field available boolean
+---@field name string Such as "cuda".
+---@field available boolean Whether it has a device.
 ---@field devices integer How many it has.
 ---@field reason? string Why it can't be used, and what to install.
 

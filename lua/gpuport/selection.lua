@@ -139,7 +139,7 @@ local function open(backend, id)
 end
 
 ---@class gpuport.Choice
----@field device gpuport.Device
+---@field device gpuport.Device The one chosen.
 ---@field request string The list that was given.
 ---@field name string The name in the list that gave the device.
 ---@field origin? string "MFEM" or "Tasmanian", if that name is theirs.

@@ -20,13 +20,21 @@ local function run()
   return stream:run(operation, device)
 end
 
+-- Queued work, and Lua itself, allocate over and over at the same few places. Their long sweeps
+-- take growing steps, unless GPUPORT_EXHAUSTIVE is set.
+local function step_after(n, mode)
+  local is_repetitive = device_name ~= "omp" or stream_index or mode == "in Lua"
+  return is_repetitive and not os.getenv "GPUPORT_EXHAUSTIVE" and 1 + n // 48 or 1
+end
+
 -- Gives how many allocations there were.
 local function fail_in_turn(mode)
   local expected = run()
   release_everything()
   local blocks = host.live_blocks()
 
-  for n = 1, math.maxinteger do
+  local n = 1
+  while true do
     local failed, ok, result = host.call_failing(mode, n, run)
     local function expect(condition, problem)
       if not condition then
@@ -47,6 +55,7 @@ local function fail_in_turn(mode)
     if not failed then
       return n - 1
     end
+    n = n + step_after(n, mode)
   end
 end
 
@@ -57,7 +66,9 @@ for _, name in ipairs { device_name, "omp", "cpu" } do
   end
 end
 
-for _, mode in ipairs { "once", "from then on", "in Lua" } do
-  assert(fail_in_turn(mode) > 0, "no allocation failed")
+assert(fail_in_turn "once" > 0 and fail_in_turn "from then on" > 0, "no allocation failed")
+-- Lua's own allocations are many, and the same on every device and stream.
+if device_name == "omp" and not stream_index then
+  assert(fail_in_turn "in Lua" > 0, "no allocation failed")
 end
 print "ok"

@@ -51,17 +51,30 @@ void gp_lua_collect(lua_State *L);
 // Does so if the memory that Lua can't see has grown enough.
 void gp_lua_collect_if_due(lua_State *L);
 
+// For GP_LUA_CALL. The first gives a mark for the second, which raises unless the call can be
+// repeated.
+static inline uint64_t gp_lua_begin_call(lua_State *L) {
+  gp_context *context = gp_lua_state_of(L)->context;
+  if (context == NULL) {
+    return 0;
+  }
+  context->oldest_written = UINT64_MAX;
+  return context->buffers_made;
+}
+void gp_lua_prepare_retry(lua_State *L, gp_status status, uint64_t mark);
+
 // Runs `call`, which gives a gp_status, and raises if it fails. When memory runs out it collects
-// garbage and runs `call` again, so a call must allocate before it changes anything.
+// garbage and runs `call` again, unless that has already written to a buffer that it didn't make.
+// So a call should allocate first, and must do so before it changes anything outside buffers.
 #define GP_LUA_CALL(L, call)                                                                       \
   do {                                                                                             \
-    gp_status gp_called = (call);                                                                  \
-    if (gp_called == GP_ERROR_MEMORY) {                                                            \
-      gp_lua_collect(L);                                                                           \
-      gp_called = (call);                                                                          \
-    }                                                                                              \
+    const uint64_t gp_mark = gp_lua_begin_call(L);                                                 \
+    const gp_status gp_called = (call);                                                            \
     if (gp_called != GP_OK) {                                                                      \
-      gp_lua_raise(L, "%s", gp_message());                                                         \
+      gp_lua_prepare_retry(L, gp_called, gp_mark);                                                 \
+      if ((call) != GP_OK) {                                                                       \
+        gp_lua_raise(L, "%s", gp_message());                                                       \
+      }                                                                                            \
     }                                                                                              \
   } while (0)
 

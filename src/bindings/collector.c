@@ -26,6 +26,14 @@ void gp_lua_collect(lua_State *L) {
   gp_pool_empty_host();
 }
 
+void gp_lua_prepare_retry(lua_State *L, gp_status status, uint64_t mark) {
+  const gp_context *context = gp_lua_state_of(L)->context;
+  if (status != GP_ERROR_MEMORY || context == NULL || context->oldest_written <= mark) {
+    gp_lua_raise(L, "%s", gp_message());
+  }
+  gp_lua_collect(L);
+}
+
 // How far `held` is past twice the survivors. What was freed since no longer counts as surviving.
 static int64_t excess(int64_t held, int64_t *surviving) {
   if (held < *surviving) {

@@ -31,6 +31,7 @@ gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device 
   buffer->device = device;
   buffer->references = 1;
   buffer->owner = context;
+  buffer->serial = ++context->buffers_made;
   context->references++;
   context->held_bytes[device->index] += footprint(buffer);
   *result = buffer;
@@ -138,6 +139,7 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
   const gp_access access = gp_writes(buffer);
   if (gp_device_is_host(buffer->device)) {
     GP_TRY(gp_wait_on_host(access));
+    gp_note_write(context, buffer);
     memcpy(gp_span_data(upload.to), data, bytes);
     return GP_OK;
   }
@@ -192,6 +194,7 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
   }
   if (gp_device_is_host(to->device)) {
     GP_TRY(gp_wait_on_host(gp_writes(to)));
+    gp_note_write(context, to);
     return gp_buffer_read(context, from, from_offset, gp_span_data(copy.to), bytes);
   }
   return copy_through_host(context, to, to_offset, from, from_offset, bytes);

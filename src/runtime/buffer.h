@@ -19,6 +19,7 @@ struct gp_buffer {
   gp_device *allocator; // The same, unless this is host memory that a GPU has pinned.
   bool has_advice;
   gp_context *owner;
+  uint64_t serial; // Among the buffers that its owner has made, from 1.
   _Atomic int64_t references;
   // Uses outlive a free: whoever gets the block from the pool next waits for them.
   _Atomic int use_count;
@@ -56,6 +57,12 @@ gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice);
 // The address for kernels on the buffer's device. NULL gives NULL.
 static inline void *gp_buffer_data(const gp_buffer *buffer) {
   return buffer != NULL ? buffer->memory.data : NULL;
+}
+
+static inline void gp_note_write(gp_context *context, const gp_buffer *buffer) {
+  if (buffer->serial < context->oldest_written) {
+    context->oldest_written = buffer->serial;
+  }
 }
 
 static inline gp_access gp_reads(gp_buffer *buffer) {

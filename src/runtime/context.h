@@ -15,6 +15,8 @@ typedef struct gp_stream_choice {
 typedef struct gp_context {
   const gp_stream_choice *streams; // NULL while all are the default.
   struct gp_profile *profile;      // NULL unless work is being timed.
+  uint64_t buffers_made;
+  uint64_t oldest_written; // The least serial number of a buffer written since this was reset.
   bool holds[GP_MAX_DEVICES];
   bool prefers_managed[GP_MAX_DEVICES];
   _Atomic int64_t held_bytes[GP_MAX_DEVICES]; // In live buffers.

@@ -167,8 +167,17 @@ static gp_status queue_in_order(const gp_context *context, gp_stream *stream, co
   return status;
 }
 
+static void note_writes(gp_context *context, const gp_access *accesses, int count) {
+  for (int i = 0; i < count; i++) {
+    if (accesses[i].writes && accesses[i].memory != NULL) {
+      gp_note_write(context, buffer_of(accesses[i]));
+    }
+  }
+}
+
 gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work) {
   gp_stream *stream = gp_current_stream(context, device);
+  note_writes(context, work->accesses, work->access_count);
   // Waits that block the host come first, outside the lock.
   const gp_device *spared_device = stream->runs_inline ? NULL : device;
   for (int i = 0; i < work->access_count; i++) {
@@ -202,6 +211,7 @@ static bool is_immediate(const gp_context *context, const gp_device *device,
 
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch) {
   if (is_immediate(context, device, launch)) {
+    note_writes(context, launch->accesses, launch->access_count);
     return queue_launch(device->default_stream, launch);
   }
   if (device->backend->prepare != NULL) {
