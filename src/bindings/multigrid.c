@@ -58,12 +58,13 @@ static int return_level(lua_State *L, const gp_level *level) {
   return 2;
 }
 
-// multigrid_assemble(operator of order 1, rotates)
+// multigrid_assemble(operator of order 1, factor, rotates)
 static int assemble(lua_State *L) {
   const gp_operator *op = gp_lua_check_operator(L, 1);
-  const bool rotates = lua_toboolean(L, 2);
+  const double factor = gp_lua_check_number(L, 2, "the factor");
+  const bool rotates = lua_toboolean(L, 3);
   gp_mesh_level *top = new_level(L);
-  GP_LUA_CALL(L, gp_mesh_level_assemble(gp_lua_context(L), op, rotates, emptied(top)));
+  GP_LUA_CALL(L, gp_mesh_level_assemble(gp_lua_context(L), op, factor, rotates, emptied(top)));
   return return_level(L, &top->level);
 }
 

@@ -2,8 +2,8 @@
 
 #include "array/copy.h"
 #include "array/view.h"
-#include "fem/space/pattern.h"
 #include "runtime/alloc.h"
+#include "runtime/parallel.h"
 
 #include <stdlib.h>
 
@@ -11,15 +11,13 @@
 typedef struct columns {
   const gp_operator_part *part;
   gp_cell_set *set; // With private DoFs.
-  gp_array unit, product;
-  void *entries;  // The product, on the host.
-  unsigned *dofs; // Positions x slots.
-  int slot;
+  gp_array unit;
+  unsigned *dofs;     // Positions x slots.
+  gp_array *products; // For each slot, on the host: positions x slots.
 } columns;
 
-static double entry_at(const columns *c, int64_t at) {
-  return c->product.dtype == GP_F32 ? ((const float *)c->entries)[at]
-                                    : ((const double *)c->entries)[at];
+static double entry_at(const void *entries, gp_dtype dtype, int64_t at) {
+  return dtype == GP_F32 ? ((const float *)entries)[at] : ((const double *)entries)[at];
 }
 
 static gp_status open_columns(gp_context *context, gp_dtype dtype, columns *c) {
@@ -27,58 +25,61 @@ static gp_status open_columns(gp_context *context, gp_dtype dtype, columns *c) {
   GP_TRY(gp_cell_set_prepare_table(context, c->set, dtype));
   const gp_shape shape = {2, {c->set->count, c->set->slots}};
   GP_TRY(gp_array_create(context, c->set->device, dtype, shape, &c->unit));
-  GP_TRY(gp_array_create(context, c->set->device, dtype, shape, &c->product));
   GP_TRY(GP_ALLOC(c->dofs, c->set->dof_count));
-  c->entries = gp_alloc((size_t)c->set->dof_count, gp_dtype_size(dtype));
-  if (c->entries == NULL) {
-    return GP_ERROR_MEMORY;
-  }
+  GP_TRY(GP_ALLOC(c->products, c->set->slots));
   for (int64_t position = 0; position < c->set->count; position++) {
     gp_cell_set_dofs(c->set, position, c->dofs + position * c->set->slots);
   }
   return gp_array_set_all(context, &c->unit, &(double){0});
 }
 
-static gp_status compute_column(gp_context *context, columns *c) {
-  const void *one = c->unit.dtype == GP_F32 ? (const void *)&(float){1} : &(double){1};
-  const gp_array slot = gp_view_select(&c->unit, 1, c->slot);
-  const gp_vector_access access = {.overwrites = true};
-  GP_TRY(gp_array_set_all(context, &slot, one));
-  GP_TRY(gp_operator_part_apply(context, c->part, c->set, access, &c->product, &c->unit));
-  GP_TRY(gp_array_set_all(context, &slot, &(double){0}));
-  return gp_array_read_all(context, &c->product, c->entries);
+static void close_columns(columns *c) {
+  for (int slot = 0; c->products != NULL && slot < c->set->slots; slot++) {
+    gp_array_release(&c->products[slot]);
+  }
+  gp_cell_set_release(c->set);
+  gp_array_release(&c->unit);
+  free(c->products);
+  free(c->dofs);
 }
 
-typedef void column_function(const columns *c, void *data);
+static gp_status apply_to_unit(gp_context *context, const columns *c, int slot,
+                               const gp_array *product) {
+  const void *one = c->unit.dtype == GP_F32 ? (const void *)&(float){1} : &(double){1};
+  const gp_array chosen = gp_view_select(&c->unit, 1, slot);
+  const gp_vector_access access = {.overwrites = true};
+  GP_TRY(gp_array_set_all(context, &chosen, one));
+  GP_TRY(gp_operator_part_apply(context, c->part, c->set, access, product, &c->unit));
+  return gp_array_set_all(context, &chosen, &(double){0});
+}
 
-static gp_status for_each_column(gp_context *context, const gp_operator_part *part, gp_dtype dtype,
-                                 column_function *use, void *data) {
-  columns c = {.part = part};
-  gp_status status = open_columns(context, dtype, &c);
-  for (; status == GP_OK && c.slot < part->set->slots; c.slot++) {
-    status = compute_column(context, &c);
-    if (status == GP_OK) {
-      use(&c, data);
-    }
+static gp_status compute_column(gp_context *context, const columns *c, int slot) {
+  gp_array product;
+  GP_TRY(gp_array_create(context, c->set->device, c->unit.dtype, c->unit.shape, &product));
+  gp_status status = apply_to_unit(context, c, slot, &product);
+  if (status == GP_OK) {
+    status = gp_array_stage_on_host(context, &product, &c->products[slot]);
   }
-  gp_cell_set_release(c.set);
-  gp_array_release(&c.unit);
-  gp_array_release(&c.product);
-  free(c.entries);
-  free(c.dofs);
+  gp_array_release(&product);
   return status;
 }
 
 // The diagonal
 
-static void add_to_diagonal(const columns *c, void *data) {
-  double *diagonal = data;
-  for (int64_t position = 0; position < c->set->count; position++) {
-    const int64_t at = position * c->set->slots + c->slot;
-    if (!c->set->positions[position].is_padding) {
-      diagonal[c->dofs[at] & GP_ENTRY_INDEX] += entry_at(c, at);
+static gp_status sum_diagonal(gp_context *context, columns *c, double *diagonal) {
+  GP_TRY(open_columns(context, GP_F64, c));
+  for (int slot = 0; slot < c->set->slots; slot++) {
+    GP_TRY(compute_column(context, c, slot));
+    const double *entries = gp_array_data(&c->products[slot]);
+    for (int64_t position = 0; position < c->set->count; position++) {
+      const int64_t at = position * c->set->slots + slot;
+      if (!c->set->positions[position].is_padding) {
+        diagonal[c->dofs[at] & GP_ENTRY_INDEX] += entries[at];
+      }
     }
+    gp_array_release(&c->products[slot]);
   }
+  return GP_OK;
 }
 
 gp_status gp_diagonal_by_columns(gp_context *context, gp_cell_set *set, const gp_form *form,
@@ -87,13 +88,15 @@ gp_status gp_diagonal_by_columns(gp_context *context, gp_cell_set *set, const gp
   double *sums;
   GP_TRY(GP_ALLOC(sums, set->space->dof_count));
   gp_operator_part part = {0};
+  columns c = {.part = &part};
   gp_status status = gp_operator_part_create(context, set, form, GP_F64, &part);
   if (status == GP_OK) {
-    status = for_each_column(context, &part, GP_F64, add_to_diagonal, sums);
+    status = sum_diagonal(context, &c, sums);
   }
   if (status == GP_OK) {
     status = gp_array_create_from(context, set->device, GP_F64, shape, sums, diagonal);
   }
+  close_columns(&c);
   gp_operator_part_release(&part);
   free(sums);
   return status;
@@ -101,67 +104,136 @@ gp_status gp_diagonal_by_columns(gp_context *context, gp_cell_set *set, const gp
 
 // The matrix
 
+// A part's cell matrices, and where in them each DoF occurs.
+typedef struct part_entries {
+  columns columns;
+  int64_t *starts; // Of each DoF's uses.
+  struct use {
+    int32_t position, slot;
+  } *uses;
+} part_entries;
+
 typedef struct assembly {
-  gp_csr *csr;
-  bool constrained;
+  const gp_operator *op;
+  const gp_space *space;
+  gp_assembly_options options;
+  part_entries *parts;
 } assembly;
 
+static gp_status find_uses(part_entries *p) {
+  const gp_cell_set *set = p->columns.set;
+  const unsigned *dofs = p->columns.dofs;
+  GP_TRY(GP_ALLOC(p->starts, set->space->dof_count + 2));
+  GP_TRY(GP_ALLOC(p->uses, set->dof_count));
+  // Counted two places on, so that filling leaves each DoF's start in its own place.
+  for (int64_t position = 0; position < set->count; position++) {
+    for (int slot = 0; slot < set->slots && !set->positions[position].is_padding; slot++) {
+      p->starts[(dofs[position * set->slots + slot] & GP_ENTRY_INDEX) + 2]++;
+    }
+  }
+  for (int64_t dof = 0; dof < set->space->dof_count; dof++) {
+    p->starts[dof + 2] += p->starts[dof + 1];
+  }
+  for (int32_t position = 0; position < set->count; position++) {
+    for (int slot = 0; slot < set->slots && !set->positions[position].is_padding; slot++) {
+      const unsigned dof = dofs[(int64_t)position * set->slots + slot] & GP_ENTRY_INDEX;
+      p->uses[p->starts[dof + 1]++] = (struct use){position, slot};
+    }
+  }
+  return GP_OK;
+}
+
 // The matrices are symmetric, so a column is added as a row, whose entries lie together.
-static void add_to_rows(const columns *c, void *data) {
+static inline __attribute__((always_inline)) void
+add_uses(const assembly *a, const part_entries *p, int side, int64_t dof, gp_row_sum *shared) {
+  gp_row_sum sum = *shared; // A copy, which stores can't change.
+  const unsigned skipped = a->options.constrained ? GP_ENTRY_DIRICHLET : 0;
+  const int slots = p->columns.set->slots;
+  const int64_t offset = dof % side * side;
+  const gp_dtype dtype = a->op->dtype;
+  const double factor = a->options.factor;
+  for (int64_t i = p->starts[dof]; i < p->starts[dof + 1]; i++) {
+    const int64_t start = (int64_t)p->uses[i].position * slots;
+    const unsigned *dofs = p->columns.dofs + start;
+    const void *entries = gp_array_data(&p->columns.products[p->uses[i].slot]);
+    for (int slot = 0; slot < slots; slot++) {
+      const unsigned column = dofs[slot] & GP_ENTRY_INDEX;
+      if (!(dofs[slot] & skipped)) {
+        gp_row_block(&sum, (int32_t)(column / side))[offset + column % side] +=
+            factor * entry_at(entries, dtype, start + slot);
+      }
+    }
+  }
+  shared->count = sum.count;
+}
+
+static void sum_row(const void *data, int64_t node, gp_row_sum *sum) {
   const assembly *a = data;
-  const unsigned skipped = a->constrained ? GP_ENTRY_DIRICHLET : 0;
-  for (int64_t position = 0; position < c->set->count; position++) {
-    const int64_t start = position * c->set->slots;
-    const unsigned row = c->dofs[start + c->slot];
-    if (c->set->positions[position].is_padding || (row & skipped)) {
+  const int side = a->space->components;
+  for (int k = 0; k < side; k++) {
+    if (a->options.constrained && a->space->fixed[node] >> k & 1) {
+      gp_row_block(sum, (int32_t)node)[k * side + k] = a->options.fixed_diagonal;
       continue;
     }
-    for (int64_t at = start; at < start + c->set->slots; at++) {
-      if (!(c->dofs[at] & skipped)) {
-        *gp_pattern_entry(a->csr, row & GP_ENTRY_INDEX, c->dofs[at] & GP_ENTRY_INDEX) +=
-            entry_at(c, at);
+    // Dividing by a constant is much faster.
+    for (const part_entries *p = a->parts; p < a->parts + a->op->part_count; p++) {
+      if (side == 1) {
+        add_uses(a, p, 1, node, sum);
+      } else if (side == 2) {
+        add_uses(a, p, 2, node * 2 + k, sum);
+      } else {
+        add_uses(a, p, 3, node * 3 + k, sum);
       }
     }
   }
 }
 
-static void drop_zeros(gp_csr *csr) {
-  int64_t kept = 0;
-  for (int64_t row = 0, at = 0; row < csr->rows; row++) {
-    for (; at < csr->row_starts[row + 1]; at++) {
-      if (csr->values[at] != 0) {
-        csr->column_indices[kept] = csr->column_indices[at];
-        csr->values[kept++] = csr->values[at];
-      }
+static gp_status fill(gp_context *context, const assembly *a, gp_blocks *matrix) {
+  for (int i = 0; i < a->op->part_count; i++) {
+    columns *c = &a->parts[i].columns;
+    c->part = &a->op->parts[i];
+    GP_TRY(open_columns(context, a->op->dtype, c));
+    for (int slot = 0; slot < c->set->slots; slot++) {
+      GP_TRY(compute_column(context, c, slot));
     }
-    csr->row_starts[row + 1] = kept;
+    GP_TRY(find_uses(&a->parts[i]));
   }
+  *matrix = (gp_blocks){.rows = a->space->node_count,
+                        .columns = a->space->node_count,
+                        .height = a->space->components,
+                        .width = a->space->components};
+  return gp_blocks_build(gp_assembly_threads(a->op), sum_row, a, matrix);
 }
 
-static gp_status fill(gp_context *context, const gp_operator *op, assembly *a) {
-  const gp_space *space = op->parts[0].set->space;
-  GP_TRY(gp_pattern_create(space, a->csr));
+int gp_assembly_threads(const gp_operator *op) {
+  return op->parts[0].set->device->info.multiprocessors > 1 ? gp_thread_count() : 1;
+}
+
+gp_status gp_operator_assemble_blocks(gp_context *context, const gp_operator *op,
+                                      gp_assembly_options options, gp_blocks *matrix) {
+  if (op->part_count == 0) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the operator has no parts");
+  }
+  assembly a = {.op = op, .space = op->parts[0].set->space, .options = options};
+  GP_TRY(GP_ALLOC(a.parts, op->part_count));
+  const gp_status status = fill(context, &a, matrix);
   for (int i = 0; i < op->part_count; i++) {
-    GP_TRY(for_each_column(context, &op->parts[i], op->dtype, add_to_rows, a));
+    close_columns(&a.parts[i].columns);
+    free(a.parts[i].starts);
+    free(a.parts[i].uses);
   }
-  for (int64_t dof = 0; a->constrained && dof < space->dof_count; dof++) {
-    if (space->fixed[dof / space->components] >> dof % space->components & 1) {
-      *gp_pattern_entry(a->csr, dof, dof) = 1;
-    }
-  }
-  drop_zeros(a->csr);
-  return GP_OK;
+  free(a.parts);
+  return status;
 }
 
 gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,
                                gp_csr *csr) {
-  if (op->part_count == 0) {
-    return gp_fail(GP_ERROR_ARGUMENT, "the operator has no parts");
+  const gp_assembly_options options = {.constrained = constrained, .factor = 1, .fixed_diagonal = 1};
+  gp_blocks blocks = {0};
+  gp_status status = gp_operator_assemble_blocks(context, op, options, &blocks);
+  if (status == GP_OK) {
+    status = gp_blocks_expand(&blocks, csr);
   }
-  const gp_status status = fill(context, op, &(assembly){csr, constrained});
-  if (status != GP_OK) {
-    gp_csr_release(csr);
-    *csr = (gp_csr){0};
-  }
+  gp_blocks_release(&blocks);
   return status;
 }

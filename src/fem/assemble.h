@@ -3,7 +3,19 @@
 #define GP_FEM_ASSEMBLE_H
 
 #include "fem/operator.h"
-#include "linalg/sparse.h"
+#include "solver/algebraic/blocks.h"
+
+typedef struct gp_assembly_options {
+  bool constrained;
+  double factor;
+  double fixed_diagonal; // The entry of a Dirichlet DoF.
+} gp_assembly_options;
+
+// With a block for each pair of nodes.
+gp_status gp_operator_assemble_blocks(gp_context *context, const gp_operator *op,
+                                      gp_assembly_options options, gp_blocks *matrix);
+// How many threads the host may use on an operator's behalf.
+int gp_assembly_threads(const gp_operator *op);
 
 // Leaves out entries that are exactly zero. `csr` starts as all zeros, and stays so on failure.
 gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,

@@ -3,11 +3,13 @@
 #include "fem/assemble.h"
 #include "fem/space/nodes.h"
 #include "runtime/alloc.h"
-#include "runtime/parallel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MAX_CORNERS = 8 };
+
+static const double stretch_limit = 3; // Of a cell's longest axis to its shortest.
 
 static gp_status place_nodes(const gp_space *space, gp_level *level) {
   const int dim = space->mesh->dim;
@@ -24,24 +26,7 @@ static gp_status place_nodes(const gp_space *space, gp_level *level) {
   return GP_OK;
 }
 
-typedef struct assembled {
-  const gp_space *space;
-  gp_csr csr;
-} assembled;
-
-static void assembled_row(const void *data, int64_t node, gp_row_sum *sum) {
-  const assembled *a = data;
-  const int side = a->space->components;
-  for (int k = 0; k < side; k++) {
-    const int64_t *starts = a->csr.row_starts + node * side + k;
-    for (int64_t i = starts[0]; i < starts[1] && !(a->space->fixed[node] >> k & 1); i++) {
-      const int32_t column = (int32_t)a->csr.column_indices[i];
-      gp_row_block(sum, column / side)[k * side + column % side] = a->csr.values[i];
-    }
-  }
-}
-
-gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, bool rotates,
+gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor, bool rotates,
                                  gp_mesh_level *top) {
   const gp_cell_set *set = op->part_count > 0 ? op->parts[0].set : NULL;
   if (set == NULL || set->space->order != 1 ||
@@ -50,18 +35,11 @@ gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, boo
   }
   const gp_space *space = top->space = gp_space_retain(set->space);
   gp_level *level = &top->level;
-  level->threads = set->device->info.multiprocessors > 1 ? gp_thread_count() : 1;
+  level->threads = gp_assembly_threads(op);
   level->components = space->components;
   level->rotations = rotates ? space->components * (space->components - 1) / 2 : 0;
-  level->matrix = (gp_blocks){.rows = space->node_count,
-                              .columns = space->node_count,
-                              .height = space->components,
-                              .width = space->components};
-  assembled a = {.space = space};
-  GP_TRY(gp_operator_assemble(context, op, true, &a.csr));
-  const gp_status status = gp_blocks_build(level->threads, assembled_row, &a, &level->matrix);
-  gp_csr_release(&a.csr);
-  GP_TRY(status);
+  const gp_assembly_options options = {.constrained = true, .factor = factor};
+  GP_TRY(gp_operator_assemble_blocks(context, op, options, &level->matrix));
   GP_TRY(place_nodes(space, level));
   return gp_level_finish(level);
 }
@@ -141,9 +119,38 @@ static gp_status coarsen(interpolation *p, gp_mesh_level *coarse) {
   return gp_level_project(&p->fine->level, level);
 }
 
+static bool is_stretched(const gp_mesh *mesh, int64_t cell) {
+  const int dim = mesh->dim;
+  const int32_t *nodes = mesh->cell_nodes + cell * gp_mesh_nodes_per_cell(mesh);
+  const double *origin = mesh->nodes + (int64_t)nodes[0] * dim;
+  double shortest = INFINITY;
+  double longest = 0;
+  for (int axis = 0; axis < dim; axis++) {
+    const int64_t end = nodes[gp_corner_node(dim, mesh->geometry_order, 1 << axis)];
+    double square = 0;
+    for (int k = 0; k < dim; k++) {
+      const double step = mesh->nodes[end * dim + k] - origin[k];
+      square += step * step;
+    }
+    shortest = fmin(shortest, square);
+    longest = fmax(longest, square);
+  }
+  return longest > stretch_limit * stretch_limit * shortest;
+}
+
+// Stretched cells must coarsen along their short axes only, as aggregates do.
+static bool suits_history(const gp_mesh *mesh) {
+  int64_t stretched = 0;
+  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
+    stretched += is_stretched(mesh, cell);
+  }
+  return 4 * stretched < mesh->cell_count;
+}
+
 gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse) {
   interpolation p = {.fine = fine};
-  const gp_status status = fine->space != NULL ? coarsen(&p, coarse) : GP_OK;
+  const bool is_worth_trying = fine->space != NULL && suits_history(fine->space->mesh);
+  const gp_status status = is_worth_trying ? coarsen(&p, coarse) : GP_OK;
   gp_coarsening_release(&p.coarsening);
   free(p.homes);
   return status;

@@ -215,11 +215,11 @@ static void prolongator_row(const void *data, int64_t node, gp_row_sum *sum) {
   const int side = matrix->height;
   const double *inverses = a->fine->inverse_diagonal + node * side;
   const int32_t own = a->groups[node];
+  double weights[GP_MAX_BLOCK_SIZE] = {0};
   for (int64_t i = matrix->starts[node]; i < matrix->starts[node + 1]; i++) {
     const int32_t other = matrix->indices[i];
     const bool follows_own = a->groups[other] == UNCLAIMED || !(a->links[i] & IS_NEAR);
     const int32_t group = follows_own && own != UNCLAIMED ? own : a->groups[other];
-    double weights[GP_MAX_BLOCK_SIZE];
     for (int row = 0; row < side; row++) {
       for (int k = row * side; k < row * side + side; k++) {
         weights[k] = -a->damping * inverses[row] * gp_block(matrix, i)[k];

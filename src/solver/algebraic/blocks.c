@@ -62,7 +62,6 @@ static gp_status reserve(share *s, int64_t capacity) {
 // Moves the summed row to the share's lists, and leaves the sum empty.
 static void keep_row(share *s) {
   gp_row_sum *sum = &s->sum;
-  sort_columns(sum->columns, sum->count);
   for (int64_t i = 0; i < sum->count; i++) {
     const int32_t column = sum->columns[i];
     double *from = sum->values + (int64_t)column * sum->block_size;
@@ -92,6 +91,9 @@ static gp_status sum_rows(const builder *b, int64_t begin, int64_t end, share *s
     const int64_t before = s->count;
     if (before + s->sum.count > s->capacity) {
       GP_TRY(reserve(s, 2 * (before + s->sum.count)));
+    }
+    if (!matrix->is_unsorted) {
+      sort_columns(s->sum.columns, s->sum.count);
     }
     keep_row(s);
     matrix->starts[row + 1] = s->count - before;
@@ -201,28 +203,38 @@ static inline __attribute__((always_inline)) void add_row(int height, int inner,
   shared->count = sum.count;
 }
 
-void gp_add_row_of_product(const gp_blocks *a, const gp_blocks *b, int64_t row, gp_row_sum *sum) {
+static void product_row(const void *data, int64_t row, gp_row_sum *sum) {
+  const gp_blocks *a = ((const gp_blocks *const *)data)[0];
+  const gp_blocks *b = ((const gp_blocks *const *)data)[1];
   if (a->height * a->width * b->width == 1) {
     add_row(1, 1, 1, a, b, row, sum);
   } else if (a->width == 3 && b->width == 3) {
     add_row(a->height, 3, 3, a, b, row, sum);
   } else if (a->width == 3 && b->width == 6) {
     add_row(a->height, 3, 6, a, b, row, sum);
+  } else if (a->width == 6 && b->width == 6) {
+    add_row(a->height, 6, 6, a, b, row, sum);
   } else {
     add_row(a->height, a->width, b->width, a, b, row, sum);
   }
 }
 
-static void product_row(const void *data, int64_t row, gp_row_sum *sum) {
-  const gp_blocks *const *factors = data;
-  gp_add_row_of_product(factors[0], factors[1], row, sum);
+static gp_status multiply(int threads, const gp_blocks *a, const gp_blocks *b, bool is_unsorted,
+                          gp_blocks *product) {
+  *product = (gp_blocks){.rows = a->rows, .columns = b->columns, .height = a->height, .width = b->width, .is_unsorted = is_unsorted};
+  return gp_blocks_build(threads, product_row, (const gp_blocks *[]){a, b}, product);
 }
 
-gp_status gp_blocks_multiply(int threads, const gp_blocks *a, const gp_blocks *b,
-                             gp_blocks *product) {
-  *product =
-      (gp_blocks){.rows = a->rows, .columns = b->columns, .height = a->height, .width = b->width};
-  return gp_blocks_build(threads, product_row, (const gp_blocks *[]){a, b}, product);
+// A restrictor has few rows, so starting from the left takes the least memory.
+gp_status gp_blocks_triple_product(int threads, const gp_blocks *r, const gp_blocks *a,
+                                   const gp_blocks *p, gp_blocks *product) {
+  gp_blocks left;
+  gp_status status = multiply(threads, r, a, true, &left);
+  if (status == GP_OK) {
+    status = multiply(threads, &left, p, false, product);
+  }
+  gp_blocks_release(&left);
+  return status;
 }
 
 gp_status gp_blocks_transpose(const gp_blocks *matrix, gp_blocks *transposed) {
@@ -285,13 +297,20 @@ static gp_status expand(const gp_blocks *matrix, gp_csr *csr) {
   return GP_OK;
 }
 
+gp_status gp_blocks_expand(const gp_blocks *matrix, gp_csr *csr) {
+  *csr = (gp_csr){.rows = matrix->rows * matrix->height, .columns = matrix->columns * matrix->width};
+  const gp_status status = expand(matrix, csr);
+  if (status != GP_OK) {
+    gp_csr_release(csr);
+  }
+  return status;
+}
+
 gp_status gp_blocks_upload(gp_context *context, gp_device *device, gp_dtype dtype,
                            const gp_blocks *matrix, gp_sparse *sparse) {
-  gp_csr csr = {.rows = matrix->rows * matrix->height, .columns = matrix->columns * matrix->width};
-  gp_status status = expand(matrix, &csr);
-  if (status == GP_OK) {
-    status = gp_sparse_create(context, device, dtype, &csr, sparse);
-  }
+  gp_csr csr;
+  GP_TRY(gp_blocks_expand(matrix, &csr));
+  const gp_status status = gp_sparse_create(context, device, dtype, &csr, sparse);
   gp_csr_release(&csr);
   return status;
 }

@@ -11,7 +11,8 @@ typedef struct gp_blocks {
   int64_t rows, columns; // Of blocks.
   int height, width;     // Of a block, which is row-major.
   int64_t *starts;
-  int32_t *indices; // Ascending within a row.
+  bool is_unsorted; // Otherwise indices ascend within a row.
+  int32_t *indices;
   double *values;
 } gp_blocks;
 
@@ -48,15 +49,15 @@ int64_t gp_blocks_bytes(const gp_blocks *matrix);
 // sum += a b, where a is height x inner and b is inner x width.
 void gp_add_block_product(int height, int inner, int width, const double *a, const double *b,
                           double *sum);
-// Adds a row of a b.
-void gp_add_row_of_product(const gp_blocks *a, const gp_blocks *b, int64_t row, gp_row_sum *sum);
-gp_status gp_blocks_multiply(int threads, const gp_blocks *a, const gp_blocks *b,
-                             gp_blocks *product);
+// r a p, as a new matrix.
+gp_status gp_blocks_triple_product(int threads, const gp_blocks *r, const gp_blocks *a,
+                                   const gp_blocks *p, gp_blocks *product);
 gp_status gp_blocks_transpose(const gp_blocks *matrix, gp_blocks *transposed);
 // NULL if there is none.
 const double *gp_diagonal_block(const gp_blocks *matrix, int64_t row);
 
-// Copies the entries that aren't zero to a device.
+// These two leave out the entries that are zero.
+gp_status gp_blocks_expand(const gp_blocks *matrix, gp_csr *csr);
 gp_status gp_blocks_upload(gp_context *context, gp_device *device, gp_dtype dtype,
                            const gp_blocks *matrix, gp_sparse *sparse);
 

@@ -75,14 +75,7 @@ gp_status gp_level_project(const gp_level *fine, gp_level *coarse) {
   coarse->components = fine->components;
   coarse->rotations = fine->rotations;
   GP_TRY(gp_blocks_transpose(&coarse->prolongator, &coarse->restrictor));
-  // R A has few rows, so this order takes the least memory and sorting.
-  gp_blocks left = {0};
-  gp_status status = gp_blocks_multiply(fine->threads, &coarse->restrictor, &fine->matrix, &left);
-  if (status == GP_OK) {
-    status = gp_blocks_multiply(fine->threads, &left, &coarse->prolongator, &coarse->matrix);
-  }
-  gp_blocks_release(&left);
-  GP_TRY(status);
+  GP_TRY(gp_blocks_triple_product(fine->threads, &coarse->restrictor, &fine->matrix, &coarse->prolongator, &coarse->matrix));
   GP_TRY(restrict_magnitudes(fine, coarse));
   return invert_diagonal(coarse);
 }

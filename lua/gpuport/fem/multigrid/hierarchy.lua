@@ -167,14 +167,15 @@ end
 ---@return integer unknowns
 function Hierarchy:assemble(layout, list)
   local state = self.state
-  local operator <close> = Operator._derive(state, {
-    layout = layout,
-    terms = terms.scaled(list, self.scale),
-    dtype = "f64",
-    device = state.device.backend == "cpu" and state.device or gp.device "omp,cpu",
-    is_atomic = false,
-  })
-  return core.multigrid_assemble(Operator._kernel(operator:_state()), terms.has(state, "mu"))
+  local host = state.device.backend == "cpu" and state.device or gp.device "omp,cpu"
+  local changes = { layout = layout, terms = list, dtype = "f64", device = host, is_atomic = false }
+  local is_same = true
+  for name, value in pairs(changes) do
+    is_same = is_same and state[name] == value
+  end
+  local copy <close> = not is_same and Operator._derive(state, changes)
+  local kernel = Operator._kernel(copy and copy:_state() or state)
+  return core.multigrid_assemble(kernel, self.scale, terms.has(state, "mu"))
 end
 
 ---@param layout gpuport._Layout Of order 1.
