@@ -145,7 +145,7 @@ static void TYPED(compare)(int op, INTERVALS *result, const INTERVALS *a, const 
                        : op == GP_OP_EQ ? are_apart
                                         : are_equal;
     result->low[lane] = always;
-    result->high[lane] = !never;
+    result->high[lane] = never ? (REAL)0 : (REAL)1;
   }
 }
 

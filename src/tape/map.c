@@ -4,6 +4,8 @@
 #include "array/view.h"
 #include "tape/map_launch.h"
 
+#include <assert.h>
+
 // From this much traffic the outputs won't stay in the cache, and reading their old lines is waste.
 enum { STREAMING_BYTES = 48 << 20 };
 
@@ -159,6 +161,7 @@ static gp_status map_apart(gp_context *context, const gp_call *call,
 static gp_status map_through_temporaries(gp_context *context, const gp_call *call,
                                          const gp_array *const *outputs) {
   const int count = call->tape->program.output_count;
+  assert(count > 0);
   gp_array temporaries[GP_MAX_MAP_ARRAYS] = {0};
   const gp_array *places[GP_MAX_MAP_ARRAYS] = {temporaries};
   gp_status status = GP_OK;

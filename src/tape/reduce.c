@@ -136,8 +136,9 @@ gp_status gp_reduce(gp_context *context, const gp_call *call, gp_reduction reduc
   gp_shape shape;
   GP_TRY(gp_broadcast_all(call->inputs, count, &device, &shape));
   gp_array views[GP_MAX_MAP_ARRAYS];
+  GP_TRY(gp_view_broadcast(call->inputs[0], &shape, &views[0]));
   int largest = 0;
-  for (int k = 0; k < count; k++) {
+  for (int k = 1; k < count; k++) {
     GP_TRY(gp_view_broadcast(call->inputs[k], &shape, &views[k]));
     largest = call->inputs[k]->size > call->inputs[largest]->size ? k : largest;
   }

@@ -28,6 +28,12 @@ gp_status gp_evaluate(int op, int dtype, int from, const gp_scalar operands[3], 
   return gp_fail(GP_ERROR_ARGUMENT, "%s can't hold %" PRId64, gp_dtype_name(dtype), a.integer);
 }
 
+static bool are_equal(const gp_value *value, const uint64_t words[3]) {
+  uint64_t own[3];
+  memcpy(own, value, sizeof own);
+  return memcmp(own, words, sizeof own) == 0;
+}
+
 // The place in the table that holds the value, or would.
 static int32_t *place_of(const gp_values *values, const gp_value *value) {
   uint64_t words[3], hash = 0;
@@ -38,8 +44,7 @@ static int32_t *place_of(const gp_values *values, const gp_value *value) {
   }
   const size_t mask = 2 * (size_t)values->capacity - 1;
   size_t place = (hash * 0x9e3779b97f4a7c15U >> 32) & mask;
-  while (values->table[place] != 0 &&
-         memcmp(&values->items[values->table[place] - 1], words, sizeof words) != 0) {
+  while (values->table[place] != 0 && !are_equal(&values->items[values->table[place] - 1], words)) {
     place = (place + 1) & mask;
   }
   return &values->table[place];
@@ -110,6 +115,10 @@ static int32_t fold(gp_values *values, const gp_value *value) {
   values->status = gp_evaluate(value->op, value->dtype, value->from, operands, &result);
   return intern(values, constant(value->dtype, result));
 }
+
+// A rule's result is simplified in turn. Its operands are simple already, so that ends within a few
+// calls, however deep the formula is.
+// NOLINTBEGIN(misc-no-recursion)
 
 static int32_t add_like(gp_values *values, const gp_value *like, gp_op op, int32_t a, int32_t b) {
   return gp_values_add(
@@ -231,6 +240,8 @@ int32_t gp_values_add(gp_values *values, gp_value value) {
   const int32_t simpler = simplify(values, &value);
   return simpler != GP_NO_VALUE ? simpler : intern(values, value);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 void gp_values_release(gp_values *values) {
   free(values->items);

@@ -30,7 +30,10 @@ end
 local function recorder_of(operand)
   local meta = getmetatable(operand)
   local record = type(meta) == "table" and rawget(meta, "_record")
-  return record or check.expected(operand, "each operand", "an array or a number")
+  if not record then
+    check.expected(operand, "each operand", "an array or a number")
+  end
+  return record --[[@as function]]
 end
 
 ---@param op string

@@ -30,7 +30,8 @@ meta.__le = meta.__lt
 function Array:astype(dtype)
   storage.check_self(self)
   core.cast_number(0, dtype) -- Checks the dtype.
-  local converted, result = pcall(built_in.operation("cast", 1, dtype), self)
+  local cast = built_in.operation("cast", 1, dtype) --[[@as function]]
+  local converted, result = pcall(cast, self)
   if converted then
     return result
   end
