@@ -2,6 +2,7 @@
 #include "array/image.h"
 #include "array/npy.h"
 #include "bindings/array.h"
+#include "bindings/closed.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ static int64_t check_count(lua_State *L, int index, const char *what, int limit)
 
 // load_npy(path, device)
 static int load_npy(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   gp_device *device = gp_lua_check_device(L, 2);
   gp_array *array = gp_lua_new_array(L);
   GP_LUA_CALL(L, gp_npy_load(gp_lua_context(L), path, device, array));
@@ -28,7 +29,7 @@ static int load_npy(lua_State *L) {
 // save_npy(array, path)
 static int save_npy(lua_State *L) {
   const gp_array *array = gp_lua_array_self(L);
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   GP_LUA_CALL(L, gp_npy_save(gp_lua_context(L), array, path));
   return 0;
 }
@@ -36,7 +37,7 @@ static int save_npy(lua_State *L) {
 // save_png(array, path, low, high, palette, zoom)
 static int save_png(lua_State *L) {
   const gp_array *array = gp_lua_array_self(L);
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   luaL_argcheck(L, lua_type(L, 5) == LUA_TSTRING && lua_rawlen(L, 5) == GP_PALETTE_BYTES, 5,
                 "not a palette");
   const gp_image_style style = {gp_lua_check_number(L, 3, "min"), gp_lua_check_number(L, 4, "max"),

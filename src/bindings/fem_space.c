@@ -1,4 +1,5 @@
 // The C half of a finite element space.
+#include "bindings/closed.h"
 #include "bindings/fem.h"
 
 #include "bindings/mesh.h"
@@ -167,7 +168,7 @@ static int probe(lua_State *L) {
 // fem_save(space, path, high_order, name, values, name, values, ...)
 static int save(lua_State *L) {
   const gp_space *space = gp_lua_check_space(L, 1);
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   const bool high_order = lua_toboolean(L, 3);
   const int count = (lua_gettop(L) - 3) / 2;
   if (count > GP_MAX_VTU_FIELDS) {

@@ -1,5 +1,6 @@
 // Meshes.
 #include "bindings/mesh.h"
+#include "bindings/closed.h"
 
 #include "bindings/open.h"
 #include "fem/mesh/cell_map.h"
@@ -93,7 +94,7 @@ static int voxels(lua_State *L) {
 }
 
 static int load(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   gp_mesh **mesh = gp_lua_new_mesh(L);
   GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, gp_mesh_load(path, mesh)));
   return 1;

@@ -36,6 +36,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   push_state(L);
 
   gp_lua_open_errors(L);
+  gp_lua_open_facilities(L);
   gp_lua_open_classes(L);
   gp_lua_open_devices(L);
   gp_lua_open_settings(L);

@@ -5,6 +5,7 @@
 #include <lua.h>
 
 void gp_lua_open_errors(lua_State *L);
+void gp_lua_open_facilities(lua_State *L);
 void gp_lua_open_classes(lua_State *L);
 void gp_lua_open_devices(lua_State *L);
 void gp_lua_open_settings(lua_State *L);

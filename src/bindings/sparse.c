@@ -2,6 +2,7 @@
 #include "bindings/sparse.h"
 
 #include "bindings/array.h"
+#include "bindings/closed.h"
 #include "bindings/open.h"
 #include "linalg/host_values.h"
 
@@ -157,7 +158,7 @@ static gp_status save_matrix(gp_context *context, const gp_sparse *matrix, const
 
 static int save(lua_State *L) {
   const gp_sparse *matrix = check_self(L);
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   GP_LUA_CALL(L, save_matrix(gp_lua_context(L), matrix, path));
   return 0;
 }

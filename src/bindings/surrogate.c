@@ -1,6 +1,7 @@
 // Sparse grids. lua/gpuport/surrogate turns options into these functions' arguments.
 #include "array/view.h"
 #include "bindings/array.h"
+#include "bindings/closed.h"
 #include "bindings/open.h"
 #include "linalg/host_values.h"
 #include "runtime/alloc.h"
@@ -126,7 +127,7 @@ static int select_points(lua_State *L) {
 
 // grid_load(device, extrapolates, path)
 static int load(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 3, "the path");
+  const char *path = gp_lua_check_path(L, 3);
   grid_object *object = push_object(L);
   GP_LUA_CALL(L, gp_surrogate_load(path, &object->grid));
   account(L, -1, object);
@@ -136,7 +137,7 @@ static int load(lua_State *L) {
 // grid_save(grid, path, is_binary)
 static int save(lua_State *L) {
   const gp_surrogate *grid = check_grid(L);
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   GP_LUA_CALL(L, gp_surrogate_save(grid, path, lua_toboolean(L, 3)));
   return 0;
 }

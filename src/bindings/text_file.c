@@ -1,5 +1,6 @@
 // Writes the text files that the Lua layer composes.
 #include "bindings/binding.h"
+#include "bindings/closed.h"
 #include "bindings/open.h"
 #include "runtime/output_file.h"
 
@@ -10,7 +11,7 @@ static gp_status write_text(FILE *file, void *text) {
 
 // write_file(path, text)
 static int write_file(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   const char *text = gp_lua_check_string(L, 2, "the text");
   GP_LUA_CALL(L, gp_write_file(path, write_text, (void *)text));
   return 0;

@@ -2,6 +2,7 @@
 #include "array/vti.h"
 
 #include "bindings/binding.h"
+#include "bindings/closed.h"
 #include "bindings/open.h"
 #include "runtime/ordering.h"
 
@@ -35,7 +36,7 @@ static gp_vtk_array check_field(lua_State *L, int index) {
 
 // save_vti(path, on_cells, geometry, name, array, name, array, ...)
 static int save_vti(lua_State *L) {
-  const char *path = gp_lua_check_string(L, PATH, "the path");
+  const char *path = gp_lua_check_path(L, PATH);
   gp_vti_image image = {.on_cells = lua_toboolean(L, ON_CELLS)};
   read_geometry(L, &image);
   image.array_count = (lua_gettop(L) - GEOMETRY) / 2;
