@@ -110,7 +110,7 @@ typedef struct part_entries {
   int64_t *starts; // Of each DoF's uses.
   struct use {
     int32_t position, slot;
-  } *uses;
+  } * uses;
 } part_entries;
 
 typedef struct assembly {
@@ -228,7 +228,8 @@ gp_status gp_operator_assemble_blocks(gp_context *context, const gp_operator *op
 
 gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,
                                gp_csr *csr) {
-  const gp_assembly_options options = {.constrained = constrained, .factor = 1, .fixed_diagonal = 1};
+  const gp_assembly_options options = {
+      .constrained = constrained, .factor = 1, .fixed_diagonal = 1};
   gp_blocks blocks = {0};
   gp_status status = gp_operator_assemble_blocks(context, op, options, &blocks);
   if (status == GP_OK) {

@@ -51,7 +51,7 @@ function Level.new(operator, inverse, degree, keep)
   if least < -1e-3 * largest then
     check.fail "the operator is indefinite: u . A u is negative for some field u"
   end
-  local range = tonumber(os.getenv "MG_RANGE" or 1.5) * degree ^ 2 + 2
+  local range = 1.2 * degree ^ 2 + 2 -- The rest of the spectrum is left to the coarser levels.
   local level = { operator = operator, inverse = inverse, largest = largest }
   level.steps = chebyshev_steps(degree, margin * largest / range, margin * largest)
   for _, name in ipairs { "b", "x", "old", "product" } do

@@ -26,8 +26,8 @@ static gp_status place_nodes(const gp_space *space, gp_level *level) {
   return GP_OK;
 }
 
-gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor, bool rotates,
-                                 gp_mesh_level *top) {
+gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor,
+                                 bool rotates, gp_mesh_level *top) {
   const gp_cell_set *set = op->part_count > 0 ? op->parts[0].set : NULL;
   if (set == NULL || set->space->order != 1 ||
       (rotates && set->space->components != set->space->mesh->dim)) {

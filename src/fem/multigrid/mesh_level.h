@@ -12,8 +12,8 @@ typedef struct gp_mesh_level {
 } gp_mesh_level;
 
 // From a multiple of an operator of order 1. Its Dirichlet rows and columns become zero.
-gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor, bool rotates,
-                                 gp_mesh_level *top);
+gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor,
+                                 bool rotates, gp_mesh_level *top);
 // Undoes a refinement. Leaves `coarse` empty if there is none, or aggregation would do better.
 gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse);
 void gp_mesh_level_release(gp_mesh_level *level);

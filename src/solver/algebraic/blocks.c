@@ -221,7 +221,11 @@ static void product_row(const void *data, int64_t row, gp_row_sum *sum) {
 
 static gp_status multiply(int threads, const gp_blocks *a, const gp_blocks *b, bool is_unsorted,
                           gp_blocks *product) {
-  *product = (gp_blocks){.rows = a->rows, .columns = b->columns, .height = a->height, .width = b->width, .is_unsorted = is_unsorted};
+  *product = (gp_blocks){.rows = a->rows,
+                         .columns = b->columns,
+                         .height = a->height,
+                         .width = b->width,
+                         .is_unsorted = is_unsorted};
   return gp_blocks_build(threads, product_row, (const gp_blocks *[]){a, b}, product);
 }
 
@@ -298,7 +302,8 @@ static gp_status expand(const gp_blocks *matrix, gp_csr *csr) {
 }
 
 gp_status gp_blocks_expand(const gp_blocks *matrix, gp_csr *csr) {
-  *csr = (gp_csr){.rows = matrix->rows * matrix->height, .columns = matrix->columns * matrix->width};
+  *csr =
+      (gp_csr){.rows = matrix->rows * matrix->height, .columns = matrix->columns * matrix->width};
   const gp_status status = expand(matrix, csr);
   if (status != GP_OK) {
     gp_csr_release(csr);

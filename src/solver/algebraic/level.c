@@ -75,7 +75,8 @@ gp_status gp_level_project(const gp_level *fine, gp_level *coarse) {
   coarse->components = fine->components;
   coarse->rotations = fine->rotations;
   GP_TRY(gp_blocks_transpose(&coarse->prolongator, &coarse->restrictor));
-  GP_TRY(gp_blocks_triple_product(fine->threads, &coarse->restrictor, &fine->matrix, &coarse->prolongator, &coarse->matrix));
+  GP_TRY(gp_blocks_triple_product(fine->threads, &coarse->restrictor, &fine->matrix,
+                                  &coarse->prolongator, &coarse->matrix));
   GP_TRY(restrict_magnitudes(fine, coarse));
   return invert_diagonal(coarse);
 }

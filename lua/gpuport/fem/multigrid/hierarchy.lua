@@ -12,12 +12,8 @@ local terms = require "gpuport.fem.multigrid.terms"
 local direct_limit = 400 -- Unknowns.
 local single_precision_spread = 1e8 -- Of the diagonal.
 -- Beyond this contrast of the coefficient, only aggregation is sure to follow its jumps.
-local history_contrast = tonumber(os.getenv "MG_HISTORY" or 100)
-local degrees = {
-  top = tonumber(os.getenv "MG_TOP" or 3),
-  lower = tonumber(os.getenv "MG_LOWER" or 3),
-  assembled = tonumber(os.getenv "MG_ASM" or 4),
-}
+local history_contrast = 100
+local degrees = { top = 4, lower = 3, assembled = 4 } -- Of the smoothers.
 
 ---@class (private) gpuport._Hierarchy
 ---@field state gpuport._OperatorState
