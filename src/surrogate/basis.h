@@ -34,27 +34,55 @@ typedef struct gp_basis_rows {
   int count;
 } gp_basis_rows;
 
-GP_ELEMENTAL void gp_polynomial_rows(const gp_recurrence *steps, const double *t, int width,
-                                     gp_basis_rows rows) {
-  double earlier[GP_BASIS_MAX_WIDTH], value[GP_BASIS_MAX_WIDTH];
-  double earlier_slope[GP_BASIS_MAX_WIDTH], slope[GP_BASIS_MAX_WIDTH];
+// Unrolling a loop over points keeps its arrays in a CPU's vector registers.
+#ifdef GP_TUNED
+#define GP_EACH_POINT _Pragma("GCC unroll 24")
+#else
+#define GP_EACH_POINT
+#endif
+
+// The slopes, from the values that are already there.
+GP_ELEMENTAL void gp_polynomial_slopes(const gp_recurrence *steps, const double *t, int width,
+                                       gp_basis_rows rows) {
+  double earlier[GP_BASIS_MAX_WIDTH], slope[GP_BASIS_MAX_WIDTH], value[GP_BASIS_MAX_WIDTH];
   for (int i = 0; i < width; i++) {
+    earlier[i] = slope[i] = 0;
     value[i] = 1;
-    earlier[i] = earlier_slope[i] = slope[i] = 0;
   }
   for (int k = 0; k < rows.count; k++) {
     const gp_recurrence step = steps[k];
-    for (int i = 0; i < width && rows.slopes; i++) {
+    for (int i = 0; i < width; i++) {
       const double next =
-          step.scale * (rows.rate * value[i] + t[i] * slope[i]) - step.back * earlier_slope[i];
-      earlier_slope[i] = slope[i];
-      rows.slopes[k * rows.stride + i] = slope[i] = next;
+          step.scale * (rows.rate * value[i] + t[i] * slope[i]) - step.back * earlier[i];
+      earlier[i] = slope[i];
+      slope[i] = next;
+      value[i] = rows.values[k * rows.stride + i];
     }
+    for (int i = 0; i < width; i++) {
+      rows.slopes[k * rows.stride + i] = slope[i];
+    }
+  }
+}
+
+GP_ELEMENTAL void gp_polynomial_rows(const gp_recurrence *steps, const double *t, int width,
+                                     gp_basis_rows rows) {
+  double earlier[GP_BASIS_MAX_WIDTH], value[GP_BASIS_MAX_WIDTH];
+  GP_EACH_POINT
+  for (int i = 0; i < width; i++) {
+    earlier[i] = 0;
+    value[i] = 1;
+  }
+  for (int k = 0; k < rows.count; k++) {
+    const gp_recurrence step = steps[k];
+    GP_EACH_POINT
     for (int i = 0; i < width; i++) {
       const double next = step.scale * t[i] * value[i] - step.back * earlier[i];
       earlier[i] = value[i];
       rows.values[k * rows.stride + i] = value[i] = next;
     }
+  }
+  if (rows.slopes) {
+    gp_polynomial_slopes(steps, t, width, rows);
   }
 }
 

@@ -30,33 +30,50 @@ GP_SPECIALIZED row times(row a, const row *b) {
   return a;
 }
 
-// Adds `count` branches of a single output. They share each load of a leaf.
+// Adds TILE branches of a single output. They share each load of a leaf.
 GP_SPECIALIZED void add_branches(const row *cache, const double *coefficients, const int *leaves,
-                                 int64_t leaf_count, const int *factors, int64_t depth, int count,
-                                 row *total) {
+                                 int64_t leaf_count, const int *factors, int64_t depth, row *total) {
   row sums[TILE];
   GP_UNROLLED
-  for (int b = 0; b < count; b++) {
+  for (int b = 0; b < TILE; b++) {
     sums[b] = (row){0};
   }
   for (int64_t leaf = 0; leaf < leaf_count; leaf++) {
     const row values = cache[leaves[leaf]];
     GP_UNROLLED
-    for (int b = 0; b < count; b++) {
+    for (int b = 0; b < TILE; b++) {
       add_multiple(&sums[b], coefficients[b * leaf_count + leaf], &values);
     }
   }
   for (int64_t k = 0; k < depth; k++) {
     GP_UNROLLED
-    for (int b = 0; b < count; b++) {
+    for (int b = 0; b < TILE; b++) {
       sums[b] = times(sums[b], &cache[factors[b * depth + k]]);
     }
   }
   GP_UNROLLED
   for (int v = 0; v < VECTORS; v++) {
-    total->of[v] += count == 1 ? sums[0].of[v]
-                               : (sums[0].of[v] + sums[1].of[v]) + (sums[2].of[v] + sums[3].of[v]);
+    total->of[v] += (sums[0].of[v] + sums[1].of[v]) + (sums[2].of[v] + sums[3].of[v]);
   }
+}
+
+// Adds a lone branch, whose leaves take turns between two sums to hide an add's latency.
+GP_SPECIALIZED void add_branch(const row *cache, const double *coefficients, const int *leaves,
+                               int64_t leaf_count, const int *factors, int64_t depth, row *total) {
+  row even = {0}, odd = {0};
+  int64_t leaf = 0;
+  for (; leaf + 2 <= leaf_count; leaf += 2) {
+    add_multiple(&even, coefficients[leaf], &cache[leaves[leaf]]);
+    add_multiple(&odd, coefficients[leaf + 1], &cache[leaves[leaf + 1]]);
+  }
+  if (leaf < leaf_count) {
+    add_multiple(&even, coefficients[leaf], &cache[leaves[leaf]]);
+  }
+  add_multiple(&even, 1, &odd);
+  for (int64_t k = 0; k < depth; k++) {
+    even = times(even, &cache[factors[k]]);
+  }
+  add_multiple(total, 1, &even);
 }
 
 static void sum_single(const gp_plan_view *plan, int sum, int64_t output, const row *cache,
@@ -70,11 +87,10 @@ static void sum_single(const gp_plan_view *plan, int sum, int64_t output, const 
     int64_t b = 0;
     for (; b + TILE <= group.branches; b += TILE) {
       add_branches(cache, coefficients + b * group.leaves, leaves, group.leaves,
-                   factors + b * group.depth, group.depth, TILE, total);
+                   factors + b * group.depth, group.depth, total);
     }
     for (; b < group.branches; b++) {
-      add_branches(cache, coefficients + b * group.leaves, leaves, group.leaves,
-                   factors + b * group.depth, group.depth, 1, total);
+      add_branch(cache, coefficients + b * group.leaves, leaves, group.leaves, factors + b * group.depth, group.depth, total);
     }
   }
 }

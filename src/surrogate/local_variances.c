@@ -1,0 +1,188 @@
+#include "surrogate/local_rule.h"
+#include "surrogate/scratch.h"
+#include "surrogate/variances.h"
+
+#include <stdlib.h>
+
+// Local functions aren't orthogonal. Writing each as its mean plus the rest separates the parts,
+// and two rests have the product mean(f g) - mean(f) mean(g). Only overlapping functions give the
+// first term. The second is gathered on an extra index, MEANS, whose product with itself is -1.
+enum { MEANS = -1 };
+
+typedef struct overlaps {
+  const gp_rule *rule;
+  gp_table terms;
+  const gp_variances *sums;
+} overlaps;
+
+static gp_status add_mean_terms(gp_index_set *terms, gp_index_set *added) {
+  for (int dim = 0; dim < terms->dims; dim++) {
+    added->count = 0;
+    for (int64_t i = 0; i < terms->count; i++) {
+      if (gp_index_at(terms, i)[dim] > 0) {
+        int32_t index[GP_SURROGATE_MAX_DIMS];
+        gp_index_get(terms, i, index);
+        for (index[dim] = MEANS; index[dim] <= 0; index[dim]++) {
+          GP_TRY(gp_index_set_append(added, index));
+        }
+      }
+    }
+    gp_index_set_sort(added);
+    GP_TRY(gp_index_set_merge(terms, added));
+  }
+  return GP_OK;
+}
+
+static void separate_means(const gp_rule *rule, const gp_table *surpluses, const gp_table *terms) {
+  const gp_index_set *set = terms->set;
+  for (int64_t i = 0; i < surpluses->set->count; i++) {
+    gp_row_add(gp_table_row(terms, gp_index_set_find(set, gp_index_at(surpluses->set, i))), 1,
+               gp_table_row(surpluses, i), terms->width);
+  }
+  for (int dim = 0; dim < set->dims; dim++) {
+    for (int64_t i = 0; i < set->count; i++) {
+      const int32_t entry = gp_index_at(set, i)[dim];
+      for (int32_t target = MEANS; target <= 0 && entry > 0; target++) {
+        gp_table_add(terms, gp_index_set_find_changed(set, i, dim, target),
+                     gp_local_mean(rule, entry), i);
+      }
+    }
+  }
+}
+
+// Terms that agree in the dimensions before the present one.
+typedef struct part {
+  const gp_table *table;
+  gp_index_range range;
+} part;
+
+static part narrow(part whole, int dim, int32_t entry) {
+  return (part){whole.table, gp_index_set_narrow(whole.table->set, whole.range, dim, entry)};
+}
+
+static bool is_empty(part terms) {
+  return terms.range.begin == terms.range.end;
+}
+
+// Removes the terms that share the first one's entry from `rest`, and gives them.
+static part take_first(part *rest, int dim, int32_t *entry) {
+  *entry = gp_index_at(rest->table->set, rest->range.begin)[dim];
+  const part first = narrow(*rest, dim, *entry);
+  rest->range.begin = first.range.end;
+  return first;
+}
+
+// Pairs the functions of `fine` along one dimension with their ancestors in `coarse`.
+typedef struct pairing {
+  part fine, coarse;
+  int dim;
+  double own, others; // The weights of a pair of the same function, and of the rest.
+} pairing;
+
+// Moves each fine term onto its ancestors, weighted by their mean product. Those that land together
+// then share one product with the coarse terms. It lists the indices until `moved` has its data.
+static gp_status move_to_ancestors(const gp_rule *rule, const pairing *pairs, gp_index_set *indices,
+                                   const gp_table *moved) {
+  int32_t index[GP_SURROGATE_MAX_DIMS];
+  for (part rest = pairs->fine; !is_empty(rest);) {
+    int32_t entry;
+    const part terms = take_first(&rest, pairs->dim, &entry);
+    const gp_ancestors ancestors = gp_local_ancestors(rule, entry);
+    for (int k = 1; k < ancestors.count; k++) {
+      const int32_t ancestor = ancestors.indices[k];
+      double weight = ancestor == entry ? pairs->own : pairs->others;
+      if (weight == 0 || is_empty(narrow(pairs->coarse, pairs->dim, ancestor))) {
+        continue;
+      }
+      weight *= moved->data != NULL ? gp_local_mean_product(rule, entry, ancestor) : 1;
+      for (int64_t i = terms.range.begin; i < terms.range.end; i++) {
+        gp_index_get(terms.table->set, i, index);
+        index[pairs->dim] = ancestor;
+        if (moved->data == NULL) {
+          GP_TRY(gp_index_set_append(indices, index));
+        } else {
+          gp_row_add(gp_table_row(moved, gp_index_set_find(indices, index)), weight,
+                     gp_table_row(terms.table, i), moved->width);
+        }
+      }
+    }
+  }
+  return GP_OK;
+}
+
+static gp_status add_products(const overlaps *work, part a, part b, int dim, double factor);
+
+// NOLINTNEXTLINE(misc-no-recursion): once for each dimension.
+static gp_status add_moved(const overlaps *work, const pairing *pairs, gp_index_set *indices,
+                           gp_table *moved) {
+  GP_TRY(move_to_ancestors(work->rule, pairs, indices, moved));
+  gp_index_set_sort(indices);
+  GP_TRY(GP_ALLOC(moved->data, indices->count * moved->width));
+  GP_TRY(move_to_ancestors(work->rule, pairs, indices, moved));
+  for (part rest = {moved, {0, indices->count}}; !is_empty(rest);) {
+    int32_t entry;
+    const part terms = take_first(&rest, pairs->dim, &entry);
+    GP_TRY(add_products(work, terms, narrow(pairs->coarse, pairs->dim, entry), pairs->dim + 1, 1));
+  }
+  return GP_OK;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static gp_status add_pairs(const overlaps *work, const pairing *pairs) {
+  gp_index_set indices = {.dims = work->sums->dims};
+  gp_table moved = {&indices, work->sums->outputs, NULL};
+  const gp_status status = add_moved(work, pairs, &indices, &moved);
+  gp_index_set_release(&indices);
+  free(moved.data);
+  return status;
+}
+
+// Adds the products of the terms of two parts, whose earlier dimensions give `factor`.
+// NOLINTNEXTLINE(misc-no-recursion)
+static gp_status add_products(const overlaps *work, part a, part b, int dim, double factor) {
+  if (is_empty(a) || is_empty(b)) {
+    return GP_OK;
+  }
+  if (dim == work->sums->dims) {
+    gp_add_variance(work->sums, gp_index_at(a.table->set, a.range.begin), factor,
+                 gp_table_row(a.table, a.range.begin), gp_table_row(b.table, b.range.begin));
+    return GP_OK;
+  }
+  for (int32_t entry = MEANS; entry <= 0; entry++) {
+    const part a_terms = narrow(a, dim, entry);
+    const part b_terms = narrow(b, dim, entry);
+    GP_TRY(add_products(work, a_terms, b_terms, dim + 1, entry == MEANS ? -factor : factor));
+    a.range.begin = a_terms.range.end;
+    b.range.begin = b_terms.range.end;
+  }
+  if (is_empty(a) || is_empty(b)) {
+    return GP_OK;
+  }
+  if (a.table == b.table && a.range.begin == b.range.begin) {
+    return add_pairs(work, &(pairing){a, b, dim, factor, 2 * factor});
+  }
+  GP_TRY(add_pairs(work, &(pairing){a, b, dim, factor, factor}));
+  return add_pairs(work, &(pairing){b, a, dim, 0, factor});
+}
+
+static gp_status add_overlaps(gp_scratch *scratch, const gp_rule *rule, const gp_table *surpluses, gp_index_set *terms,
+                              gp_index_set *spare, const gp_variances *sums) {
+  overlaps work = {rule, {terms, surpluses->width, NULL}, sums};
+  GP_TRY(gp_index_set_merge(terms, surpluses->set));
+  GP_TRY(add_mean_terms(terms, spare));
+  GP_TRY_SCRATCH(scratch, work.terms.data, terms->count * surpluses->width);
+  separate_means(rule, surpluses, &work.terms);
+  const part all = {&work.terms, {0, terms->count}};
+  return add_products(&work, all, all, 0, 1);
+}
+
+gp_status gp_add_local_variances(const gp_variances *sums, const gp_rule *rule,
+                                 const gp_table *surpluses) {
+  gp_index_set terms = {.dims = sums->dims};
+  gp_index_set spare = terms;
+  gp_scratch scratch = {0};
+  const gp_status status = add_overlaps(&scratch, rule, surpluses, &terms, &spare, sums);
+  gp_index_set_release(&terms);
+  gp_index_set_release(&spare);
+  return gp_scratch_release(&scratch, status);
+}
