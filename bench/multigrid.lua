@@ -34,9 +34,9 @@ local parts = {}
 
 function parts.iterations()
   for order = 2, 8 do
-    local mesh = problems.deformed_box(32 // order)
+    local side = 28 // order
     for _ = 1, support.small and 1 or 3 do
-      local result = solve(mesh, order, "multigrid")
+      local result = solve(problems.deformed_box(side), order, "multigrid")
       local name = ("order %d, %d DoFs"):format(order, result.dofs)
       support.report {
         name = name,
@@ -45,7 +45,7 @@ function parts.iterations()
         peer = 1,
         at_most = 15,
       }
-      mesh = problems.deformed_box(2 * math.floor(mesh.cells ^ (1 / 3) + 0.5))
+      side = 2 * side
     end
   end
 end

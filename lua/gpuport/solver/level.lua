@@ -51,13 +51,18 @@ function Level.new(operator, inverse, degree, keep)
   if least < -1e-3 * largest then
     check.fail "the operator is indefinite: u . A u is negative for some field u"
   end
-  local range = 1.2 * degree ^ 2 + 2 -- The rest of the spectrum is left to the coarser levels.
-  local level = { operator = operator, inverse = inverse, largest = largest }
-  level.steps = chebyshev_steps(degree, margin * largest / range, margin * largest)
+  local level = setmetatable({ operator = operator, inverse = inverse, largest = largest }, Level)
+  level:set_degree(degree)
   for _, name in ipairs { "b", "x", "old", "product" } do
     level[name] = keep(gp.empty_like(inverse))
   end
-  return setmetatable(level, Level)
+  return level
+end
+
+---@param degree integer Of the smoother.
+function Level:set_degree(degree)
+  local range = 1.2 * degree ^ 2 + 2 -- The rest of the spectrum is left to the coarser levels.
+  self.steps = chebyshev_steps(degree, margin * self.largest / range, margin * self.largest)
 end
 
 local function from_zero(length, inverse, b)

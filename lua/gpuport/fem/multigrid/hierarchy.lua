@@ -13,7 +13,8 @@ local direct_limit = 400 -- Unknowns.
 local single_precision_spread = 1e8 -- Of the diagonal.
 -- Beyond this contrast of the coefficient, only aggregation is sure to follow its jumps.
 local history_contrast = 100
-local degrees = { top = 4, lower = 3, assembled = 4 } -- Of the smoothers.
+-- Of the smoothers. Aggregates are three nodes wide, which leaves more to the level above them.
+local degrees = { top = 4, lower = 3, above_aggregates = 8 }
 
 ---@class (private) gpuport._Hierarchy
 ---@field state gpuport._OperatorState
@@ -139,7 +140,7 @@ end
 ---@param description gpuport.MultigridLevel
 function Hierarchy:add_assembled(assembled, description)
   local inverse = core.multigrid_inverse_diagonal(assembled, self.state.device, self.dtype)
-  local level = Level.new(self:upload(assembled, "matrix"), inverse, degrees.assembled, self.keep)
+  local level = Level.new(self:upload(assembled, "matrix"), inverse, degrees.lower, self.keep)
   self:append(level, (self:sparse_transfer(assembled)), description)
 end
 
@@ -188,8 +189,10 @@ function Hierarchy:add_coarse_levels(layout, list)
       assembled, unknowns = core.multigrid_unrefine(fine)
     end
     if not assembled then
+      local above = self.levels[#self.levels]
       kind = "aggregation"
-      assembled, unknowns = core.multigrid_aggregate(fine, self.levels[#self.levels].largest)
+      assembled, unknowns = core.multigrid_aggregate(fine, above.largest)
+      above:set_degree(#self.levels > 1 and degrees.above_aggregates or degrees.top)
     end
     if unknowns > 0 then
       self:add_assembled(assembled, { kind = kind, unknowns = unknowns })
