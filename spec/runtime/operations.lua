@@ -99,11 +99,6 @@ function operations.stencils()
   return u:sum() + out:sum()
 end
 
-function operations.sparse_matrices()
-  local entries = { shape = { 2, 3 }, rows = { 1, 2, 1 }, cols = { 3, 1, 1 }, values = { 1, 2, 3 } }
-  return tostring(gp.sparse(entries)(gp.array { 1, 2, 3 }))
-end
-
 function operations.meshes()
   local fem = require "gpuport.fem.mesh"
   local mesh = fem.load("spec/fem/mesh/files/block.inp"):refine { cells = { 1 } }

@@ -6,7 +6,8 @@
 #include <stddef.h>
 
 enum {
-  CHUNK_UNIT = 2048, // A chunk is a multiple of this many items.
+  CHUNK_UNIT = 64, // A chunk is a multiple of this many items.
+  SHORTEST_CHUNK = 4096,
   MAX_CHUNKS = 1024,
   GRAIN = 8192, // The items that pay for waking a thread.
 };
@@ -20,7 +21,11 @@ typedef struct chunked_loop {
 } chunked_loop;
 
 static int64_t chunk_size_for(int64_t count) {
-  return gp_round_up(gp_groups(count, MAX_CHUNKS), CHUNK_UNIT);
+  int64_t chunks = 1; // A power of two, of equal chunks, splits evenly among the usual teams.
+  while (chunks < MAX_CHUNKS && count >= 2 * chunks * SHORTEST_CHUNK) {
+    chunks *= 2;
+  }
+  return gp_round_up(gp_groups(count, chunks), CHUNK_UNIT);
 }
 
 static void update_chunks(void *data, int64_t begin, int64_t end, int thread) {
@@ -51,7 +56,7 @@ static void sum_chunks(void *data, int64_t begin, int64_t end, int thread) {
 
 double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *function,
                       const void *data) {
-  if (count <= CHUNK_UNIT) {
+  if (count < 2 * SHORTEST_CHUNK) {
     return function(data, 0, count);
   }
   double sums[MAX_CHUNKS];
