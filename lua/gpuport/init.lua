@@ -3,6 +3,9 @@
 local core = require "gpuport.core"
 core.mark_package()
 
+-- An annotation can't be wrapped.
+-- luacheck: no max comment line length
+
 ---@class gpuport: gpuport.devices, gpuport.solvers, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
