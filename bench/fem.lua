@@ -19,10 +19,29 @@ local function smooth(x, y, z)
 end
 
 local ratios = {}
+local is_gpu = gp.allows "device"
+
+-- The least traffic: six factors and an index at each node of each cell, and both vectors once.
+local function report_roofline(V, seconds)
+  local from <close> = gp.zeros(support.small and 100 or 1e8)
+  local to <close> = gp.empty_like(from)
+  local copy = support.best_time(function()
+    to:assign(from)
+  end)
+  local bytes = V.mesh.cells * (V.order + 1) ^ 3 * 52 + 16 * V.dofs
+  support.report {
+    name = "  its traffic, beside a copy's",
+    value = bytes / seconds / 1e9,
+    unit = "GB/s",
+    peer = 16 * from.size / copy / 1e9,
+    at_least = 0.6,
+  }
+end
 
 local function measure(order)
-  local V <close> =
-    fem.space(problems.deformed_box(problems.cells_per_side[order]), { order = order })
+  local side = problems.cells_per_side[order]
+  side = is_gpu and order >= 4 and math.ceil(271 / order) or side -- A GPU needs 20 million DoFs.
+  local V <close> = fem.space(problems.deformed_box(side), { order = order })
   local u <close> = V:interpolate(smooth)
   local v <close> = V:zeros()
   local peer = support.peer_figures("dealii " .. order)
@@ -35,6 +54,9 @@ local function measure(order)
     local speed = V.dofs / seconds / 1e6
     local name = ("%s, order %d, %d DoFs"):format(operator.name:upper(), order, V.dofs)
     support.report { name = name, value = speed, unit = "MDoF/s", peer = peer[key], at_least = 1.3 }
+    if is_gpu and operator.name == "bp5" and order >= 4 then
+      report_roofline(V, seconds)
+    end
     if peer[key] then
       assert(math.abs(u:dot(v) / peer[key .. "_uAu"] - 1) < 1e-9, "u.Au differs from deal.II's")
       table.insert(ratios, speed / peer[key])

@@ -4,7 +4,7 @@
 #include "fem/transfer.h"
 #include "runtime/integer.h"
 
-enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32, FULL_BLOCK = 256 };
+enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32 };
 
 static bool varies_within_cells(const gp_cell_set *set, const gp_form *form) {
   for (int term = 0; term < GP_TERMS; term++) {
@@ -135,7 +135,7 @@ void gp_operator_part_release(gp_operator_part *part) {
   gp_buffer_release(part->rule);
 }
 
-// The block of about FULL_BLOCK threads or fewer that leaves the fewest lanes of its warps idle.
+// The block of half GP_APPLY_THREADS or more that leaves the fewest lanes of its warps idle.
 static gp_cell_grid tile_grid(const gp_apply_args *args, gp_dtype dtype) {
   const int dim = args->table.dim;
   const int q = args->axis_points;
@@ -144,9 +144,9 @@ static gp_cell_grid tile_grid(const gp_apply_args *args, gp_dtype dtype) {
                                                             gp_tile_array_size(dim, q));
   int best = 1;
   double best_use = 0;
-  for (int cells = 1; cells * cell_threads <= FULL_BLOCK; cells++) {
+  for (int cells = 1; cells * cell_threads <= GP_APPLY_THREADS; cells++) {
     const int threads = cells * cell_threads;
-    const double use = threads / (double)gp_max(gp_round_up(threads, WARP), FULL_BLOCK / 2);
+    const double use = threads / (double)gp_max(gp_round_up(threads, WARP), GP_APPLY_THREADS / 2);
     if (use > best_use + 0.03 && (size_t)cells * cell_bytes <= PORTABLE_SHARED_BYTES) {
       best = cells;
       best_use = use;

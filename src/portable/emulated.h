@@ -82,6 +82,10 @@ GP_INLINE int gp_warp_size(void) {
   return gp_emulated.warp_size;
 }
 
+GP_INLINE void gp_prefetch(const void *address) {
+  (void)address;
+}
+
 // Fibers switch only at barriers and shuffles, so a plain add is atomic.
 GP_INLINE void gp_atomic_add_f64(double *target, double value) {
   *target += value;

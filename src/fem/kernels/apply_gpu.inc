@@ -353,8 +353,20 @@ SPECIALIZED void apply_matrix(const tile *t, int dim) {
   gp_barrier();
 }
 
+// The factors then arrive while the gather waits for its indices and its values.
+SPECIALIZED void prefetch_factors(const tile *t, int dim, int q) {
+  const int step = 128 / sizeof(real);
+  const int count = t->args->layout.batch_stride;
+  const real *factors = (const real *)t->args->factors + t->cell * count;
+  GP_NO_UNROLL
+  for (int at = (t->i + q * t->j) * step; at < count; at += (dim == 3 ? q * q : q) * step) {
+    gp_prefetch(factors + at);
+  }
+}
+
 SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q) {
   const tile t = find_tile(args, dim, q);
+  prefetch_factors(&t, dim, q);
   gather_tile(&t, dim, q);
   if (q == 2 && args->layout.form == GP_FACTORS_MATRIX) {
     apply_matrix(&t, dim);
@@ -365,23 +377,25 @@ SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q) {
 }
 
 #define APPLY_NAME(dim, q) TYPED(gp_fem_apply_##dim##d_q##q)
-#define DEFINE_APPLY(q)                                                                            \
-  GP_DEFINE_KERNEL(APPLY_NAME(2, q), gp_apply_args, GP_APPLY_MAX_THREADS) {                        \
-    apply_tile(args, 2, q);                                                                        \
-  }                                                                                                \
-  GP_DEFINE_KERNEL(APPLY_NAME(3, q), gp_apply_args, GP_APPLY_MAX_THREADS) {                        \
-    apply_tile(args, 3, q);                                                                        \
+#define DEFINE_APPLY(dim, q, threads, blocks)                                                      \
+  GP_DEFINE_BOUNDED_KERNEL(APPLY_NAME(dim, q), gp_apply_args, threads, blocks) {                   \
+    apply_tile(args, dim, q);                                                                      \
   }
+#define DEFINE_APPLIES(q, blocks)                                                                  \
+  DEFINE_APPLY(2, q, GP_APPLY_THREADS, blocks)                                                     \
+  DEFINE_APPLY(3, q, GP_APPLY_THREADS, blocks)
 
-DEFINE_APPLY(2)
-DEFINE_APPLY(3)
-DEFINE_APPLY(4)
-DEFINE_APPLY(5)
-DEFINE_APPLY(6)
-DEFINE_APPLY(7)
-DEFINE_APPLY(8)
-DEFINE_APPLY(9)
-DEFINE_APPLY(10)
+// As many resident blocks as leave no register spilled on sm_90.
+DEFINE_APPLIES(2, 4)
+DEFINE_APPLIES(3, 3)
+DEFINE_APPLIES(4, 2)
+DEFINE_APPLIES(5, 2)
+DEFINE_APPLIES(6, 2)
+DEFINE_APPLIES(7, 2)
+DEFINE_APPLIES(8, 2)
+DEFINE_APPLIES(9, 2)
+DEFINE_APPLY(2, 10, GP_APPLY_THREADS, 2)
+DEFINE_APPLY(3, 10, 320, 1) // Three components of one cell take 300 threads.
 
 #define APPLY_SIZES(dim)                                                                           \
   {                                                                                                \

@@ -80,7 +80,7 @@ GP_DEVICE GP_INLINE int gp_tile_array_size(int dim, int axis_points) {
   return gp_tile_row(axis_points) * axis_points * (dim == 3 ? axis_points : 1);
 }
 
-enum { GP_APPLY_MAX_THREADS = 320 };
+enum { GP_APPLY_THREADS = 256 }; // The most in a block, unless one cell needs more.
 
 // The general kernels, whose sizes are not compiled in
 
