@@ -8,7 +8,8 @@ local support = require "bench.support"
 local fem = gp.fem
 
 local function apply_time(A, V)
-  local u <close>, v <close> = gp.random(V.shape, { seed = 1 }), V:zeros()
+  local u <close> = gp.random(V.shape, { seed = 1 })
+  local v <close> = V:zeros()
   return support.best_time(function()
     A:into(v, u)
   end, { calls = 2, windows = 10 })
