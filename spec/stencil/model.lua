@@ -196,7 +196,7 @@ function model.bodies.damped(axes, reach)
     local here = corner(axes, p, 0, 0, 0)
     local force = (corner(axes, c, 0, 0, 0) * dt) ^ 2 * star(axes, p, reach, anisotropic)
     local next_values = 2 * here - corner(axes, old, 0, 0, 0) + force + 0.01
-    return next_values * corner(axes, damping, 0, 0, 0), here
+    return next_values * corner(axes, damping, 0, 0, 0) + 0.1 * here, here
   end,
     4,
     { 0.9 }

@@ -80,6 +80,7 @@ static bool read_stages(op_reader *reader, gp_star *star) {
   star->addends[1] = take(reader, GP_STENCIL_ADD);
   star->offset = take(reader, GP_STENCIL_OFFSET);
   star->damping = take(reader, GP_STENCIL_MULTIPLY);
+  star->base = star->damping < 0 ? -1 : take(reader, GP_STENCIL_ADD);
   star->store = take(reader, GP_STENCIL_STORE);
   star->copy = take(reader, GP_STENCIL_SET);
   if (star->copy >= 0 &&

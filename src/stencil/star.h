@@ -11,14 +11,14 @@ enum { GP_STAR_MAX_REACH = 4, GP_STAR_STAGES = 2 };
 // `a` the star's sum, the stages are, in this order:
 //
 //   a *= factors[i]    a *= the weight of `scale`    a += addends[i], weighted
-//   a += the weight of `offset`    a *= damping    `store` = a
+//   a += the weight of `offset`    a *= damping    a += base, weighted    `store` = a
 typedef struct gp_star {
   int reach; // 0 if the body is no such star.
   bool is_3d;
   bool is_isotropic; // Whether the three axes have the same weights.
   int centre;
   int arms[3][GP_STAR_MAX_REACH][2]; // By axis, distance and side.
-  int factors[GP_STAR_STAGES], scale, addends[GP_STAR_STAGES], offset, damping, store;
+  int factors[GP_STAR_STAGES], scale, addends[GP_STAR_STAGES], offset, damping, base, store;
   int copy; // The SET of a second output that is a copy of a cell. Its STORE follows.
 } gp_star;
 

@@ -4,9 +4,9 @@
 // The weights, and for one row the places, of a gp_star. NULL marks a stage that is absent.
 typedef struct TYPED(star_row) {
   VECTOR centre_weight, arm_weights[3][GP_STAR_MAX_REACH];
-  VECTOR scale, addend_weights[GP_STAR_STAGES], offset;
+  VECTOR scale, addend_weights[GP_STAR_STAGES], offset, base_weight;
   const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
-  const REAL *factors[GP_STAR_STAGES], *addends[GP_STAR_STAGES], *damping;
+  const REAL *factors[GP_STAR_STAGES], *addends[GP_STAR_STAGES], *damping, *base;
   REAL *result;
   bool has_centre, has_rare_stages;
 } TYPED(star_row);
@@ -42,6 +42,8 @@ GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows 
   row->scale = TYPED(weight_or)(job, star->scale, 1);
   row->offset = TYPED(weight_or)(job, star->offset, (REAL)-0.0);
   row->damping = TYPED(place_of)(job, star->damping);
+  row->base = TYPED(place_of)(job, star->base);
+  row->base_weight = TYPED(weight_or)(job, star->base, 1);
   row->result = job->places[star->store];
   row->has_centre = star->centre >= 0;
   row->has_rare_stages = star->offset >= 0 || star->damping >= 0;
@@ -114,6 +116,9 @@ GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, 
     }
     if (row->damping != NULL) {
       TYPED(multiply)(a, width, row->damping + at);
+    }
+    if (row->base != NULL) {
+      TYPED(add_scaled)(a, width, row->base_weight, row->base + at);
     }
   }
   TYPED(store)(a, width, row->result + at);
