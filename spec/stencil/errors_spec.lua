@@ -69,12 +69,14 @@ describe("a stencil", function()
   end
 
   local function probe(name, at, values, field)
-    return { [name] = { at = at, [name == "inject" and "values" or "out"] = values, field = field } }
+    local values_key = name == "inject" and "values" or "out"
+    return { [name] = { at = at, [values_key] = values, field = field } }
   end
 
   -- stylua: ignore
   local calls = {
-    { function() stencil(gp.zeros(5), 1) end, "offsets are for 2 axes, but the array of shape {5} has 1" },
+    { function() stencil(gp.zeros(5), 1) end,
+      "offsets are for 2 axes, but the array of shape {5} has 1" },
     { function() stencil(u, gp.zeros { 4, 3 }) end, "mismatched shapes {3, 4} and {4, 3}" },
     { function() stencil(u, gp.zeros(4, { device = "debug:1" })) end, "different devices" },
     { function() stencil(u) end, "takes 2 arguments, got 1" },
@@ -82,7 +84,8 @@ describe("a stencil", function()
     { function() stencil(1, 1) end, "needs an array" },
     { function() stencil(1, u) end, "result 1 copies argument 1, which isn't an array" },
     { function() gp.gradient(2, { boundary = "fixed" })(u) end, "argument 2, which doesn't exist" },
-    { function() stencil:into(gp.zeros { 3, 5 }, u, 1) end, "shape {3, 5}, but the stencil's result has shape {3, 4}" },
+    { function() stencil:into(gp.zeros { 3, 5 }, u, 1) end,
+      "shape {3, 5}, but the stencil's result has shape {3, 4}" },
     { function() gp.gradient(2):into(u, u) end, "a list of 2 arrays" },
     { function() stencil.into(u, u, 1) end, "must be a stencil" },
     { function() gp.index(1) end, "only in a stencil's body" },
@@ -91,14 +94,20 @@ describe("a stencil", function()
     { function() stencil:iterate(-1, u, 1) end, "number of steps" },
     { function() stencil:iterate(1, u, u) end, "share memory" },
     { function() stencil:iterate(1, gp.zeros { 1, 4 }, u) end, "iterate updates has shape {1, 4}" },
-    { function() stencil:iterate(1, u:astype "f32", u) end, "which is f32, but the stencil's results are f64" },
+    { function() stencil:iterate(1, u:astype "f32", u) end,
+      "which is f32, but the stencil's results are f64" },
     { function() stencil:iterate(1, u, 1, { evry = 2 }) end, 'did you mean "every"?' },
     { function() stencil:iterate(1, u, 1, { every = 2 }) end, "needs a function to call" },
-    { function() stencil:iterate(1, u, 1, probe("inject", { { 4, 1 } }, { 1 })) end, "point 1 has index 4 on axis 1" },
-    { function() stencil:iterate(1, u, 1, probe("inject", { { 1 } }, { 1 })) end, "of shape {n, 2}" },
-    { function() stencil:iterate(1, u, 1, probe("inject", { { 1, 1 } }, { 1 }, 2)) end, "inject.field" },
-    { function() stencil:iterate(3, u, 1, probe("record", { { 1, 1 } }, gp.zeros(2))) end, "here {3, 1}, got {2}" },
-    { function() stencil:iterate(3, u, 1, probe("record", { { 1, 1 } }, u[1])) end, "shares memory" },
+    { function() stencil:iterate(1, u, 1, probe("inject", { { 4, 1 } }, { 1 })) end,
+      "point 1 has index 4 on axis 1" },
+    { function() stencil:iterate(1, u, 1, probe("inject", { { 1 } }, { 1 })) end,
+      "of shape {n, 2}" },
+    { function() stencil:iterate(1, u, 1, probe("inject", { { 1, 1 } }, { 1 }, 2)) end,
+      "inject.field" },
+    { function() stencil:iterate(3, u, 1, probe("record", { { 1, 1 } }, gp.zeros(2))) end,
+      "here {3, 1}, got {2}" },
+    { function() stencil:iterate(3, u, 1, probe("record", { { 1, 1 } }, u[1])) end,
+      "shares memory" },
     { function() stencil:iterate(2, u, 1, { call = function() u:free() end }) end, "freed" },
   }
   for _, case in ipairs(calls) do

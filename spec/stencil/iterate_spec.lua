@@ -98,6 +98,8 @@ support.on_each_device("iterate", function(device)
       local boundary = { "periodic", { low = "odd", high = "fixed" }, "mirror" }
       assert_equals_single_steps(random, "leapfrog", { 41, 301, 259 }, 4, boundary, 7)
       assert_equals_single_steps(random, "heat", { 30, 333, 517 }, 1, "periodic", 13)
+      assert_equals_single_steps(random, "leapfrog", { 70, 130, 256 }, 2, "reflect", 5)
+      assert_equals_single_steps(random, "heat", { 1100, 4096 }, 1, 0.5, 9)
     end)
   end
 

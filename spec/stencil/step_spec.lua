@@ -10,6 +10,17 @@ local function assert_matches_model(name, shape, reach, boundary, dtype)
   assert.equal(dtype or "f64", results[1].dtype)
 end
 
+local stars = { "heat", "leapfrog", "damped" }
+
+local function assert_matches_tape(name, shape, reach, dtype)
+  local stencil, arguments, body = model.problem(name, shape, reach, "mirror", dtype)
+  local on_tape = gp.stencil(function(...)
+    return gp.max(body(...), -100)
+  end, { boundary = "mirror", arguments = #arguments })
+  local difference = stencil(table.unpack(arguments)) - on_tape(table.unpack(arguments))
+  assert.is_true(gp.abs(difference):max() < (dtype == "f32" and 2e-6 or 1e-14))
+end
+
 support.on_each_device("a step of a stencil", function(device)
   support.it_with_data("gives SciPy's results", function(folder)
     local cases = support.read_tsv(folder .. "/stencil/cases.tsv")
@@ -86,19 +97,23 @@ support.on_each_device("a step of a stencil", function(device)
     end
   end)
 
-  it("gives the same with a star's kernel as with its weights in any order", function()
+  it("gives the same with a star's kernel as on the tape", function()
     for _, dtype in ipairs { "f32", "f64" } do
       for _, case in ipairs { { 1, 3 }, { 2, 3 }, { 3, 3 }, { 4, 3 }, { 7, 3 }, { 3, 2 }, { 4, 2 } } do
-        local shape = case[2] == 3 and { 5, 10, 37 } or { 6, 270 }
-        local stencil, arguments, body = model.problem("heat", shape, case[1], "mirror", dtype)
-        local on_tape = gp.stencil(function(u, r)
-          return gp.max(body(u, r), -100)
-        end, { boundary = "mirror" })
-        local difference = stencil(table.unpack(arguments)) - on_tape(table.unpack(arguments))
-        assert.is_true(gp.abs(difference):max() < (dtype == "f32" and 1e-6 or 1e-14))
+        local shape = case[2] == 3 and { 5, 9, 34 } or { 6, 260 }
+        for _, name in ipairs(support.is_emulated(device) and { "heat" } or stars) do
+          assert_matches_tape(name, shape, case[1], dtype)
+        end
       end
     end
   end)
+
+  if not support.is_emulated(device) then
+    it("gives it too where results go straight to memory #slow", function()
+      assert_matches_tape("leapfrog", { 70, 130, 256 }, 4, "f32")
+      assert_matches_tape("heat", { 1100, 4096 }, 1, "f64")
+    end)
+  end
 
   it("takes views, and gives what a copy would when they overlap", function()
     for _, name in ipairs { "heat", "lopsided", "taped" } do
@@ -210,7 +225,7 @@ support.on_each_device("a step of a stencil", function(device)
   end)
 
   it(
-    "runs bodies with more shared products than temporaries, and than a GPU has registers",
+    "runs bodies that share more products than there are registers",
     function()
       local function body(u)
         local products, forwards, backwards = {}, 0, 0

@@ -1,6 +1,8 @@
 // Runs a stencil's body on rows, with the kernel that suits it.
 #include "stencil/compute.h"
 
+#include "runtime/integer.h"
+
 enum { SHORT_TAPE_ROW = 64 };
 
 static gp_stencil_rows joined(const gp_stencil_rows *rows) {
@@ -39,12 +41,21 @@ size_t gp_stencil_register_bytes(const gp_stencil_step *step) {
   return gp_stencil_has_tape(step) ? gp_block_runner_bytes(&runner) : 0;
 }
 
+bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step, int output,
+                           const gp_stencil_patch *to, int64_t count) {
+  const gp_stencil_row_kernels *kernels = computer->kernels;
+  const bool is_aligned = ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
+  return computer->star.reach > 0 && step->ops[computer->star.store].slot == output && is_aligned &&
+         to->stride == 1 && count % (GP_STENCIL_STAR_VECTORS * kernels->lanes) == 0;
+}
+
 void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
-  const int64_t block = GP_STENCIL_BLOCK_VECTORS * computer->kernels->lanes;
+  const int vectors = computer->star.reach > 0 ? GP_STENCIL_STAR_VECTORS : GP_STENCIL_BLOCK_VECTORS;
+  const int64_t whole_blocks = gp_round_up(rows->count, vectors * computer->kernels->lanes);
   const bool has_tape = gp_stencil_has_tape(rows->step);
   gp_stencil_rows one;
   // Short rows waste less as one long one.
-  if (rows->pitch < (has_tape ? SHORT_TAPE_ROW : (rows->count + block - 1) & -block)) {
+  if (rows->pitch < (has_tape ? SHORT_TAPE_ROW : whole_blocks)) {
     one = joined(rows);
     rows = &one;
   }

@@ -17,31 +17,29 @@ static int64_t last_source(const gp_tile *tile, int axis, int side) {
   return side == GP_LOW ? gp_min(gp_stencil_reach(along), along->extent - 1) : along->extent - 1;
 }
 
-static void fill_from(const gp_tile *tile, const gp_stencil_patch *to, const gp_stencil_patch *from,
-                      const gp_stencil_source *source, int64_t rows, int64_t count) {
-  const gp_stencil_row_kernels *kernels = tile->sweep->computer.kernels;
-  if (source->sign == 0) {
-    kernels->fill(to, source->constant, rows, count);
-  } else {
-    (source->sign > 0 ? kernels->copy : kernels->negate)(to, from, rows, count);
+void gp_tile_find_ghosts(gp_tile *tile) {
+  const gp_stencil_axis *axes = tile->sweep->step.axes;
+  for (int side = GP_LOW; side <= GP_HIGH; side++) {
+    const gp_interval ghosts = ghosts_of(tile, 0, GP_X, side);
+    for (int64_t x = ghosts.begin; x < ghosts.end; x++) {
+      gp_stencil_source source = gp_stencil_resolve(&axes[GP_X], x);
+      source.index -= source.sign != 0 ? tile->origin[GP_X] : 0;
+      tile->ghosts[side][tile->ghost_counts[side]++] =
+          (gp_stencil_ghost){x - tile->origin[GP_X], source};
+    }
+    for (int axis = GP_Z; axis <= GP_X; axis++) {
+      tile->has_fixed_cells |= gp_stencil_band(&axes[axis], side) > 0;
+    }
   }
 }
 
-static gp_stencil_patch shifted(const gp_tile *tile, gp_stencil_patch patch, int64_t cells) {
-  patch.data = (char *)patch.data + cells * tile->sweep->computer.kernels->cell_bytes;
-  return patch;
-}
-
 static void pad_columns(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip) {
-  const int64_t first = tile->origin[GP_X];
-  const gp_stencil_patch rows = gp_ring_patch(tile, ring, strip->z, strip->rows.begin, first);
+  const gp_stencil_patch rows =
+      gp_ring_patch(tile, ring, strip->z, strip->rows.begin, tile->origin[GP_X]);
   for (int side = GP_LOW; side <= GP_HIGH; side++) {
-    const gp_interval ghosts = ghosts_of(tile, strip->level, GP_X, side);
-    for (int64_t x = ghosts.begin; x < ghosts.end; x++) {
-      const gp_stencil_source source = gp_stencil_resolve(&tile->sweep->step.axes[GP_X], x);
-      const gp_stencil_patch to = shifted(tile, rows, x - first);
-      const gp_stencil_patch from = source.sign ? shifted(tile, rows, source.index - first) : to;
-      fill_from(tile, &to, &from, &source, gp_interval_size(strip->rows), 1);
+    if (gp_interval_size(ghosts_of(tile, strip->level, GP_X, side)) > 0) {
+      tile->sweep->computer.kernels->pad(&rows, gp_interval_size(strip->rows), tile->ghosts[side],
+                                         tile->ghost_counts[side]);
     }
   }
 }
@@ -52,11 +50,15 @@ static void fill_strip(const gp_tile *tile, const gp_ring *ring, const gp_strip 
   int64_t place[2] = {strip->z, strip->rows.begin};
   const gp_stencil_source source = gp_stencil_resolve(&tile->sweep->step.axes[axis], place[axis]);
   const gp_stencil_patch to = gp_ring_patch(tile, ring, place[GP_Z], place[GP_Y], columns.begin);
-  if (source.sign != 0) {
-    place[axis] = source.index;
+  const gp_stencil_row_kernels *kernels = tile->sweep->computer.kernels;
+  const int64_t rows = gp_interval_size(strip->rows);
+  if (source.sign == 0) {
+    kernels->fill(&to, source.constant, rows, gp_interval_size(columns));
+    return;
   }
+  place[axis] = source.index;
   const gp_stencil_patch from = gp_ring_patch(tile, ring, place[GP_Z], place[GP_Y], columns.begin);
-  fill_from(tile, &to, &from, &source, gp_interval_size(strip->rows), gp_interval_size(columns));
+  (source.sign > 0 ? kernels->copy : kernels->negate)(&to, &from, rows, gp_interval_size(columns));
 }
 
 static void pad_in_plane(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip) {

@@ -86,3 +86,17 @@ static void TYPED(add)(const gp_stencil_patch *to, const gp_stencil_patch *from,
     }
   }
 }
+
+static void TYPED(pad)(const gp_stencil_patch *cells, int64_t rows, const gp_stencil_ghost *ghosts,
+                       int count) {
+  const int64_t pitch = cells->pitch;
+  for (const gp_stencil_ghost *ghost = ghosts; ghost < ghosts + count; ghost++) {
+    REAL *to = (REAL *)cells->data + ghost->index;
+    const REAL *from = (const REAL *)cells->data + ghost->source.index;
+    const int sign = ghost->source.sign;
+    const REAL factor = sign == 0 ? (REAL)ghost->source.constant : (REAL)sign;
+    for (int64_t at = 0; at < rows * pitch; at += pitch) {
+      to[at] = sign == 0 ? factor : factor * from[at];
+    }
+  }
+}

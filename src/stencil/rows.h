@@ -3,17 +3,27 @@
 #define GP_STENCIL_ROWS_H
 
 #include "runtime/isa.h"
+#include "stencil/boundary.h"
 #include "stencil/star.h"
 
 enum {
-  GP_STENCIL_BLOCK_VECTORS = 8, // Enough independent sums to keep two multiply-add units busy.
+  GP_STENCIL_BLOCK_VECTORS = 12, // The accumulator of the sums' kernel, which is most registers.
+  GP_STENCIL_STAR_VECTORS = 4,   // What a star kernel computes at a time.
+  GP_STENCIL_MAX_FETCHED = 4,
   GP_STENCIL_OVERRUN = GP_STENCIL_BLOCK_VECTORS * 64, // Bytes that a kernel may touch past a row.
 };
 
+// Rows with any strides, in cells.
+typedef struct gp_stencil_patch {
+  void *data;
+  int64_t pitch, stride;
+} gp_stencil_patch;
+
 // Rows that will soon be loaded from memory. A kernel prefetches one of each for a row of its own.
 typedef struct gp_stencil_ahead {
-  const char *rows[4];
-  int count;
+  const char *first;
+  intptr_t others[GP_STENCIL_MAX_FETCHED - 1]; // Bytes from `first`.
+  int other_count;
   int64_t pitch;          // Bytes.
   int64_t bytes_per_line; // To fetch for each cache line that is computed.
 } gp_stencil_ahead;
@@ -25,16 +35,17 @@ typedef struct gp_stencil_rows {
   int64_t rows, pitch, count;
   void *registers; // For a tape.
   gp_stencil_ahead ahead;
+  gp_stencil_patch direct; // Unless NULL, a star streams its result there instead of to its place.
 } gp_stencil_rows;
-
-// Rows with any strides, in cells.
-typedef struct gp_stencil_patch {
-  void *data;
-  int64_t pitch, stride;
-} gp_stencil_patch;
 
 typedef void gp_stencil_move(const gp_stencil_patch *to, const gp_stencil_patch *from, int64_t rows,
                              int64_t count);
+
+// A cell beyond the end of a row, and where its value comes from. Both count from the same place.
+typedef struct gp_stencil_ghost {
+  int64_t index;
+  gp_stencil_source source;
+} gp_stencil_ghost;
 
 typedef struct gp_stencil_row_kernels {
   int cell_bytes, lanes;
@@ -44,6 +55,7 @@ typedef struct gp_stencil_row_kernels {
   gp_stencil_move *stream; // A copy that bypasses the caches. Call `fence` before others read it.
   void (*fence)(void);
   void (*fill)(const gp_stencil_patch *to, double value, int64_t rows, int64_t count);
+  void (*pad)(const gp_stencil_patch *cells, int64_t rows, const gp_stencil_ghost *ghosts, int count);
 } gp_stencil_row_kernels;
 
 typedef struct gp_stencil_cpu_kernels {

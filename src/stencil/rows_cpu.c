@@ -1,7 +1,7 @@
 #include "portable/vector.h"
 #include "stencil/rows.h"
 
-enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = 4, CACHE_LINE = 64 };
+enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = GP_STENCIL_STAR_VECTORS, CACHE_LINE = 64 };
 
 #define EACH_VECTOR(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
 
@@ -9,26 +9,36 @@ enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = 4, CACHE_LINE = 64 };
 typedef struct star_shape {
   int reach;
   bool is_3d, is_isotropic;
+  gp_star_ending ending;
 } star_shape;
 
-// Asks for the rows of gp_stencil_ahead at an even pace while one row is computed.
+// Asks for a row of gp_stencil_ahead at an even pace while one row is computed.
 typedef struct prefetcher {
+  const char *next;
+  int64_t step;
   const gp_stencil_ahead *ahead;
-  int64_t done, step; // Bytes.
 } prefetcher;
 
 GP_SPECIALIZED prefetcher start_prefetching(const gp_stencil_rows *job, int64_t row) {
-  return (prefetcher){&job->ahead, row * job->ahead.pitch, job->ahead.bytes_per_line};
+  const gp_stencil_ahead *ahead = &job->ahead;
+  return (prefetcher){ahead->first + row * ahead->pitch, ahead->bytes_per_line, ahead};
+}
+
+GP_SPECIALIZED void prefetch_lines(const char *first, int64_t step, int lines) {
+  EACH_VECTOR(line, lines) {
+    __builtin_prefetch(first + line * step, 0, 1);
+  }
 }
 
 GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
   const int lines = vectors * GP_VECTOR_BYTES / CACHE_LINE;
-  for (int field = 0; field < at->ahead->count; field++) {
-    EACH_VECTOR(line, lines) {
-      __builtin_prefetch(at->ahead->rows[field] + at->done + line * at->step, 0, 1);
+  prefetch_lines(at->next, at->step, lines);
+  if (__builtin_expect(at->ahead->other_count > 0, 0)) {
+    for (int other = 0; other < at->ahead->other_count; other++) {
+      prefetch_lines(at->next + at->ahead->others[other], at->step, lines);
     }
   }
-  at->done += lines * at->step;
+  at->next += lines * at->step;
 }
 
 #if GP_VECTOR_BYTES == 32

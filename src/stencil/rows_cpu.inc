@@ -14,5 +14,6 @@ static const gp_stencil_row_kernels TYPED(kernels) = {
     .add = TYPED(add),
     .stream = TYPED(stream),
     .fence = gp_streaming_fence,
+    .pad = TYPED(pad),
     .fill = TYPED(fill),
 };

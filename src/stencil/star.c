@@ -90,10 +90,38 @@ static bool read_stages(op_reader *reader, gp_star *star) {
   return star->store >= 0 && reader->next == reader->count;
 }
 
+static bool is_own_cell(const op_reader *reader, int op) {
+  return op >= 0 && reader->ops[op].slot == reader->ops->slot &&
+         gp_stencil_is_centred(&reader->ops[op]);
+}
+
+static gp_star_ending find_ending(const op_reader *reader, gp_star *star) {
+  if (star->centre < 0 || star->factors[1] >= 0 || star->offset >= 0 || star->damping >= 0) {
+    return GP_STAR_ANY;
+  }
+  if (star->scale < 0 && is_own_cell(reader, star->addends[1])) {
+    const int cell = star->addends[1];
+    star->addends[1] = star->addends[0];
+    star->addends[0] = cell;
+  }
+  if (!is_own_cell(reader, star->addends[0])) {
+    return GP_STAR_ANY;
+  }
+  if (star->factors[0] < 0 && star->scale == star->addends[0] && star->addends[1] < 0) {
+    return GP_STAR_EULER;
+  }
+  const bool is_leapfrog = star->factors[0] >= 0 && star->scale < 0 && star->addends[1] >= 0;
+  return is_leapfrog ? GP_STAR_LEAPFROG : GP_STAR_ANY;
+}
+
 gp_star gp_star_find(const gp_stencil_op *ops, int op_count, bool is_f32) {
   op_reader reader = {ops, op_count, 0, is_f32};
   gp_star star = {.centre = -1};
   memset(star.arms, -1, sizeof star.arms);
   read_taps(&reader, &star);
-  return is_symmetric(&reader, &star) && read_stages(&reader, &star) ? star : (gp_star){0};
+  if (!is_symmetric(&reader, &star) || !read_stages(&reader, &star)) {
+    return (gp_star){0};
+  }
+  star.ending = find_ending(&reader, &star);
+  return star;
 }

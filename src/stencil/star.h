@@ -7,6 +7,13 @@
 
 enum { GP_STAR_MAX_REACH = 4, GP_STAR_STAGES = 2 };
 
+// The stages of the two usual ways to step in time. Kernels for them need no tests.
+typedef enum gp_star_ending {
+  GP_STAR_ANY,
+  GP_STAR_EULER,    // cell + scale * a
+  GP_STAR_LEAPFROG, // factor * a + weight * cell + weight * addend, with the cell as addend 0
+} gp_star_ending;
+
 // Everything here is the number of an op, which has the place and the weight, or -1 for none. With
 // `a` the star's sum, the stages are, in this order:
 //
@@ -16,6 +23,7 @@ typedef struct gp_star {
   int reach; // 0 if the body is no such star.
   bool is_3d;
   bool is_isotropic; // Whether the three axes have the same weights.
+  gp_star_ending ending;
   int centre;
   int arms[3][GP_STAR_MAX_REACH][2]; // By axis, distance and side.
   int factors[GP_STAR_STAGES], scale, addends[GP_STAR_STAGES], offset, damping, base, store;

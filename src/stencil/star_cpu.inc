@@ -7,8 +7,7 @@ typedef struct TYPED(star_row) {
   VECTOR scale, addend_weights[GP_STAR_STAGES], offset, base_weight;
   const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
   const REAL *factors[GP_STAR_STAGES], *addends[GP_STAR_STAGES], *damping, *base;
-  REAL *result;
-  bool has_centre, has_rare_stages;
+  bool has_centre, has_scale, has_rare_stages;
 } TYPED(star_row);
 
 static inline VECTOR TYPED(weight_or)(const gp_stencil_rows *job, int op, REAL otherwise) {
@@ -44,8 +43,8 @@ GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows 
   row->damping = TYPED(place_of)(job, star->damping);
   row->base = TYPED(place_of)(job, star->base);
   row->base_weight = TYPED(weight_or)(job, star->base, 1);
-  row->result = job->places[star->store];
   row->has_centre = star->centre >= 0;
+  row->has_scale = star->scale >= 0;
   row->has_rare_stages = star->offset >= 0 || star->damping >= 0;
 }
 
@@ -65,7 +64,7 @@ GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const REAL *cells, const VECTOR *line,
 GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, int64_t pitch,
                                       const VECTOR *line, star_shape shape) {
   const REAL *cells = row->middle + at;
-  VECTOR sum = {0};
+  VECTOR sum = row->centre_weight * line[1];
   GP_UNROLLED
   for (int k = shape.reach - 1; k >= 0; k--) {
     VECTOR pairs[3] = {0};
@@ -79,9 +78,9 @@ GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, i
     if (shape.is_isotropic) {
       pairs[GP_Z] += pairs[GP_X] + pairs[GP_Y];
     }
+    const bool starts = shape.ending == GP_STAR_ANY && k == shape.reach - 1; // Without the centre.
     const VECTOR weight = row->arm_weights[GP_Z][k];
-    sum = k == shape.reach - 1 ? weight * pairs[GP_Z]
-                               : TYPED(gp_multiply_add)(weight, pairs[GP_Z], sum);
+    sum = starts ? weight * pairs[GP_Z] : TYPED(gp_multiply_add)(weight, pairs[GP_Z], sum);
     if (!shape.is_isotropic) {
       sum = TYPED(gp_multiply_add)(row->arm_weights[GP_X][k], pairs[GP_X], sum);
     }
@@ -92,17 +91,24 @@ GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, i
   return sum;
 }
 
-// The stages after the sum, for `width` vectors, which share the tests of what is present.
-GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, int width,
-                                       VECTOR *a) {
+// The stages after the sum, for several vectors, which share the tests of what is present.
+GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, const VECTOR *cells, VECTOR *a) {
+  const int width = STAR_WIDTH;
+  if (row->has_centre) {
+    EACH_VECTOR(i, width) {
+      a[i] = TYPED(gp_multiply_add)(row->centre_weight, cells[i], a[i]);
+    }
+  }
   if (row->factors[0] != NULL) {
     TYPED(multiply)(a, width, row->factors[0] + at);
     if (row->factors[1] != NULL) {
       TYPED(multiply)(a, width, row->factors[1] + at);
     }
   }
-  EACH_VECTOR(i, width) {
-    a[i] *= row->scale;
+  if (row->has_scale) {
+    EACH_VECTOR(i, width) {
+      a[i] *= row->scale;
+    }
   }
   if (row->addends[0] != NULL) {
     TYPED(add_scaled)(a, width, row->addend_weights[0], row->addends[0] + at);
@@ -121,7 +127,30 @@ GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, 
       TYPED(add_scaled)(a, width, row->base_weight, row->base + at);
     }
   }
-  TYPED(store)(a, width, row->result + at);
+}
+
+GP_SPECIALIZED void TYPED(finish_step)(const TYPED(star_row) * row, int64_t at, gp_star_ending ending,
+                                       const VECTOR *cells, VECTOR *a) {
+  EACH_VECTOR(i, STAR_WIDTH) {
+    if (ending == GP_STAR_EULER) {
+      a[i] = TYPED(gp_multiply_add)(row->scale, a[i], cells[i]);
+    } else {
+      const VECTOR old = row->addend_weights[1] * TYPED(gp_load)(row->addends[1] + at + i * LANES);
+      const VECTOR drift = TYPED(gp_multiply_add)(row->addend_weights[0], cells[i], old);
+      a[i] = TYPED(gp_multiply_add)(TYPED(gp_load)(row->factors[0] + at + i * LANES), a[i], drift);
+    }
+  }
+}
+
+GP_SPECIALIZED void TYPED(put_results)(const VECTOR *a, bool streams, REAL *cells) {
+  if (__builtin_expect(streams, 0)) {
+    EACH_VECTOR(i, STAR_WIDTH) {
+      const VECTOR value = a[i];
+      gp_store_streaming(cells + i * LANES, &value);
+    }
+  } else {
+    TYPED(store)(a, STAR_WIDTH, cells);
+  }
 }
 
 GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *job,
@@ -130,9 +159,11 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
   TYPED(star_row) row;
   TYPED(read_star)(star, job, shape.reach, &row);
   const int64_t pitch = job->pitch;
+  const bool streams = job->direct.data != NULL;
   for (int64_t number = 0; number < job->rows; number++) {
     prefetcher ahead = start_prefetching(job, number);
     int64_t at = number * pitch;
+    REAL *result = streams ? TYPED(row_of)(&job->direct, number) : (REAL *)job->places[star->store] + at;
     VECTOR line[WIDTH + 2] = {TYPED(gp_load)(row.middle + at - LANES),
                               TYPED(gp_load)(row.middle + at)};
     for (const int64_t end = at + job->count; at < end; at += WIDTH * LANES) {
@@ -142,12 +173,13 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
         line[i + 2] = TYPED(gp_load)(row.middle + at + (i + 1) * LANES);
         a[i] = TYPED(sum_star)(&row, at + i * LANES, pitch, line + i, shape);
       }
-      if (row.has_centre) {
-        EACH_VECTOR(i, WIDTH) {
-          a[i] = TYPED(gp_multiply_add)(row.centre_weight, line[i + 1], a[i]);
-        }
+      if (shape.ending == GP_STAR_ANY) {
+        TYPED(finish_star)(&row, at, line + 1, a);
+      } else {
+        TYPED(finish_step)(&row, at, shape.ending, line + 1, a);
       }
-      TYPED(finish_star)(&row, at, WIDTH, a);
+      TYPED(put_results)(a, streams, result);
+      result += WIDTH * LANES;
       line[0] = line[WIDTH];
       line[1] = line[WIDTH + 1];
     }
@@ -156,12 +188,19 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
 
 GP_SPECIALIZED void TYPED(run_star_of_reach)(const gp_star *star, const gp_stencil_rows *job,
                                              int reach) {
-  if (!star->is_3d) {
-    TYPED(run_star)(star, job, (star_shape){reach, false, false});
-  } else if (star->is_isotropic) {
-    TYPED(run_star)(star, job, (star_shape){reach, true, true});
+  const bool is_euler = reach == 1 && star->ending == GP_STAR_EULER;
+  if (!star->is_3d && is_euler) {
+    TYPED(run_star)(star, job, (star_shape){1, false, false, GP_STAR_EULER});
+  } else if (!star->is_3d) {
+    TYPED(run_star)(star, job, (star_shape){reach, false, false, GP_STAR_ANY});
+  } else if (!star->is_isotropic) {
+    TYPED(run_star)(star, job, (star_shape){reach, true, false, GP_STAR_ANY});
+  } else if (is_euler) {
+    TYPED(run_star)(star, job, (star_shape){1, true, true, GP_STAR_EULER});
+  } else if (star->ending == GP_STAR_LEAPFROG) {
+    TYPED(run_star)(star, job, (star_shape){reach, true, true, GP_STAR_LEAPFROG});
   } else {
-    TYPED(run_star)(star, job, (star_shape){reach, true, false});
+    TYPED(run_star)(star, job, (star_shape){reach, true, true, GP_STAR_ANY});
   }
 }
 

@@ -4,6 +4,12 @@
 // a memory operand for each vector, which is the rate at which a core loads, and the next op is
 // decoded meanwhile.
 
+// Keeps the compiler from loading a whole block ahead of the branches that use it, and spilling it.
+GP_SPECIALIZED const REAL *TYPED(not_before_here)(const REAL *cells) {
+  __asm__ volatile("" : "+r"(cells));
+  return cells;
+}
+
 GP_SPECIALIZED void TYPED(add_scaled)(VECTOR *a, int width, VECTOR weight, const REAL *cells) {
   EACH_VECTOR(i, width) {
     a[i] = TYPED(gp_multiply_add)(weight, TYPED(gp_load)(cells + i * LANES), a[i]);
@@ -26,11 +32,12 @@ GP_SPECIALIZED void TYPED(store)(const VECTOR *a, int width, REAL *cells) {
 GP_SPECIALIZED void TYPED(run_tap_op)(gp_stencil_code code, VECTOR weight, const REAL *cells,
                                       VECTOR *a) {
   if (code == GP_STENCIL_SET) {
+    cells = TYPED(not_before_here)(cells);
     EACH_VECTOR(i, BLOCK) {
       a[i] = weight * TYPED(gp_load)(cells + i * LANES);
     }
   } else if (code == GP_STENCIL_MULTIPLY) {
-    TYPED(multiply)(a, BLOCK, cells);
+    TYPED(multiply)(a, BLOCK, TYPED(not_before_here)(cells));
   } else {
     EACH_VECTOR(i, BLOCK) {
       a[i] = TYPED(gp_multiply_add)(a[i], weight, TYPED(gp_load)(cells + i * LANES));
@@ -74,7 +81,7 @@ GP_SPECIALIZED void TYPED(compute_block)(const gp_stencil_op *op, const gp_stenc
     } else if (code == GP_STENCIL_ADD_TEMPORARY) {
       TYPED(add_scaled)(a, BLOCK, weight, temporaries[op->slot]);
     } else {
-      TYPED(multiply)(a, BLOCK, temporaries[op->slot]);
+      TYPED(multiply)(a, BLOCK, TYPED(not_before_here)(temporaries[op->slot]));
     }
   }
 }

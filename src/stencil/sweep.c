@@ -57,7 +57,7 @@ static void point_at_strip(const gp_tile *tile, const gp_strip *strip, int64_t x
 
 // The kernels start at a whole vector. The cells that they spoil around the strip are ghosts, or
 // are outside the level's region, or come later in the march.
-static void compute(const gp_tile *tile, const gp_strip *strip) {
+static void compute(const gp_tile *tile, const gp_strip *strip, gp_stencil_patch direct) {
   const gp_sweep *sweep = tile->sweep;
   const gp_interval columns = tile->regions[strip->level].computed[GP_X];
   const int64_t first = columns.begin & -(int64_t)sweep->computer.kernels->lanes;
@@ -68,7 +68,8 @@ static void compute(const gp_tile *tile, const gp_strip *strip) {
                                 .pitch = sweep->tiling.pitch,
                                 .count = columns.end - first,
                                 .registers = tile->registers,
-                                .ahead = gp_tile_look_ahead(tile, strip)};
+                                .ahead = gp_tile_look_ahead(tile, strip),
+ .direct = direct};
   gp_stencil_compute(&sweep->computer, &rows);
 }
 
@@ -80,7 +81,9 @@ static void finish_output(const gp_tile *tile, int output, const gp_strip *strip
     ring = before[sweep->roles[output].trails];
   } else {
     ring = result_ring(tile, output, strip);
-    gp_tile_keep_fixed(tile, &ring, &before[output], strip);
+    if (tile->has_fixed_cells) {
+      gp_tile_keep_fixed(tile, &ring, &before[output], strip);
+    }
   }
   if (sweep->inject.count > 0 && sweep->inject.output == output) {
     gp_tile_inject(tile, &ring, strip);
@@ -105,8 +108,9 @@ static void make_strip(gp_tile *tile, const gp_strip *strip) {
     }
   }
   if (strip->level > 0 && !is_ghost) {
-    compute(tile, strip);
-    for (int output = 0; output < sweep->step.output_count; output++) {
+    const gp_stencil_patch direct = gp_tile_direct_output(tile, strip);
+    compute(tile, strip, direct);
+    for (int output = direct.data != NULL ? 1 : 0; output < sweep->step.output_count; output++) {
       finish_output(tile, output, strip);
     }
   }
@@ -212,6 +216,7 @@ static void sweep_tile(void *data, int64_t number, int64_t end, int thread) {
   gp_tile tile = {.sweep = data};
   divide_scratch(&tile, tile.sweep->scratch + (size_t)thread * tile.sweep->tiling.thread_bytes);
   place_tile(&tile, number);
+  gp_tile_find_ghosts(&tile);
   march(&tile);
   tile.sweep->computer.kernels->fence();
 }

@@ -27,6 +27,7 @@ typedef struct gp_tiling {
   int64_t batch[2]; // The planes and rows by which a step advances before the next takes its turn.
   int threads;
   bool streams; // Whether results are too large to be worth caching.
+  int fetched[GP_STENCIL_MAX_FETCHED], fetched_count; // The fields that are worth prefetching.
   // The layout of a thread's scratch memory.
   int64_t pitch; // Cells.
   size_t places_bytes, register_bytes, strip_bytes, plane_bytes, thread_bytes;

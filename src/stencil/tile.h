@@ -26,6 +26,9 @@ typedef struct gp_tile {
   const gp_sweep *sweep;
   int64_t origin[3]; // The cell at the start of a ring.
   gp_region regions[GP_SWEEP_MAX_DEPTH + 1];
+  gp_stencil_ghost ghosts[2][GP_STENCIL_MAX_REACH]; // Beyond each end of x, from the origin.
+  int ghost_counts[2];
+  bool has_fixed_cells;
   gp_ring rings[GP_SWEEP_MAX_DEPTH][GP_STENCIL_MAX_FIELDS];
   char *results[GP_STENCIL_MAX_FIELDS]; // A strip of the last level, on its way to an output.
   char *passing[GP_STENCIL_MAX_FIELDS]; // A strip of a field that is used only as it is loaded.
@@ -69,6 +72,8 @@ static inline gp_stencil_patch gp_ring_patch(const gp_tile *tile, const gp_ring 
 
 // ghosts.c
 
+// Works out the boundaries of a tile whose regions and origin are set.
+void gp_tile_find_ghosts(gp_tile *tile);
 // Fills the ghost cells that depend on the strip, which has just been written to `ring`.
 void gp_tile_pad(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 // Fills a strip of a plane that lies outside the grid.
@@ -83,6 +88,8 @@ void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip);
 // The share of the next batch's loads to prefetch while this strip is computed.
 gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip);
 void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip);
+// The rows of output 0 if the kernel can write the strip there itself, and else all zeros.
+gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *strip);
 void gp_tile_inject(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 void gp_tile_record(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 

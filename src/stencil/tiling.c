@@ -6,11 +6,15 @@
 
 enum {
   CACHE_LINE = 64,
-  RING_BUDGET = 6 << 20,     // Bytes of the last cache that one thread's rings may take.
+  // Bytes of the last cache for rings: for all threads together, and the limits for each.
+  RING_BUDGET = 32 << 20,
+  LEAST_RING_BUDGET = 2 << 20,
+  MOST_RING_BUDGET = 6 << 20,
   STREAMING_SIZE = 24 << 20, // Bytes of arrays from which results won't be found in a cache again.
   ROW_BYTES_3D = 4 << 10,
   ROW_BYTES_2D = 8 << 10,
-  STRIP_BYTES = 16 << 10,
+  STRIP_BYTES = 48 << 10,
+  SINGLE_STRIP_BYTES = 16 << 10, // Of a single step, where loads and stores must overlap the rest.
   BATCH_PLANES = 2,
   OPS_PER_THREAD = 1 << 17, // The least work that pays for waking a thread.
   MEMORY_COST = 12,         // Of moving a cell to or from memory, in ops.
@@ -80,8 +84,9 @@ static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
   const int64_t row_bytes = odd_lines(ring_extent(sweep, tiling, GP_X) * cell_bytes);
   const int64_t slack = CACHE_LINE + GP_STENCIL_OVERRUN;
   tiling->pitch = row_bytes / cell_bytes;
+  const int64_t strip_bytes = tiling->depth > 1 ? STRIP_BYTES : SINGLE_STRIP_BYTES;
   tiling->batch[GP_Y] =
-      gp_min(gp_max(STRIP_BYTES / row_bytes, 1), ring_extent(sweep, tiling, GP_Y));
+      gp_min(gp_max(strip_bytes / row_bytes, 1), ring_extent(sweep, tiling, GP_Y));
   tiling->places_bytes = (size_t)odd_lines(sweep->step.op_count * (int64_t)sizeof(void *));
   tiling->register_bytes = (size_t)odd_lines((int64_t)gp_stencil_register_bytes(&sweep->step));
   tiling->strip_bytes = (size_t)odd_lines(tiling->batch[GP_Y] * row_bytes + slack);
@@ -99,7 +104,7 @@ static int64_t tiles_along(const gp_sweep *sweep, const gp_tiling *tiling, int a
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
 static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limit) {
   const int64_t extent = extent_along(sweep, axis);
-  const int64_t unit = axis == GP_X ? GP_STENCIL_BLOCK_VECTORS * sweep->computer.kernels->lanes : 1;
+  const int64_t unit = axis == GP_X ? GP_STENCIL_STAR_VECTORS * sweep->computer.kernels->lanes : 1;
   tiling->tile[axis] =
       gp_min(gp_round_up(gp_groups(extent, gp_groups(extent, limit)), unit), extent);
 }
@@ -126,12 +131,16 @@ static int64_t array_bytes(const gp_sweep *sweep) {
   return cells_of(sweep) * arrays * sweep->computer.kernels->cell_bytes;
 }
 
+static int64_t ring_budget(const gp_tiling *tiling) {
+  return gp_min(gp_max(RING_BUDGET / tiling->threads, LEAST_RING_BUDGET), MOST_RING_BUDGET);
+}
+
 static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
   const bool is_3d = extent_along(sweep, GP_Y) > 1;
   const int64_t work = cells_of(sweep) * gp_min(depth * ops_of(sweep), OPS_PER_THREAD);
   gp_tiling tiling = {.depth = depth,
                       .tile = {1, extent_along(sweep, GP_Y), 1},
-                      .batch = {is_3d && depth > 1 ? BATCH_PLANES : 1, 1},
+                      .batch = {is_3d && depth > 1 && reach_along(sweep, GP_Z) > 1 ? BATCH_PLANES : 1, 1},
                       .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
                       .streams = array_bytes(sweep) > STREAMING_SIZE};
   cut(sweep, &tiling, GP_Z, MAX_TILE_PLANES);
@@ -142,14 +151,27 @@ static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
   const int64_t margin = 2 * depth * reach_along(sweep, GP_Y);
   const int64_t row_bytes =
       gp_max(total_planes(sweep, &tiling), 1) * tiling.pitch * sweep->computer.kernels->cell_bytes;
-  cut(sweep, &tiling, GP_Y, gp_max(RING_BUDGET / row_bytes - margin, 8));
+  cut(sweep, &tiling, GP_Y, gp_max(ring_budget(&tiling) / row_bytes - margin, 8));
   share_among_threads(sweep, &tiling);
   lay_out(sweep, &tiling);
   return tiling;
 }
 
+// False for a field that broadcasts, which stays cached, or whose rows have gaps.
+static bool has_full_rows(const gp_sweep *sweep, int field) {
+  const int64_t *strides = sweep->step.fields[field].strides;
+  return strides[GP_X] == 1 && (strides[GP_Y] != 0 || extent_along(sweep, GP_Y) == 1) &&
+         (strides[GP_Z] != 0 || extent_along(sweep, GP_Z) == 1);
+}
+
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
-  sweep->tiling = tiling_for(sweep, depth, threads);
+  gp_tiling *tiling = &sweep->tiling;
+  *tiling = tiling_for(sweep, depth, threads);
+  for (int field = 0; field < sweep->step.field_count && tiling->streams; field++) {
+    if (has_full_rows(sweep, field) && tiling->fetched_count < GP_STENCIL_MAX_FETCHED) {
+      tiling->fetched[tiling->fetched_count++] = field;
+    }
+  }
 }
 
 // The cells that a level computes for each cell of the grid.
@@ -180,7 +202,7 @@ int gp_sweep_best_depth(const gp_sweep *sweep, int threads) {
   for (int depth = 1; depth <= GP_SWEEP_MAX_DEPTH; depth++) {
     const gp_tiling tiling = tiling_for(sweep, depth, threads);
     const double cost = step_cost(sweep, &tiling);
-    if (cost < least && (depth == 1 || tiling.thread_bytes < (size_t)2 * RING_BUDGET)) {
+    if (cost < least && (depth == 1 || (int64_t)tiling.thread_bytes < 2 * ring_budget(&tiling))) {
       best = depth;
       least = cost;
     }

@@ -1,5 +1,4 @@
 // Moves cells between a tile's rings and the arrays: fields, outputs, sources and receivers.
-#include "runtime/alloc.h"
 #include "stencil/tile.h"
 
 static gp_stencil_patch field_patch(const gp_tile *tile, const gp_stencil_field *field, int64_t z,
@@ -47,21 +46,26 @@ static const char *next_load(const gp_tile *tile, int field, const gp_strip *str
   return field_patch(tile, &sweep->step.fields[field], z, y, gp_max(loaded[GP_X].begin, 0)).data;
 }
 
-// Each level fetches its own part of the rows, so that memory is busy all the time.
+// The levels share the fields among them, and the parts of each row, so that memory is always busy.
 gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
-  const int depth = sweep->tiling.depth;
+  const gp_tiling *tiling = &sweep->tiling;
+  gp_stencil_ahead ahead = {.first = sweep->scratch}; // A kernel must fetch something.
+  const int groups = (int)gp_min(tiling->fetched_count, tiling->depth);
+  if (groups == 0 || strip->level > tiling->depth / groups * groups) {
+    return ahead;
+  }
   const int cell_bytes = sweep->computer.kernels->cell_bytes;
+  const int parts = tiling->depth / groups;
+  const int group = (strip->level - 1) % groups;
   const int64_t row_bytes = gp_interval_size(tile->regions[0].computed[GP_X]) * cell_bytes;
-  const int64_t pitch = sweep->step.fields->strides[GP_Y];
-  gp_stencil_ahead ahead = {.pitch = pitch * cell_bytes, .bytes_per_line = gp_groups(64, depth)};
-  for (int field = 0; field < sweep->step.field_count && sweep->tiling.streams; field++) {
-    const int64_t *strides = sweep->step.fields[field].strides;
-    if (strides[GP_X] == 1 && strides[GP_Y] == pitch &&
-        ahead.count < (int)GP_COUNT_OF(ahead.rows)) {
-      ahead.rows[ahead.count++] =
-          next_load(tile, field, strip) + (strip->level - 1) * row_bytes / depth;
-    }
+  const char *first = next_load(tile, tiling->fetched[group], strip);
+  ahead.first = first + (strip->level - 1) / groups * row_bytes / parts;
+  ahead.pitch = sweep->step.fields[tiling->fetched[group]].strides[GP_Y] * cell_bytes;
+  ahead.bytes_per_line = gp_groups(64, parts);
+  for (int i = group + groups; i < tiling->fetched_count; i += groups) {
+    ahead.others[ahead.other_count++] =
+        (intptr_t)next_load(tile, tiling->fetched[i], strip) - (intptr_t)first;
   }
   return ahead;
 }
@@ -111,6 +115,26 @@ static gp_interval points_among(const gp_stencil_series *series, int64_t first_c
                        first_point_from(series, first_cell + cells)};
 }
 
+static bool has_points(const gp_tile *tile, const gp_stencil_series *series, int64_t z) {
+  const gp_stencil_axis *axes = tile->sweep->step.axes;
+  const int64_t cells = axes[GP_Y].extent * axes[GP_X].extent;
+  return gp_interval_size(points_among(series, gp_image_of(z, axes[GP_Z].extent) * cells, cells)) > 0;
+}
+
+gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  if (strip->level < sweep->tiling.depth || !sweep->tiling.streams || tile->has_fixed_cells ||
+      sweep->roles[0].trails >= 0 || has_points(tile, &sweep->inject, strip->z) ||
+      has_points(tile, &sweep->record, strip->z)) {
+    return (gp_stencil_patch){0};
+  }
+  const gp_interval columns = tile->regions[strip->level].computed[GP_X];
+  const gp_stencil_patch to =
+      field_patch(tile, &sweep->step.outputs[0], strip->z, strip->rows.begin, columns.begin);
+  const int64_t count = gp_interval_size(columns);
+  return gp_stencil_can_stream(&sweep->computer, &sweep->step, 0, &to, count) ? to : (gp_stencil_patch){0};
+}
+
 static gp_stencil_patch table_entry(const gp_tile *tile, const gp_stencil_series *series, int level,
                                     int64_t point) {
   const int64_t entry =
@@ -130,7 +154,7 @@ static void for_each_point(const gp_tile *tile, const gp_stencil_series *series,
   const int64_t height = axes[GP_Y].extent;
   const int64_t width = axes[GP_X].extent;
   const int64_t plane_start = gp_image_of(strip->z, axes[GP_Z].extent) * height * width;
-  if (gp_interval_size(points_among(series, plane_start, height * width)) == 0) {
+  if (!has_points(tile, series, strip->z)) {
     return;
   }
   for (int64_t y = strip->rows.begin; y < strip->rows.end; y++) {

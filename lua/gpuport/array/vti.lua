@@ -9,10 +9,10 @@ local vti = {}
 ---Axes 1, 2 and 3 of the array are x, y and z.
 ---@class gpuport.VtiOptions
 ---@field name? string The array's name in the file; by default "values".
----@field spacing? number|number[] The distance between elements, or one for each axis; by default 1.
----@field origin? number|number[] The place of the first element, or of its cell's corner; by default 0.
+---@field spacing? number|number[] Between elements, or one for each axis; by default 1.
+---@field origin? number|number[] Of the first point, or the first cell's corner; by default 0.
 ---@field cells? boolean Whether elements are cells rather than points.
----@field fields? table<string, gpuport.Array|gpuport.Array[]> More arrays of that shape. A list is a vector.
+---@field fields? table<string, gpuport.Array|gpuport.Array[]> More arrays. A list is a vector.
 
 local function per_axis(value, axes, what, lowest, default)
   local numbers = { default, default, default }

@@ -3,7 +3,8 @@
 local check = require "gpuport.check"
 
 ---@alias gpuport.BoundaryMode "fixed"|"periodic"|"nearest"|"reflect"|"mirror"|"odd"|number
----@alias gpuport.AxisBoundary gpuport.BoundaryMode|{low: gpuport.BoundaryMode, high: gpuport.BoundaryMode}
+---@alias gpuport.AxisEnds {low: gpuport.BoundaryMode, high: gpuport.BoundaryMode}
+---@alias gpuport.AxisBoundary gpuport.BoundaryMode|gpuport.AxisEnds
 ---@alias gpuport.Boundary gpuport.AxisBoundary|gpuport.AxisBoundary[]
 
 -- In the order of gp_edge_mode, which ends with the mode of a number.

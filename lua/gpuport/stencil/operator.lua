@@ -76,8 +76,8 @@ function Operator:diagonal()
   return diagonal
 end
 
----A mask of the cells that a fixed boundary holds, or nil if there are none. Their rows are those of
----the identity, so gp.cg starts from the right-hand side there.
+---A mask of the cells that a fixed boundary holds, or nil if there are none. Their rows are those
+---of the identity, so gp.cg starts from the right-hand side there.
 ---@return gpuport.Array|nil
 function Operator:_fixed_dofs()
   local mask

@@ -123,7 +123,7 @@ function emit_product(state, product)
   end
 end
 
--- Scales the accumulator. That is free if one of the taps has the weight 1: it is taken off the list.
+-- Scales the accumulator. That is free with a tap of weight 1, which it takes off the list.
 local function emit_scale(state, factor, sum, taps)
   if factor == 1 then
     return

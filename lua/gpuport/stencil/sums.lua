@@ -1,9 +1,9 @@
 -- The normal form of a body that only adds and multiplies fields: a weighted sum of terms. A term
 -- is a tap, or a product of such sums.
 --
--- Products are never multiplied out, and a difference such as `u(1) - 2 * u(0) + u(-1)` stays whole,
--- as a product of one factor, when it is scaled. So `u + r * (...)` leaves a constant field exactly
--- as it is, where rounded weights would make it drift.
+-- Products are never multiplied out, and a difference such as `u(1) - 2 * u(0) + u(-1)` stays
+-- whole, as a product of one factor, when it is scaled. So `u + r * (...)` leaves a constant field
+-- exactly as it is, where rounded weights would make it drift.
 
 ---@class gpuport.stencil._Term
 ---@field field? integer A tap's slot.
@@ -80,8 +80,8 @@ local function is_difference(term)
   return term.factors and #term.factors == 1 and all(term.factors[1].terms, is_tap)
 end
 
----Keeping a difference whole is free only if it is the sum's one source of neighbours. Otherwise the
----differences are opened up, which merges their taps.
+---Keeping a difference whole is free only if it is the sum's one source of neighbours. Otherwise
+---the differences are opened up, which merges their taps.
 ---@param scalars gpuport.stencil._Scalars
 ---@param sum gpuport.stencil._Sum
 ---@return gpuport.stencil._Sum
