@@ -24,7 +24,8 @@ end
 local friction = gp.stencil(function(_, c)
   local function inside(axis, has_low_side)
     local index = gp.index(axis)
-    local cells = gp.max(index - (shape[axis] - absorbing), has_low_side and absorbing + 1 - index or 0)
+    local cells =
+      gp.max(index - (shape[axis] - absorbing), has_low_side and absorbing + 1 - index or 0)
     return (gp.max(cells, 0) / absorbing) ^ 2
   end
   local loss = 7 * c * dt / (absorbing * spacing) * (inside(1) + inside(2, true) + inside(3, true))

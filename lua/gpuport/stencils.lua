@@ -21,10 +21,14 @@ local stencils = {}
 ---@param options? gpuport.StencilOptions
 ---@return gpuport.Stencil
 function stencils.stencil(body, options)
-  local is_function = type(body) == "function"
-  options = check.options(options, { "boundary", is_function and "arguments" or nil })
-  local compiled = is_function and require("gpuport.stencil.traced").body(body, options.arguments)
-    or require "gpuport.stencil.weights"(body)
+  local compiled
+  if type(body) == "function" then
+    options = check.options(options, { "boundary", "arguments" })
+    compiled = require("gpuport.stencil.traced").body(body, options.arguments)
+  else
+    options = check.options(options, { "boundary" })
+    compiled = require "gpuport.stencil.weights"(body)
+  end
   return require "gpuport.stencil.class"(compiled, options.boundary)
 end
 

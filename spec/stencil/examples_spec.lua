@@ -1,6 +1,6 @@
 local support = require "spec.support"
 
--- Runs an example in a folder of its own, where it must write `files`. Gives the last number printed.
+-- Runs an example in a new folder, where it must write `files`. Gives the figure that it prints.
 local function run_example(name, device, size, steps, files)
   local script = [[
     root=$PWD folder=$(mktemp -d) && trap 'rm -r "$folder"' EXIT &&

@@ -98,8 +98,10 @@ support.on_each_device("a step of a stencil", function(device)
   end)
 
   it("gives the same with a star's kernel as on the tape", function()
+    -- Each is a reach and a number of axes.
+    local cases = { { 1, 3 }, { 2, 3 }, { 3, 3 }, { 4, 3 }, { 7, 3 }, { 1, 2 }, { 4, 2 } }
     for _, dtype in ipairs { "f32", "f64" } do
-      for _, case in ipairs { { 1, 3 }, { 2, 3 }, { 3, 3 }, { 4, 3 }, { 7, 3 }, { 3, 2 }, { 4, 2 } } do
+      for _, case in ipairs(cases) do
         local shape = case[2] == 3 and { 5, 9, 34 } or { 6, 260 }
         for _, name in ipairs(support.is_emulated(device) and { "heat" } or stars) do
           assert_matches_tape(name, shape, case[1], dtype)
@@ -224,25 +226,22 @@ support.on_each_device("a step of a stencil", function(device)
     assert.equal(fields[1][2], results[32][1])
   end)
 
-  it(
-    "runs bodies that share more products than there are registers",
-    function()
-      local function body(u)
-        local products, forwards, backwards = {}, 0, 0
-        for i = 1, 60 do
-          products[i] = (u(i % 17 - 8) + i / 60) * u(0)
-          forwards = forwards + products[i]
-        end
-        for i = 60, 1, -1 do
-          backwards = 0.5 * backwards + products[i] * forwards
-        end
-        return backwards
+  it("runs bodies that share more products than there are registers", function()
+    local function body(u)
+      local products, forwards, backwards = {}, 0, 0
+      for i = 1, 60 do
+        products[i] = (u(i % 17 - 8) + i / 60) * u(0)
+        forwards = forwards + products[i]
       end
-      local u = gp.random(20, { seed = 1 })
-      local expected = model.step(body, "mirror", { 20 }, { u:totable() })[1]
-      support.assert_close(expected, gp.stencil(body, { boundary = "mirror" })(u):totable(), 1e-13)
+      for i = 60, 1, -1 do
+        backwards = 0.5 * backwards + products[i] * forwards
+      end
+      return backwards
     end
-  )
+    local u = gp.random(20, { seed = 1 })
+    local expected = model.step(body, "mirror", { 20 }, { u:totable() })[1]
+    support.assert_close(expected, gp.stencil(body, { boundary = "mirror" })(u):totable(), 1e-13)
+  end)
 
   it("keeps the scalars of queued work on a stream", function()
     local stencil, u = gp.stencil(function(v, a)

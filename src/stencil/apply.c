@@ -28,7 +28,8 @@ static gp_status apply_through(gp_pass *pass, const gp_array *outputs, const gp_
   GP_TRY(gp_pass_run(pass));
   for (int k = 0; k < stencil->output_count; k++) {
     if (staged[k].buffer != NULL) {
-      GP_TRY(gp_array_copy(pass->context, &outputs[k], &staged[k]));
+      const gp_status status = gp_array_copy(pass->context, &outputs[k], &staged[k]);
+      GP_TRY(k > 0 ? gp_pass_fail_part_way(status) : status);
     }
   }
   return GP_OK;

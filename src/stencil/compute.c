@@ -41,10 +41,11 @@ size_t gp_stencil_register_bytes(const gp_stencil_step *step) {
   return gp_stencil_has_tape(step) ? gp_block_runner_bytes(&runner) : 0;
 }
 
-bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step, int output,
-                           const gp_stencil_patch *to, int64_t count) {
+bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step,
+                           int output, const gp_stencil_patch *to, int64_t count) {
   const gp_stencil_row_kernels *kernels = computer->kernels;
-  const bool is_aligned = ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
+  const bool is_aligned =
+      ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
   return computer->star.reach > 0 && step->ops[computer->star.store].slot == output && is_aligned &&
          to->stride == 1 && count % (GP_STENCIL_STAR_VECTORS * kernels->lanes) == 0;
 }

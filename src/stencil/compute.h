@@ -15,8 +15,8 @@ typedef struct gp_stencil_computer {
 size_t gp_stencil_register_bytes(const gp_stencil_step *step);
 
 // Whether gp_stencil_rows.direct can be these rows of that output.
-bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step, int output,
-                           const gp_stencil_patch *to, int64_t count);
+bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step,
+                           int output, const gp_stencil_patch *to, int64_t count);
 
 // A cell's result has the same bits wherever it lies in the rows. This may spoil the outputs'
 // cells between the rows, and GP_STENCIL_OVERRUN bytes after the last, and read as far.

@@ -200,5 +200,5 @@ gp_status gp_stencil_iterate(gp_context *context, gp_stencil *stencil, const gp_
     gp_array_release(&spares[k]);
   }
   gp_buffer_release(pass.scratch);
-  return status;
+  return pass.run.first_step > run->first_step ? gp_pass_fail_part_way(status) : status;
 }

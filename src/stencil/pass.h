@@ -34,6 +34,14 @@ int gp_pass_best_depth(const gp_pass *pass);
 gp_status gp_pass_reserve(gp_pass *pass, int shallowest, int deepest);
 gp_status gp_pass_run(const gp_pass *pass);
 
+// For a failure after arrays have changed. GP_ERROR_MEMORY would invite the caller to try again.
+static inline gp_status gp_pass_fail_part_way(gp_status status) {
+  return status != GP_ERROR_MEMORY
+             ? status
+             : gp_fail(GP_ERROR_DEVICE, "%s; the stencil's arrays are only partly updated",
+                       gp_message());
+}
+
 // For the two kinds of device.
 
 void gp_pass_describe(const gp_pass *pass, gp_stencil_step *step);

@@ -55,7 +55,8 @@ typedef struct gp_stencil_row_kernels {
   gp_stencil_move *stream; // A copy that bypasses the caches. Call `fence` before others read it.
   void (*fence)(void);
   void (*fill)(const gp_stencil_patch *to, double value, int64_t rows, int64_t count);
-  void (*pad)(const gp_stencil_patch *cells, int64_t rows, const gp_stencil_ghost *ghosts, int count);
+  void (*pad)(const gp_stencil_patch *cells, int64_t rows, const gp_stencil_ghost *ghosts,
+              int count);
 } gp_stencil_row_kernels;
 
 typedef struct gp_stencil_cpu_kernels {

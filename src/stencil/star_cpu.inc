@@ -92,7 +92,8 @@ GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, i
 }
 
 // The stages after the sum, for several vectors, which share the tests of what is present.
-GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, const VECTOR *cells, VECTOR *a) {
+GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, const VECTOR *cells,
+                                       VECTOR *a) {
   const int width = STAR_WIDTH;
   if (row->has_centre) {
     EACH_VECTOR(i, width) {
@@ -129,8 +130,8 @@ GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, 
   }
 }
 
-GP_SPECIALIZED void TYPED(finish_step)(const TYPED(star_row) * row, int64_t at, gp_star_ending ending,
-                                       const VECTOR *cells, VECTOR *a) {
+GP_SPECIALIZED void TYPED(finish_step)(const TYPED(star_row) * row, int64_t at,
+                                       gp_star_ending ending, const VECTOR *cells, VECTOR *a) {
   EACH_VECTOR(i, STAR_WIDTH) {
     if (ending == GP_STAR_EULER) {
       a[i] = TYPED(gp_multiply_add)(row->scale, a[i], cells[i]);
@@ -163,7 +164,8 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
   for (int64_t number = 0; number < job->rows; number++) {
     prefetcher ahead = start_prefetching(job, number);
     int64_t at = number * pitch;
-    REAL *result = streams ? TYPED(row_of)(&job->direct, number) : (REAL *)job->places[star->store] + at;
+    REAL *result =
+        streams ? TYPED(row_of)(&job->direct, number) : (REAL *)job->places[star->store] + at;
     VECTOR line[WIDTH + 2] = {TYPED(gp_load)(row.middle + at - LANES),
                               TYPED(gp_load)(row.middle + at)};
     for (const int64_t end = at + job->count; at < end; at += WIDTH * LANES) {

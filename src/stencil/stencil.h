@@ -15,8 +15,8 @@ typedef struct gp_stencil {
   int op_count;
   bool has_halo[GP_STENCIL_MAX_FIELDS];
   int copies[GP_STENCIL_MAX_FIELDS]; // The field that an output just copies, or -1.
-  gp_tape *tape;                             // NULL if the ops are the body.
-  gp_scalar *scalars; // The tape's, followed by the arguments that they come from.
+  gp_tape *tape;                     // NULL if the ops are the body.
+  gp_scalar *scalars;                // The tape's, followed by the arguments that they come from.
   gp_buffer *op_buffer, *scalar_buffer; // Copies on the device that ran them last, or NULL.
 } gp_stencil;
 

@@ -69,7 +69,7 @@ static void compute(const gp_tile *tile, const gp_strip *strip, gp_stencil_patch
                                 .count = columns.end - first,
                                 .registers = tile->registers,
                                 .ahead = gp_tile_look_ahead(tile, strip),
- .direct = direct};
+                                .direct = direct};
   gp_stencil_compute(&sweep->computer, &rows);
 }
 

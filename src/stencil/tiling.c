@@ -138,11 +138,12 @@ static int64_t ring_budget(const gp_tiling *tiling) {
 static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
   const bool is_3d = extent_along(sweep, GP_Y) > 1;
   const int64_t work = cells_of(sweep) * gp_min(depth * ops_of(sweep), OPS_PER_THREAD);
-  gp_tiling tiling = {.depth = depth,
-                      .tile = {1, extent_along(sweep, GP_Y), 1},
-                      .batch = {is_3d && depth > 1 && reach_along(sweep, GP_Z) > 1 ? BATCH_PLANES : 1, 1},
-                      .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
-                      .streams = array_bytes(sweep) > STREAMING_SIZE};
+  gp_tiling tiling = {
+      .depth = depth,
+      .tile = {1, extent_along(sweep, GP_Y), 1},
+      .batch = {is_3d && depth > 1 && reach_along(sweep, GP_Z) > 1 ? BATCH_PLANES : 1, 1},
+      .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
+      .streams = array_bytes(sweep) > STREAMING_SIZE};
   cut(sweep, &tiling, GP_Z, MAX_TILE_PLANES);
   cut(sweep, &tiling, GP_X,
       (is_3d ? ROW_BYTES_3D : ROW_BYTES_2D) / sweep->computer.kernels->cell_bytes);

@@ -118,7 +118,8 @@ static gp_interval points_among(const gp_stencil_series *series, int64_t first_c
 static bool has_points(const gp_tile *tile, const gp_stencil_series *series, int64_t z) {
   const gp_stencil_axis *axes = tile->sweep->step.axes;
   const int64_t cells = axes[GP_Y].extent * axes[GP_X].extent;
-  return gp_interval_size(points_among(series, gp_image_of(z, axes[GP_Z].extent) * cells, cells)) > 0;
+  return gp_interval_size(points_among(series, gp_image_of(z, axes[GP_Z].extent) * cells, cells)) >
+         0;
 }
 
 gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *strip) {
@@ -132,7 +133,9 @@ gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *stri
   const gp_stencil_patch to =
       field_patch(tile, &sweep->step.outputs[0], strip->z, strip->rows.begin, columns.begin);
   const int64_t count = gp_interval_size(columns);
-  return gp_stencil_can_stream(&sweep->computer, &sweep->step, 0, &to, count) ? to : (gp_stencil_patch){0};
+  return gp_stencil_can_stream(&sweep->computer, &sweep->step, 0, &to, count)
+             ? to
+             : (gp_stencil_patch){0};
 }
 
 static gp_stencil_patch table_entry(const gp_tile *tile, const gp_stencil_series *series, int level,

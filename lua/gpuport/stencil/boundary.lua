@@ -42,9 +42,12 @@ end
 ---@field all? gpuport.BoundaryMode[] The two ends of every axis.
 ---@field [integer] gpuport.BoundaryMode[] Or else those of each axis.
 
----@param option gpuport.Boundary
+---@param option any A gpuport.Boundary, or nil for the default.
 ---@return gpuport.stencil._Boundary
 function boundary.read(option)
+  if option == nil then
+    option = "fixed"
+  end
   if type(option) ~= "table" or option.low or option.high then
     return { all = read_axis(option) }
   end

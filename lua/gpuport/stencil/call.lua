@@ -18,7 +18,7 @@ local MAX_ARRAYS = 32
 
 ---A body compiled for one dtype and one choice of which arguments are arrays.
 ---@class gpuport.stencil._Variant
----@field plan userdata
+---@field plan any The compiled stencil of src/bindings/stencil.c.
 ---@field program gpuport.stencil._Program
 ---@field scalars? table<integer, number> The arguments for which the plan has its weights.
 ---@field index_fields gpuport.Array[]
@@ -142,7 +142,10 @@ end
 ---@param ... gpuport.Array|number
 ---@return gpuport.stencil._Call
 function Call.new(stencil, ...)
-  local body = stencil._body or check.fail "the stencil has been freed"
+  if not stencil._body then
+    check.fail "the stencil has been freed"
+  end
+  local body = stencil._body --[[@as gpuport.stencil._Body]]
   check_count(body, select("#", ...))
   local arguments, fields, kinds = { ... }, {}, ""
   for position = 1, body.arguments do

@@ -153,7 +153,7 @@ meta.__close = Stencil.free
 ---@param option? gpuport.Boundary
 ---@return gpuport.Stencil
 return function(body, option)
-  local ends = boundary.read(option == nil and "fixed" or option)
+  local ends = boundary.read(option)
   if body.axes then
     boundary.check_axes(ends, body.axes)
   end

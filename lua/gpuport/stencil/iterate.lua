@@ -116,8 +116,8 @@ local function run(call, steps, results, options, taken)
     if progress then
       progress(taken[1], steps)
     end
-    local is_due = callback and count > 0 and taken[1] % every == 0
-    if is_due and callback(taken[1], table.unpack(call.arguments, 1, results)) == false then
+    local is_due = count > 0 and taken[1] % every == 0
+    if callback and is_due and callback(taken[1], table.unpack(call.arguments, 1, results)) == false then
       return
     end
   until taken[1] == steps

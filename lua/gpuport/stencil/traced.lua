@@ -76,7 +76,10 @@ end
 ---@param axis integer
 ---@return any
 function traced.index(axis)
-  local run = runs[coroutine.running()] or check.fail "gp.index works only in a stencil's body"
+  local run = runs[coroutine.running()]
+  if not run then
+    check.fail "gp.index works only in a stencil's body"
+  end
   return run.input(run.leaf(0, {}, check.integer(axis, "the axis of gp.index", 1, 3)))
 end
 
