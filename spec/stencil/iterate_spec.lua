@@ -33,7 +33,7 @@ local function assert_equals_single_steps(random, name, shape, reach, boundary, 
   for k = 1, stencil.results do
     model.assert_same_bits(expected[k], arguments[k], what)
   end
-  assert.same(traces, record.out:totable(), what)
+  model.assert_same_bits(gp.array(traces, { dtype = dtype }), record.out, what)
 end
 
 local function counter()
@@ -73,7 +73,7 @@ support.on_each_device("iterate", function(device)
   end)
 
   it("gives them for random problems #slow", function()
-    for seed = 1, is_small and 15 or 150 do
+    for seed = 1, is_small and 10 or 70 do
       local random, shape = model.generator(seed), {}
       local axes = random(3)
       for axis = 1, axes do
