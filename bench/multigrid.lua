@@ -1,4 +1,4 @@
--- Multigrid on Poisson's problem in the deformed box: iterations, and time and memory to a solution.
+-- Multigrid on Poisson's problem in the deformed box: iterations, time and memory.
 --
 --   lua5.4 bench/multigrid.lua [iterations] [jacobi] [scaling]
 

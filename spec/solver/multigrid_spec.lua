@@ -175,7 +175,8 @@ describe("multigrid", function()
 
   it("gives the same bits on any number of threads", function()
     local script = [[
-      local V = gp.fem.space(gp.fem.box { cells = { 14, 10, 10 } }, { components = 3, dirichlet = "xmin" })
+      local mesh = gp.fem.box { cells = { 14, 10, 10 } }
+      local V = gp.fem.space(mesh, { components = 3, dirichlet = "xmin" })
       local u = gp.cg(gp.fem.elasticity(V, { lambda = 1, mu = 1 }), V:source(1), { rtol = 1e-3 })
       print(("%a"):format(u:dot(u)))]]
     local one, succeeded = support.run_lua(script, { GPUPORT_THREADS = 1 })

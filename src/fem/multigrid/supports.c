@@ -123,7 +123,7 @@ static gp_status find_owners(survey *s) {
 static int free_rotations(const survey *s, piece *p) {
   const int dim = s->space->components;
   const int width = dim + s->rotations;
-  double scales[GP_MAX_BLOCK_SIDE];
+  double scales[GP_MAX_BLOCK_SIDE] = {0};
   double turning = 0;
   for (int k = dim; k < width; k++) {
     turning = fmax(turning, p->moments[k * width + k]);

@@ -160,7 +160,7 @@ end
 ---The level of order 1 in f64, on the host, where the levels below it are worked out.
 ---@param layout gpuport._Layout
 ---@param list gpuport._Term[]
----@return userdata
+---@return any assembled
 ---@return integer unknowns
 function Hierarchy:assemble(layout, list)
   local state = self.state
@@ -175,6 +175,24 @@ function Hierarchy:assemble(layout, list)
   return core.multigrid_assemble(kernel, self.scale, terms.has(state, "mu"))
 end
 
+---@param fine any The assembled form of the last level.
+---@param uses_history boolean
+---@return any coarse
+---@return integer unknowns
+---@return string kind
+function Hierarchy:coarsen(fine, uses_history)
+  if uses_history then
+    local coarse, unknowns = core.multigrid_unrefine(fine)
+    if coarse then
+      return coarse, unknowns, "refinement"
+    end
+  end
+  local above = self.levels[#self.levels]
+  above:set_degree(#self.levels > 1 and degrees.above_aggregates or degrees.top)
+  local coarse, unknowns = core.multigrid_aggregate(fine, above.largest)
+  return coarse, unknowns, "aggregation"
+end
+
 ---@param layout gpuport._Layout Of order 1.
 ---@param list gpuport._Term[]
 function Hierarchy:add_coarse_levels(layout, list)
@@ -182,18 +200,9 @@ function Hierarchy:add_coarse_levels(layout, list)
   local uses_history = largest <= history_contrast * least
   local assembled, unknowns = self:assemble(layout, list)
   while unknowns > direct_limit do
-    local fine <close> = assembled
-    local kind = "refinement"
-    assembled, unknowns = nil, nil
-    if uses_history then
-      assembled, unknowns = core.multigrid_unrefine(fine)
-    end
-    if not assembled then
-      local above = self.levels[#self.levels]
-      kind = "aggregation"
-      assembled, unknowns = core.multigrid_aggregate(fine, above.largest)
-      above:set_degree(#self.levels > 1 and degrees.above_aggregates or degrees.top)
-    end
+    local fine, kind = assembled, nil
+    assembled, unknowns, kind = self:coarsen(fine, uses_history)
+    fine:free()
     if unknowns > 0 then
       self:add_assembled(assembled, { kind = kind, unknowns = unknowns })
     end

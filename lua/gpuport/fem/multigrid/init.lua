@@ -33,7 +33,8 @@ local jacobi_ratio = 16
 local Multigrid = {}
 
 ---@type fun(value: any): table
-Multigrid._state = object.class(Multigrid, "Multigrid", "a multigrid preconditioner")
+Multigrid._state =
+  object.class(Multigrid --[[@as table]], "Multigrid", "a multigrid preconditioner")
 
 ---An operator that ignores its Dirichlet conditions is the same as one on a space without any.
 ---@param state gpuport._OperatorState
@@ -56,7 +57,7 @@ local function new_multigrid(state)
   end)
   held.top, held.scale = hierarchy.levels[1], hierarchy.scale
   local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
-  return setmetatable(public, Multigrid)
+  return setmetatable(public, Multigrid --[[@as table]])
 end
 
 ---@param held table

@@ -16,7 +16,7 @@ end
 ---A term's coefficient at its points, without its factor.
 ---@param state gpuport._OperatorState
 ---@param term gpuport._Term
----@return number|gpuport.Array
+---@return any values A number or an array.
 local function values_of(state, term)
   return Operator._term_values(term, state.layout:cells(state.device, term.faces))
 end
