@@ -75,11 +75,12 @@ static gp_status mesh_voxels(gp_context *context, const gp_array *array, gp_voxe
   return status;
 }
 
-// mesh_voxels(filled, grading, keeps_largest, grid...)
+// mesh_voxels(filled, grading, keeps_largest, uncut_sides, grid...)
 static int voxels(lua_State *L) {
-  const gp_voxels given = {.grid = check_grid(L, 4),
+  const gp_voxels given = {.grid = check_grid(L, 5),
                            .grading = (int)gp_lua_check_integer(L, 2, "the grading"),
-                           .keeps_largest = lua_toboolean(L, 3)};
+                           .keeps_largest = lua_toboolean(L, 3),
+                           .uncut_sides = (int)gp_lua_check_integer(L, 4, "the uncut sides")};
   const gp_array *array = gp_lua_check_array(L, 1, "the voxels");
   const int64_t *cells = given.grid.cells;
   const gp_shape shape = {given.grid.dim, {cells[0], cells[1], cells[2]}};

@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local shapes = require "gpuport.fem.shapes"
 
 require "gpuport.fem.mesh_methods"
 
@@ -59,29 +60,38 @@ function meshes.load(path)
   return core.mesh_load(path)
 end
 
+---@class gpuport.VoxelBox
+---@field cells? integer[]|integer The count along each axis, or of cubes along the longest.
+---@field min? number[] The low corner; by default the shape's, or for an array the origin.
+---@field max? number[] The high corner; by default the shape's, or for an array all ones.
+
 ---@class gpuport.VoxelOptions
 ---@field grading? integer Away from the surface, cells are up to 2^grading voxels wide; default 0.
 ---@field keep? "all"|"largest" Which disconnected pieces to keep; by default all.
 
 ---A mesh of the cells of a box whose centres are inside a shape, or whose entries in a u8 array,
----indexed [x][y][z], aren't 0. Faces on the box's sides are named as in `fem.box`, and the rest of
----the boundary is "surface". `mesh.pieces` tells whether it holds together.
----@param shape any A shape of `gp.geometry`, compiled or not, or an array.
----@param box? gpuport.BoxOptions An array gives its own cells.
+---indexed [x][y][z], aren't 0. Faces on the box's sides are named as in `fem.box`. The boundary is
+---"surface", except where the box cuts the shape. `mesh.pieces` tells whether it holds together.
+---@param shape gpuport.Solid|gpuport.SolidTape|gpuport.Array
+---@param box? gpuport.VoxelBox
 ---@param options? gpuport.VoxelOptions
 ---@return gpuport.Mesh
 function meshes.voxels(shape, box, options)
   options = check.options(options, { "grading", "keep" })
   local grading = check.integer(options.grading or 0, "grading", 0, 20)
   local keep = check.choice(options.keep or "all", "keep", { "all", "largest" })
-  local is_array = check.is(shape, "Array")
-  if is_array and shape.dtype ~= "u8" then
-    check.expected(shape.dtype, "the voxels' dtype", '"u8"')
+  local source = shape --[[@as any]]
+  local is_array = check.is(source, "Array")
+  if not is_array then
+    source = shapes.compile(source, "the shape")
+  elseif source.dtype ~= "u8" then
+    check.expected(source.dtype, "the voxels' dtype", '"u8"')
   end
-  box = complete_box(box, is_array and shape.shape or nil)
-  local filled <close> = is_array and shape:clone()
-    or require("gpuport.fem.shapes").inside(shape, box)
-  return core.mesh_voxels(filled, grading, keep == "largest", unpack_box(box))
+  local grid = is_array and complete_box(box, source.shape)
+    or complete_box(shapes.fit_box(box, source.bounds))
+  local filled <close> = is_array and source:clone() or source:inside(grid)
+  local uncut = is_array and 0 or shapes.uncut_sides(grid, source.bounds)
+  return core.mesh_voxels(filled, grading, keep == "largest", uncut, unpack_box(grid))
 end
 
 return meshes

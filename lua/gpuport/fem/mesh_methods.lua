@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local shapes = require "gpuport.fem.shapes"
 local tags = require "gpuport.fem.tags"
 
 local class = core.classes.Mesh
@@ -47,7 +48,7 @@ end
 ---@class gpuport.RefineOptions
 ---@field where? gpuport.PointTest Splits the cells at whose centre this is true.
 ---@field cells? integer[]|gpuport.Array Splits the cells with these numbers.
----@field near? any Splits the cells that the surface of this shape may pass through.
+---@field near? gpuport.Solid|gpuport.SolidTape Splits the cells that its surface may cross.
 ---@field distance? number With `near`: also those within this distance of it.
 ---@field times? integer With `where` or `near`: how often to choose and split; by default once.
 
@@ -67,8 +68,7 @@ function Mesh:refine(how)
     check.fail "times can't be used with cells, since splitting renumbers them"
   end
   local times = check.integer(options.times or 1, "times", 0, 100)
-  local choose = key == "near"
-      and require("gpuport.fem.shapes").near(options.near, options.distance)
+  local choose = key == "near" and shapes.near(options.near, options.distance)
     or function(mesh)
       return list_cells(mesh, options.cells or check.type(options.where, "function", "where"))
     end

@@ -5,35 +5,68 @@ local core = require "gpuport.core"
 
 local shapes = {}
 
----@param value any
----@param name string
----@return boolean
-local function has_method(value, name)
-  local is_object = type(value) == "table" or type(value) == "userdata"
-  local found, method = pcall(function()
-    return value[name]
-  end)
-  return is_object and found and type(method) == "function"
-end
-
 ---@param shape any
 ---@param what string
----@return any
-local function compiled(shape, what)
-  if has_method(shape, "gradient") then
-    return shape
-  elseif not has_method(shape, "compile") then
+---@return gpuport.SolidTape
+function shapes.compile(shape, what)
+  local is_object, compile, inside = pcall(function()
+    return shape.compile, shape.inside
+  end)
+  if not (is_object and (compile or inside)) then
     check.expected(shape, what, "a shape of gp.geometry")
   end
-  return shape:compile { dtype = "f64" }
+  return inside and shape or shape:compile { dtype = "f64" }
 end
 
----Whether each cell of a box has its centre inside.
----@param shape any
+---Gives a box the shape's bounds where it has none. One number of cells is for the longest side,
+---and the others grow about their middles to fit whole cubes.
+---@param box any
+---@param bounds gpuport.Box
+---@return gpuport.BoxOptions
+function shapes.fit_box(box, bounds)
+  box = check.options(box, { "cells", "min", "max" })
+  local given = type(box.cells) == "table" and box.cells or box.min or box.max
+  local dim = type(given) == "table" and #given or 3
+  local min, max, longest = {}, {}, 0
+  for axis = 1, math.min(dim, 3) do
+    min[axis] =
+      check.type(check.type(box.min or bounds.min, "table", "min")[axis], "number", "each of min")
+    max[axis] =
+      check.type(check.type(box.max or bounds.max, "table", "max")[axis], "number", "each of max")
+    if math.abs(max[axis] - min[axis]) == math.huge then
+      check.fail("the box has no end along %s; give it min and max", ("xyz"):sub(axis, axis))
+    end
+    longest = math.max(longest, max[axis] - min[axis])
+  end
+  if type(box.cells) ~= "number" then
+    return { cells = box.cells, min = box.min or min, max = box.max or max }
+  end
+  local width, cells = longest / check.integer(box.cells, "cells", 1), {}
+  for axis, low in ipairs(min) do
+    if not (low < max[axis]) then -- luacheck: ignore 581
+      check.fail("a box needs min below max, got %g and %g", low, max[axis])
+    end
+    cells[axis] = math.max(1, math.ceil((max[axis] - low) / width - 1e-9))
+    local margin = (cells[axis] * width - (max[axis] - low)) / 2
+    min[axis], max[axis] = low - margin, max[axis] + margin
+  end
+  return { cells = cells, min = min, max = max }
+end
+
+---A bit for each side of a box that doesn't cut through a shape's bounds.
 ---@param box gpuport.BoxOptions
----@return gpuport.Array
-function shapes.inside(shape, box)
-  return compiled(shape, "the shape"):inside(box)
+---@param bounds gpuport.Box
+---@return integer
+function shapes.uncut_sides(box, bounds)
+  local sides = 0
+  for axis = 1, #box.cells do
+    local low, high = box.min[axis], box.max[axis]
+    local slack = 1e-6 * (high - low)
+    local ends = (bounds.min[axis] > low - slack and 1 or 0)
+      | (bounds.max[axis] < high + slack and 2 or 0)
+    sides = sides | ends << 2 * (axis - 1)
+  end
+  return sides
 end
 
 ---A function that lists the cells of a mesh that may come within a distance of the surface.
@@ -45,7 +78,7 @@ function shapes.near(shape, distance)
   if distance < 0 or distance ~= distance then
     check.expected(distance, "distance", "at least 0")
   end
-  local field = compiled(shape, "near")
+  local field = shapes.compile(shape, "near")
   return function(mesh)
     local centres <close>, radius_array <const> = core.mesh_spheres(mesh, field.device, 3)
     local points <close> = centres:astype(field.dtype)

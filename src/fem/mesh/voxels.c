@@ -166,7 +166,9 @@ static gp_status place_cell(const octree *tree, int32_t cell, gp_mesh *mesh) {
   for (int side = 0; side < 2 * tree->dim && b->level == 0; side++) {
     int64_t beyond[3] = {origin[0], origin[1], origin[2]};
     const int64_t index = beyond[side / 2] += side % 2 == 0 ? -1 : 1;
-    if (index >= 0 && index < grid->cells[side / 2] && state_at(tree->layers, beyond) == EMPTY) {
+    const bool is_on_side = index < 0 || index == grid->cells[side / 2];
+    const bool is_cut = is_on_side && (tree->voxels->uncut_sides >> side & 1) == 0;
+    if (!is_cut && state_at(tree->layers, beyond) == EMPTY) {
       GP_TRY(gp_mesh_tag_face(mesh, (gp_tagged_face){cell, side, GP_SURFACE_TAG}));
     }
   }
