@@ -9,6 +9,7 @@ core.mark_package()
 ---@class gpuport: gpuport.devices, gpuport.solvers, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
+---@field geometry gpuport.geometry Solids as signed distance fields.
 local gp = {}
 
 for _, part in ipairs {
@@ -27,6 +28,7 @@ end
 local lazy_modules = {
   cg = "gpuport.cg",
   fem = "gpuport.fem",
+  geometry = "gpuport.geometry",
   help = "gpuport.help",
   surrogate = "gpuport.surrogate",
 }

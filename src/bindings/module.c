@@ -48,6 +48,9 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_arithmetic(L);
   gp_lua_open_graphs(L);
   gp_lua_open_formulas(L);
+  gp_lua_open_triangles(L);
+  gp_lua_open_fields(L);
+  gp_lua_open_vm_files(L);
   gp_lua_open_meshes(L);
   gp_lua_open_fem(L);
   gp_lua_open_cg(L);

@@ -99,6 +99,10 @@ GP_INLINE void gp_atomic_add_int(int *target, int value) {
   *target += value;
 }
 
+GP_INLINE void gp_atomic_min_int(int *target, int value) {
+  *target = value < *target ? value : *target;
+}
+
 GP_INLINE void gp_atomic_add_index(gp_index *target, gp_index value) {
   *target += value;
 }

@@ -99,6 +99,10 @@ GP_DEVICE GP_INLINE void gp_atomic_add_int(int *target, int value) {
   atomicAdd(target, value);
 }
 
+GP_DEVICE GP_INLINE void gp_atomic_min_int(int *target, int value) {
+  atomicMin(target, value);
+}
+
 GP_DEVICE GP_INLINE void gp_atomic_add_index(gp_index *target, gp_index value) {
   atomicAdd((unsigned long long *)target, (unsigned long long)value);
 }

@@ -149,9 +149,10 @@ static gp_status read_counted_cells(vtk_reader *reader, int64_t cells, int64_t s
     size -= count + 1;
     GP_TRY(read_cell(reader, types[0], count, add));
   }
-  return size == 0 ? GP_OK
-                   : gp_scan_fail(reader->scanner, "the section's size counts %lld numbers too many",
-                                  (long long)size);
+  return size == 0
+             ? GP_OK
+             : gp_scan_fail(reader->scanner, "the section's size counts %lld numbers too many",
+                            (long long)size);
 }
 
 static gp_status read_offset_cells(vtk_reader *reader, int64_t offsets, int64_t size,

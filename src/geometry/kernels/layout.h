@@ -1,9 +1,9 @@
-// How hierarchies and meshes lie in memory. Parts are found by offsets in bytes from their header,
-// so a block of them means the same on any device.
+// How a compiled shape lies in memory. Parts are found by offsets in bytes from their header, so a
+// block of them means the same on any device.
 #ifndef GP_GEOMETRY_LAYOUT_H
 #define GP_GEOMETRY_LAYOUT_H
 
-#include "portable/portable.h"
+#include "tape/program.h"
 
 enum {
   GP_TREE_WIDTH = 8,
@@ -54,6 +54,81 @@ typedef struct gp_mesh_field {
   double orientation; // 1, or -1 if the faces point inwards.
 } gp_mesh_field;
 
+// Geometry's own operations. Those up to GP_FIELD_UNION take x, y and z.
+typedef enum gp_field_op {
+  GP_FIELD_PRIMITIVE = GP_OP_FAMILY, // The payload is the place of its record in the numbers.
+  GP_FIELD_NOISE,                    // The payload is the seed.
+  GP_FIELD_MESH,                     // The payload is the number of a part.
+  GP_FIELD_UNION,                    // Likewise.
+  GP_FIELD_SLOPE,                    // A derivative of one of those. See gp_slope_payload.
+  GP_FIELD_SMOOTH_MIN,               // Of a and b, over the width c.
+  GP_FIELD_NUMBER,                   // One that can change. The payload is its place.
+  GP_FIELD_RAND,                     // Fidget's hashes.
+  GP_FIELD_MIX,
+  GP_FIELD_OP_END,
+} gp_field_op;
+
+enum { GP_MAX_PAYLOAD = (1 << 28) - 1 };
+
+GP_HOST_DEVICE GP_INLINE unsigned gp_slope_payload(int op, unsigned payload, int axis) {
+  return payload << 4 | (unsigned)(op - GP_FIELD_PRIMITIVE) << 2 | (unsigned)axis;
+}
+
+// A primitive's record is its kind, a 3 x 4 matrix that takes a point to the primitive's own frame
+// and stretches nothing, and these sizes. Axes are along z.
+enum { GP_RECORD_MATRIX = 1, GP_RECORD_SIZES = 13, GP_RECORD_LENGTH = 17 };
+
+typedef enum gp_primitive_kind {
+  GP_SPHERE,   // Radius.
+  GP_BOX,      // Three half sizes, and a radius that is added all round.
+  GP_CYLINDER, // Radius, half height, and a radius that is added all round.
+  GP_TUBE,     // The radius of an endless cylinder.
+  GP_TORUS,    // Major and minor radius.
+  GP_CONE,     // Radius at the bottom, half height, radius at the top.
+} gp_primitive_kind;
+
+// A program of x, y and z. Its offsets count from the gp_field_block.
+typedef struct gp_routine {
+  gp_index instructions, constants;
+  int length, register_count, output_count;
+} gp_routine;
+
+typedef struct gp_member {
+  int record; // Of a member that is one primitive. Otherwise -1, and it has routines.
+  gp_routine value, gradient;
+} gp_member;
+
+// The least of many shapes.
+typedef struct gp_union {
+  gp_tree tree;
+  gp_index members; // A gp_member for each of the tree's items.
+  double slope;     // Outside its box, a member is at least this times the distance to the box.
+  double lipschitz; // No member changes faster. Infinite if one may jump.
+} gp_union;
+
+typedef struct gp_field_block {
+  gp_routine value;
+  gp_routine sign; // The same, but it may be shortened to anything of the same sign.
+  gp_routine gradient;
+  gp_index numbers; // Reals.
+  gp_index parts;   // The offset of each gp_mesh_field and gp_union.
+  int part_count;
+  int member_registers;    // The most that a member's routine needs.
+  unsigned char dtypes[6]; // For gp_program.
+} gp_field_block;
+
 #define GP_PART(type, header, offset) ((const type *)((const char *)(header) + (offset)))
+
+GP_HOST_DEVICE GP_INLINE gp_program gp_routine_program(const gp_field_block *block,
+                                                       const gp_routine *routine) {
+  const gp_program program = {GP_PART(gp_instruction, block, routine->instructions),
+                              GP_PART(gp_scalar, block, routine->constants),
+                              block->dtypes,
+                              routine->length,
+                              routine->register_count,
+                              3,
+                              routine->output_count};
+  return program;
+}
 
 #endif

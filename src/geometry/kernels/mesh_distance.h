@@ -61,14 +61,14 @@ PORTABLE real nearest_face(const gp_mesh_field *mesh, vec3 point, int *face) {
     const real squared = dot(offset, offset);
     if (squared < least || (squared == least && next < *face)) {
       least = squared;
-      limit = tree_limit(tree, MATH(sqrt)(squared));
+      limit = tree_limit(tree, LIBM(sqrt)(squared));
       *face = next;
     }
     do {
       next = walk_next(&walk, tree, discs, limit);
     } while (next == guess && next >= 0);
   }
-  return MATH(sqrt)(least);
+  return LIBM(sqrt)(least);
 }
 
 // The last query. The next one is quicker if it is close by.
@@ -84,7 +84,7 @@ PORTABLE mesh_memory no_mesh_memory(void) {
 }
 
 PORTABLE real mesh_distance(const gp_mesh_field *mesh, vec3 point, mesh_memory *last) {
-  const real size = MATH(fabs)(point.x) + MATH(fabs)(point.y) + MATH(fabs)(point.z);
+  const real size = LIBM(fabs)(point.x) + LIBM(fabs)(point.y) + LIBM(fabs)(point.z);
   if (!(size < REAL_INFINITY)) {
     last->face = -1;
     return size;
@@ -93,7 +93,7 @@ PORTABLE real mesh_distance(const gp_mesh_field *mesh, vec3 point, mesh_memory *
   const real distance = nearest_face(mesh, point, &last->face);
   // A closed mesh has one sign throughout two empty balls that overlap.
   const real rounding = (real)(1e-5 / mesh->faces.scale);
-  const real reach = (real)0.99 * (distance + MATH(fabs)(last->value)) - rounding;
+  const real reach = (real)0.99 * (distance + LIBM(fabs)(last->value)) - rounding;
   const bool is_linked =
       has_last && mesh->rim.count == 0 && magnitude(minus(point, last->point)) < reach;
   const bool is_inside = is_linked ? last->value < 0 : mesh_holds(mesh, point);
@@ -113,11 +113,11 @@ PORTABLE vec3 mesh_gradient(const gp_mesh_field *mesh, const mesh_memory *query)
   const vec3 origin = load_vec3(corners);
   const vec3 base = minus(load_vec3(corners + 3), origin);
   const vec3 normal = unit(cross(unit(base), minus(load_vec3(corners + 6), origin)));
-  if (MATH(fabs)(query->value) <= 8 * REAL_EPSILON * magnitude(base)) {
+  if (LIBM(fabs)(query->value) <= 8 * REAL_EPSILON * magnitude(base)) {
     return times((real)mesh->orientation, normal);
   }
   // Close to a face, its normal is the more accurate; further off, the offset is.
-  const bool is_close = is_over_face && MATH(fabs)(query->value) < magnitude(base) / 1024;
+  const bool is_close = is_over_face && LIBM(fabs)(query->value) < magnitude(base) / 1024;
   const vec3 away = is_close ? times(sign_of(dot(offset, normal)), normal) : unit(offset);
   return times(sign_of(query->value), away);
 }
@@ -141,7 +141,7 @@ PORTABLE bool mesh_may_jump(const gp_mesh_field *mesh, vec3 centre, real radius,
   const real gap = distance - radius;
   const real change = radius * (real)mesh->rim_length / (4 * REAL_PI * gap * gap) + (real)0.05;
   const real excess = mesh_winding(mesh, centre) - (real)0.5;
-  return MATH(fabs)(excess) <= change || (excess > 0 && !mesh_box_holds(mesh, centre, radius));
+  return LIBM(fabs)(excess) <= change || (excess > 0 && !mesh_box_holds(mesh, centre, radius));
 }
 
 #endif

@@ -8,12 +8,12 @@
 #ifdef GP_SINGLE_PRECISION
 typedef float real;
 #define TYPED(name) GP_JOIN(name, _f32)
-#define MATH(name) name##f
+#define LIBM(name) name##f
 #define REAL_EPSILON 1.1920929e-7F
 #else
 typedef double real;
 #define TYPED(name) GP_JOIN(name, _f64)
-#define MATH(name) name
+#define LIBM(name) name
 #define REAL_EPSILON 2.220446049250313e-16
 #endif
 
@@ -21,7 +21,11 @@ typedef double real;
 #define REAL_INFINITY ((real)FLOAT_INFINITY)
 #define REAL_PI ((real)3.14159265358979323846)
 
+#ifdef GP_TUNED // Loops over points vectorise only once their bodies are inlined.
+#define PORTABLE static inline __attribute__((always_inline))
+#else
 #define PORTABLE GP_DEVICE GP_INLINE
+#endif
 
 // One instruction each, unlike fmin and fmax. A NaN gives `b`.
 PORTABLE real lesser(real a, real b) {
@@ -43,7 +47,7 @@ PORTABLE real sign_of(real value) {
 // a * b - c * d, with the exact sign and nearly full precision however much cancels (Kahan).
 PORTABLE real difference_of_products(real a, real b, real c, real d) {
   const real product = c * d;
-  return MATH(fma)(a, b, -product) + MATH(fma)(-c, d, product);
+  return LIBM(fma)(a, b, -product) + LIBM(fma)(-c, d, product);
 }
 
 typedef struct vec3 {
@@ -80,7 +84,7 @@ PORTABLE vec3 cross(vec3 a, vec3 b) {
 }
 
 PORTABLE real magnitude(vec3 a) {
-  return MATH(sqrt)(dot(a, a));
+  return LIBM(sqrt)(dot(a, a));
 }
 
 // Zero stays zero.

@@ -78,7 +78,7 @@ PORTABLE vec3 project_end(vec3 a) {
 PORTABLE real curtain_angle(const real *ends, vec3 point) {
   const vec3 a = minus(load_vec3(ends), point), b = minus(load_vec3(ends + 3), point);
   const vec3 from = project_end(a), to = project_end(b);
-  return (real)side_of(a, b, turn(a, b)) * MATH(atan2)(MATH(fabs)(turn(from, to)), dot(from, to));
+  return (real)side_of(a, b, turn(a, b)) * LIBM(atan2)(LIBM(fabs)(turn(from, to)), dot(from, to));
 }
 
 // The same for a group of edges whose centre is at `a`, to first order in the group's size. The
@@ -139,7 +139,7 @@ PORTABLE bool mesh_box_holds(const gp_mesh_field *mesh, vec3 centre, real radius
 // Over a half inside, whichever way the faces point.
 PORTABLE real mesh_winding(const gp_mesh_field *mesh, vec3 point) {
   const real curtains = mesh->rim.count > 0 ? curtain_winding(mesh, point) : 0;
-  return MATH(fabs)((real)faces_above(mesh, point) - curtains);
+  return LIBM(fabs)((real)faces_above(mesh, point) - curtains);
 }
 
 PORTABLE bool mesh_holds(const gp_mesh_field *mesh, vec3 point) {

@@ -1,0 +1,115 @@
+-- Numbers of a shape that can change after it is compiled, and arithmetic on them.
+
+local check = require "gpuport.check"
+
+local parameters = {}
+
+---A named number that `tape:set` can change, or arithmetic on such numbers. It goes wherever a
+---shape takes a length, a position or an angle.
+---@class gpuport.Parameter
+---@field name? string Arithmetic on parameters has none.
+---@field default? number
+---@field _compute? function
+---@field _a? any
+---@field _b? any
+---@operator add(gpuport.Quantity): gpuport.Quantity
+---@operator sub(gpuport.Quantity): gpuport.Quantity
+---@operator mul(gpuport.Quantity): gpuport.Quantity
+---@operator div(gpuport.Quantity): gpuport.Quantity
+---@operator pow(gpuport.Quantity): gpuport.Quantity
+---@operator unm: gpuport.Quantity
+local Parameter = { __name = "gpuport.Parameter" }
+
+---@alias gpuport.Quantity number|gpuport.Parameter
+
+---@param value any
+---@return boolean
+local function varies(value)
+  return getmetatable(value) == Parameter
+end
+parameters.varies = varies
+
+---`compute(a, b)`, now if both are numbers, and otherwise whenever a parameter changes.
+---@param compute fun(a: number, b: number): number
+---@param a any
+---@param b? any
+---@return any
+local function lift(compute, a, b)
+  if type(a) == "number" and (b == nil or type(b) == "number") then
+    return compute(a, b)
+  end
+  for _, operand in ipairs { a, b } do
+    if type(operand) ~= "number" and not varies(operand) then
+      check.fail(
+        "a parameter combines with numbers and parameters, not %s; a formula takes it through the "
+          .. "option `parameters`",
+        check.describe(operand)
+      )
+    end
+  end
+  return setmetatable({ _compute = compute, _a = a, _b = b }, Parameter)
+end
+parameters.lift = lift
+
+-- stylua: ignore
+for metamethod, compute in pairs {
+  __add = function(a, b) return a + b end,
+  __sub = function(a, b) return a - b end,
+  __div = function(a, b) return a / b end,
+  __pow = function(a, b) return a ^ b end,
+  __unm = function(a) return -a end,
+} do
+  Parameter[metamethod] = function(a, b)
+    return lift(compute, a, b)
+  end
+end
+
+local function multiply(a, b)
+  return a * b
+end
+
+-- The zeros of a matrix stay plain, so that a parameter touches only what depends on it.
+function Parameter.__mul(a, b)
+  return (a == 0 or b == 0) and 0 or lift(multiply, a, b)
+end
+
+function Parameter.__tostring(parameter)
+  return parameter.name and ("parameter %s = %s"):format(parameter.name, parameter.default)
+    or "arithmetic on parameters"
+end
+
+---@param name string
+---@param default number
+---@return gpuport.Parameter
+function parameters.new(name, default)
+  return setmetatable({ name = name, default = default }, Parameter)
+end
+
+---A function that gives the number that a quantity has, with these values of the parameters. Those
+---that aren't given have their defaults, which are added to `defaults`.
+---@param values table<string, number>
+---@param defaults? table<string, number>
+---@return fun(quantity: any): number
+function parameters.evaluator(values, defaults)
+  local known = {}
+  local function evaluate(quantity)
+    if not varies(quantity) then
+      return quantity
+    elseif not quantity.name then
+      known[quantity] = known[quantity]
+        or quantity._compute(evaluate(quantity._a), evaluate(quantity._b))
+      return known[quantity]
+    end
+    local name, default = quantity.name, quantity.default
+    if defaults then
+      if (defaults[name] or default) ~= default then
+        check.fail('the parameter "%s" has two defaults, %s and %s', name, defaults[name], default)
+      end
+      defaults[name] = default
+    end
+    return values[name] or default
+  end
+  return evaluate
+end
+
+return parameters

@@ -1,0 +1,131 @@
+-- Shapes that are triangle meshes.
+
+local arguments = require "gpuport.geometry.arguments"
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+local devices = require "gpuport.devices"
+local extent = require "gpuport.geometry.extent"
+local solid = require "gpuport.geometry.solid"
+require "gpuport.geometry.booleans" -- Its operators are inherited below.
+
+local surface = {}
+
+---A triangle mesh. It is a shape like any other, whose field is the signed distance to it.
+---@class gpuport.Surface: gpuport.Solid
+---@field vertex_count integer Vertices in the same place count once.
+---@field triangle_count integer
+---@field is_closed boolean Whether it has no holes.
+---@field area number
+---@field volume number What it encloses, if it is closed.
+---@field _mesh any
+local Surface = {}
+
+local meta = {}
+for name, value in pairs(solid.meta) do
+  meta[name] = value
+end
+
+function meta.__index(shape, key)
+  return Surface[key] or solid.meta.__index(shape, key)
+end
+
+function meta.__tostring(shape)
+  local kind = shape.is_closed and "closed" or "open"
+  return ("%s, %s, of %d triangles"):format(
+    solid.meta.__tostring(shape),
+    kind,
+    shape.triangle_count
+  )
+end
+
+local kind = { name = "mesh", meta = meta }
+
+function kind.emit(shape, builder, frame)
+  builder.part_of[shape] = builder.part_of[shape] or builder:add_part(shape._mesh)
+  return builder:in_own_coordinates(frame, function(x, y, z)
+    return builder:node("mesh", x, y, z, builder.part_of[shape])
+  end)
+end
+
+-- The sign jumps across the mouth of a hole.
+function kind.measure(shape)
+  return extent.new(shape._low, shape._high, 1, shape.is_closed and 1 or math.huge)
+end
+
+---@param mesh any The Triangles of src/bindings/triangles.c.
+---@return gpuport.Surface
+function surface.wrap(mesh)
+  local facts = { mesh:facts() }
+  local is_empty = facts[2] == 0
+  return solid.new(kind, {
+    _mesh = mesh,
+    vertex_count = facts[1],
+    triangle_count = facts[2],
+    is_closed = facts[3] == 0,
+    area = facts[4],
+    volume = facts[5],
+    _low = is_empty and { 0, 0, 0 } or { table.unpack(facts, 6, 8) },
+    _high = is_empty and { 0, 0, 0 } or { table.unpack(facts, 9, 11) },
+  })
+end
+
+local function rows_of(value, what)
+  return check.type(check.is(value, "Array") and value:totable() or value, "table", what)
+end
+
+local function coordinate(value, what)
+  return check.type(value, "number", what)
+end
+
+---@param vertices any
+---@param faces any
+---@return gpuport.Surface
+function surface.from_lists(vertices, faces)
+  local coordinates, corners = {}, {}
+  vertices, faces = rows_of(vertices, "the vertices"), rows_of(faces, "the faces")
+  for i = 1, #vertices do
+    local vertex = arguments.vector(vertices[i], "a vertex", coordinate)
+    table.move(vertex, 1, 3, 3 * i - 2, coordinates)
+  end
+  for i = 1, #faces do
+    for k = 1, #check.type(faces[i], "table", "each face") do
+      corners[#corners + 1] = check.integer(faces[i][k], "each corner of a face", 1, #vertices)
+    end
+    corners[#corners + 1] = 0
+  end
+  return surface.wrap(core.make_triangles(coordinates, corners))
+end
+
+local function mesh_of(shape)
+  if getmetatable(shape) ~= meta then
+    check.expected(shape, "the method's object", "a mesh")
+  end
+  return shape._mesh
+end
+
+---Writes the mesh as .stl, .ply or .obj. Binary STL holds floats; the others keep every bit.
+---@param path string
+---@param options? {text?: boolean} With `text`, STL and PLY are written as text.
+---@return gpuport.Surface self
+function Surface:save(path, options)
+  local as_text = check.type(check.options(options, { "text" }).text or false, "boolean", "text")
+  mesh_of(self):save(path, arguments.extension(path, "save", { "stl", "ply", "obj" }), as_text)
+  return self
+end
+
+---The vertices, as n x 3 of f64, and the triangles' vertex numbers from 1, as m x 3 of i32.
+---@param options? {device?: gpuport.Device|string}
+---@return gpuport.Array vertices
+---@return gpuport.Array faces
+function Surface:arrays(options)
+  local device = devices.device(check.options(options, { "device" }).device)
+  return mesh_of(self):vertices(device), mesh_of(self):faces(device) + 1
+end
+
+---Frees the triangles. Tapes that have been compiled from them still work.
+function Surface:free()
+  mesh_of(self):free()
+end
+meta.__close = Surface.free
+
+return surface

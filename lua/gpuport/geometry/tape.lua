@@ -1,0 +1,219 @@
+-- Compiled shapes, and all that can be computed from them.
+
+local arguments = require "gpuport.geometry.arguments"
+local builders = require "gpuport.geometry.builder"
+local check = require "gpuport.check"
+local constructors = require "gpuport.array.constructors"
+local devices = require "gpuport.devices"
+local parameters = require "gpuport.geometry.parameters"
+local render = require "gpuport.geometry.render"
+local solid = require "gpuport.geometry.solid"
+local surface = require "gpuport.geometry.surface"
+local vm = require "gpuport.geometry.vm"
+
+---A shape, compiled for a device and a dtype. `tape(points)` gives the field's values: points are
+---rows of three numbers, or of two for the plane z = 0.
+---@class gpuport.SolidTape
+---@field shape gpuport.Solid
+---@field device gpuport.Device
+---@field dtype gpuport.Dtype
+---@field length integer The number of its operations.
+---@field parameters table<string, number> Their present values. Change them with `set`.
+---@field bounds gpuport.Box The shape's, with those values.
+---@field _compiled gpuport._Compiled
+---@field _values table<string, number>
+---@overload fun(points: gpuport.Array|number[][]): gpuport.Array
+local Tape = {}
+
+local meta = { __name = "gpuport.SolidTape" }
+
+local function field_of(tape)
+  if getmetatable(tape) ~= meta then
+    check.expected(tape, "the method's object", "a compiled shape")
+  end
+  return tape._compiled.field
+end
+
+local function copy(values)
+  local result = {}
+  for name, value in pairs(values) do
+    result[name] = value
+  end
+  return result
+end
+
+function meta.__index(tape, key)
+  if key == "bounds" then
+    return solid.bounds(tape.shape, tape._values)
+  elseif key == "parameters" then
+    return copy(tape._values)
+  end
+  return Tape[key]
+end
+
+function meta.__tostring(tape)
+  return ("Tape of %d operations, %s on %s"):format(tape.length, tape.dtype, tape.device.label)
+end
+
+---@class gpuport.Solid
+local Solid = solid.methods
+
+---Compiles the shape, with its parameters at their defaults.
+---@param options? {dtype?: "f32"|"f64", device?: gpuport.Device|string}
+---@return gpuport.SolidTape
+function Solid:compile(options)
+  options = check.options(options, { "device", "dtype" })
+  local device, dtype = devices.device(options.device), options.dtype or "f64"
+  local compiled = builders.compile(solid.check(self), {}, device, dtype)
+  return setmetatable({
+    shape = self,
+    device = device,
+    dtype = dtype,
+    length = compiled.length,
+    _compiled = compiled,
+    _values = compiled.defaults,
+  }, meta)
+end
+
+---Writes the shape as a .vm file for Fidget. That format has no meshes and no noise.
+---@param path string
+---@return gpuport.Solid self
+function Solid:save(path)
+  vm.save(solid.check(self), {}, path)
+  return self
+end
+
+local function at_points(tape, points, gradients, out)
+  local field = field_of(tape)
+  if type(points) == "table" then
+    points = constructors.array(points, { device = tape.device, dtype = tape.dtype })
+  elseif check.is(points, "Array") and points.dtype ~= tape.dtype then
+    points = points:astype(tape.dtype)
+  end
+  return field:at(points, gradients, out)
+end
+
+function meta.__call(tape, points)
+  return at_points(tape, points, false)
+end
+
+---Writes the values at the points to `out`.
+---@param out gpuport.Array
+---@param points gpuport.Array|number[][]
+---@return gpuport.Array out
+function Tape:into(out, points)
+  if not check.is(out, "Array") then
+    check.expected(out, "the output", "an array")
+  end
+  return at_points(self, points, false, out)
+end
+
+---The exact gradient at each point, as n x 3. On a crease it is that of one side.
+---@param points gpuport.Array|number[][]
+---@return gpuport.Array
+function Tape:gradient(points)
+  return at_points(self, points, true)
+end
+
+local function on_grid(tape, box, task)
+  local ends, cells = arguments.grid(box)
+  return field_of(tape):on_grid(ends, cells, task)
+end
+
+---The values at the centres of a box's cells, indexed [x][y][z].
+---@param box gpuport.Box
+---@return gpuport.Array
+function Tape:sample(box)
+  return on_grid(self, box, "sample")
+end
+
+---1 where the value at a cell's centre is negative, and else 0, as u8.
+---@param box gpuport.Box
+---@return gpuport.Array
+function Tape:inside(box)
+  return on_grid(self, box, "inside")
+end
+
+---The volume, or in a plane the area, of the cells whose centres are inside. It stores no grid.
+---@param box gpuport.Box
+---@return number
+function Tape:volume(box)
+  local count <close> = on_grid(self, box, "count")
+  local volume = count[1]
+  for axis, cells in ipairs(box.cells) do
+    volume = volume * ((box.max[axis] - box.min[axis]) / cells)
+  end
+  return volume
+end
+
+---Bounds on every value in a box. Both are NaN if a value there may be.
+---@param box gpuport.Box It needs no cells.
+---@return number low
+---@return number high
+function Tape:interval(box)
+  return field_of(self):interval((arguments.box(box, true)))
+end
+
+---The surface of the part of the solid that is in the box, as a closed mesh with sharp edges kept.
+---@param box gpuport.Box
+---@return gpuport.Surface
+function Tape:surface(box)
+  return surface.wrap(field_of(self):surface(arguments.grid(box)))
+end
+
+---Draws a solid, shaded, or plots a plane figure, as a PNG file.
+---@param path string
+---@param options? gpuport.RenderOptions
+---@return gpuport.SolidTape self
+function Tape:render(path, options)
+  field_of(self):interval { 0, 0, 0, 0, 0, 0 } -- Raises if the tape has been freed.
+  render(self, path, options)
+  return self
+end
+
+---Writes the shape as a .vm file, with its parameters as they are now.
+---@param path string
+---@return gpuport.SolidTape self
+function Tape:save(path)
+  field_of(self)
+  vm.save(self.shape, self._values, path)
+  return self
+end
+
+local function check_name(name, values)
+  if values[name] == nil then
+    local names = {}
+    for known in pairs(values) do
+      names[#names + 1] = known
+    end
+    table.sort(names)
+    if #names == 0 then
+      check.fail("can't set %s: the shape has no parameters", check.describe(name))
+    end
+    check.choice(name, "parameter", names)
+  end
+end
+
+---Changes parameters, by rewriting the numbers that depend on them. If one is wrong, none changes.
+---@param changes table<string, number>
+---@return gpuport.SolidTape self
+function Tape:set(changes)
+  local field, values = field_of(self), copy(self._values)
+  for name, value in pairs(check.type(changes, "table", "the parameters")) do
+    check_name(name, values)
+    values[name] = arguments.number(check.type(value, "number", name), name)
+  end
+  local evaluate, numbers = parameters.evaluator(values), {}
+  for i, quantity in ipairs(self._compiled.changing) do
+    numbers[i] = evaluate(quantity)
+  end
+  field:set(self._compiled.first_changing, numbers)
+  self._values = values
+  return self
+end
+
+---Frees the tape's memory.
+function Tape:free()
+  field_of(self):free()
+end
+meta.__close = Tape.free

@@ -1,0 +1,2 @@
+#define GP_SINGLE_PRECISION
+#include "geometry/kernels/cpu.inc"

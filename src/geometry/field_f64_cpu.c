@@ -1,0 +1,1 @@
+#include "geometry/kernels/cpu.inc"

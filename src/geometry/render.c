@@ -1,0 +1,203 @@
+// A solid is found as the first inside cell along each ray, which needs no true distances.
+#include "geometry/render.h"
+
+#include "array/png.h"
+#include "geometry/evaluate.h"
+#include "geometry/kernels/real.h"
+#include "geometry/triangles/crossings.h"
+#include "runtime/integer.h"
+
+#include <stdlib.h>
+
+enum {
+  SAMPLES = 2, // Along each side of a pixel.
+  BAND_RAYS = 1 << 17,
+  MAX_DEPTH_CELLS = 2048,
+  SHADOW_PROBES = 24,
+};
+
+typedef struct canvas {
+  gp_field_probe probe;
+  const gp_view *view;
+  gp_shape rays; // Rows, columns, and for a solid the cells along each.
+  gp_cell_grid grid;
+  vec3 color, background; // In linear light, where samples can be averaged.
+  uint8_t *pixels;
+} canvas;
+
+static vec3 to_linear(const double *color) {
+  return make_vec3(pow(color[0], 2.2), pow(color[1], 2.2), pow(color[2], 2.2));
+}
+
+static vec3 blend(vec3 from, vec3 to, double share) {
+  return plus(from, times(share, minus(to, from)));
+}
+
+static void set_pixel(const canvas *c, int64_t pixel, vec3 color) {
+  const double channels[3] = {color.x, color.y, color.z};
+  for (int k = 0; k < 3; k++) {
+    c->pixels[3 * pixel + k] = (uint8_t)(255 * pow(fmin(fmax(channels[k], 0), 1), 1 / 2.2) + 0.5);
+  }
+}
+
+// Sample k of a pixel.
+static int64_t ray_of(const canvas *c, int64_t pixel, int k) {
+  const int64_t row = pixel / c->view->width, column = pixel % c->view->width;
+  return (row * SAMPLES + k / SAMPLES) * c->rays.extents[1] + column * SAMPLES + k % SAMPLES;
+}
+
+static double value_at(const canvas *c, const void *values, int64_t index) {
+  return c->probe.field->dtype == GP_F32 ? ((const float *)values)[index]
+                                         : ((const double *)values)[index];
+}
+
+// Every other band between contours is a little darker.
+static vec3 plot_color(const canvas *c, double value) {
+  const double band = c->view->contour_step > 0 ? floor(fabs(value) / c->view->contour_step) : 0;
+  return times(fmod(band, 2) == 1 ? 0.85 : 1, value < 0 ? c->color : c->background);
+}
+
+static gp_status plot(const canvas *c) {
+  void *values;
+  const gp_status status = gp_field_read_grid(c->probe.context, c->probe.field, &c->view->box,
+                                              &c->rays, GP_GRID_SAMPLE, &values);
+  for (int64_t pixel = 0; status == GP_OK && pixel < c->view->width * c->view->height; pixel++) {
+    vec3 sum = {0, 0, 0};
+    for (int k = 0; k < SAMPLES * SAMPLES; k++) {
+      sum = plus(sum, plot_color(c, value_at(c, values, ray_of(c, pixel, k))));
+    }
+    set_pixel(c, pixel, times(1.0 / (SAMPLES * SAMPLES), sum));
+  }
+  free(values);
+  return status;
+}
+
+// The rows of rays that are being shaded.
+typedef struct band {
+  const int *depths; // Of the whole picture.
+  int64_t first_ray, count;
+  gp_crossing *hits;
+  vec3 *colors;
+  int probes[SHADOW_PROBES][2]; // Offsets in rows and columns, in a spiral.
+} band;
+
+// The share of the sky that nearby parts leave open, judged from the depths round a ray.
+static double openness(const canvas *c, const band *b, int64_t ray, const gp_crossing *hit) {
+  const int64_t columns = c->rays.extents[1];
+  const double reach = 0.08 * (double)gp_max(c->rays.extents[0], columns) * c->grid.step[0];
+  double hidden = 0;
+  for (int k = 0; k < SHADOW_PROBES; k++) {
+    // Each of a pixel's samples turns the spiral another quarter.
+    const int down = b->probes[k][ray % 2], right = b->probes[k][1 - ray % 2];
+    const int flip = ray / columns % 2 == 0 ? 1 : -1;
+    const int64_t row = ray / columns + flip * down, column = ray % columns + flip * right;
+    if (row >= 0 && row < c->rays.extents[0] && column >= 0 && column < columns &&
+        b->depths[row * columns + column] < c->grid.cells[2]) {
+      const vec3 other = {gp_cell_centre(&c->grid, 0, (double)row),
+                          gp_cell_centre(&c->grid, 1, (double)column),
+                          gp_cell_centre(&c->grid, 2, b->depths[row * columns + column])};
+      const vec3 towards = minus(other, load_vec3(hit->at));
+      const double rise = dot(unit(towards), load_vec3(hit->normal)) - 0.1;
+      hidden += greater(rise, 0) / (1 + dot(towards, towards) / (reach * reach));
+    }
+  }
+  return greater(1 - 2.2 * hidden / SHADOW_PROBES, 0.15);
+}
+
+// A key light from the upper left, a weak one from the right, and the sky.
+static vec3 shade(const canvas *c, vec3 normal, double open) {
+  const vec3 key = unit(make_vec3(-0.65, -0.5, -0.6)), fill = unit(make_vec3(0.1, 0.8, -0.5));
+  const double lit = 0.8 * greater(dot(normal, key), 0) + 0.2 * greater(dot(normal, fill), 0);
+  const double sky = 0.2 - 0.08 * normal.x;
+  const double gloss = greater(dot(normal, unit(plus(key, make_vec3(0, 0, -1)))), 0);
+  return blend(times((lit + sky) * open, c->color), make_vec3(1, 1, 1),
+               0.2 * pow(gloss, 40) * open);
+}
+
+static gp_status shade_band(const canvas *c, const band *b) {
+  const int64_t columns = c->rays.extents[1];
+  int64_t count = 0;
+  for (int64_t ray = b->first_ray; ray < b->first_ray + b->count; ray++) {
+    if (b->depths[ray] < c->grid.cells[2]) {
+      const int64_t row = ray / columns;
+      b->hits[count++] = (gp_crossing){.at = {gp_cell_centre(&c->grid, 0, (double)row),
+                                              gp_cell_centre(&c->grid, 1, (double)(ray % columns)),
+                                              gp_cell_centre(&c->grid, 2, b->depths[ray])},
+                                       .step = -c->grid.step[2],
+                                       .axis = 2};
+    }
+  }
+  gp_field_probe probe = c->probe;
+  const gp_contour_source source = {.box = c->view->box, .probe = gp_probe_field, .data = &probe};
+  GP_TRY(gp_locate_crossings(&source, b->hits, count));
+  const gp_crossing *hit = b->hits;
+  for (int64_t i = 0; i < b->count; i++) {
+    b->colors[i] = c->background;
+    if (b->depths[b->first_ray + i] < c->grid.cells[2]) {
+      b->colors[i] = shade(c, load_vec3(hit->normal), openness(c, b, b->first_ray + i, hit));
+      hit++;
+    }
+  }
+  for (int64_t i = 0; i < b->count / (SAMPLES * SAMPLES); i++) {
+    vec3 sum = {0, 0, 0};
+    for (int k = 0; k < SAMPLES * SAMPLES; k++) {
+      sum = plus(sum, b->colors[ray_of(c, i, k)]);
+    }
+    set_pixel(c, b->first_ray / (SAMPLES * SAMPLES) + i, times(1.0 / (SAMPLES * SAMPLES), sum));
+  }
+  return GP_OK;
+}
+
+static gp_status draw_solid(const canvas *c) {
+  const int64_t columns = c->rays.extents[1], total = c->rays.extents[0] * columns;
+  const int64_t room = gp_round_up(gp_min(BAND_RAYS, total), SAMPLES * columns);
+  band b = {0};
+  for (int k = 0; k < SHADOW_PROBES; k++) {
+    const double golden_angle = 2.39996, share = (k + 1.0) / SHADOW_PROBES;
+    const double radius = 3 + 0.05 * share * share * (double)gp_max(c->rays.extents[0], columns);
+    b.probes[k][0] = (int)lround(radius * cos(k * golden_angle));
+    b.probes[k][1] = (int)lround(radius * sin(k * golden_angle));
+  }
+  void *depths;
+  gp_status status = gp_field_read_grid(c->probe.context, c->probe.field, &c->view->box, &c->rays,
+                                        GP_GRID_DEPTH, &depths);
+  b.depths = depths;
+  status = status == GP_OK ? GP_ALLOC(b.hits, room) : status;
+  status = status == GP_OK ? GP_ALLOC(b.colors, room) : status;
+  for (; status == GP_OK && b.first_ray < total; b.first_ray += room) {
+    b.count = gp_min(room, total - b.first_ray);
+    status = shade_band(c, &b);
+  }
+  free(depths);
+  free(b.hits);
+  free(b.colors);
+  return status;
+}
+
+gp_status gp_field_render(gp_context *context, const gp_field *field, const gp_view *view,
+                          const char *path) {
+  if (gp_min(view->width, view->height) < 1 ||
+      gp_max(view->width, view->height) > GP_MAX_RENDER_PIXELS) {
+    return gp_fail(GP_ERROR_ARGUMENT, "a picture has 1 to %d pixels a side, not %lld by %lld",
+                   GP_MAX_RENDER_PIXELS, (long long)view->width, (long long)view->height);
+  }
+  GP_TRY(gp_check_png(view->width, view->height));
+  const gp_bounds *box = &view->box;
+  const int64_t rows = SAMPLES * view->height;
+  const double layers = (double)rows * (box->high[2] - box->low[2]) / (box->high[0] - box->low[0]);
+  canvas c = {.probe = {context, field},
+              .view = view,
+              .rays = {view->is_plot ? 2 : 3,
+                       {rows, SAMPLES * view->width,
+                        (int64_t)fmin(fmax(ceil(layers), 16), MAX_DEPTH_CELLS)}},
+              .color = to_linear(view->color),
+              .background = to_linear(view->background)};
+  GP_TRY(gp_cell_grid_of(box, &c.rays, &c.grid));
+  GP_TRY(GP_ALLOC(c.pixels, 3 * view->width * view->height));
+  gp_status status = view->is_plot ? plot(&c) : draw_solid(&c);
+  if (status == GP_OK) {
+    status = gp_write_png(path, (gp_picture){view->width, view->height, 3, c.pixels});
+  }
+  free(c.pixels);
+  return status;
+}

@@ -1,0 +1,20 @@
+// Pictures of a field that has been turned to face the viewer: x runs down, y right and z away.
+#ifndef GP_GEOMETRY_RENDER_H
+#define GP_GEOMETRY_RENDER_H
+
+#include "geometry/field.h"
+
+enum { GP_MAX_RENDER_PIXELS = 8192 }; // Along a side.
+
+typedef struct gp_view {
+  gp_bounds box;
+  int64_t width, height;
+  double color[3], background[3]; // sRGB, from 0 to 1.
+  bool is_plot;                   // Of the plane z = 0, rather than of a shaded solid.
+  double contour_step;            // Between a plot's contours, or 0 for none.
+} gp_view;
+
+gp_status gp_field_render(gp_context *context, const gp_field *field, const gp_view *view,
+                          const char *path);
+
+#endif

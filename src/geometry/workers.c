@@ -1,0 +1,32 @@
+#include "geometry/workers.h"
+
+#include "runtime/alloc.h"
+
+#include <stdlib.h>
+
+gp_status gp_field_workers_create(const gp_field_block *block, const gp_program *program, int count,
+                                  gp_field_workers *workers) {
+  const gp_field_interpreter *interpreter = gp_field_interpreter_for(block->dtypes[0]);
+  *workers = (gp_field_workers){.block = block};
+  GP_TRY(GP_ALLOC(workers->items, count));
+  while (workers->count < count) {
+    gp_block_runner *runner = &workers->items[workers->count++].blocks;
+    // A shortened program uses few of the registers, so long blocks fit the cache after all.
+    *runner = (gp_block_runner){.program = *program,
+                                .family_ops = interpreter->ops,
+                                .block_size = program->register_count < 4096 ? 256 : 0};
+    GP_TRY(interpreter->create_data(block, &runner->family_data));
+    GP_TRY(gp_block_runner_acquire(runner));
+  }
+  return GP_OK;
+}
+
+void gp_field_workers_release(gp_field_workers *workers) {
+  for (int i = 0; i < workers->count; i++) {
+    gp_block_runner *runner = &workers->items[i].blocks;
+    gp_field_interpreter_for(workers->block->dtypes[0])->destroy_data(runner->family_data);
+    gp_block_runner_release(runner);
+  }
+  free(workers->items);
+  *workers = (gp_field_workers){0};
+}
