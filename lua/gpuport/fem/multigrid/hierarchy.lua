@@ -200,7 +200,8 @@ function Hierarchy:add_coarse_levels(layout, list)
   local uses_history = largest <= history_contrast * least
   local assembled, unknowns = self:assemble(layout, list)
   while unknowns > direct_limit do
-    local fine, kind = assembled, nil
+    local fine = assembled
+    local kind
     assembled, unknowns, kind = self:coarsen(fine, uses_history)
     fine:free()
     if unknowns > 0 then
