@@ -266,6 +266,9 @@ gp_status gp_surrogate_fit(gp_surrogate *grid, const double *values) {
     return gp_fail(GP_ERROR_ARGUMENT, "a grid with 0 outputs has points and weights, but no fit");
   }
   const gp_table given = {gp_surrogate_points_to_fit(grid), grid->outputs, (double *)values};
+  if (given.set->count == 0) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the grid has no points to fit");
+  }
   const int64_t bad = first_not_finite(&given);
   if (bad >= 0) {
     return gp_fail(GP_ERROR_ARGUMENT,

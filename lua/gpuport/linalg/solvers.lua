@@ -134,7 +134,7 @@ end
 ---@param b any
 ---@param solve fun(a: gpuport.Array, b: gpuport.Array): gpuport.Array, integer?
 ---@return gpuport.Array x
----@return integer rank
+---@return integer? rank
 local function with_matrices(name, a, b, solve)
   local device, shape = a.device, b.shape
   if b.device ~= device then
@@ -148,10 +148,13 @@ local function with_matrices(name, a, b, solve)
     )
   end
   local dtype = a.dtype == "f32" and b.dtype == "f32" and "f32" or "f64"
-  local full_rank = math.min(a.shape[1], a.shape[2])
   local result_shape = { a.shape[2], shape[2] }
-  if a.size == 0 or b.size == 0 then
-    return gp.zeros(result_shape, { device = device, dtype = dtype }), full_rank
+  local options = { device = device, dtype = dtype }
+  if a.size == 0 then
+    return gp.zeros(result_shape, options), 0
+  elseif b.size == 0 then -- The matrix still has a rank.
+    local _, rank = with_matrices(name, a, gp.zeros(shape[1], options), solve)
+    return gp.zeros(result_shape, options), rank
   end
   -- The debug device runs no vendor's library, so the host stands in for it.
   local solving_device = device.backend == "debug" and gp.device "cpu" or device
@@ -161,7 +164,7 @@ local function with_matrices(name, a, b, solve)
   end
   local x, rank = solve(convert(a), convert(b):reshape { shape[1], shape[2] or 1 })
   x = x:reshape(result_shape)
-  return solving_device == device and x or x:to(device), rank or full_rank
+  return solving_device == device and x or x:to(device), rank
 end
 
 ---@param a gpuport.Array
