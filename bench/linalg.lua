@@ -45,7 +45,10 @@ for _, dtype in ipairs { "f64", "f32" } do
     local seconds = support.best_time(function()
       gp.matmul(matrix, b[1], { out = c[1] })
     end, { calls = 5 })
-    local name = ("%s times vector, %s"):format(matrix.contiguous and "matrix" or "transpose", dtype)
+    local name = ("%s times vector, %s"):format(
+      matrix.contiguous and "matrix" or "transpose",
+      dtype
+    )
     support.report { name = name, value = 1e-9 * a.bytes / seconds, unit = "GB/s" }
   end
   if dtype == "f64" then

@@ -145,7 +145,7 @@ static gp_status add_products(const overlaps *work, part a, part b, int dim, dou
   }
   if (dim == work->sums->dims) {
     gp_add_variance(work->sums, gp_index_at(a.table->set, a.range.begin), factor,
-                 gp_table_row(a.table, a.range.begin), gp_table_row(b.table, b.range.begin));
+                    gp_table_row(a.table, a.range.begin), gp_table_row(b.table, b.range.begin));
     return GP_OK;
   }
   for (int32_t entry = MEANS; entry <= 0; entry++) {
@@ -165,8 +165,8 @@ static gp_status add_products(const overlaps *work, part a, part b, int dim, dou
   return add_pairs(work, &(pairing){b, a, dim, 0, factor});
 }
 
-static gp_status add_overlaps(gp_scratch *scratch, const gp_rule *rule, const gp_table *surpluses, gp_index_set *terms,
-                              gp_index_set *spare, const gp_variances *sums) {
+static gp_status add_overlaps(gp_scratch *scratch, const gp_rule *rule, const gp_table *surpluses,
+                              gp_index_set *terms, gp_index_set *spare, const gp_variances *sums) {
   overlaps work = {rule, {terms, surpluses->width, NULL}, sums};
   GP_TRY(gp_index_set_merge(terms, surpluses->set));
   GP_TRY(add_mean_terms(terms, spare));

@@ -32,7 +32,8 @@ GP_SPECIALIZED row times(row a, const row *b) {
 
 // Adds TILE branches of a single output. They share each load of a leaf.
 GP_SPECIALIZED void add_branches(const row *cache, const double *coefficients, const int *leaves,
-                                 int64_t leaf_count, const int *factors, int64_t depth, row *total) {
+                                 int64_t leaf_count, const int *factors, int64_t depth,
+                                 row *total) {
   row sums[TILE];
   GP_UNROLLED
   for (int b = 0; b < TILE; b++) {
@@ -90,7 +91,8 @@ static void sum_single(const gp_plan_view *plan, int sum, int64_t output, const 
                    factors + b * group.depth, group.depth, total);
     }
     for (; b < group.branches; b++) {
-      add_branch(cache, coefficients + b * group.leaves, leaves, group.leaves, factors + b * group.depth, group.depth, total);
+      add_branch(cache, coefficients + b * group.leaves, leaves, group.leaves,
+                 factors + b * group.depth, group.depth, total);
     }
   }
 }

@@ -4,8 +4,8 @@
 #include "surrogate/scratch.h"
 #include "surrogate/variances.h"
 
-void gp_add_variance(const gp_variances *sums, const int32_t *index, double factor,
-                         const double *a, const double *b) {
+void gp_add_variance(const gp_variances *sums, const int32_t *index, double factor, const double *a,
+                     const double *b) {
   int inputs[GP_SURROGATE_MAX_DIMS];
   int count = 0;
   for (int dim = 0; dim < sums->dims; dim++) {
@@ -23,8 +23,7 @@ void gp_add_variance(const gp_variances *sums, const int32_t *index, double fact
   }
 }
 
-static gp_status add_variances(const gp_surrogate *grid,
-                               const gp_variances *sums) {
+static gp_status add_variances(const gp_surrogate *grid, const gp_variances *sums) {
   const gp_table expansion = gp_surrogate_expansion(grid);
   if (grid->family == GP_FAMILY_LOCAL) {
     return gp_add_local_variances(sums, &grid->rule, &expansion);
