@@ -86,7 +86,11 @@ function cases.wave(peers)
   local p <close> = set_initial_state(gp.zeros(shape))
   local old <close> = p:clone()
   local m <close> = gp.zeros(shape):assign(profile_array(side, 0.02, 0.05, { side, 1, 1 }))
+  collectgarbage()
+  device:empty_pool()
   wave:iterate(20, p, old, m)
+  local tile_bytes = math.max(device:memory().pooled - 2 * 8 * cells, 0)
+  support.report { name = "wave, memory beyond two spares", value = tile_bytes / 1e6, unit = "MB" }
   if side == 256 then
     check_sum("the wave's sum of squares", p:dot(p), 1.9013288038e8)
   end
