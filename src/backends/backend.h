@@ -47,6 +47,9 @@ static inline void *gp_span_data(gp_span span) {
 // Queues work through a vendor's library, such as cuBLAS, on a CUstream or a hipStream_t.
 typedef gp_status (*gp_vendor_call)(void *vendor_stream, const void *work);
 
+// Queues launches and copies, and nothing else, on one of the back end's streams.
+typedef gp_status (*gp_graph_recorder)(void *stream, const void *work);
+
 typedef struct gp_backend {
   const char *name;
   bool is_host;      // Runs host kernels on the host's memory, and its default stream runs inline.
@@ -88,6 +91,8 @@ typedef struct gp_backend {
   // Loads or compiles the kernel, which can take seconds, so call it before `launch` and outside
   // the runtime's lock. Quick after the first time. NULL where kernels need no loading.
   gp_status (*prepare)(void *device, const gp_kernel *kernel);
+  // Unloads a prepared kernel and its module, which has no other. No queued work may use it.
+  void (*unload)(void *device, const gp_kernel *kernel);
   // Queues the work. The record may be reused on return.
   gp_status (*launch)(void *stream, const gp_launch *launch);
   // Queues a copy between allocations of this back end, of any kind and on any of its devices.
@@ -97,6 +102,12 @@ typedef struct gp_backend {
   gp_status (*upload)(void *stream, gp_span to, const void *from, size_t bytes);
   // Copies to ordinary host memory after the stream's work, and waits. NULL on host back ends.
   gp_status (*download)(void *stream, void *to, gp_span from, size_t bytes);
+
+  // The vendor's graphs. NULL but on cuda and hip. Creating one runs nothing, and gives
+  // GP_ERROR_UNAVAILABLE if the driver is too old. Destroy it once no queued work uses it.
+  gp_status (*create_graph)(void *device, gp_graph_recorder record, const void *work, void **graph);
+  gp_status (*launch_graph)(void *stream, void *graph);
+  void (*destroy_graph)(void *device, void *graph);
 
   // The vendor's profiler. NULL where there is none. Ranges nest per thread, and do nothing unless
   // the vendor's marker library can be loaded.

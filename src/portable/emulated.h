@@ -3,6 +3,7 @@
 #ifndef GP_PORTABLE_EMULATED_H
 #define GP_PORTABLE_EMULATED_H
 
+#include "portable/host_entry.h"
 #include "runtime/launch.h"
 
 #include <math.h>
@@ -43,13 +44,7 @@ extern const gp_module GP_MODULE;
 #define GP_DEFINE_BOUNDED_KERNEL(kernel, args_type, threads, blocks)                               \
   GP_DEFINE_KERNEL(kernel, args_type, threads)
 
-// The thread that the executor is running.
-typedef struct gp_emulated_thread {
-  int thread[3], block[3], block_size[3], grid_size[3];
-  int warp_size;
-  void *shared_memory;
-} gp_emulated_thread;
-
+// The thread that the debug device is running.
 extern gp_emulated_thread gp_emulated;
 
 void gp_emulated_barrier(int line);

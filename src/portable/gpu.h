@@ -7,7 +7,9 @@
 #endif
 
 #define GP_DEVICE __device__
+#define GP_HOST __host__
 #define GP_HOST_DEVICE __host__ __device__
+#define GP_SHARED __shared__
 #define GP_INLINE static inline __attribute__((always_inline))
 #define GP_NOINLINE __attribute__((noinline))
 #define GP_RESTRICT __restrict__

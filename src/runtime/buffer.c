@@ -144,7 +144,7 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
     return GP_OK;
   }
   return gp_submit(context, buffer->device,
-                   &(gp_work){"upload", (int64_t)bytes, &access, 1, queue_upload, &upload});
+                   &(gp_work){"upload", (int64_t)bytes, &access, 1, queue_upload, &upload, 0});
 }
 
 static gp_status copy_through_host(gp_context *context, gp_buffer *to, size_t to_offset,
@@ -186,7 +186,8 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
   if (device != NULL) {
     const gp_access accesses[] = {gp_writes(to), gp_reads(from)};
     const int64_t moved = (to->device == from->device ? 2 : 1) * (int64_t)bytes;
-    return gp_submit(context, device, &(gp_work){"copy", moved, accesses, 2, queue_copy, &copy});
+    return gp_submit(context, device,
+                     &(gp_work){"copy", moved, accesses, 2, queue_copy, &copy, sizeof copy});
   }
   if (gp_device_is_host(from->device)) {
     GP_TRY(gp_wait_on_host(gp_reads(from)));

@@ -13,6 +13,7 @@ typedef struct gp_stream_choice {
 
 // The tables are by the device's index.
 typedef struct gp_context {
+  struct gp_capture *capture;      // NULL unless work is being recorded.
   const gp_stream_choice *streams; // NULL while all are the default.
   struct gp_profile *profile;      // NULL unless work is being timed.
   uint64_t buffers_made;

@@ -138,6 +138,17 @@ gp_status gp_device_synchronize(gp_device *device) {
   return first_failure == GP_OK ? GP_OK : gp_fail(first_failure, "%s", message);
 }
 
+void gp_device_drain(gp_device *device) {
+  gp_lock();
+  gp_stream *newest = device->streams;
+  gp_unlock();
+  for (gp_stream *stream = newest; stream != NULL; stream = stream->next) {
+    if (stream->native != NULL && stream->completed < stream->submitted) {
+      gp_stream_drain(stream);
+    }
+  }
+}
+
 static gp_status find_or_attach(gp_device *device, const gp_attachment_type *type, void **data) {
   gp_attachment *attachment = device->attachments;
   while (attachment != NULL && attachment->type != type) {

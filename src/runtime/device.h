@@ -42,6 +42,8 @@ void gp_device_drop(gp_device *device);
 
 // Waits for all of the device's streams, and reports the first failure.
 gp_status gp_device_synchronize(gp_device *device);
+// Waits like that, and leaves failures to be reported later.
+void gp_device_drain(gp_device *device);
 
 // Something that lives as long as a device is open, such as a vendor library's handle.
 typedef struct gp_attachment_type {

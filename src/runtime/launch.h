@@ -39,6 +39,21 @@ typedef struct gp_module {
   bool no_contraction; // Forbids compilers to fuse a multiply and an add.
 } gp_module;
 
+// Counts the users of something that was made at run time.
+typedef struct gp_owner {
+  _Atomic int references;
+  void (*destroy)(struct gp_owner *owner);
+} gp_owner;
+
+// Safe with NULL.
+static inline void gp_owner_release(gp_owner *owner) {
+  if (owner != NULL && --owner->references == 0) {
+    owner->destroy(owner);
+  }
+}
+
+struct gp_launch;
+
 // Either a host kernel (`run_host`) or a GPU kernel (the rest, filled in by GP_DEFINE_KERNEL).
 typedef struct gp_kernel {
   const char *name;
@@ -47,6 +62,11 @@ typedef struct gp_kernel {
   const gp_module *module;
   uint32_t args_size;
   uint32_t max_block_threads;
+  // The rest is for kernels that are compiled at run time, and may be NULL.
+  gp_owner *owner;
+  const char *symbol; // Its name in the module, where that isn't `name`.
+  // Runs a whole launch for the debug device. `order` is a gp_thread_order.
+  gp_status (*emulate)(const struct gp_launch *launch, int warp_size, int order);
 } gp_kernel;
 
 typedef struct gp_access {

@@ -16,6 +16,7 @@ typedef struct gp_work {
   int access_count;
   gp_queue_function *queue;
   const void *data; // For `queue`.
+  size_t data_size; // If not 0, a copy of `data` can be queued again, on any stream of the device.
 } gp_work;
 
 // Calls `queue` once the device's current stream is set to wait for conflicting work.

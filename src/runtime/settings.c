@@ -12,6 +12,7 @@ gp_settings_table gp_settings = {
     .block_size = 256,
     .debug_order = GP_ORDER_SHUFFLED,
     .debug_memory = INT64_C(4) << 30,
+    .generate = GP_GENERATE_AUTO,
 };
 
 static struct setting {
@@ -25,6 +26,7 @@ static struct setting {
     {"block_size", &gp_settings.block_size, 1, 1024, 0},
     {"debug_order", &gp_settings.debug_order, GP_ORDER_FORWARD, GP_ORDER_SHUFFLED, 0},
     {"debug_memory", &gp_settings.debug_memory, 0, INT64_MAX, 0},
+    {"generate", &gp_settings.generate, GP_GENERATE_OFF, GP_GENERATE_ON, 0},
 };
 
 gp_status gp_settings_change(const char *name, int64_t value, int precedence) {

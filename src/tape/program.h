@@ -87,6 +87,7 @@ typedef struct gp_program {
   int register_count;
   int input_count; // Those that vary from point to point.
   int output_count;
+  const void *generated; // On the host, a gp_generated_block that stands for the instructions.
 } gp_program;
 
 #endif

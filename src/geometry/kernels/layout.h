@@ -127,7 +127,8 @@ GP_HOST_DEVICE GP_INLINE gp_program gp_routine_program(const gp_field_block *blo
                               routine->length,
                               routine->register_count,
                               3,
-                              routine->output_count};
+                              routine->output_count,
+                              0};
   return program;
 }
 
