@@ -5,6 +5,15 @@ local support = require "spec.support"
 local fem = gp.fem
 local assert_close, assert_raises = support.assert_close, support.assert_raises
 
+describe("a voxelised ball #slow", function()
+  it("has the integral of the round one's solution", function()
+    local box = { min = { -1, -1, -1 }, max = { 1, 1, 1 }, cells = { 128, 128, 128 } }
+    local mesh = fem.voxels(gp.geometry.sphere(1), box)
+    local u, V = fem.solve { mesh = mesh, order = 1, source = 1, dirichlet = "all" }
+    assert_close(4 * math.pi / 45, V:integrate(u), 0.03)
+  end)
+end)
+
 support.on_each_device("a boundary value problem", function(device)
   it("has the known solution on the unit square and cube", function()
     -- One cell of order 2 has one free node, for which the integrals are known exactly.

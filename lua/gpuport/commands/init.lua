@@ -2,6 +2,7 @@
 
 local subcommands = {
   { name = "info", summary = "the back ends, devices and settings, and what to install" },
+  { name = "bench", summary = "the speed of each kind of kernel, and its share of the roofline" },
 }
 
 ---@return string
