@@ -1,7 +1,7 @@
 #include "array/peak.h"
 
 GP_DEFINE_KERNEL(gp_peak, gp_peak_args, 256) {
-  GP_FOR(i, args->count) {
+  GP_FOR (i, args->count) {
     double chains[GP_PEAK_CHAINS];
     GP_UNROLL
     for (int chain = 0; chain < GP_PEAK_CHAINS; chain++) {

@@ -3,13 +3,15 @@
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
   CHUNK_UNIT = 64, // A chunk is a multiple of this many items.
   SHORTEST_CHUNK = 4096,
   MAX_CHUNKS = 1024,
-  GRAIN = 8192, // The items that pay for waking a thread.
+  GRAIN = 8192,                   // The items that pay for waking a thread.
+  LONGEST_TURNING_LOOP = 1 << 22, // Of a longer one, the caches hold too little to matter.
 };
 
 typedef struct chunked_loop {
@@ -18,7 +20,16 @@ typedef struct chunked_loop {
   const void *data;
   int64_t count, chunk_size;
   double *sums;
+  bool goes_backwards;
 } chunked_loop;
+
+// Loops mostly follow others over the same arrays. So every other one takes its chunks in reverse,
+// and starts with what the last one left in the caches.
+static bool turn(int64_t count) {
+  static _Thread_local bool went_backwards;
+  went_backwards = !went_backwards && count <= LONGEST_TURNING_LOOP;
+  return went_backwards;
+}
 
 static int64_t chunk_size_for(int64_t count) {
   int64_t chunks = 1; // A power of two, of equal chunks, splits evenly among the usual teams.
@@ -28,10 +39,19 @@ static int64_t chunk_size_for(int64_t count) {
   return gp_round_up(gp_groups(count, chunks), CHUNK_UNIT);
 }
 
-static void update_chunks(void *data, int64_t begin, int64_t end, int thread) {
+static void run_chunks(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   const chunked_loop *loop = data;
-  loop->update(loop->data, begin * loop->chunk_size, gp_min(end * loop->chunk_size, loop->count));
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t chunk = loop->goes_backwards ? begin + end - 1 - i : i;
+    const int64_t first = chunk * loop->chunk_size;
+    const int64_t last = gp_min(first + loop->chunk_size, loop->count);
+    if (loop->sum != NULL) {
+      loop->sums[chunk] = loop->sum(loop->data, first, last);
+    } else {
+      loop->update(loop->data, first, last);
+    }
+  }
 }
 
 void gp_chunked_for(int threads, int64_t count, gp_chunk_function *function, const void *data) {
@@ -40,18 +60,8 @@ void gp_chunked_for(int threads, int64_t count, gp_chunk_function *function, con
     function(data, 0, count);
     return;
   }
-  chunked_loop loop = {
-      .update = function, .data = data, .count = count, .chunk_size = chunk_size_for(count)};
-  gp_parallel_for(threads, gp_groups(count, loop.chunk_size), update_chunks, &loop);
-}
-
-static void sum_chunks(void *data, int64_t begin, int64_t end, int thread) {
-  (void)thread;
-  const chunked_loop *loop = data;
-  for (int64_t chunk = begin; chunk < end; chunk++) {
-    const int64_t first = chunk * loop->chunk_size;
-    loop->sums[chunk] = loop->sum(loop->data, first, gp_min(first + loop->chunk_size, loop->count));
-  }
+  chunked_loop loop = {function, NULL, data, count, chunk_size_for(count), NULL, turn(count)};
+  gp_parallel_for(threads, gp_groups(count, loop.chunk_size), run_chunks, &loop);
 }
 
 double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *function,
@@ -60,9 +70,9 @@ double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *functio
     return function(data, 0, count);
   }
   double sums[MAX_CHUNKS];
-  chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums};
+  chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums, turn(count)};
   const int64_t chunks = gp_groups(count, loop.chunk_size);
-  gp_parallel_for(gp_threads_for(threads, count, GRAIN), chunks, sum_chunks, &loop);
+  gp_parallel_for(gp_threads_for(threads, count, GRAIN), chunks, run_chunks, &loop);
   for (int64_t distance = 1; distance < chunks; distance *= 2) {
     for (int64_t i = 0; i + distance < chunks; i += 2 * distance) {
       sums[i] += sums[i + distance];
