@@ -189,7 +189,7 @@ describe("iterate", function()
     collectgarbage()
     device:empty_pool()
     wave:iterate(6, p, old, m)
-    assert.is_true(device:memory().pooled <= 2 * 8 * p.size + 14e6)
+    assert.is_true(device:memory().pooled <= 2 * 8 * p.size + 14 * 2 ^ 20)
   end)
 
   it("leaves the arrays at a whole step on Ctrl-C", function()

@@ -9,7 +9,7 @@ enum {
   // Bytes of the last cache for rings: for all threads together, and the limits for each.
   RING_BUDGET = 32 << 20,
   LEAST_RING_BUDGET = 2 << 20,
-  MOST_RING_BUDGET = 6 << 20,
+  MOST_RING_BUDGET = 7 << 20,
   STREAMING_SIZE = 24 << 20, // Bytes of arrays from which results won't be found in a cache again.
   ROW_BYTES_3D = 4 << 10,
   ROW_BYTES_2D = 8 << 10,
@@ -149,7 +149,7 @@ static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
       (is_3d ? ROW_BYTES_3D : ROW_BYTES_2D) / sweep->computer.kernels->cell_bytes);
   lay_out(sweep, &tiling);
 
-  const int64_t margin = 2 * depth * reach_along(sweep, GP_Y);
+  const int64_t margin = depth * reach_along(sweep, GP_Y); // Both sides, for the average level.
   const int64_t row_bytes =
       gp_max(total_planes(sweep, &tiling), 1) * tiling.pitch * sweep->computer.kernels->cell_bytes;
   cut(sweep, &tiling, GP_Y, gp_max(ring_budget(&tiling) / row_bytes - margin, 8));
