@@ -90,3 +90,79 @@ describe("fem.voxels of an array", function()
     end
   end)
 end)
+
+describe("fem.voxels of a shape", function()
+  local geo = gp.geometry
+
+  it("keeps the cells whose centres are inside, in 2-D and 3-D", function()
+    local ball = geo.sphere(0.9):translate { 0.2, 0, 0 }
+    for _, cells in ipairs { { 12, 10 }, { 12, 10, 8 } } do
+      local dim = #cells
+      local filled = sample(cells, function(x, y, z)
+        z = dim == 3 and (z - 4.5) / 4 or 0
+        return ((x - 6.5) / 6 - 0.2) ^ 2 + ((y - 5.5) / 5) ^ 2 + z ^ 2 < 0.81
+      end)
+      local box = { cells = cells, min = { -1, -1, dim == 3 and -1 or nil } }
+      box.max = { 1, 1, dim == 3 and 1 or nil }
+      local expected = fem.voxels(filled, box):centres():totable()
+      assert.same(expected, fem.voxels(ball, box):centres():totable())
+      assert.same(expected, fem.voxels(ball:compile { dtype = "f32" }, box):centres():totable())
+    end
+  end)
+
+  it("counts the box's sides as surface unless they cut the shape", function()
+    local cube = geo.box { 2, 2, 2 }
+    assert.equal(6 * 4, fem.voxels(cube, { cells = 2 }).face_counts[7])
+    assert.equal(4 + 4 * 2, fem.voxels(cube, { cells = 2, min = { 0, -1, -1 } }).face_counts[7])
+  end)
+
+  it("takes the shape's bounds by default", function()
+    local brick = geo.box { 2, 1, 0.5 }
+    assert.equal(8 * 4 * 2, fem.voxels(brick, { cells = 8 }).cells)
+    support.assert_close(1, fem.voxels(brick, { cells = { 3, 3, 3 } }):volume(), 1e-9)
+    local ball = fem.voxels(geo.sphere(1), { cells = 32 }, { grading = 2 })
+    support.assert_close(4 * math.pi / 3, ball:volume(), 0.01)
+    support.assert_raises(function()
+      fem.voxels(
+        geo.shape(function(x)
+          return x
+        end),
+        { cells = 4 }
+      )
+    end, "give it min and max")
+  end)
+end)
+
+describe("refinement near a shape", function()
+  local geo = gp.geometry
+  local square = fem.box { cells = { 8, 8 }, min = { -1, -1 } }
+
+  local function gap_to_circle(box)
+    local nearest, farthest = 0, 0
+    for _, low in ipairs(box.low) do
+      nearest = nearest + math.max(0, low, -low - box.width) ^ 2
+      farthest = farthest + math.max(-low, low + box.width) ^ 2
+    end
+    return math.max(0, math.sqrt(nearest) - 0.6, 0.6 - math.sqrt(farthest))
+  end
+
+  it("splits every cell that the surface crosses, however its formula is scaled", function()
+    local steep = geo.shape(function(x, y)
+      return 1000 * (x * x + y * y - 0.36)
+    end)
+    for _, shape in ipairs { geo.sphere(0.6), steep } do
+      for _, box in ipairs(meshes.boxes(square:refine { near = shape, times = 3 })) do
+        local gap = gap_to_circle(box)
+        assert.is_true(box.width == 1 / 32 and gap < 0.1 or box.width > 1 / 32 and gap > 0)
+      end
+    end
+  end)
+
+  it("reaches a distance from it", function()
+    local mesh = square:refine { near = geo.sphere(0.6), distance = 0.2 }
+    for _, box in ipairs(meshes.boxes(mesh)) do
+      assert.is_true(box.width == 1 / 8 or gap_to_circle(box) > 0.2)
+    end
+    assert.is_true(mesh.cells < 4 * 64)
+  end)
+end)
