@@ -105,6 +105,7 @@ local function run(call, steps, results, options, taken)
   local record = read_probe(call, results, steps, options.record, "record", "out")
   local every, callback, progress = read_callbacks(options, steps)
   local chunk = chunk_for(guess_steps_per_second(call))
+  local state = { table.unpack(call.arguments, 1, results) }
   repeat
     local count = math.min(chunk, steps - taken[1], every - taken[1] % every)
     local start = devices.clock()
@@ -117,7 +118,7 @@ local function run(call, steps, results, options, taken)
       progress(taken[1], steps)
     end
     local is_due = count > 0 and taken[1] % every == 0
-    if callback and is_due and callback(taken[1], table.unpack(call.arguments, 1, results)) == false then
+    if callback and is_due and callback(taken[1], table.unpack(state)) == false then
       return
     end
   until taken[1] == steps
