@@ -1,7 +1,7 @@
 -- Signed distance fields, against EBGeometry and libfive.
 --
--- With GPUPORT_REFERENCE_DATA, the inputs are those that the peers were timed on, and each figure is
--- compared with theirs, scaled by this machine's peak. Without it, the inputs are made here.
+-- With GPUPORT_REFERENCE_DATA, the inputs are those that the peers were timed on, and each figure
+-- is compared with theirs, scaled by this machine's peak. Without it, the inputs are made here.
 
 local gp = require "gpuport"
 local scenes = require "bench.problems.geometry"
@@ -84,7 +84,7 @@ if data then
     value = 1e3 * seconds,
     unit = "ms",
     peer = speedup and 46 / speedup or nil,
-    at_most = 4 / 46,
+    at_most = 0.0869, -- 4 ms.
   }
 end
 
@@ -112,7 +112,7 @@ support.report {
   value = load_time(path),
   unit = "s",
   peer = speedup and 1.09 / speedup or nil,
-  at_most = 0.2 / 1.09,
+  at_most = 0.183, -- 0.2 s.
 }
 support.report {
   name = ("the same, %d over %d triangles"):format(large_count, small_count),

@@ -1,4 +1,4 @@
--- Solids as fields that are negative inside: primitives, meshes and formulas, and their combinations.
+-- Solids as fields that are negative inside: primitives, meshes, formulas and combinations.
 
 local arguments = require "gpuport.geometry.arguments"
 local check = require "gpuport.check"

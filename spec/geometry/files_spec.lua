@@ -10,7 +10,7 @@ local function sample(name)
   return file:read "a"
 end
 
--- Every sample is the pyramid on the square from (0, 0) to (1.5, 2), with its tip 3 above the origin.
+-- Every sample is the pyramid on the square from (0, 0) to (1.5, 2), with its tip at (0, 0, 3).
 local function assert_pyramid(mesh)
   assert.same({ 5, 6, true }, { mesh.vertex_count, mesh.triangle_count, mesh.is_closed })
   assert.same({ min = { 0, 0, 0 }, max = { 1.5, 2, 3 } }, mesh.bounds)
@@ -139,17 +139,19 @@ describe("mesh files", function()
   end)
 
   it("ignore a locale that writes decimal commas", function()
-    local output = support.run_lua [[
-      if not os.setlocale("de_DE.UTF-8", "numeric") then print "no such locale" return end
-      local geo, stem = gp.geometry, os.tmpname()
+    local folder = support.run({ "mktemp", "-d" }):match "[^\n]+"
+    local source <close> = assert(io.open(folder .. "/source", "w"))
+    source:write 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    source:flush()
+    support.run { "localedef", "-c", "-i", folder .. "/source", folder .. "/comma" }
+    local script = [[
+      assert(os.setlocale("comma", "numeric"))
+      local geo, stem = gp.geometry, os.getenv "LOCPATH" .. "/part"
       geo.load("spec/geometry/files/pyramid.stl"):save(stem .. ".obj")
       geo.sphere(1.5):save(stem .. ".vm")
-      local volume, radius = geo.load(stem .. ".obj").volume, geo.load(stem .. ".vm"):compile() {{0, 0, 0}}
-      for _, ending in ipairs { "", ".obj", ".vm" } do os.remove(stem .. ending) end
-      print(volume, radius[1])]]
-    if output == "no such locale\n" then
-      pending "the locale de_DE.UTF-8 isn't installed"
-    end
+      print(geo.load(stem .. ".obj").volume, geo.load(stem .. ".vm"):compile() {{0, 0, 0}}[1])]]
+    local output = support.run_lua(script, { LOCPATH = folder })
+    support.run { "rm", "-r", folder }
     assert.equal("3,0\t-1,5\n", output)
   end)
 end)

@@ -13,7 +13,9 @@ local function assert_table(shape, path, column, single_tolerance)
   for dtype, tolerance in pairs { f64 = 1e-12, f32 = single_tolerance } do
     for i, value in ipairs(shape:compile { dtype = dtype }(points):totable()) do
       local expected = rows[i][column]
-      if not (math.abs(value - expected) <= tolerance * math.max(math.abs(expected), 1)) then
+      if
+        value ~= value or math.abs(value - expected) > tolerance * math.max(math.abs(expected), 1)
+      then
         error(("%s, row %d, %s: %.17g, expected %.17g"):format(path, i, dtype, value, expected))
       end
     end

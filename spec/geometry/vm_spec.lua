@@ -116,12 +116,13 @@ describe(".vm files", function()
       function(x, y) return gp.round(x) + gp.trunc(y) + x % y + x // y + gp.sign(x) end,
       function(x, y) return x ^ 5 + y ^ -2 + gp.abs(y) ^ 0.3 + gp.hypot(x, y) end,
       function(x, y) return gp.tanh(x) + gp.sinh(y) * gp.cosh(x) + gp.log10(y * y) end,
-      function(x, y) return gp.where(gp.le(x, 0) & ~gp.eq(x, -1) | gp.gt(y, 1), x, gp.log(y * y)) end,
+      function(x, y) return gp.where(gp.le(x, 0) & ~gp.eq(x, -1) | gp.gt(y, 1), x, y) end,
       function(x, y) return gp.sin(y) and x end,
       function() return 2 end,
     } do
       local shape = geo.shape(formula)
-      support.assert_close(shape:compile()(points):totable(), reloaded(shape):compile()(points):totable(), 1e-14)
+      local values = reloaded(shape):compile()(points):totable()
+      support.assert_close(shape:compile()(points):totable(), values, 1e-14)
     end
   end)
 

@@ -99,6 +99,18 @@ function operations.stencils()
   return u:sum() + out:sum()
 end
 
+function operations.geometry()
+  local geo = gp.geometry
+  local radius, balls = geo.parameter("radius", 0.3), {}
+  for i = 1, 32 do
+    balls[i] = geo.sphere(0.2):translate { i / 32, 0, 0 }
+  end
+  local shape = geo.load "spec/geometry/files/pyramid.obj" - geo.union(balls) - geo.sphere(radius)
+  local tape = shape:compile():set { radius = 0.4 }
+  local box = { min = { 0, 0, 0 }, max = { 1, 1, 1 }, cells = { 1, 1, 2 } }
+  return tape:surface(box).area + tape:gradient({ { 1, 1, 1 } }):sum()
+end
+
 function operations.meshes()
   local fem = require "gpuport.fem.mesh"
   local mesh = fem.load("spec/fem/mesh/files/block.inp"):refine { cells = { 1 } }

@@ -1,5 +1,6 @@
 // Compiled shapes. lua/gpuport/geometry/builder.lua builds them, and tape.lua wraps them.
 #include "bindings/array.h"
+#include "bindings/closed.h"
 #include "bindings/graph.h"
 #include "bindings/open.h"
 #include "bindings/triangles.h"
@@ -164,7 +165,7 @@ static int render(lua_State *L) {
                   .height = gp_lua_check_integer(L, 5, "the height"),
                   .is_plot = !lua_isnoneornil(L, 8),
                   .contour_step = luaL_optnumber(L, 8, 0)};
-  const char *path = gp_lua_check_string(L, 3, "the path");
+  const char *path = gp_lua_check_path(L, 3);
   check_numbers(L, 6, 3, view.color);
   check_numbers(L, 7, 3, view.background);
   GP_LUA_CALL(L, gp_field_render(gp_lua_context(L), check_field(L, true), &view, path));

@@ -1,6 +1,7 @@
 // Triangle meshes and their files. lua/gpuport/geometry/surface.lua wraps them.
 #include "bindings/triangles.h"
 
+#include "bindings/closed.h"
 #include "bindings/open.h"
 #include "geometry/files/mesh_files.h"
 
@@ -55,7 +56,7 @@ static gp_status read_mesh(const char *path, const gp_mesh_format *format,
 
 // load_triangles(path, format)
 static int load(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   const gp_mesh_format *format = check_format(L, 2);
   gp_triangle_mesh **mesh = gp_lua_new(L, &gp_lua_triangles_class);
   GP_LUA_CALL(L, read_mesh(path, format, mesh));
@@ -107,7 +108,7 @@ static int make(lua_State *L) {
 
 // mesh:save(path, format, as_text)
 static int save(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 2, "the path");
+  const char *path = gp_lua_check_path(L, 2);
   const gp_mesh_format *format = check_format(L, 3);
   GP_LUA_CALL(L, gp_triangles_save(&check_mesh(L)->triangles, path, format, lua_toboolean(L, 4)));
   return 0;

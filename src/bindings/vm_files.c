@@ -1,4 +1,5 @@
 // Fidget's .vm files. lua/gpuport/geometry/vm.lua makes the text that is saved.
+#include "bindings/closed.h"
 #include "bindings/graph.h"
 #include "bindings/open.h"
 #include "geometry/field.h"
@@ -49,7 +50,7 @@ static gp_status read_file(const char *path, gp_graph *graph) {
 
 // load_vm(path) gives a graph whose inputs 1 to 3 are x, y and z.
 static int load(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   const int table = push_lists(L);
   gp_graph *graph = gp_lua_push_graph(L, table, NULL); // An owner, in case Lua raises.
   GP_LUA_CALL(L, read_file(path, graph));
@@ -71,7 +72,7 @@ static gp_status write_text(FILE *file, void *text) {
 
 // save_vm(path, text)
 static int save(lua_State *L) {
-  const char *path = gp_lua_check_string(L, 1, "the path");
+  const char *path = gp_lua_check_path(L, 1);
   const char *text = gp_lua_check_string(L, 2, "the text");
   GP_LUA_CALL(L, gp_write_file(path, write_text, &text));
   return 0;

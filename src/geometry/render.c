@@ -4,7 +4,6 @@
 #include "array/png.h"
 #include "geometry/evaluate.h"
 #include "geometry/kernels/real.h"
-#include "geometry/triangles/crossings.h"
 #include "runtime/integer.h"
 
 #include <stdlib.h>
@@ -76,13 +75,14 @@ static gp_status plot(const canvas *c) {
 typedef struct band {
   const int *depths; // Of the whole picture.
   int64_t first_ray, count;
-  gp_crossing *hits;
+  gp_vertex *hits;
+  double *gradients;
   vec3 *colors;
   int probes[SHADOW_PROBES][2]; // Offsets in rows and columns, in a spiral.
 } band;
 
 // The share of the sky that nearby parts leave open, judged from the depths round a ray.
-static double openness(const canvas *c, const band *b, int64_t ray, const gp_crossing *hit) {
+static double openness(const canvas *c, const band *b, int64_t ray, vec3 hit, vec3 normal) {
   const int64_t columns = c->rays.extents[1];
   const double reach = 0.08 * (double)gp_max(c->rays.extents[0], columns) * c->grid.step[0];
   double hidden = 0;
@@ -96,8 +96,9 @@ static double openness(const canvas *c, const band *b, int64_t ray, const gp_cro
       const vec3 other = {gp_cell_centre(&c->grid, 0, (double)row),
                           gp_cell_centre(&c->grid, 1, (double)column),
                           gp_cell_centre(&c->grid, 2, b->depths[row * columns + column])};
-      const vec3 towards = minus(other, load_vec3(hit->at));
-      const double rise = dot(unit(towards), load_vec3(hit->normal)) - 0.1;
+      const vec3 towards = minus(other, hit);
+      // Depths are known to a cell, so less than that doesn't count as a rise.
+      const double rise = (dot(towards, normal) - c->grid.step[2]) / magnitude(towards) - 0.05;
       hidden += greater(rise, 0) / (1 + dot(towards, towards) / (reach * reach));
     }
   }
@@ -114,28 +115,30 @@ static vec3 shade(const canvas *c, vec3 normal, double open) {
                0.2 * pow(gloss, 40) * open);
 }
 
+// A field with no slope there faces the viewer.
+static vec3 normal_from(const double *gradient) {
+  const double size = magnitude(load_vec3(gradient));
+  return size > 0 && isfinite(size) ? times(1 / size, load_vec3(gradient)) : make_vec3(0, 0, -1);
+}
+
 static gp_status shade_band(const canvas *c, const band *b) {
   const int64_t columns = c->rays.extents[1];
   int64_t count = 0;
   for (int64_t ray = b->first_ray; ray < b->first_ray + b->count; ray++) {
     if (b->depths[ray] < c->grid.cells[2]) {
       const int64_t row = ray / columns;
-      b->hits[count++] = (gp_crossing){.at = {gp_cell_centre(&c->grid, 0, (double)row),
-                                              gp_cell_centre(&c->grid, 1, (double)(ray % columns)),
-                                              gp_cell_centre(&c->grid, 2, b->depths[ray])},
-                                       .step = -c->grid.step[2],
-                                       .axis = 2};
+      b->hits[count++] = (gp_vertex){{gp_cell_centre(&c->grid, 0, (double)row),
+                                      gp_cell_centre(&c->grid, 1, (double)(ray % columns)),
+                                      gp_cell_centre(&c->grid, 2, b->depths[ray] - 0.5)}};
     }
   }
   gp_field_probe probe = c->probe;
-  const gp_contour_source source = {.box = c->view->box, .probe = gp_probe_field, .data = &probe};
-  GP_TRY(gp_locate_crossings(&source, b->hits, count));
-  const gp_crossing *hit = b->hits;
-  for (int64_t i = 0; i < b->count; i++) {
+  GP_TRY(count > 0 ? gp_probe_field(&probe, b->hits, count, true, b->gradients) : GP_OK);
+  for (int64_t i = 0, hit = 0; i < b->count; i++) {
     b->colors[i] = c->background;
     if (b->depths[b->first_ray + i] < c->grid.cells[2]) {
-      b->colors[i] = shade(c, load_vec3(hit->normal), openness(c, b, b->first_ray + i, hit));
-      hit++;
+      const vec3 at = load_vec3(b->hits[hit].at), normal = normal_from(&b->gradients[3 * hit++]);
+      b->colors[i] = shade(c, normal, openness(c, b, b->first_ray + i, at, normal));
     }
   }
   for (int64_t i = 0; i < b->count / (SAMPLES * SAMPLES); i++) {
@@ -163,6 +166,7 @@ static gp_status draw_solid(const canvas *c) {
                                         GP_GRID_DEPTH, &depths);
   b.depths = depths;
   status = status == GP_OK ? GP_ALLOC(b.hits, room) : status;
+  status = status == GP_OK ? GP_ALLOC(b.gradients, 3 * room) : status;
   status = status == GP_OK ? GP_ALLOC(b.colors, room) : status;
   for (; status == GP_OK && b.first_ray < total; b.first_ray += room) {
     b.count = gp_min(room, total - b.first_ray);
@@ -170,6 +174,7 @@ static gp_status draw_solid(const canvas *c) {
   }
   free(depths);
   free(b.hits);
+  free(b.gradients);
   free(b.colors);
   return status;
 }
@@ -184,7 +189,8 @@ gp_status gp_field_render(gp_context *context, const gp_field *field, const gp_v
   GP_TRY(gp_check_png(view->width, view->height));
   const gp_bounds *box = &view->box;
   const int64_t rows = SAMPLES * view->height;
-  const double layers = (double)rows * (box->high[2] - box->low[2]) / (box->high[0] - box->low[0]);
+  const double layers =
+      (double)view->height * (box->high[2] - box->low[2]) / (box->high[0] - box->low[0]);
   canvas c = {.probe = {context, field},
               .view = view,
               .rays = {view->is_plot ? 2 : 3,

@@ -2,8 +2,8 @@
 
 local extent = {}
 
----Outside the box from `low` to `high`, the field is at least `slope` times the distance to the box,
----and at least `axial` times the largest part of that distance along one axis.
+---Outside the box from `low` to `high`, the field is at least `slope` times the distance to the
+---box, and at least `axial` times the largest part of that distance along one axis.
 ---@class gpuport._Extent
 ---@field low number[]
 ---@field high number[]

@@ -1,5 +1,5 @@
--- Geometry's fields in elementary operations. Kernels have their own code for the primitives and the
--- smooth minimum, so those serve only for .vm files.
+-- Geometry's fields in elementary operations. Kernels have their own code for the primitives and
+-- the smooth minimum, so those serve only for .vm files.
 
 local gp = require "gpuport.elementwise"
 

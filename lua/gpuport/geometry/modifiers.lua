@@ -84,7 +84,7 @@ function blur.measure(shape, survey)
 end
 
 ---The mean of the field over the 27 points (9 in a plane) that are 0 or `distance` away along each
----axis, with the weights 1/4, 1/2 and 1/4 along each. It softens edges, at that many times the cost.
+---axis, with the weights 1/4, 1/2 and 1/4 along each. It costs that many times as much.
 ---@param distance gpuport.Quantity
 ---@return gpuport.Solid
 function Solid:blur(distance)
@@ -227,7 +227,7 @@ local function copy_count(count, what)
 end
 
 ---Copies of the shape on a lattice that starts at the shape and runs along the positive axes. They
----may overlap. The cost doesn't grow with their number, unless the shape has parameters or no bounds.
+---may overlap. More copies cost no more, unless the shape has parameters or no bounds.
 ---@param spacing gpuport.Quantity[] Along each axis.
 ---@param counts integer[] The number of copies along each axis.
 ---@return gpuport.Solid

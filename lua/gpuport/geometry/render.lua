@@ -15,7 +15,7 @@ local transforms = require "gpuport.geometry.transforms"
 ---@field zoom? number The default is 1, which fits the box.
 ---@field color? number[] Red, green and blue, from 0 to 1.
 ---@field background? number[]
----@field contours? number|false The step between a plot's contours.
+---@field contours? number|false The step between a plot's contours. Formulas have none by default.
 
 local option_names = { "size", "box", "from", "up", "zoom", "color", "background", "contours" }
 
@@ -127,7 +127,10 @@ return function(tape, path, options)
   local frame = framed(seen, width, height, zoom)
   local contours
   if dim == 2 then
-    local step = options.contours == nil and (frame[4] - frame[1]) / 40 or options.contours or 0
+    local step = options.contours or 0
+    if options.contours == nil and not shape._has_formula then -- A formula's scale is unknown.
+      step = (frame[4] - frame[1]) / 40
+    end
     contours = plain(step, "the step between contours", arguments.size)
   end
   field:render(frame, path, width, height, color, background, contours)

@@ -8,9 +8,9 @@ local core = require "gpuport.core"
 local vm = {}
 
 local opcodes = { log = "ln" }
-for op in
-  ("abs neg sqrt floor ceil sin cos tan asin acos atan exp rand add sub div min max atan2 mix"):gmatch "%S+"
-do
+local same = "abs neg sqrt floor ceil sin cos tan asin acos atan exp rand "
+  .. "add sub div min max atan2 mix"
+for op in same:gmatch "%S+" do
   opcodes[op] = op
 end
 

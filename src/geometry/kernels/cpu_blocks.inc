@@ -130,15 +130,29 @@ static GP_NOINLINE real query_union(const thread_state *state, const gp_union *o
   return union_distance(state->block, of, state->members, point, known, least);
 }
 
+// In a tile, a point's neighbours along the axes are a power of two before it.
+static mesh_memory nearest_query(const mesh_memory *queries, int count, vec3 point) {
+  int nearest = count - 1;
+  real least = REAL_INFINITY;
+  for (int back = 1; back <= count; back *= 2) {
+    const vec3 gap = minus(queries[count - back].point, point);
+    nearest = dot(gap, gap) < least ? count - back : nearest;
+    least = lesser(dot(gap, gap), least);
+  }
+  return count > 0 ? queries[nearest] : no_mesh_memory();
+}
+
 static void run_mesh(void *data, const gp_instruction *step, void *result,
                      const void *const operands[3], int count) {
   const gp_mesh_field *mesh = field_mesh(((const thread_state *)data)->block, step->payload);
-  mesh_memory last = no_mesh_memory();
+  mesh_memory queries[GP_MAX_BLOCK];
   for (int i = 0; i < count; i++) {
     const vec3 p = point_at(operands, i);
-    const bool is_padding =
-        last.face >= 0 && p.x == last.point.x && p.y == last.point.y && p.z == last.point.z;
-    ((real *)result)[i] = is_padding ? last.value : query_mesh(mesh, p, &last);
+    mesh_memory *query = &queries[i];
+    *query = nearest_query(queries, i, p);
+    const bool is_repeated =
+        query->face >= 0 && p.x == query->point.x && p.y == query->point.y && p.z == query->point.z;
+    ((real *)result)[i] = is_repeated ? query->value : query_mesh(mesh, p, query);
   }
 }
 

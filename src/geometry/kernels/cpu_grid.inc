@@ -74,14 +74,25 @@ static void fill_tile(void *data, int thread, const gp_tile *tile, bool is_insid
   }
 }
 
-static void store_depths(const grid_job *job, const gp_tile *tile, const uint8_t *inside) {
-  const int *shifts = job->tiling.shifts[0];
-  for (int i = 0; i < tile->size[0]; i++) {
-    for (int j = 0; j < tile->size[1]; j++) {
-      const uint8_t *column = inside + (((i << shifts[1]) + j) << shifts[2]);
-      const uint8_t *found = memchr(column, 1, (size_t)tile->size[2]);
-      if (found != NULL) {
-        lower_depth(depth_at(job->args, tile, i, j), tile->first[2] + (int)(found - column));
+// Goes back through a tile a layer at a time, with the rays that haven't yet hit anything.
+static void trace_tile(const gp_grid_args *args, const gp_tile *tile, gp_block_runner *runner) {
+  _Alignas(64) real at[3][LEAF_CELLS], values[LEAF_CELLS];
+  int *depths[LEAF_CELLS];
+  for (int z = tile->first[2]; z < tile->first[2] + tile->size[2]; z++) {
+    int count = 0;
+    for (int i = 0; i < tile->size[0]; i++) {
+      for (int j = 0; j < tile->size[1]; j++) {
+        depths[count] = depth_at(args, tile, i, j);
+        at[0][count] = (real)gp_cell_centre(&args->grid, 0, tile->first[0] + i);
+        at[1][count] = (real)gp_cell_centre(&args->grid, 1, tile->first[1] + j);
+        at[2][count] = (real)gp_cell_centre(&args->grid, 2, z);
+        count += __atomic_load_n(depths[count], __ATOMIC_RELAXED) > z;
+      }
+    }
+    gp_block_run(runner, (const void *[]){at[0], at[1], at[2]}, (void *[]){values}, count);
+    for (int i = 0; i < count; i++) {
+      if (values[i] < 0) {
+        lower_depth(depths[i], z);
       }
     }
   }
@@ -114,6 +125,12 @@ static int count_inside(const grid_job *job, const gp_tile *tile, const uint8_t 
 static void evaluate_tile(void *data, int thread, const gp_tile *tile, const gp_program *program) {
   const grid_job *job = data;
   const gp_grid_args *args = job->args;
+  gp_block_runner *runner = &job->workers.items[thread].blocks;
+  runner->program = *program;
+  if (args->task == GP_GRID_DEPTH) {
+    trace_tile(args, tile, runner);
+    return;
+  }
   const gp_cell_grid grid = args->grid;
   _Alignas(64) real at[3][LEAF_CELLS], values[LEAF_CELLS];
   for (int axis = 0; axis < 3; axis++) {
@@ -122,8 +139,6 @@ static void evaluate_tile(void *data, int thread, const gp_tile *tile, const gp_
       at[axis][i] = (real)gp_cell_centre(&grid, axis, first + job->offsets[axis][i]);
     }
   }
-  gp_block_runner *runner = &job->workers.items[thread].blocks;
-  runner->program = *program;
   gp_block_run(runner, (const void *[]){at[0], at[1], at[2]}, (void *[]){values}, LEAF_CELLS);
   if (args->task == GP_GRID_SAMPLE) {
     store_rows(job, tile, values, sizeof(real));
@@ -135,10 +150,8 @@ static void evaluate_tile(void *data, int thread, const gp_tile *tile, const gp_
   }
   if (args->task == GP_GRID_INSIDE) {
     store_rows(job, tile, inside, 1);
-  } else if (args->task == GP_GRID_COUNT) {
-    add_to_count(args, count_inside(job, tile, inside));
   } else {
-    store_depths(job, tile, inside);
+    add_to_count(args, count_inside(job, tile, inside));
   }
 }
 

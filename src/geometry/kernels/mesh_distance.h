@@ -122,6 +122,17 @@ PORTABLE vec3 mesh_gradient(const gp_mesh_field *mesh, const mesh_memory *query)
   return times(sign_of(query->value), away);
 }
 
+// No more than the distance to the nearest edge of a hole.
+PORTABLE real rim_distance(const gp_mesh_field *mesh, vec3 point) {
+  tree_walk walk;
+  walk_start(&walk, &mesh->rim, point, point);
+  float least = FLOAT_INFINITY;
+  while (walk_next(&walk, &mesh->rim, 0, least) >= 0) {
+    least = walk.stack[walk.size].gap;
+  }
+  return (real)(0.999 * sqrtf(least) / mesh->rim.scale);
+}
+
 // Whether the sign may jump within a ball, as it does across the mouth of a hole.
 PORTABLE bool mesh_may_jump(const gp_mesh_field *mesh, vec3 centre, real radius, real distance) {
   if (mesh->rim.count == 0) {
@@ -134,14 +145,17 @@ PORTABLE bool mesh_may_jump(const gp_mesh_field *mesh, vec3 centre, real radius,
   if (magnitude(minus(centre, nearest)) > radius) {
     return false;
   }
-  if (distance <= radius) {
+  // Crossing a face changes the winding number by 1. Elsewhere its gradient is the rim's
+  // Biot-Savart field. 0.05 covers group_angle's error.
+  const real gap = greater(distance, rim_distance(mesh, centre)) - radius;
+  if (gap <= 0) {
     return true;
   }
-  // The winding number's gradient is the rim's Biot-Savart field. 0.05 covers group_angle's error.
-  const real gap = distance - radius;
   const real change = radius * (real)mesh->rim_length / (4 * REAL_PI * gap * gap) + (real)0.05;
-  const real excess = mesh_winding(mesh, centre) - (real)0.5;
-  return LIBM(fabs)(excess) <= change || (excess > 0 && !mesh_box_holds(mesh, centre, radius));
+  const real winding = mesh_winding(mesh, centre);
+  const bool may_be_inside = distance <= radius || winding > (real)0.5;
+  return LIBM(fabs)(winding - LIBM(floor)(winding) - (real)0.5) <= change ||
+         (may_be_inside && !mesh_box_holds(mesh, centre, radius));
 }
 
 #endif

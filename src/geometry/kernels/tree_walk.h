@@ -101,25 +101,42 @@ PORTABLE void measure_discs(const gp_node_discs *GP_RESTRICT discs, const float 
   }
 }
 
-// Stacks the children within the limit, with the nearest on top.
-PORTABLE void stack_children(tree_walk *walk, tree_place parent, const float *gaps, float limit) {
-  int size = walk->size;
-  int nearest = size;
-  float least = limit;
-  for (int child = 0; child < GP_TREE_WIDTH; child++) { // No branch: none could be predicted.
-    walk->stack[size].place = place_child(parent, child);
-    walk->stack[size].gap = gaps[child];
-    nearest = gaps[child] < least ? size : nearest;
-    least = gaps[child] < least ? gaps[child] : least;
-    size += gaps[child] < limit;
+// A bit for each child that is within the limit.
+PORTABLE unsigned children_within(const float *gaps, float limit) {
+#if defined(__AVX__) && !defined(GP_ON_GPU)
+  typedef float eight __attribute__((vector_size(32), aligned(4), may_alias));
+  return (unsigned)__builtin_ia32_movmskps256((eight)(*(const eight *)gaps < limit));
+#else
+  unsigned children = 0;
+  for (int child = 0; child < GP_TREE_WIDTH; child++) {
+    children |= (unsigned)(gaps[child] < limit) << child;
   }
-  if (size > walk->size) {
-    const tree_place place = walk->stack[nearest].place;
-    walk->stack[nearest] = walk->stack[size - 1];
-    walk->stack[size - 1].place = place;
-    walk->stack[size - 1].gap = least;
+  return children;
+#endif
+}
+
+PORTABLE int lowest_bit(unsigned bits) {
+#ifdef GP_CUDA
+  return __ffs((int)bits) - 1;
+#else
+  return __builtin_ctz(bits);
+#endif
+}
+
+// Stacks some children, with the nearest on top.
+PORTABLE void stack_children(tree_walk *walk, tree_place parent, const float *gaps,
+                             unsigned children) {
+  int nearest = lowest_bit(children);
+  for (children &= children - 1; children != 0; children &= children - 1) {
+    const int child = lowest_bit(children);
+    const bool is_nearer = gaps[child] < gaps[nearest];
+    const int other = is_nearer ? nearest : child;
+    nearest ^= child ^ other;
+    walk->stack[walk->size].place = place_child(parent, other);
+    walk->stack[walk->size++].gap = gaps[other];
   }
-  walk->size = size;
+  walk->stack[walk->size].place = place_child(parent, nearest);
+  walk->stack[walk->size++].gap = gaps[nearest];
 }
 
 // The next item within `limit`, or -1. `discs` is null, unless the walk is from a point.
@@ -140,7 +157,10 @@ PORTABLE int walk_next(tree_walk *walk, const gp_tree *tree, const gp_node_discs
     if (discs) {
       measure_discs(&discs[node], walk->low, gaps);
     }
-    stack_children(walk, place, gaps, limit);
+    const unsigned children = children_within(gaps, limit);
+    if (children != 0) {
+      stack_children(walk, place, gaps, children);
+    }
   }
   return -1;
 }

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { FACES_PER_THREAD = 4096 };
+enum { FACES_PER_THREAD = 4096, CENTRING_STEPS = 6 };
 
 typedef struct builder {
   const gp_triangle_mesh *mesh;
@@ -103,6 +103,30 @@ static void store_column(float (*rows)[GP_TREE_WIDTH], int child, vec3 value) {
   rows[2][child] = (float)value.z;
 }
 
+typedef struct disc {
+  vec3 centre;
+  double lowest, highest, squared_radius;
+  vec3 furthest; // From the centre, in the disc's plane.
+} disc;
+
+static disc disc_round(float (*faces)[3][3], int64_t count, vec3 centre, vec3 normal) {
+  disc found = {centre, INFINITY, -INFINITY, 0, {0, 0, 0}};
+  int64_t furthest = 0;
+  for (int64_t i = 0; i < count; i++) {
+    for (int corner = 0; corner < 3; corner++) {
+      const vec3 offset = minus(widen(faces[i][corner]), centre);
+      const double height = dot(offset, normal), squared = dot(offset, offset) - height * height;
+      found.lowest = lesser(height, found.lowest);
+      found.highest = greater(height, found.highest);
+      furthest = squared > found.squared_radius ? 3 * i + corner : furthest;
+      found.squared_radius = greater(squared, found.squared_radius);
+    }
+  }
+  const vec3 offset = minus(widen(faces[furthest / 3][furthest % 3]), centre);
+  found.furthest = minus(offset, times(dot(offset, normal), normal));
+  return found;
+}
+
 // Any axis gives a valid bound. The mean normal gives a thin one.
 static void fit_disc(float (*faces)[3][3], int64_t count, vec3 centre, gp_node_discs *discs,
                      int child) {
@@ -113,20 +137,19 @@ static void fit_disc(float (*faces)[3][3], int64_t count, vec3 centre, gp_node_d
         plus(normal, cross(minus(widen(faces[i][1]), origin), minus(widen(faces[i][2]), origin)));
   }
   normal = unit(normal);
-  double lowest = INFINITY, highest = -INFINITY, squared_radius = 0;
-  for (int64_t i = 0; i < count; i++) {
-    for (int corner = 0; corner < 3; corner++) {
-      const vec3 offset = minus(widen(faces[i][corner]), centre);
-      const double height = dot(offset, normal);
-      lowest = lesser(height, lowest);
-      highest = greater(height, highest);
-      squared_radius = greater(dot(offset, offset) - height * height, squared_radius);
-    }
+  // Ever shorter steps towards the furthest corner approach the smallest circle. That pays where
+  // queries spend their time, near the leaves.
+  disc best = disc_round(faces, count, centre, normal), trial = best;
+  for (int step = 0; step < CENTRING_STEPS && count <= gp_tree_span(2); step++) {
+    centre = plus(trial.centre, times(0.2 / (1 + 0.5 * step), trial.furthest));
+    trial = disc_round(faces, count, centre, normal);
+    best = trial.squared_radius < best.squared_radius ? trial : best;
   }
-  store_column(discs->centre, child, plus(centre, times((lowest + highest) / 2, normal)));
+  store_column(discs->centre, child,
+               plus(best.centre, times((best.lowest + best.highest) / 2, normal)));
   store_column(discs->normal, child, normal);
-  discs->radius[child] = (float)sqrt(squared_radius) + 2 * GP_TREE_MARGIN;
-  discs->half_thickness[child] = (float)(highest - lowest) / 2 + 2 * GP_TREE_MARGIN;
+  discs->radius[child] = (float)sqrt(best.squared_radius) + 2 * GP_TREE_MARGIN;
+  discs->half_thickness[child] = (float)(best.highest - best.lowest) / 2 + 2 * GP_TREE_MARGIN;
 }
 
 static void fit_discs(void *data, int64_t begin, int64_t end, int thread) {
