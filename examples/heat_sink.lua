@@ -6,13 +6,13 @@ local gp = require "gpuport"
 local geo = gp.geometry
 
 local n = math.tointeger(tonumber(arg[1])) or 60
-local steps = math.tointeger(tonumber(arg[2])) or n * n // 2
+local steps = math.tointeger(tonumber(arg[2])) or n * n
 
 local base = geo.box({ 1.9, 0.7, 0.2 }):translate { 0, 0, 0.1 }
-local fin = geo.rounded_box({ 0.1, 0.7, 1 }, 0.04):translate { -0.84, 0, 0.6 }
-local vent = geo.cylinder(0.13):rotate("y", math.pi / 2):translate { 0, 0.17, 0.7 }
-local sink = base:union(fin:repeated({ 0.28, 0, 0 }, { 7, 1, 1 }), 0.1) - vent
-local tape = (sink & geo.plane { 0, 0, -1 }):compile { dtype = "f32" }
+local fin = geo.rounded_box({ 0.1, 0.54, 0.94 }, 0.04):translate { -0.78, 0, 0.63 }
+local vent = geo.cylinder(0.13):rotate("y", math.pi / 2):translate { 0, 0.08, 0.75 }
+local sink = base:union(fin:repeated({ 0.26, 0, 0 }, { 7, 1, 1 }), 0.1) - vent
+local tape = sink:compile { dtype = "f32" }
 tape:render("heat_sink.png", { size = { 700, 500 }, color = { 0.85, 0.55, 0.35 } })
 
 local cells = { n, n * 2 // 5, n * 3 // 5 }

@@ -42,11 +42,16 @@ typedef struct gp_edge_moments {
   float moment[3][2];
 } gp_edge_moments;
 
+// A face's reals: three corners, of which the first two end its longest edge, the base; the vector
+// `up` from the base to the third corner, at right angles; the inverse squared lengths of those
+// two, or 0; and the share of the base at which `up` stands.
+enum { GP_FACE_UP = 9, GP_FACE_PER_BASE = 12, GP_FACE_PER_UP, GP_FACE_FOOT, GP_FACE_LENGTH = 16 };
+
 typedef struct gp_mesh_field {
   gp_tree faces;
   gp_tree rim;          // The edges round holes. It has no items if the mesh is closed.
   gp_index discs;       // A gp_node_discs for each node of `faces`.
-  gp_index corners;     // Nine reals a face. The first two corners end its longest edge.
+  gp_index corners;     // GP_FACE_LENGTH reals a face.
   gp_index rim_moments; // GP_TREE_WIDTH gp_edge_moments for each node of `rim`.
   gp_index rim_ends;    // Six reals an edge.
   double low[3], high[3];

@@ -20,13 +20,10 @@ PORTABLE vec3 offset_from_face(const real *corners, vec3 point, bool *is_over_fa
   const vec3 base = minus(load_vec3(corners + 3), origin);
   const vec3 apex = minus(load_vec3(corners + 6), origin);
   const vec3 p = minus(point, origin);
-  const real per_base = ratio_or_zero(1, dot(base, base));
-  const real foot = dot(apex, base) * per_base;
-  vec3 up = minus(apex, times(foot, base));
-  up = minus(up, times(dot(up, base) * per_base, base));
-
-  const real along = dot(p, base) * per_base;
-  const real across = ratio_or_zero(dot(p, up), dot(up, up));
+  const vec3 up = load_vec3(corners + GP_FACE_UP);
+  const real foot = corners[GP_FACE_FOOT];
+  const real along = dot(p, base) * corners[GP_FACE_PER_BASE];
+  const real across = dot(p, up) * corners[GP_FACE_PER_UP];
   *is_over_face = false;
   if (across <= 0) {
     return minus(p, times(clamp(along, 0, 1), base));
@@ -40,7 +37,7 @@ PORTABLE vec3 offset_from_face(const real *corners, vec3 point, bool *is_over_fa
 }
 
 PORTABLE const real *face_corners(const gp_mesh_field *mesh, int face) {
-  return GP_PART(real, mesh, mesh->corners) + 9 * (gp_index)face;
+  return GP_PART(real, mesh, mesh->corners) + GP_FACE_LENGTH * (gp_index)face;
 }
 
 // The distance to the nearest face; the first of them, if several tie. `face` starts as a guess, or

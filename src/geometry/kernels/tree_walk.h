@@ -56,6 +56,19 @@ PORTABLE float larger(float a, float b) {
   return a > b ? a : b;
 }
 
+// a * b + c. No result depends on how a bound is rounded, so it is fused where that is quicker.
+PORTABLE float multiply_add(float a, float b, float c) {
+#if defined(__FMA__) || defined(__aarch64__) || defined(GP_ON_GPU)
+  return fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+PORTABLE float dot_of_floats(float x, float y, float z, float u, float v, float w) {
+  return multiply_add(x, u, multiply_add(y, v, z * w));
+}
+
 typedef struct tree_walk {
   float low[3], high[3]; // The box or the point that distances are taken from.
   int size;
@@ -79,7 +92,7 @@ PORTABLE void measure_boxes(const gp_node_boxes *GP_RESTRICT boxes, const float 
     const float x = larger(larger(boxes->low[0][i] - high[0], low[0] - boxes->high[0][i]), 0);
     const float y = larger(larger(boxes->low[1][i] - high[1], low[1] - boxes->high[1][i]), 0);
     const float z = larger(larger(boxes->low[2][i] - high[2], low[2] - boxes->high[2][i]), 0);
-    gaps[i] = x * x + y * y + z * z;
+    gaps[i] = dot_of_floats(x, y, z, x, y, z);
   }
 }
 
@@ -91,13 +104,13 @@ PORTABLE void measure_discs(const gp_node_discs *GP_RESTRICT discs, const float 
     float y = point[1] - discs->centre[1][i];
     float z = point[2] - discs->centre[2][i];
     const float height =
-        x * discs->normal[0][i] + y * discs->normal[1][i] + z * discs->normal[2][i];
-    x -= height * discs->normal[0][i];
-    y -= height * discs->normal[1][i];
-    z -= height * discs->normal[2][i];
+        dot_of_floats(x, y, z, discs->normal[0][i], discs->normal[1][i], discs->normal[2][i]);
+    x = multiply_add(-height, discs->normal[0][i], x);
+    y = multiply_add(-height, discs->normal[1][i], y);
+    z = multiply_add(-height, discs->normal[2][i], z);
     const float above = larger(fabsf(height) - discs->half_thickness[i], 0);
-    const float beside = larger(sqrtf(x * x + y * y + z * z) - discs->radius[i], 0);
-    gaps[i] = larger(gaps[i], above * above + beside * beside);
+    const float beside = larger(sqrtf(dot_of_floats(x, y, z, x, y, z)) - discs->radius[i], 0);
+    gaps[i] = larger(gaps[i], multiply_add(beside, beside, above * above));
   }
 }
 

@@ -45,7 +45,7 @@ PORTABLE int faces_above(const gp_mesh_field *mesh, vec3 point) {
   for (int size = 1; size > 0;) {
     const tree_place place = stack[--size];
     if (place_level(place) == 0) {
-      crossings += face_crossing(corners + 9 * (gp_index)place_index(place), point);
+      crossings += face_crossing(corners + GP_FACE_LENGTH * (gp_index)place_index(place), point);
       continue;
     }
     const gp_node_boxes *boxes = &tree_boxes(tree)[place_node(tree, place)];

@@ -4,6 +4,7 @@
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum { FACES_PER_THREAD = 4096, CENTRING_STEPS = 6 };
@@ -34,7 +35,7 @@ static size_t plan(const gp_triangle_mesh *mesh, gp_dtype dtype, gp_mesh_field *
   take(&size, 1, sizeof *field);
   field->faces.boxes = take(&size, field->faces.node_count, sizeof(gp_node_boxes));
   field->discs = take(&size, field->faces.node_count, sizeof(gp_node_discs));
-  field->corners = take(&size, field->faces.count, 9 * gp_dtype_size(dtype));
+  field->corners = take(&size, field->faces.count, GP_FACE_LENGTH * gp_dtype_size(dtype));
   field->rim.boxes = take(&size, field->rim.node_count, sizeof(gp_node_boxes));
   field->rim_moments = take(&size, field->rim.node_count, GP_TREE_WIDTH * sizeof(gp_edge_moments));
   field->rim_ends = take(&size, field->rim.count, 6 * gp_dtype_size(dtype));
@@ -50,14 +51,35 @@ static void *part(const builder *b, gp_index offset) {
   return (char *)b->field + offset;
 }
 
-static void store_point(const builder *b, gp_index offset, int64_t index, const double *point) {
-  for (int axis = 0; axis < 3; axis++) {
+static void store_reals(const builder *b, gp_index offset, int64_t first, int count,
+                        const double *values) {
+  for (int i = 0; i < count; i++) {
     if (b->dtype == GP_F32) {
-      ((float *)part(b, offset))[3 * index + axis] = (float)point[axis];
+      ((float *)part(b, offset))[first + i] = (float)values[i];
     } else {
-      ((double *)part(b, offset))[3 * index + axis] = point[axis];
+      ((double *)part(b, offset))[first + i] = values[i];
     }
   }
+}
+
+// A length too small to square in the dtype counts as none.
+static double inverse_square(const builder *b, vec3 vector) {
+  const double squared = dot(vector, vector);
+  return squared > (b->dtype == GP_F32 ? FLT_MIN : DBL_MIN) ? 1 / squared : 0;
+}
+
+// Fills in what follows a face's corners. For a sliver, one pass wouldn't leave `up` at right
+// angles.
+static void complete_face(const builder *b, double *face) {
+  const vec3 base = minus(load_vec3(face + 3), load_vec3(face));
+  const vec3 apex = minus(load_vec3(face + 6), load_vec3(face));
+  const double per_base = inverse_square(b, base), foot = dot(apex, base) * per_base;
+  vec3 up = minus(apex, times(foot, base));
+  up = minus(up, times(dot(up, base) * per_base, base));
+  memcpy(face + GP_FACE_UP, &up, sizeof up);
+  face[GP_FACE_PER_BASE] = per_base;
+  face[GP_FACE_PER_UP] = inverse_square(b, up);
+  face[GP_FACE_FOOT] = foot;
 }
 
 static double squared_gap(const double *a, const double *b) {
@@ -76,14 +98,17 @@ static void store_faces(void *data, int64_t begin, int64_t end, int thread) {
                              squared_gap(at[2], at[0])};
     const int longer = sides[1] > sides[0];
     const int longest = sides[2] > sides[longer] ? 2 : longer;
+    double face[GP_FACE_LENGTH] = {0};
     for (int corner = 0; corner < 3; corner++) {
       double located[3];
-      store_point(b, b->field->corners, 3 * i + corner, at[(longest + corner) % 3]);
+      memcpy(face + 3 * corner, at[(longest + corner) % 3], sizeof located);
       gp_tree_locate(&b->field->faces, at[(longest + corner) % 3], located);
       for (int axis = 0; axis < 3; axis++) {
         b->located[i][corner][axis] = (float)located[axis];
       }
     }
+    complete_face(b, face);
+    store_reals(b, b->field->corners, GP_FACE_LENGTH * i, GP_FACE_LENGTH, face);
   }
 }
 
@@ -221,8 +246,8 @@ static gp_status build_rim(const builder *b) {
   for (int64_t i = 0; i < tree->count; i++) {
     const double *from = b->vertices[edges[b->order[i]].from].at;
     const double *to = b->vertices[edges[b->order[i]].to].at;
-    store_point(b, b->field->rim_ends, 2 * i, from);
-    store_point(b, b->field->rim_ends, 2 * i + 1, to);
+    store_reals(b, b->field->rim_ends, 6 * i, 3, from);
+    store_reals(b, b->field->rim_ends, 6 * i + 3, 3, to);
     add_moments(b, i, from, to);
     b->field->rim_length += sqrt(squared_gap(from, to));
   }
