@@ -160,7 +160,7 @@ local function load_file()
   local named, home = variable "GPUPORT_CONFIG", variable "HOME"
   local folder = variable "XDG_CONFIG_HOME" or home and home .. "/.config"
   local path = named or folder and folder .. "/gpuport/config.lua"
-  if not path then
+  if not path or not core.is_open "files" then
     return
   end
   local file <close>, problem = io.open(path, "rb")

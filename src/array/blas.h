@@ -7,7 +7,8 @@
 
 static inline bool gp_blas_needs_no_copy(const gp_array *y, const gp_array *x) {
   return gp_dtype_is_float(y->dtype) && y->is_contiguous && x->is_contiguous &&
-         (x->buffer != y->buffer || x->offset == y->offset || !gp_arrays_overlap(x, y));
+         (!gp_buffers_may_alias(x->buffer, y->buffer) || gp_array_data(x) == gp_array_data(y) ||
+          !gp_arrays_overlap(x, y));
 }
 
 gp_status gp_array_fill(gp_context *context, const gp_array *y, double value);

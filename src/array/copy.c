@@ -133,7 +133,8 @@ gp_status gp_array_copy(gp_context *context, const gp_array *to, const gp_array 
   if (gp_array_device(to) == gp_array_device(from) && !gp_arrays_overlap(to, from)) {
     return copy_on_device(context, to, from);
   }
-  const bool is_direct = to->buffer != from->buffer && to->is_contiguous && to->size == from->size;
+  const bool is_direct = !gp_buffers_may_alias(to->buffer, from->buffer) && to->is_contiguous &&
+                         to->size == from->size;
   return is_direct ? pack(context, to, from) : copy_through_temporary(context, to, from);
 }
 

@@ -184,12 +184,20 @@ static reach reach_of(const gp_array *array) {
   return found;
 }
 
+static uintptr_t address_of(const gp_array *array, int64_t element) {
+  return (uintptr_t)gp_buffer_data(array->buffer) + (size_t)element * gp_dtype_size(array->dtype);
+}
+
 bool gp_arrays_overlap(const gp_array *a, const gp_array *b) {
-  if (a->buffer != b->buffer || a->size == 0 || b->size == 0) {
+  if (!gp_buffers_may_alias(a->buffer, b->buffer) || a->size == 0 || b->size == 0) {
     return false;
   }
   const reach in_a = reach_of(a);
   const reach in_b = reach_of(b);
+  if (a->buffer != b->buffer) {
+    return address_of(a, in_a.low) < address_of(b, in_b.high + 1) &&
+           address_of(b, in_b.low) < address_of(a, in_a.high + 1);
+  }
   if (in_a.high < in_b.low || in_b.high < in_a.low) {
     return false;
   }
@@ -198,7 +206,8 @@ bool gp_arrays_overlap(const gp_array *a, const gp_array *b) {
 }
 
 bool gp_arrays_coincide(const gp_array *a, const gp_array *b) {
-  if (a->buffer != b->buffer || a->offset != b->offset || !gp_shape_equal(&a->shape, &b->shape)) {
+  if (!gp_buffers_may_alias(a->buffer, b->buffer) || gp_array_data(a) != gp_array_data(b) ||
+      a->dtype != b->dtype || !gp_shape_equal(&a->shape, &b->shape)) {
     return false;
   }
   for (int axis = 0; axis < a->shape.axes; axis++) {

@@ -78,6 +78,10 @@ typedef struct gp_backend {
   gp_status (*query_stream)(void *stream, bool *ready);
   // Makes the call with the stream's device current. NULL but on cuda and hip.
   gp_status (*with_vendor_stream)(void *stream, gp_vendor_call call, const void *work);
+  // The CUstream or hipStream_t that takes the stream's work. NULL but on cuda and hip, as is the
+  // next, which sends an idle stream's work to one of the embedding program's, or back to its own.
+  void *(*vendor_stream)(void *stream);
+  void (*redirect_stream)(void *stream, bool is_borrowed, void *vendor_stream);
 
   // An event may be recorded again, or destroyed, while a stream waits for its earlier recording.
   gp_status (*create_event)(void *device, bool timed, void **event);

@@ -116,6 +116,8 @@ static inline void *gp_lua_check_pointer(lua_State *L, int index, const gp_lua_c
                                          const char *what) {
   return *(void **)gp_lua_check(L, index, class, what);
 }
+// Moves the pointer out of a live object of the class with that name, which then counts as freed.
+void *gp_lua_take(lua_State *L, int index, const char *class_name);
 // Raises if an object on this function's stack has been freed.
 void gp_lua_check_stack_alive(lua_State *L);
 

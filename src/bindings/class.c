@@ -120,14 +120,28 @@ void gp_lua_account(lua_State *L, int index, int64_t bytes) {
   gp_lua_state_of(L)->object_bytes += bytes;
 }
 
+static void mark_freed(gp_lua_state *state, object *found) {
+  found->payload[0] = NULL;
+  found->was_freed = true;
+  state->object_bytes -= found->host_bytes;
+  state->releases++;
+}
+
 static void release(gp_lua_state *state, object *found) {
   if (found->payload[0] != NULL) {
     found->class->release(found->payload);
-    found->payload[0] = NULL;
-    found->was_freed = true;
-    state->object_bytes -= found->host_bytes;
-    state->releases++;
+    mark_freed(state, found);
   }
+}
+
+void *gp_lua_take(lua_State *L, int index, const char *class_name) {
+  object *found = object_at(L, index);
+  if (found == NULL || strcmp(found->class->name, class_name) != 0 || found->payload[0] == NULL) {
+    gp_lua_raise_expected(L, index, "what is taken", class_name);
+  }
+  void *pointer = found->payload[0];
+  mark_freed(gp_lua_state_of(L), found);
+  return pointer;
 }
 
 static int free_object(lua_State *L) {

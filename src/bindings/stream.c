@@ -77,8 +77,8 @@ static int new_stream(lua_State *L) {
 static int default_stream(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 1);
   gp_stream **stream = gp_lua_new(L, &stream_class);
-  GP_LUA_CALL(L, gp_device_hold(device));
-  *stream = device->default_stream;
+  GP_LUA_CALL(L, gp_context_hold(gp_lua_context(L), device));
+  *stream = gp_stream_share(gp_default_stream(gp_lua_context(L), device));
   return 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/loan.h"
 #include "runtime/ordering.h"
 #include "runtime/profile.h"
 
@@ -65,6 +66,10 @@ gp_buffer *gp_buffer_retain(gp_buffer *buffer) {
 
 void gp_buffer_release(gp_buffer *buffer) {
   if (buffer == NULL || --buffer->references > 0) {
+    return;
+  }
+  if (buffer->loan != NULL) {
+    gp_loan_destroy(buffer);
     return;
   }
   gp_context *owner = buffer->owner;

@@ -6,6 +6,8 @@
 
 enum { GP_MAX_BUFFER_USES = 4 };
 
+typedef struct gp_loan gp_loan;
+
 // A stream's last work on a buffer, as tickets.
 typedef struct gp_buffer_use {
   gp_stream *stream;
@@ -18,6 +20,7 @@ struct gp_buffer {
   gp_device *device;    // Where its kernels run.
   gp_device *allocator; // The same, unless this is host memory that a GPU has pinned.
   bool has_advice;
+  gp_loan *loan; // NULL unless the memory is the embedding program's.
   gp_context *owner;
   uint64_t serial; // Among the buffers that its owner has made, from 1.
   _Atomic int64_t references;
@@ -63,6 +66,15 @@ static inline void gp_note_write(gp_context *context, const gp_buffer *buffer) {
   if (buffer->serial < context->oldest_written) {
     context->oldest_written = buffer->serial;
   }
+}
+
+// Two buffers can share memory if one of them is lent.
+static inline bool gp_buffers_may_alias(const gp_buffer *a, const gp_buffer *b) {
+  if (a == b || (a->loan == NULL && b->loan == NULL)) {
+    return a == b;
+  }
+  const uintptr_t a_start = (uintptr_t)a->memory.data, b_start = (uintptr_t)b->memory.data;
+  return a_start < b_start + b->memory.bytes && b_start < a_start + a->memory.bytes;
 }
 
 static inline gp_access gp_reads(gp_buffer *buffer) {

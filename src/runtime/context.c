@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "runtime/alloc.h"
+#include "runtime/stream.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,14 @@ gp_status gp_context_create(gp_context **context) {
   GP_TRY(GP_ALLOC(*context, 1));
   (*context)->references = 1;
   return GP_OK;
+}
+
+void gp_context_adopt(gp_context *context, int device_index, gp_stream *stream) {
+  gp_stream *earlier = context->adopted[device_index];
+  context->adopted[device_index] = stream;
+  if (earlier != NULL) {
+    gp_stream_release(earlier);
+  }
 }
 
 static void drop_devices(gp_context *context) {

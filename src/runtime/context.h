@@ -18,6 +18,8 @@ typedef struct gp_context {
   struct gp_profile *profile;      // NULL unless work is being timed.
   uint64_t buffers_made;
   uint64_t oldest_written; // The least serial number of a buffer written since this was reset.
+  bool shuns_compiler;     // The embedding program wants no code generated.
+  gp_stream *adopted[GP_MAX_DEVICES]; // Its streams, in place of the default ones.
   bool holds[GP_MAX_DEVICES];
   bool prefers_managed[GP_MAX_DEVICES];
   _Atomic int64_t held_bytes[GP_MAX_DEVICES]; // In live buffers.
@@ -40,9 +42,17 @@ static inline gp_status gp_context_hold(gp_context *context, gp_device *device) 
 // lets go of the devices. All of that happens even if some work has failed.
 gp_status gp_context_reset(gp_context *context);
 
+// Takes over a reference to the stream, or with NULL goes back to the device's default stream.
+void gp_context_adopt(gp_context *context, int device_index, gp_stream *stream);
+
+static inline gp_stream *gp_default_stream(const gp_context *context, const gp_device *device) {
+  gp_stream *adopted = context->adopted[device->index];
+  return adopted != NULL ? adopted : device->default_stream;
+}
+
 static inline gp_stream *gp_current_stream(const gp_context *context, const gp_device *device) {
   gp_stream *chosen = context->streams != NULL ? context->streams->by_device[device->index] : NULL;
-  return chosen != NULL ? chosen : device->default_stream;
+  return chosen != NULL ? chosen : gp_default_stream(context, device);
 }
 
 #endif

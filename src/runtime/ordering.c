@@ -1,5 +1,6 @@
 #include "runtime/ordering.h"
 
+#include "runtime/loan.h"
 #include "runtime/lock.h"
 #include "runtime/parallel.h"
 #include "runtime/profile.h"
@@ -10,7 +11,8 @@ static gp_buffer *buffer_of(gp_access access) {
 
 static bool needs_checking(gp_access access) {
   return access.memory != NULL &&
-         (buffer_of(access)->use_count > 0 || access.memory->kind == GP_MEMORY_PINNED);
+         (buffer_of(access)->use_count > 0 || access.memory->kind == GP_MEMORY_PINNED ||
+          buffer_of(access)->loan != NULL);
 }
 
 // A forked child lacks the pages that its parent's GPU pinned. Such a GPU fails every call there.
@@ -64,6 +66,12 @@ static int hold_busy_streams(gp_access access, const gp_device *spared_device, g
 
 static gp_status block_on_conflicts(gp_access access, const gp_device *spared_device) {
   GP_TRY(check_mapped(buffer_of(access)));
+  if (buffer_of(access)->loan != NULL) {
+    GP_TRY(gp_loan_check(buffer_of(access)->loan, access.writes));
+  }
+  if (buffer_of(access)->use_count == 0) {
+    return GP_OK;
+  }
   gp_stream *busy[GP_MAX_BUFFER_USES];
   const int count = hold_busy_streams(access, spared_device, busy);
   gp_status status = GP_OK;
@@ -190,6 +198,21 @@ gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work)
   }
   gp_lock();
   const gp_status status = queue_in_order(context, stream, work);
+  gp_unlock();
+  return status;
+}
+
+static gp_status queue_nothing(gp_stream *stream, const void *work) {
+  (void)stream, (void)work;
+  return GP_OK;
+}
+
+gp_status gp_note_outside_use(gp_stream *stream, gp_buffer *buffer) {
+  static const gp_context unprofiled;
+  const gp_access access = gp_writes(buffer);
+  const gp_work work = {.accesses = &access, .access_count = 1, .queue = queue_nothing};
+  gp_lock();
+  const gp_status status = queue_in_order(&unprofiled, stream, &work);
   gp_unlock();
   return status;
 }

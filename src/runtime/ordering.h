@@ -22,6 +22,9 @@ typedef struct gp_work {
 // Calls `queue` once the device's current stream is set to wait for conflicting work.
 gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work);
 
+// Orders the embedding program's work on one of its streams as if it wrote the buffer now.
+gp_status gp_note_outside_use(gp_stream *stream, gp_buffer *buffer);
+
 // Blocks until the host could make this access.
 gp_status gp_wait_on_host(gp_access access);
 

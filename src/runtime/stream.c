@@ -91,9 +91,56 @@ gp_status gp_stream_acquire(gp_device *device, gp_stream **stream) {
   return status;
 }
 
+gp_stream *gp_stream_share(gp_stream *stream) {
+  gp_device_hold(stream->device); // It is open, so this can't fail.
+  gp_lock();
+  stream->sharers++;
+  gp_unlock();
+  return stream;
+}
+
+static void redirect(gp_stream *stream, bool is_borrowed, void *vendor_stream) {
+  gp_stream_drain(stream);
+  stream->completed = stream->submitted;
+  stream->device->backend->redirect_stream(stream->native, is_borrowed, vendor_stream);
+  stream->is_borrowed = is_borrowed;
+}
+
+static gp_status find_or_redirect(gp_device *device, void *vendor_stream, gp_stream **result) {
+  for (gp_stream *stream = device->streams; stream != NULL; stream = stream->next) {
+    if (stream->native != NULL && device->backend->vendor_stream(stream->native) == vendor_stream) {
+      stream->sharers += !stream->is_spare;
+      stream->is_spare = false;
+      *result = stream;
+      return GP_OK;
+    }
+  }
+  GP_TRY(reuse_or_create(device, result));
+  redirect(*result, true, vendor_stream);
+  return GP_OK;
+}
+
+gp_status gp_stream_borrow(gp_device *device, void *vendor_stream, gp_stream **stream) {
+  GP_TRY(gp_device_hold(device));
+  gp_lock();
+  const gp_status status = find_or_redirect(device, vendor_stream, stream);
+  gp_unlock();
+  if (status != GP_OK) {
+    gp_device_drop(device);
+  }
+  return status;
+}
+
 void gp_stream_release(gp_stream *stream) {
   gp_lock();
-  stream->is_spare = stream != stream->device->default_stream;
+  if (stream->sharers > 0) {
+    stream->sharers--;
+  } else {
+    if (stream->is_borrowed) {
+      redirect(stream, false, NULL);
+    }
+    stream->is_spare = stream != stream->device->default_stream;
+  }
   gp_unlock();
   gp_device_drop(stream->device);
 }

@@ -15,6 +15,8 @@ struct gp_stream {
   void *fence;            // The event through which other streams wait for this one.
   bool runs_inline;       // Work is done when its launch returns, and gets no ticket.
   bool is_spare;
+  bool is_borrowed;           // Its work goes to a stream of the embedding program.
+  int sharers;                // References beyond the first.
   _Atomic uint64_t submitted; // The last ticket given out.
   _Atomic uint64_t completed; // The last ticket known to have finished.
   _Atomic bool has_failure;   // Whether gp_stream_drain met one that is yet to be reported.
@@ -35,6 +37,10 @@ void gp_streams_close(gp_device *device);
 
 // Streams and events hold their device. The default stream needs only gp_device_hold.
 gp_status gp_stream_acquire(gp_device *device, gp_stream **stream);
+// The stream whose work goes to a CUstream or hipStream_t. Its last release waits for that work.
+gp_status gp_stream_borrow(gp_device *device, void *vendor_stream, gp_stream **stream);
+// Another reference to a stream that is in use.
+gp_stream *gp_stream_share(gp_stream *stream);
 // Queued work still completes.
 void gp_stream_release(gp_stream *stream);
 

@@ -64,8 +64,8 @@ static gp_status launch_map(gp_context *context, gp_map_launch *launch, const gp
 static bool is_laid_out_like(const gp_array *array, const gp_array *output) {
   bool same = array->is_contiguous && array->shape.axes == output->shape.axes &&
               gp_array_device(array) == gp_array_device(output) &&
-              (array->buffer != output->buffer ||
-               (array->offset == output->offset && array->dtype == output->dtype));
+              (!gp_buffers_may_alias(array->buffer, output->buffer) ||
+               (gp_array_data(array) == gp_array_data(output) && array->dtype == output->dtype));
   for (int axis = 0; same && axis < array->shape.axes; axis++) {
     same = array->shape.extents[axis] == output->shape.extents[axis];
   }

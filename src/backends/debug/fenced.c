@@ -88,13 +88,16 @@ static void protect(const gp_memory *memory, int protection) {
 }
 
 void gp_fenced_open(const gp_memory *memory, bool writable) {
+  if (memory->native == NULL) { // Lent memory has no fences.
+    return;
+  }
   protect(memory, writable ? PROT_READ | PROT_WRITE : PROT_READ);
   ((fenced_block *)memory->native)->is_open = true;
 }
 
 bool gp_fenced_close(const gp_memory *memory) {
   fenced_block *block = memory->native;
-  if (!block->is_open) {
+  if (block == NULL || !block->is_open) {
     return true;
   }
   char *data_end = (char *)memory->data + memory->bytes;

@@ -33,7 +33,8 @@ typedef struct gp_gpu_staging {
 
 typedef struct gp_gpu_stream {
   gp_gpu *gpu;
-  void *handle;
+  void *own_handle;
+  void *_Atomic handle; // That one, or the embedding program's.
   gp_gpu_staging staging;
 } gp_gpu_stream;
 
@@ -71,6 +72,8 @@ void gp_gpu_destroy_stream(void *stream);
 gp_status gp_gpu_synchronize_stream(void *stream);
 gp_status gp_gpu_query_stream(void *stream, bool *ready);
 gp_status gp_gpu_with_vendor_stream(void *stream, gp_vendor_call call, const void *work);
+void *gp_gpu_vendor_stream(void *stream);
+void gp_gpu_redirect_stream(void *stream, bool is_borrowed, void *vendor_stream);
 
 gp_status gp_gpu_create_event(void *device, bool timed, void **event);
 void gp_gpu_destroy_event(void *event);
@@ -97,6 +100,7 @@ gp_status gp_gpu_download(void *stream, void *to, gp_span from, size_t bytes);
   .wait_event = gp_gpu_wait_event, .synchronize_event = gp_gpu_synchronize_event,                  \
   .query_event = gp_gpu_query_event, .event_seconds = gp_gpu_event_seconds,                        \
   .prepare = gp_gpu_prepare, .launch = gp_gpu_launch, .copy = gp_gpu_copy,                         \
-  .upload = gp_gpu_upload, .download = gp_gpu_download
+  .upload = gp_gpu_upload, .download = gp_gpu_download, .vendor_stream = gp_gpu_vendor_stream,     \
+  .redirect_stream = gp_gpu_redirect_stream
 
 #endif

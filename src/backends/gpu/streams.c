@@ -39,11 +39,12 @@ gp_status gp_gpu_create_stream(void *device, bool is_default, void **result) {
   GP_TRY(GP_ALLOC(stream, 1));
   stream->gpu = gpu;
   const gp_status status = create_handle(gpu, gpu->calls->create_stream, GP_STREAM_NON_BLOCKING,
-                                         &stream->handle, "create a stream");
+                                         &stream->own_handle, "create a stream");
   if (status != GP_OK) {
     free(stream);
     return status;
   }
+  stream->handle = stream->own_handle;
   pthread_mutex_init(&stream->staging.mutex, NULL);
   *result = stream;
   return GP_OK;
@@ -54,7 +55,7 @@ void gp_gpu_destroy_stream(void *handle) {
   gp_gpu_visit visit;
   if (gp_gpu_enter_quietly(stream->gpu, &visit)) {
     gp_gpu_release_staging(stream);
-    stream->gpu->calls->destroy_stream(stream->handle);
+    stream->gpu->calls->destroy_stream(stream->own_handle);
     gp_gpu_leave_quietly(visit);
   }
   pthread_mutex_destroy(&stream->staging.mutex);
@@ -78,6 +79,16 @@ gp_status gp_gpu_with_vendor_stream(void *handle, gp_vendor_call call, const voi
   const gp_status status = call(stream->handle, work);
   gp_gpu_leave_quietly(visit);
   return status;
+}
+
+void *gp_gpu_vendor_stream(void *handle) {
+  const gp_gpu_stream *stream = handle;
+  return stream->handle;
+}
+
+void gp_gpu_redirect_stream(void *handle, bool is_borrowed, void *vendor_stream) {
+  gp_gpu_stream *stream = handle;
+  stream->handle = is_borrowed ? vendor_stream : stream->own_handle;
 }
 
 gp_status gp_gpu_create_event(void *device, bool timed, void **result) {
