@@ -44,7 +44,9 @@ file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cpu_kernel_sources CONFIGURE_DEPENDS src/*_cpu.c)
 file(GLOB_RECURSE gpu_kernel_sources CONFIGURE_DEPENDS src/*_gpu.c)
 file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.c)
-list(REMOVE_ITEM host_sources ${cpu_kernel_sources} ${gpu_kernel_sources} ${binding_sources})
+file(GLOB embedding_sources CONFIGURE_DEPENDS src/embedding/*.c)
+list(REMOVE_ITEM host_sources ${cpu_kernel_sources} ${gpu_kernel_sources} ${binding_sources}
+     ${embedding_sources})
 
 # Everything below the bindings.
 add_library(gpuport_engine STATIC ${host_sources})

@@ -48,6 +48,9 @@ local function choose(request, source)
   if choice.origin then
     borrowed_names[choice.device] = choice
   end
+  if choice.name == "auto" and choice.device.backend == "lua" then
+    core.explain_slowness()
+  end
   if choice.managed then
     core.prefer_managed(choice.device, true)
   end

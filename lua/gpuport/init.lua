@@ -1,6 +1,13 @@
 -- gpuport: devices, arrays and tuned kernels for Lua 5.4.
 
-local core = require "gpuport.core"
+-- Only a core that is missing gives way to the lua device. One that is broken is an error.
+local has_core, core = pcall(require, "gpuport.core")
+if not has_core and not tostring(core):find "^module 'gpuport%.core' not found" then
+  error(core, 0)
+elseif not has_core then
+  core = require "gpuport.fallback"
+  package.loaded["gpuport.core"] = core
+end
 core.mark_package()
 
 -- An annotation can't be wrapped.

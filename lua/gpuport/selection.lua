@@ -128,8 +128,8 @@ end
 ---@return gpuport.Device?
 ---@return string? reason
 local function open(backend, id)
-  if not is_built_in[backend] then
-    return nil, "this build of gpuport has no such back end"
+  if not is_built_in[backend] then -- The lua device, which a native core doesn't list.
+    return require "gpuport.fallback.beside"(backend, id or 0)
   end
   local count, reason = core.count_devices(backend)
   if not count then

@@ -46,6 +46,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_profiler(L);
   gp_lua_open_streams(L);
   gp_lua_open_arrays(L);
+  gp_lua_open_dlpack(L);
   gp_lua_open_folders(L);
   gp_lua_open_memory(L);
   gp_lua_open_arithmetic(L);
@@ -54,6 +55,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_triangles(L);
   gp_lua_open_fields(L);
   gp_lua_open_vm_files(L);
+  gp_lua_open_formula_graphs(L);
   gp_lua_open_meshes(L);
   gp_lua_open_fem(L);
   gp_lua_open_cg(L);

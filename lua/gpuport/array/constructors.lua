@@ -238,4 +238,11 @@ function constructors.frombytes(bytes, options)
   return flat:reshape(options.shape)
 end
 
+---An array over the memory of a DLPack capsule, such as another C module gives. It takes the tensor.
+---@param capsule userdata
+---@return gpuport.Array
+function constructors.from_dlpack(capsule)
+  return core.from_dlpack(capsule, require("gpuport.embedding").host_device())
+end
+
 return constructors
