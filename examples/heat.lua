@@ -30,5 +30,8 @@ local mean = temperature:sum() / temperature.size
 print(("%d steps on %s in %.2f s"):format(steps, gp.device(), gp.clock() - start))
 print(("mean temperature %.4f"):format(mean))
 
-temperature:save("heat.png", { zoom = 4 })
-temperature:save("heat.vti", { name = "temperature", fields = { conductivity = conductivity } })
+if gp.device().backend ~= "lua" then -- These formats need the native core.
+  temperature:save("heat.png", { zoom = 4 })
+  temperature:save("heat.vti", { name = "temperature", fields = { conductivity = conductivity } })
+end
+return temperature

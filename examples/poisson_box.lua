@@ -15,7 +15,8 @@ local function source(x, y, z)
   return gp.sin(math.pi * x) * gp.sin(2 * math.pi * y) * (5 * math.pi ^ 2 * z * (1 - z) + 2)
 end
 
-local V = fem.space(fem.box { cells = { cells, cells, cells } }, { order = order, dirichlet = "all" })
+local V =
+  fem.space(fem.box { cells = { cells, cells, cells } }, { order = order, dirichlet = "all" })
 local u, info = gp.cg(fem.laplace(V), V:source(source), { rtol = 1e-14 })
 
 print(("%d DoFs on %s, %d iterations"):format(V.dofs, gp.device(), info.iterations))

@@ -44,7 +44,9 @@ end
 
 local function prepare_shape(shape, values, samples)
   local device, dtype = device_of(samples), only_array(samples, "a shape").dtype
-  return "shape", device, require("gpuport.geometry.builder").compile(shape, values, device, dtype).field
+  return "shape",
+    device,
+    require("gpuport.geometry.builder").compile(shape, values, device, dtype).field
 end
 
 -- A plan that no script can reach. Running it once puts all that it needs on the device.
@@ -80,7 +82,9 @@ function embedding.prepare(object, ...)
   local samples, meta = { ... }, getmetatable(object)
   local class = type(meta) == "table" and meta.__name
   if type(object) == "function" then
-    return "formula", device_of(samples), require "gpuport.formulas.fuse"(object, { arguments = #samples })
+    return "formula",
+      device_of(samples),
+      require "gpuport.formulas.fuse"(object, { arguments = #samples })
   elseif check.is(object, "Formula") then
     return "formula", device_of(samples), object
   elseif class == "gpuport.Stencil" then
@@ -90,7 +94,11 @@ function embedding.prepare(object, ...)
   elseif class == "gpuport.SolidTape" then
     return prepare_shape(object.shape, object.parameters, samples)
   elseif not require("gpuport.geometry.solid").is(object) then
-    check.expected(object, "a kernel", "a function, formula, shape, stencil or finite element operator")
+    check.expected(
+      object,
+      "a kernel",
+      "a function, formula, shape, stencil or finite element operator"
+    )
   end
   return prepare_shape(object, {}, samples)
 end

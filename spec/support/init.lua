@@ -29,10 +29,11 @@ function support.on_each_device(title, specs)
   end
 end
 
--- Whether the device emulates a GPU, and so needs small problems.
+-- Whether the device emulates a GPU or is plain Lua, and so needs small problems.
 function support.is_emulated(device)
   local is_gpu = device.backend == "cuda" or device.backend == "hip"
-  return device.backend == "debug" or (is_gpu and device.name:find "stand%-in" ~= nil)
+  local is_slow = device.backend == "debug" or device.backend == "lua"
+  return is_slow or (is_gpu and device.name:find "stand%-in" ~= nil)
 end
 
 -- Asserts that two numbers, or nested tables of numbers, agree to a tolerance that is relative to

@@ -33,7 +33,8 @@ function constructors.array(values, options)
   elseif type(values) ~= "table" and type(values) ~= "number" then
     check.expected(values, "the values", "a table, a number or an array")
   end
-  local array = core.from_table(storage.device(options), options.dtype or "f64", values)
+  local device = storage.device(options)
+  local array = core.from_table(device, options.dtype or "f64", values)
   return storage.adopt(array, options)
 end
 
@@ -54,7 +55,8 @@ function constructors.full(shape, value, options)
   if type(shape) == "number" and type(options) == "number" then
     storage.options_after_shape(shape, value)
   end
-  return core.set_all(storage.allocate(shape, storage.options(options)), value)
+  local array = storage.allocate(shape, storage.options(options))
+  return core.set_all(array, value)
 end
 
 ---An array of zeros.
@@ -62,7 +64,8 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.zeros(shape, options)
-  return core.set_all(constructors.empty(shape, options), 0)
+  local array = constructors.empty(shape, options)
+  return core.set_all(array, 0)
 end
 
 ---An array of ones.
@@ -70,7 +73,8 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.ones(shape, options)
-  return core.set_all(constructors.empty(shape, options), 1)
+  local array = constructors.empty(shape, options)
+  return core.set_all(array, 1)
 end
 
 ---An array with the shape, dtype and device of another, whose elements are undefined.
@@ -86,7 +90,8 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.zeros_like(model, options)
-  return core.set_all(constructors.empty_like(model, options), 0)
+  local array = constructors.empty_like(model, options)
+  return core.set_all(array, 0)
 end
 
 ---An array of ones with the shape, dtype and device of another.
@@ -94,7 +99,8 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.ones_like(model, options)
-  return core.set_all(constructors.empty_like(model, options), 1)
+  local array = constructors.empty_like(model, options)
+  return core.set_all(array, 1)
 end
 
 ---A matrix with ones on its diagonal and zeros elsewhere.
@@ -229,7 +235,8 @@ local bytes_options = storage.option_names "shape"
 function constructors.frombytes(bytes, options)
   options = storage.options(options, bytes_options)
   check.type(bytes, "string", "the bytes")
-  local vector = core.from_bytes(storage.device(options), options.dtype or "f64", bytes)
+  local device = storage.device(options)
+  local vector = core.from_bytes(device, options.dtype or "f64", bytes)
   vector = storage.adopt(vector, options)
   if options.shape == nil then
     return vector

@@ -58,7 +58,8 @@ local function copy_to(array, device, options)
     return core.copy_to(array, device)
   end
   options = { device = device, memory = check.options(options, { "memory" }).memory }
-  return core.copy(storage.allocate_like(array, options), array)
+  local copy = storage.allocate_like(array, options)
+  return core.copy(copy, array)
 end
 
 ---A contiguous copy on another device, or on the same one. It keeps the dtype.

@@ -44,7 +44,8 @@ end
 ---@return gpuport.Array
 function random.random(shape, options)
   options = storage.options_after_shape(shape, options, random_options)
-  return core.fill_uniform(storage.allocate(shape, options), source(options))
+  local array = storage.allocate(shape, options)
+  return core.fill_uniform(array, source(options))
 end
 
 ---Normally distributed random numbers. Every device gives the same ones.
@@ -68,7 +69,8 @@ end
 function random.randint(shape, low, high, options)
   options = storage.options(options, random_options)
   local seed, stream = source(options)
-  return core.fill_random_integers(storage.allocate(shape, options, "i64"), seed, stream, low, high)
+  local array = storage.allocate(shape, options, "i64")
+  return core.fill_random_integers(array, seed, stream, low, high)
 end
 
 return random

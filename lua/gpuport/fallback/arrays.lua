@@ -33,7 +33,10 @@ end
 ---Like `Array.check`, but it knows of the other devices' arrays.
 function Array.operand(value, what)
   if getmetatable(value) == "gpuport.Array" and not objects.class_of[value] then
-    fail("the arrays are on different devices, lua and %s; x:to(device) moves one", value.device.label)
+    fail(
+      "the arrays are on different devices, lua and %s; x:to(device) moves one",
+      value.device.label
+    )
   end
   return Array.check(value, what)
 end
@@ -150,7 +153,13 @@ local function flatten(value, shape, depth, path, array)
   end
   for i = 1, extent do
     local item_path = path .. "[" .. i .. "]"
-    flatten(value[i] == nil and fail("%s is nil", item_path) or value[i], shape, depth + 1, item_path, array)
+    flatten(
+      value[i] == nil and fail("%s is nil", item_path) or value[i],
+      shape,
+      depth + 1,
+      item_path,
+      array
+    )
   end
 end
 

@@ -59,7 +59,8 @@ function basis.lagrange(nodes, points)
       local value, slope = 1.0, 0.0
       for j, other in ipairs(nodes) do
         if j ~= i then
-          value, slope = value * (x - other) / (node - other), (slope * (x - other) + value) / (node - other)
+          value, slope =
+            value * (x - other) / (node - other), (slope * (x - other) + value) / (node - other)
         end
       end
       values[q][i], slopes[q][i] = value, slope

@@ -1,5 +1,6 @@
 -- Puts the lua device beside the native ones. Until this is loaded, no native call pays for it.
 -- From then on, a call of the core that is given one of the lua device's objects goes to it.
+-- So callers find their device first, and only then look up the core's function.
 
 local Array = require "gpuport.fallback.arrays"
 local core = require "gpuport.core"

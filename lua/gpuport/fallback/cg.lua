@@ -2,7 +2,8 @@
 
 local core = require("gpuport.fallback.objects").core
 
-local OUTCOME, ITERATIONS, RR, THRESHOLD, SCALE, RZ, ALPHA, BETA, CURVATURE = 1, 2, 3, 4, 5, 6, 7, 8, 9
+local OUTCOME, ITERATIONS, RR, THRESHOLD, SCALE, RZ, ALPHA, BETA, CURVATURE =
+  1, 2, 3, 4, 5, 6, 7, 8, 9
 local RUNNING, CONVERGED, BAD_CURVATURE, BAD_PRECONDITIONER, NOT_FINITE = 0, 1, 2, 3, 4
 
 -- Each step updates vectors and forms up to two sums. With Jacobi, z is the diagonal's inverse.

@@ -59,13 +59,15 @@ end
 local is_solver_adapted = false
 local function adapt_solver()
   local Operator = require "gpuport.fem.operator"
-  for name, replacement in pairs(is_solver_adapted and {} or {
-    multigrid = objects.lacks "multigrid",
-    _check_solvable = function() end,
-    _best_preconditioner = function()
-      return "jacobi"
-    end,
-  }) do
+  for name, replacement in
+    pairs(is_solver_adapted and {} or {
+      multigrid = objects.lacks "multigrid",
+      _check_solvable = function() end,
+      _best_preconditioner = function()
+        return "jacobi"
+      end,
+    })
+  do
     local native = Operator[name]
     Operator[name] = function(self, ...)
       return (objects.class_of[self.device] and replacement or native)(self, ...)
@@ -96,7 +98,8 @@ local function make_rule(set, name)
   local count = set.side + (name == "gauss" and 1 or name == "fine" and 3 or 0)
   local points, weights = (name == "lobatto" and basis.lobatto or basis.gauss)(count)
   local values, slopes = basis.lagrange(basis.lobatto(set.side), points)
-  local rule = { points = points, extents = { count, count, count }, evaluate = {}, test = {}, squares = {} }
+  local rule =
+    { points = points, extents = { count, count, count }, evaluate = {}, test = {}, squares = {} }
   local columns = {}
   for direction = VALUES, set.dim do
     rule.evaluate[direction], rule.test[direction], rule.squares[direction] = {}, {}, {}
@@ -180,11 +183,14 @@ local function weigh(set, rule, coefficient)
     return nil
   end
   local count, weighed = #rule.weights, {}
-  local values = type(coefficient) ~= "number" and layout.read(Array.operand(coefficient), { #set, count, 1 })
+  local values = type(coefficient) ~= "number"
+    and layout.read(Array.operand(coefficient), { #set, count, 1 })
   for number, cell in ipairs(set) do
     weighed[number] = {}
     for q, weight in ipairs(rule.weights) do
-      weighed[number][q] = weight * cell.volume * (values and values[(number - 1) * count + q] or coefficient)
+      weighed[number][q] = weight
+        * cell.volume
+        * (values and values[(number - 1) * count + q] or coefficient)
     end
   end
   return weighed
@@ -205,7 +211,12 @@ end
 local function new_part(cells, quadrature, mass, diffusivity)
   local set = Cells.check(cells)
   local rule = rule_of(set, quadrature)
-  return { set = set, rule = rule, mass = weigh(set, rule, mass), diffusivity = weigh(set, rule, diffusivity) }
+  return {
+    set = set,
+    rule = rule,
+    mass = weigh(set, rule, mass),
+    diffusivity = weigh(set, rule, diffusivity),
+  }
 end
 
 -- Adds, for each basis function v, the integral of mass u v + diffusivity grad u . grad v. With no
@@ -213,7 +224,9 @@ end
 local function add_form(part, u, sums)
   local rule = part.rule
   for direction = VALUES, part.set.dim do
-    for number, weighed in ipairs(direction == VALUES and (part.mass or {}) or part.diffusivity or {}) do
+    for number, weighed in
+      ipairs(direction == VALUES and (part.mass or {}) or part.diffusivity or {})
+    do
       local cell = part.set[number]
       local scale = 1 / (cell.sizes[direction] or 1) ^ 2
       local values = u and basis.contract(rule.evaluate[direction], gather(cell, u)) or {}
@@ -254,9 +267,11 @@ end
 
 -- Dirichlet rows and columns are the identity's.
 function core.fem_apply(kernel, constrained, output, input)
-  local parts = parts_of[kernel] or objects.fail "the operator isn't on the lua device, as its arrays are"
+  local parts = parts_of[kernel]
+    or objects.fail "the operator isn't on the lua device, as its arrays are"
   local fixed = parts[1].set.fixed
-  local x, y = layout.read(check_field(input, #fixed, "the input")), check_field(output, #fixed, "the output")
+  local x, y =
+    layout.read(check_field(input, #fixed, "the input")), check_field(output, #fixed, "the output")
   local u, sums = {}, {}
   for node = 1, #fixed do
     u[node], sums[node] = constrained and fixed[node] == 1 and 0.0 or x[node], 0.0
@@ -265,7 +280,8 @@ function core.fem_apply(kernel, constrained, output, input)
     add_form(part, u, sums)
   end
   for node = 1, #fixed do
-    sums[node] = numbers.dtypes[y.dtype].fit(constrained and fixed[node] == 1 and x[node] or sums[node])
+    sums[node] =
+      numbers.dtypes[y.dtype].fit(constrained and fixed[node] == 1 and x[node] or sums[node])
   end
   layout.write(y, sums)
 end

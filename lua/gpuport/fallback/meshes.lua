@@ -6,7 +6,11 @@ local objects = require "gpuport.fallback.objects"
 
 local core = objects.core
 
-local Mesh = objects.class("Mesh", "a mesh", { "dim", "cells", "nodes", "geometry_order", "hanging_cells", "pieces" })
+local Mesh = objects.class(
+  "Mesh",
+  "a mesh",
+  { "dim", "cells", "nodes", "geometry_order", "hanging_cells", "pieces" }
+)
 local Numbering = objects.class("Numbering", "a space")
 
 local face_names = { "xmin", "xmax", "ymin", "ymax", "zmin", "zmax" }
@@ -14,7 +18,8 @@ local face_names = { "xmin", "xmax", "ymin", "ymax", "zmin", "zmax" }
 Mesh.methods.warp = objects.lacks "curved meshes"
 
 local function new_box(counts, min, max)
-  local box = { counts = counts, min = min, max = max, dim = #counts, cells = Array.check_size(counts) }
+  local box =
+    { counts = counts, min = min, max = max, dim = #counts, cells = Array.check_size(counts) }
   box.nodes, box.geometry_order, box.hanging_cells, box.pieces = 1, 1, 0, 1
   for _, count in ipairs(counts) do
     box.nodes = box.nodes * (count + 1)
@@ -30,7 +35,8 @@ function core.mesh_box(...)
     counts[axis] = objects.integer(count, "each count of cells")
     min[axis], max[axis] = objects.number(low, "min") * 1.0, objects.number(high, "max") * 1.0
     if count < 1 or not (low < high and high - low < math.huge) then
-      local message = "axis %d of a box needs a cell and a finite min below its max, got %d from %s to %s"
+      local message =
+        "axis %d of a box needs a cell and a finite min below its max, got %d from %s to %s"
       objects.fail(message, axis, count, low, high)
     end
   end

@@ -6,12 +6,16 @@ local abs, exp, huge, log, sqrt = math.abs, math.exp, math.huge, math.log, math.
 
 local numbers = {}
 
+local function to_single(x)
+  return (string.unpack("f", string.pack("f", x)))
+end
+
 ---How each dtype is packed, and its nearest value to a number. Integers wrap around.
 -- stylua: ignore
 numbers.dtypes = {
-  f32 = { format = "f", is_float = true, fit = function(x) return (string.unpack("f", string.pack("f", x))) end },
+  f32 = { format = "f", is_float = true, fit = to_single },
   f64 = { format = "d", is_float = true, fit = function(x) return x * 1.0 end },
-  i32 = { format = "i4", fit = function(x) return ((x + 0x80000000) & 0xffffffff) - 0x80000000 end },
+  i32 = { format = "i4", fit = function(x) return (x + (1 << 31)) % (1 << 32) - (1 << 31) end },
   i64 = { format = "i8", fit = function(x) return x end },
   u8 = { format = "B", fit = function(x) return x & 0xff end },
 }
@@ -44,9 +48,9 @@ end
 ---@param dtype string
 ---@return number
 function numbers.store(value, dtype)
-  local reason = "an integer dtype can't hold NaN, what is out of range, or a fraction without astype"
-  return numbers.exact(value, dtype)
-    or objects.fail("%s can't hold %s: %s", dtype, value, reason) --[[@as any]]
+  local reason =
+    "an integer dtype can't hold NaN, a fraction, or what is out of range"
+  return numbers.exact(value, dtype) or objects.fail("%s can't hold %s: %s", dtype, value, reason) --[[@as any]]
 end
 
 local function is_negative(x)
@@ -158,9 +162,7 @@ numbers.on_floats = setmetatable({
   log10 = function(a) return log(a, 10) end,
   log = function(a) return log(a) end,
   atan = function(a) return math.atan(a) end,
-  sinh = function(a) return abs(a) > 20 and copysign(half_exp(abs(a)), a) or (expm1(a) - expm1(-a)) / 2 end,
   cosh = function(a) return abs(a) > 20 and half_exp(abs(a)) or (exp(a) + exp(-a)) / 2 end,
-  tanh = function(a) return abs(a) > 20 and copysign(1.0, a) or expm1(2 * a) / (expm1(2 * a) + 2) end,
   atanh = function(a) return copysign(log1p(2 * abs(a) / (1 - abs(a))) / 2, a) end,
   erf = function(a) return (erf_and_erfc(a)) end,
   erfc = function(a) return (select(2, erf_and_erfc(a))) end,
@@ -175,6 +177,14 @@ local on_floats = numbers.on_floats
 function on_floats.cbrt(a)
   local root = copysign(abs(a) ^ (1 / 3), a)
   return (root == 0 or abs(root) == huge) and root or root - (root - a / root / root) / 3
+end
+
+function on_floats.sinh(a)
+  return abs(a) > 20 and copysign(half_exp(abs(a)), a) or (expm1(a) - expm1(-a)) / 2
+end
+
+function on_floats.tanh(a)
+  return abs(a) > 20 and copysign(1.0, a) or expm1(2 * a) / (expm1(2 * a) + 2)
 end
 
 function on_floats.asinh(a)

@@ -53,7 +53,10 @@ end
 ---@param what string
 ---@return number
 function objects.number(value, what)
-  return type(value) == "number" and value or objects.expected(value, what, "a number") --[[@as any]]
+  if type(value) ~= "number" then
+    objects.expected(value, what, "a number")
+  end
+  return value
 end
 
 ---@param value any

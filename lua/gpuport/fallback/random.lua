@@ -83,7 +83,8 @@ function core.fill_random_integers(self, seed, stream, low, high)
     local a, b, c, d = philox(objects.integer(seed, "the seed"), stream, i - 1)
     local upper = a << 32 | b
     local carries = math.ult(upper * count + high_product(c << 32 | d, count), upper * count)
-    array.data[i] = low + (count == 0 and upper or high_product(upper, count) + (carries and 1 or 0))
+    array.data[i] = low
+      + (count == 0 and upper or high_product(upper, count) + (carries and 1 or 0))
   end
   return self
 end

@@ -113,7 +113,8 @@ function objects.core.reduce(formula, name, axes, keeps_axes, ...)
   end
   local results = Formula.evaluate(call, shape)
   for k, elements in ipairs(results) do
-    local values, dtype = layout.read(layout.permute(elements, order)), result_dtype(name, elements.dtype)
+    local values, dtype =
+      layout.read(layout.permute(elements, order)), result_dtype(name, elements.dtype)
     local one, reduced = numbers.dtypes[elements.dtype].is_float and 1.0 or 1, {}
     local gives_array = axes ~= nil or keeps_axes
     for i = 1, Array.check_size(result_shape) do

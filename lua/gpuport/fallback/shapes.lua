@@ -58,7 +58,8 @@ local function family_of(field)
   function family.union(part, x, y, z)
     local least = math.huge
     for _, member in ipairs(field.parts[part + 1]) do
-      local value = type(member) == "number" and family.primitive(member, x, y, z) or member { x, y, z }
+      local value = type(member) == "number" and family.primitive(member, x, y, z)
+        or member { x, y, z }
       least = numbers.on_floats.min(least, value)
     end
     return least

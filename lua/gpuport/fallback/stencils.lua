@@ -32,7 +32,8 @@ local actions = {
 actions.add_temporary, actions.multiply_temporary = actions.add, actions.multiply
 
 function core.stencil_plan(dtype, axes, _, edges, ops, copies, graph, kinds)
-  local plan = { dtype = dtype, edges = {}, ops = {}, results = #copies, graph = graph, kinds = kinds }
+  local plan =
+    { dtype = dtype, edges = {}, ops = {}, results = #copies, graph = graph, kinds = kinds }
   for axis = 1, axes do
     plan.edges[axis] = {}
     for side = 1, 2 do
@@ -42,7 +43,10 @@ function core.stencil_plan(dtype, axes, _, edges, ops, copies, graph, kinds)
   end
   for at = 1, #ops, 2 + axes do
     local offset = table.move(ops, at + 2, at + 1 + axes, 1, {})
-    table.insert(plan.ops, { name = codes[ops[at]], reads_tap = ops[at] <= 3, slot = ops[at + 1], offset = offset })
+    table.insert(
+      plan.ops,
+      { name = codes[ops[at]], reads_tap = ops[at] <= 3, slot = ops[at + 1], offset = offset }
+    )
   end
   return Plan.new(plan)
 end
@@ -178,7 +182,12 @@ local function read_fields(plan, arrays)
   end
   if #grid ~= #plan.edges then
     local axes = #plan.edges == 1 and "1 axis" or #plan.edges .. " axes"
-    fail("the stencil's offsets are for %s, but the array of shape %s has %d", axes, text(grid), #grid)
+    fail(
+      "the stencil's offsets are for %s, but the array of shape %s has %d",
+      axes,
+      text(grid),
+      #grid
+    )
   end
   return grid, fields
 end

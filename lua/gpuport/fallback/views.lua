@@ -63,7 +63,7 @@ end
 function Array.meta.__newindex(self, key, value)
   local array = Array.check(self)
   if type(key) == "string" then
-    fail('can\'t set "%s": an array\'s fields are read-only', key)
+    fail("can't set \"%s\": an array's fields are read-only", key)
   elseif type(key) ~= "number" then
     local expected = "an integer (see x:slice, x:scatter and x:assign(gp.where(mask, v, x)))"
     objects.expected(key, "an array's index", expected)
@@ -128,7 +128,8 @@ function methods.slice(self, ...)
       table.insert(strides, count > 1 and step * stride or stride)
       place = place + (first - 1) * stride
     elseif type(part) == "number" then
-      place = place + (check_end(array, axis, objects.integer(part, "an array's index")) - 1) * stride
+      place = place
+        + (check_end(array, axis, objects.integer(part, "an array's index")) - 1) * stride
     else
       objects.expected(part, "each argument of slice", "{first, last, step}, {} or an index")
     end

@@ -73,7 +73,7 @@ local function check_fixed_cells(body, slots)
   end
 end
 
-local function compile(stencil, arguments, dtype, axes)
+local function compile(stencil, arguments, dtype, axes, device)
   local body = stencil._body
   local slots, count = {}, 0
   for position = 1, body.arguments + #body.index_axes do
@@ -102,7 +102,8 @@ local function compile(stencil, arguments, dtype, axes)
     program.ops,
     program.copies,
     program.graph,
-    program.kinds
+    program.kinds,
+    device
   )
   return { plan = plan, program = program, index_fields = {} }
 end
@@ -164,8 +165,9 @@ function Call.new(stencil, ...)
   end
 
   local dtype, axes = common_dtype(fields), count_axes(body, fields)
-  local key = kinds .. dtype .. axes
-  local variant = stencil._variants[key] or compile(stencil, arguments, dtype, axes)
+  local device = fields[1].device -- The lua device has plans of its own.
+  local key = kinds .. dtype .. axes .. device.backend
+  local variant = stencil._variants[key] or compile(stencil, arguments, dtype, axes, device)
   stencil._variants[key] = variant
   local call = { variant = variant, arguments = arguments, fields = fields, dtype = dtype }
   for i, field in ipairs(fields) do

@@ -18,13 +18,13 @@ local option_names = { "inject", "record", "every", "call", "progress" }
 local function read_cells(at, axes, what)
   local cells = at
   if type(at) == "table" then
-    cells = constructors.array(at, { dtype = "i64", device = "cpu" })
+    cells = constructors.array(at, { dtype = "i64", device = "cpu,lua" })
     local is_one_cell = #cells.shape == 1 and axes > 1 and #at > 0
     cells = is_one_cell and cells:reshape { 1, #at } or cells
   elseif not check.is(at, "Array") then
     check.expected(at, what, "a list of cells or an array")
   end
-  cells = constructors.array(cells, { dtype = "i64", device = "cpu" })
+  cells = constructors.array(cells, { dtype = "i64", device = "cpu,lua" })
   if #cells.shape == 1 and (axes == 1 or cells.size == 0) then
     return cells:reshape { cells.size, axes }
   end

@@ -40,7 +40,7 @@ end
 ---@return gpuport.stencil._Body
 return function(weights)
   if type(weights) == "table" then
-    weights = constructors.array(weights, { device = "cpu" })
+    weights = constructors.array(weights, { device = "cpu,lua" })
   elseif not check.is(weights, "Array") then
     check.expected(weights, "a stencil's body", "a function or an array of weights")
   end
