@@ -120,6 +120,20 @@ support.on_each_device("an operator", function(device)
     end)
   end
 
+  it("gives a trilinear cell the factors that it would get at its points", function()
+    local mesh = fem.box({ cells = { 2, 1, 1 } }):warp(fixtures.bend)
+    local function two(x)
+      return 2 + 0 * x
+    end
+    for order = 1, 8 do
+      local V = fem.space(mesh, { order = order, components = 3 })
+      local u = fixtures.random_field(V, order)
+      local stored = fem.laplace(V) + 1e-30 * fem.elasticity(V, { lambda = 0, mu = two })
+      assert_same_field(stored(u), fem.laplace(V)(u), 1e-13)
+      assert_same_field(fem.mass(V, { coefficient = two })(u), (2 * fem.mass(V))(u), 1e-13)
+    end
+  end)
+
   it("agrees with the cpu on many cells, with either scatter and dtype", function()
     local mesh = fixtures.unit_box(3, 6):warp(fixtures.bend):refine { cells = { 1, 100 } }
     for order = 1, 2 do

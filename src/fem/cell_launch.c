@@ -12,6 +12,8 @@ gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) 
     return gp_gauss_points(space->order + 4);
   case GP_CENTRE:
     return gp_gauss_points(1);
+  case GP_THIRDS:
+    return (gp_points){3, {0, 0.5, 1}, {1, 1, 1}};
   default:
     return gp_gauss_points(space->order + 2);
   }

@@ -11,6 +11,7 @@ typedef enum gp_quadrature {
   GP_LOBATTO,    // The nodes.
   GP_FINE_GAUSS, // order + 4, for errors.
   GP_CENTRE,     // One point.
+  GP_THIRDS,     // The ends and the middle, each of weight 1.
 } gp_quadrature;
 
 gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature);

@@ -23,15 +23,25 @@ static gp_factor_form choose_form(const gp_cell_set *set, const gp_form *form) {
     return GP_FACTORS_AT_POINTS;
   }
   const bool is_diagonal = stiffness == GP_NO_STIFFNESS && form->quadrature == GP_LOBATTO;
+  const bool is_host = gp_device_is_host(set->device);
   if (space->order == 1 && stiffness != GP_ELASTICITY && !is_diagonal) {
-    return GP_FACTORS_MATRIX; // 36 numbers, where the points would have up to 189.
+    // At most 36 numbers, where the points would have up to 189.
+    return !is_host || (stiffness == GP_DIFFUSION && gp_form_has_mass(form)) ? GP_FACTORS_MATRIX
+           : stiffness == GP_DIFFUSION ? GP_FACTORS_DIFFUSION_MATRIX
+                                       : GP_FACTORS_MASS_MATRIX;
   }
-  if (space->is_affine && !varies_within_cells(set, form)) {
+  const bool varies = varies_within_cells(set, form);
+  if (space->is_affine && !varies) {
     return GP_FACTORS_OF_CELLS;
   }
-  const bool is_trilinear = space->mesh->dim == 3 && space->mesh->geometry_order == 1;
-  if (is_trilinear && stiffness == GP_DIFFUSION && gp_device_is_host(set->device)) {
-    return GP_FACTORS_TRILINEAR; // Arithmetic is cheaper than six times the memory traffic.
+  // On a CPU, arithmetic is cheaper than the memory traffic that it saves.
+  if (is_host && space->mesh->dim == 3 && space->mesh->geometry_order == 1) {
+    if (stiffness == GP_DIFFUSION) {
+      return GP_FACTORS_TRILINEAR;
+    }
+    if (stiffness == GP_NO_STIFFNESS && !is_diagonal && !varies) {
+      return GP_FACTORS_DETERMINANT;
+    }
   }
   return GP_FACTORS_AT_POINTS;
 }
@@ -49,9 +59,11 @@ static gp_factor_layout lay_out_factors(const gp_cell_set *set, const gp_form *f
   }
   layout.mass_field = gp_form_has_mass(form) ? fields++ : -1;
 
-  const int points = gp_point_count(set, form->quadrature);
-  if (layout.form == GP_FACTORS_MATRIX) {
-    layout.batch_stride = (1 << dim) * ((1 << dim) + 1) / 2;
+  const int points = gp_point_count(set, gp_factor_points(layout.form, form->quadrature));
+  if (gp_is_matrix(layout.form)) {
+    const int last = (1 << dim) - 1;
+    layout.batch_stride =
+        gp_matrix_place(layout.form, last, last) + (layout.form != GP_FACTORS_DIFFUSION_MATRIX);
   } else if (layout.form == GP_FACTORS_OF_CELLS) {
     layout.batch_stride = fields;
   } else {
@@ -85,12 +97,19 @@ static void set_constants(gp_operator_part *part, gp_dtype dtype) {
   gp_axis_matrix derivatives;
   gp_lagrange_matrices(&nodes, &part->points, &values, NULL);
   gp_lagrange_matrices(&part->points, &part->points, NULL, &derivatives);
+  const gp_points thirds = gp_quadrature_points(part->set->space, GP_THIRDS);
+  gp_axis_matrix from_thirds;
+  gp_lagrange_matrices(&thirds, &part->points, &from_thirds, NULL);
+  for (int i = 0; i < 3 * part->points.count; i++) {
+    from_thirds.entries[i] *= part->points.weights[i / 3];
+  }
 
   double constants[GP_APPLY_CONSTANTS] = {0};
   fold(&values, false, constants + GP_TO_POINTS * GP_FOLDED_SIZE);
   fold(&values, true, constants + GP_FROM_POINTS * GP_FOLDED_SIZE);
   fold(&derivatives, false, constants + GP_DERIVATIVE * GP_FOLDED_SIZE);
   fold(&derivatives, true, constants + GP_DERIVATIVE_TRANSPOSED * GP_FOLDED_SIZE);
+  fold(&from_thirds, false, constants + GP_FROM_THIRDS * GP_FOLDED_SIZE);
   for (int i = 0; i < part->points.count; i++) {
     constants[GP_POINT_WEIGHTS + i] = part->points.weights[i];
     constants[GP_POINT_PLACES + i] = part->points.at[i];
@@ -118,7 +137,7 @@ gp_status gp_operator_part_create(gp_context *context, gp_cell_set *set, const g
   part->points = gp_quadrature_points(set->space, form->quadrature);
   part->args.layout = lay_out_factors(set, form);
   part->args.axis_points =
-      part->args.layout.form == GP_FACTORS_MATRIX ? set->space->order + 1 : part->points.count;
+      gp_is_matrix(part->args.layout.form) ? set->space->order + 1 : part->points.count;
   set_constants(part, dtype);
   GP_TRY(gp_cell_set_prepare_table(context, set, dtype));
   if (set->on_faces) {

@@ -185,11 +185,16 @@ gp_status gp_add_conforming_diagonal(gp_context *context, gp_cell_set *set, cons
   return run(context, &launch);
 }
 
+gp_quadrature gp_factor_points(gp_factor_form form, gp_quadrature quadrature) {
+  return form == GP_FACTORS_OF_CELLS      ? GP_CENTRE
+         : form == GP_FACTORS_DETERMINANT ? GP_THIRDS
+                                          : quadrature;
+}
+
 gp_status gp_write_factors(gp_context *context, gp_cell_set *set, const gp_form *form,
                            const gp_factor_layout *layout, gp_dtype dtype, gp_buffer *factors) {
   point_launch launch = {.set = set,
-                         .quadrature =
-                             layout->form == GP_FACTORS_OF_CELLS ? GP_CENTRE : form->quadrature,
+                         .quadrature = gp_factor_points(layout->form, form->quadrature),
                          .out = factors,
                          .args = {.task = GP_WRITE_FACTORS,
                                   .out = gp_buffer_data(factors),

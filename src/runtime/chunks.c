@@ -3,7 +3,6 @@
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -11,7 +10,6 @@ enum {
   SHORTEST_CHUNK = 4096,
   MAX_CHUNKS = 1024,
   GRAIN = 8192,                   // The items that pay for waking a thread.
-  LONGEST_TURNING_LOOP = 1 << 22, // Of a longer one, the caches hold too little to matter.
 };
 
 typedef struct chunked_loop {
@@ -23,11 +21,9 @@ typedef struct chunked_loop {
   bool goes_backwards;
 } chunked_loop;
 
-// Loops mostly follow others over the same arrays. So every other one takes its chunks in reverse,
-// and starts with what the last one left in the caches.
-static bool turn(int64_t count) {
+bool gp_take_turn(void) {
   static _Thread_local bool went_backwards;
-  went_backwards = !went_backwards && count <= LONGEST_TURNING_LOOP;
+  went_backwards = !went_backwards;
   return went_backwards;
 }
 
@@ -60,7 +56,7 @@ void gp_chunked_for(int threads, int64_t count, gp_chunk_function *function, con
     function(data, 0, count);
     return;
   }
-  chunked_loop loop = {function, NULL, data, count, chunk_size_for(count), NULL, turn(count)};
+  chunked_loop loop = {function, NULL, data, count, chunk_size_for(count), NULL, gp_take_turn()};
   gp_parallel_for(threads, gp_groups(count, loop.chunk_size), run_chunks, &loop);
 }
 
@@ -70,7 +66,7 @@ double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *functio
     return function(data, 0, count);
   }
   double sums[MAX_CHUNKS];
-  chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums, turn(count)};
+  chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums, gp_take_turn()};
   const int64_t chunks = gp_groups(count, loop.chunk_size);
   gp_parallel_for(gp_threads_for(threads, count, GRAIN), chunks, run_chunks, &loop);
   for (int64_t distance = 1; distance < chunks; distance *= 2) {

@@ -3,7 +3,12 @@
 #ifndef GP_RUNTIME_CHUNKS_H
 #define GP_RUNTIME_CHUNKS_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+// Whether a loop should take each thread's chunks in reverse. Loops mostly follow others over the
+// same arrays, so every other one does, and starts with what the last one left in the caches.
+bool gp_take_turn(void);
 
 typedef void gp_chunk_function(const void *data, int64_t begin, int64_t end);
 typedef double gp_chunk_sum_function(const void *data, int64_t begin, int64_t end);

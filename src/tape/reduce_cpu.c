@@ -1,14 +1,16 @@
 // Reductions of formulas on the CPU. What is added to what doesn't depend on the threads.
 #include "portable/vector.h"
+#include "runtime/chunks.h"
 #include "runtime/integer.h"
 #include "runtime/parallel.h"
 #include "tape/walker.h"
 
 enum {
-  SECTIONS = 4, // A core reads memory a third faster from four places at once than from one.
+  SECTIONS = 8, // A core reads memory two fifths faster from eight places at once than from one.
   LANES = 8,
-  LONGEST_RUN = 32768,   // Of elements that are read in place,
-  LONGEST_SEARCH = 4096, // and of those in which an index is then looked for.
+  CACHE_SET_PERIOD = 512, // Sections this many elements apart would compete for one cache set.
+  LONGEST_RUN = 32768,    // Of elements that are read in place,
+  LONGEST_SEARCH = 4096,  // and of those in which an index is then looked for.
 };
 
 #define WITH_OP(op, body, ...)                                                                     \
@@ -202,7 +204,8 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
   } else if (plan->parts == 1 && plan->length > 0 && plan->length <= from.longest) {
     reduce_short_rows(&from, begin, end);
   } else {
-    for (int64_t item = begin; item < end; item++) {
+    for (int64_t i = begin; i < end; i++) {
+      const int64_t item = walk->goes_backwards ? begin + end - 1 - i : i;
       reduce_row_part(&from, item / plan->parts, item % plan->parts);
     }
   }
@@ -210,7 +213,7 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
 }
 
 static gp_status reduce(const void *data, int threads) {
-  gp_walk walk = {.args = data};
+  gp_walk walk = {.args = data, .goes_backwards = gp_take_turn()};
   const gp_reduction_plan *plan = &walk.args->reduction;
   const int64_t groups =
       plan->is_by_columns ? gp_groups(plan->results, block_size_of(data)) : plan->results;

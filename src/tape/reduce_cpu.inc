@@ -17,6 +17,11 @@ GP_ELEMENTAL TOTAL TYPED(quick_fold_four)(int op, const ELEMENT *values, int64_t
                            TYPED(quick_fold)(op, values[2 * stride], values[3 * stride]));
 }
 
+GP_ELEMENTAL TOTAL TYPED(quick_fold_sections)(int op, const ELEMENT *values, int64_t section) {
+  return TYPED(quick_fold)(op, TYPED(quick_fold_four)(op, values, section),
+                           TYPED(quick_fold_four)(op, values + 4 * section, section));
+}
+
 // False if it may have lost a NaN, which a sum taken alongside then shows.
 GP_ELEMENTAL bool TYPED(fold_sections)(int op, TOTAL *total, const ELEMENT *values,
                                        int64_t section) {
@@ -28,9 +33,11 @@ GP_ELEMENTAL bool TYPED(fold_sections)(int op, TOTAL *total, const ELEMENT *valu
   for (int64_t i = 0; i < section; i += LANES) {
 #pragma omp simd
     for (int lane = 0; lane < LANES; lane++) {
-      const ELEMENT *four = values + i + lane;
-      lanes[lane] = TYPED(quick_fold)(op, lanes[lane], TYPED(quick_fold_four)(op, four, section));
-      sums[lane] = FOLD(GP_OP_ADD, sums[lane], TYPED(quick_fold_four)(GP_OP_ADD, four, section));
+      const ELEMENT *first = values + i + lane;
+      lanes[lane] =
+          TYPED(quick_fold)(op, lanes[lane], TYPED(quick_fold_sections)(op, first, section));
+      sums[lane] =
+          FOLD(GP_OP_ADD, sums[lane], TYPED(quick_fold_sections)(GP_OP_ADD, first, section));
     }
   }
   for (int half = LANES / 2; half > 0; half /= 2) {
@@ -44,7 +51,10 @@ GP_ELEMENTAL bool TYPED(fold_sections)(int op, TOTAL *total, const ELEMENT *valu
 }
 
 GP_ELEMENTAL TOTAL TYPED(fold_run_by)(int op, TOTAL total, const ELEMENT *values, int count) {
-  const int section = count / (SECTIONS * LANES) * LANES;
+  int section = count / (SECTIONS * LANES) * LANES;
+  if (section > 0 && section % CACHE_SET_PERIOD == 0) {
+    section -= LANES;
+  }
   const bool is_quick = section > 0 && TYPED(fold_sections)(op, &total, values, section);
   for (int i = is_quick ? SECTIONS * section : 0; i < count; i++) {
     total = FOLD(op, total, values[i]);

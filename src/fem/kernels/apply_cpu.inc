@@ -2,12 +2,13 @@
 // there, apply the physics, and take the same steps back.
 #include "fem/kernels/sweeps_cpu.inc"
 
+#include "fem/kernels/matrix_cpu.inc"
 #include "fem/kernels/physics_cpu.inc"
 
 // Small cells are one slab. Larger ones go plane by plane, to stay in the first-level cache.
 enum { SLAB_POINTS = 4096 / GP_VECTOR_BYTES };
-// How far requests run ahead of their use: in bytes of matrices, and in points of batches.
-enum { MATRIX_LOOKAHEAD = 4096, POINT_LOOKAHEAD = 48 };
+enum { POINT_LOOKAHEAD = 48 }; // How far requests for the vectors run ahead of their use.
+enum { STAGGER = 14 }; // Values between two arrays, so that their columns fall in other cache sets.
 
 // A thread's work space. The arrays follow it.
 typedef struct apply_work {
@@ -34,7 +35,8 @@ static int slab_planes(const gp_apply_args *args) {
 static size_t work_bytes(const gp_apply_args *args) {
   const int q = args->axis_points;
   const int points = gp_tensor_size(args->table.dim, q);
-  const int values = args->table.components * (3 * points + 2 * slab_planes(args) * q * q);
+  const int values =
+      args->table.components * (3 * points + 2 * slab_planes(args) * q * q) + STAGGER;
   return sizeof(apply_work) + (size_t)values * sizeof(value) + (size_t)points * sizeof(real);
 }
 
@@ -80,7 +82,7 @@ static void prepare_work(const void *untyped, void *memory) {
 
   work->slots = (value *)(work + 1);
   work->values = work->slots + (work->interpolates ? components * work->node_count : 0);
-  work->dz = work->values + components * work->point_count;
+  work->dz = work->values + components * work->point_count + STAGGER;
   work->dx = work->dz + components * work->point_count;
   work->dy = work->dx + components * work->slab_planes * work->plane_size;
   work->weights = (real *)(work->dy + components * work->slab_planes * work->plane_size);
@@ -174,6 +176,8 @@ static void apply_mass(apply_work *work, const value *factors, value *nodes) {
   sweeps->planes_to_points(&work->state, node_planes, nodes, work->values);
   if (work->planes == 1) {
     weigh(factors, point_stride, work->weights, work->point_count, work->values);
+  } else if (work->args->layout.form == GP_FACTORS_DETERMINANT) {
+    sweeps->weigh_by_determinant(&work->state, factors, work->dz, work->values);
   } else if (point_stride == 1) {
     sweeps->weigh_columns(&work->state, factors, work->values);
   } else {
@@ -184,38 +188,18 @@ static void apply_mass(apply_work *work, const value *factors, value *nodes) {
   sweeps->planes_from_points(&work->state, node_planes, work->values, nodes);
 }
 
-SPECIALIZED void apply_matrix(int size, const value *matrix, value *nodes) {
-  value sums[8];
-  UNROLLED
-  for (int line = 0; line < size * (size + 1) / 2 * GP_VECTOR_BYTES; line += 64) {
-    __builtin_prefetch((const char *)matrix + MATRIX_LOOKAHEAD + line);
-  }
-  UNROLLED
-  for (int row = 0; row < size; row++) {
-    const value *entries = matrix + row * (row + 1) / 2;
-    sums[row] = row_product(row + 1, entries, nodes);
-    UNROLLED
-    for (int column = 0; column < row; column++) {
-      sums[column] += entries[column] * nodes[row];
-    }
-  }
-  store_line(size, sums, nodes, 1);
-}
-
 static void apply_batch(apply_work *work, const value *factors) {
   const gp_factor_layout *layout = &work->args->layout;
-  if (layout->form != GP_FACTORS_MATRIX && layout->stiffness != GP_NO_STIFFNESS) {
+  if (!gp_is_matrix(layout->form) && layout->stiffness != GP_NO_STIFFNESS) {
     apply_stiffness(work, factors);
     return;
   }
   for (int component = 0; component < work->args->table.components; component++) {
     value *nodes = work->slots + component * work->node_count;
-    if (layout->form != GP_FACTORS_MATRIX) {
-      apply_mass(work, factors, nodes);
-    } else if (work->node_count == 4) {
-      apply_matrix(4, factors, nodes);
+    if (gp_is_matrix(layout->form)) {
+      apply_matrix(layout->form, work->node_count, factors, nodes);
     } else {
-      apply_matrix(8, factors, nodes);
+      apply_mass(work, factors, nodes);
     }
   }
 }

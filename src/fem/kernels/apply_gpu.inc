@@ -344,7 +344,8 @@ SPECIALIZED void apply_matrix(const tile *t, int dim) {
     UNROLLED
     for (int k = 0; k < 2; k++) {
       const int row = t->i + 2 * t->j + (k << (dim - 1));
-      const int at = row > column ? row * (row + 1) / 2 + column : column * (column + 1) / 2 + row;
+      const int at = row > column ? gp_matrix_place(GP_FACTORS_MATRIX, row, column)
+                                  : gp_matrix_place(GP_FACTORS_MATRIX, column, row);
       sums[k] += matrix[at] * node;
     }
   }

@@ -18,10 +18,31 @@ typedef enum gp_factor_form {
   // Diffusion on a CPU: seven coefficients of each coordinate's map, then at each point one
   // field, which scales the adjugate of the metric.
   GP_FACTORS_TRILINEAR,
-  GP_FACTORS_MATRIX, // Order 1: the lower triangle of the cell's matrix, row by row.
+  // Mass on a CPU: a trilinear cell's determinant is quadratic along each axis, so its values at
+  // the ends and the middles give it everywhere.
+  GP_FACTORS_DETERMINANT,
+  // Order 1: the lower triangle of the cell's matrix, row by row. A CPU leaves out the diagonal if
+  // there is no mass, since each row then sums to zero. For a mass alone it keeps the 3^dim entries
+  // that differ.
+  GP_FACTORS_MATRIX,
+  GP_FACTORS_DIFFUSION_MATRIX,
+  GP_FACTORS_MASS_MATRIX,
 } gp_factor_form;
 
 enum { GP_TRILINEAR_COEFFICIENTS = 21 };
+
+GP_DEVICE GP_INLINE int gp_is_matrix(gp_factor_form form) {
+  return form >= GP_FACTORS_MATRIX;
+}
+
+// Where a matrix keeps an entry of its lower triangle.
+GP_DEVICE GP_INLINE int gp_matrix_place(gp_factor_form form, int row, int column) {
+  if (form == GP_FACTORS_MASS_MATRIX) {
+    return (row & 1) + (column & 1) + 3 * ((row & 2) + (column & 2)) / 2 +
+           9 * (row / 4 + column / 4);
+  }
+  return row * (form == GP_FACTORS_MATRIX ? row + 1 : row - 1) / 2 + column;
+}
 
 // Distances count batch-wide values.
 typedef struct gp_factor_layout {
@@ -46,6 +67,7 @@ typedef enum gp_folded_matrix {
   GP_FROM_POINTS,
   GP_DERIVATIVE, // From the points to the points.
   GP_DERIVATIVE_TRANSPOSED,
+  GP_FROM_THIRDS, // From the ends and the middle to the points, times their weights.
   GP_FOLDED_MATRICES
 } gp_folded_matrix;
 

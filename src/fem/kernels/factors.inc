@@ -88,6 +88,7 @@ GP_DEVICE static void write_trilinear(const batch_work *work) {
 
 // One column of the matrix of a cell of order 1.
 SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
+  const gp_factor_form form = work->args->layout.form;
   value sums[8];
   UNROLLED
   for (int row = 0; row < 8; row++) {
@@ -108,8 +109,8 @@ SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
   }
   UNROLLED
   for (int row = 0; row < 8; row++) {
-    if (row >= column && row < work->node_count) {
-      write_factor(work, row * (row + 1) / 2 + column, sums[row]);
+    if (row >= column + (form == GP_FACTORS_DIFFUSION_MATRIX) && row < work->node_count) {
+      write_factor(work, gp_matrix_place(form, row, column), sums[row]);
     }
   }
 }
@@ -128,7 +129,7 @@ GP_DEVICE static void write_matrix(const batch_work *work) {
 
 GP_DEVICE static void write_factors(const batch_work *work) {
   const gp_factor_layout *layout = &work->args->layout;
-  if (layout->form == GP_FACTORS_MATRIX) {
+  if (gp_is_matrix(layout->form)) {
     write_matrix(work);
     return;
   }

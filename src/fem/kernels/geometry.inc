@@ -102,10 +102,45 @@ SPECIALIZED value invert_at(const batch_work *work, int point) {
   return determinant;
 }
 
+// The common case needs no contractions: a derivative is a weighted mean of four edges.
+GP_DEVICE static void differentiate_trilinear(const batch_work *work, int coordinate) {
+  const gp_axis_rule *axes = work->args->rule->axes;
+  const value *corners = geometry_nodes(work, coordinate);
+  value *jacobian = work->inverse + 3 * coordinate * work->size;
+  const int side = axes[0].map[0].rows;
+  EACH(row, work->point_count / side) {
+    const double y = axes[1].map[0].entries[2 * (row % side) + 1];
+    const double z = axes[2].map[0].entries[2 * (row / side) + 1];
+    value x_edges[2];
+    value y_edges[2];
+    value z_edges[2];
+    UNROLLED
+    for (int end = 0; end < 2; end++) {
+      const value *c = corners + 4 * end;
+      x_edges[end] = (1 - y) * (c[1] - c[0]) + y * (c[3] - c[2]);
+      c = corners + end;
+      y_edges[end] = (1 - z) * (c[2] - c[0]) + z * (c[6] - c[4]);
+      z_edges[end] = (1 - y) * (c[4] - c[0]) + y * (c[6] - c[2]);
+    }
+    for (int i = 0; i < side; i++) {
+      const double x = axes[0].map[0].entries[2 * i + 1];
+      value *at = jacobian + row * side + i;
+      at[0] = (1 - z) * x_edges[0] + z * x_edges[1];
+      at[work->size] = (1 - x) * y_edges[0] + x * y_edges[1];
+      at[2 * work->size] = (1 - x) * z_edges[0] + x * z_edges[1];
+    }
+  }
+  SYNC();
+}
+
 // Fills `inverse` and `measure`. A cell that was mirrored to bring a face to the low side has a
 // negative determinant.
 GP_DEVICE static void map_batch(const batch_work *work) {
   for (int coordinate = 0; coordinate < work->dim; coordinate++) {
+    if (work->dim == 3 && work->args->rule->axes[0].map[0].columns == 2) {
+      differentiate_trilinear(work, coordinate);
+      continue;
+    }
     for (int axis = 0; axis < work->dim; axis++) {
       map_coordinate(work, coordinate, axis, work->inverse + (3 * coordinate + axis) * work->size);
     }

@@ -34,7 +34,7 @@ typedef struct line_matrix {
 
 SPECIALIZED line_matrix find_matrix(const value *constants, gp_folded_matrix which) {
   const line_matrix matrix = {constants + which * GP_FOLDED_SIZE,
-                              which == GP_TO_POINTS || which == GP_FROM_POINTS, 0, 0};
+                              which != GP_DERIVATIVE && which != GP_DERIVATIVE_TRANSPOSED, 0, 0};
   return matrix;
 }
 

@@ -22,7 +22,12 @@ static void SIZED(columns_from_points)(sweep_state *state, value *points) {
 }
 
 static void SIZED(weigh_columns)(sweep_state *state, const value *factors, value *points) {
-  weigh_columns(POINTS, state, factors, points);
+  weigh_columns(POINTS, false, state, factors, points);
+}
+
+static void SIZED(weigh_by_determinant)(sweep_state *state, const value *thirds, value *planes,
+                                        value *points) {
+  weigh_by_determinant(POINTS, state, thirds, planes, points);
 }
 #endif
 
@@ -52,6 +57,7 @@ static const sweeps SIZED(sweeps) = {
     .columns_to_points = SIZED(columns_to_points),
     .columns_from_points = SIZED(columns_from_points),
     .weigh_columns = SIZED(weigh_columns),
+    .weigh_by_determinant = SIZED(weigh_by_determinant),
 #endif
     .differentiate_planes = SIZED(differentiate_planes),
     .integrate_planes = SIZED(integrate_planes),

@@ -142,8 +142,10 @@ SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const v
   }
 }
 
-// The whole of a mass operator's work along z, with each column in registers.
-SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, value *points) {
+// The whole of a mass operator's work along z, with each column in registers. The factors are at
+// the points or, with `has_thirds`, in three planes.
+SPECIALIZED void weigh_columns(int q, bool has_thirds, sweep_state *state, const value *factors,
+                               value *points) {
   const line_matrix forward = find_matrix(state->matrices, GP_TO_POINTS);
   const line_matrix backward = find_matrix(state->matrices, GP_FROM_POINTS);
   sweep_state local = *state; // In registers.
@@ -154,14 +156,29 @@ SPECIALIZED void weigh_columns(int q, sweep_state *state, const value *factors, 
     }
     value column[GP_MAX_APPLY_POINTS];
     multiply_line(forward, q - 1, points + line, q * q, q, column, 1, 0);
+    value masses[GP_MAX_APPLY_POINTS];
+    if (has_thirds) {
+      multiply_line(find_matrix(local.matrices, GP_FROM_THIRDS), 3, factors + line, q * q, q,
+                    masses, 1, 0);
+    }
     UNROLLED
     for (int k = 0; k < q; k++) {
-      column[k] *= factors[line + k * q * q];
+      column[k] *= has_thirds ? masses[k] : factors[line + k * q * q];
     }
     multiply_line(backward, q, column, 1, q - 1, points + line, q * q, 0);
   }
   state->factors = local.factors;
   state->hint = local.hint;
+}
+
+SPECIALIZED void weigh_by_determinant(int q, sweep_state *state, const value *thirds, value *planes,
+                                      value *points) {
+  for (int plane = 0; plane < 3; plane++) {
+    value *out = planes + plane * q * q;
+    sweep(state, GP_FROM_THIRDS, thirds + 9 * plane, along_x(3, 3, 1), out, along_x(q, 3, 1), 0);
+    sweep(state, GP_FROM_THIRDS, out, along_y(3, q), out, along_y(q, q), 0);
+  }
+  weigh_columns(q, true, state, planes, points);
 }
 
 typedef struct sweeps {
@@ -170,6 +187,7 @@ typedef struct sweeps {
   void (*columns_to_points)(sweep_state *, value *points);
   void (*columns_from_points)(sweep_state *, value *points);
   void (*weigh_columns)(sweep_state *, const value *factors, value *points);
+  void (*weigh_by_determinant)(sweep_state *, const value *thirds, value *planes, value *points);
   void (*differentiate_planes)(sweep_state *, int planes, const value *values, value *x, value *y);
   void (*integrate_planes)(sweep_state *, int planes, const value *x, const value *y, value *values,
                            bool keeps_values);
