@@ -9,11 +9,11 @@
 #include <string.h>
 
 enum {
-  WANTED_CHUNKS = 256, // Enough for a large processor, with few neighbours in flight at once.
+  // More chunks keep more threads busy, but the DoFs between them are read from memory twice.
+  WANTED_CHUNKS = 128,
   MAX_CHUNKS = 4096,
   MIN_CHUNK_NODES = 2048,
-  MAX_CHUNK_NODES =
-      32768, // So that a chunk's parts of both vectors stay in the second-level cache.
+  MAX_CHUNK_NODES = 65536, // So that a chunk's parts of both vectors fit the second-level cache.
 };
 
 // Pieces are the chunks in the order of the bisection.
