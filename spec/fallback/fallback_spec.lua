@@ -42,6 +42,33 @@ describe("with no native core", function()
     support.assert_close(native, numbers_from("heat.lua", "16, 200", "", asked), 1e-12)
   end)
 
+  it("reads, writes and evaluates shapes as the native core does", function()
+    local path = os.tmpname()
+    local clauses = "\u{FEFF}# A comment\r\nx var-x\r\n\r\ny\tvar-y\nc const -1E-1\nr rand x\n"
+      .. "m mod y c\nk round x\nq compare k y\na and q r\nn not a\no or n m\ns square o\nf add s r"
+    assert(assert(io.open(path .. ".vm", "wb")):write(clauses)):close()
+    local code = [[
+      local geo, path = gp.geometry, os.getenv "SHAPE"
+      local points = (gp.random({ 40, 3 }, { seed = 1 }) - 0.5) * 8
+      geo.cone(1, 2, 0.5):rotate("x", 1):save(path .. "2.vm")
+      for _, shape in ipairs { geo.load(path .. ".vm"), geo.load(path .. "2.vm"), geo.noise {} } do
+        print(table.concat(shape:compile()(points):totable(), " "))
+      end]]
+    local values = {}
+    for i, variables in ipairs {
+      { GPUPORT_DEVICE = "cpu" },
+      { GPUPORT_DEVICE = "lua", LUA_CPATH = "" },
+    } do
+      variables.SHAPE = path
+      local output, ok = support.run_lua(code, variables)
+      assert.is_true(ok, output)
+      values[i] = load("return {" .. output:gsub("%s", ",") .. "}")()
+    end
+    support.run { "rm", path, path .. ".vm", path .. "2.vm" }
+    assert.equal(120, #values[1])
+    support.assert_close(values[1], values[2], 1e-12)
+  end)
+
   it("gives the native results of the box Poisson example", function()
     local by_place = [[
       local grid = gp.zeros { 7, 7, 7 }

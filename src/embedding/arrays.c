@@ -126,9 +126,14 @@ static int lend(lua_State *L) {
   if (given->storage != NULL) {
     gp_lua_raise(L, "the array is gpuport's already: take it back or release it first");
   }
-  gp_device *host = given->device == NULL ? gp_script_host_device(L) : NULL;
+  gp_device *device;
+  if (given->device == NULL) {
+    device = gp_script_host_device(L);
+  } else {
+    GP_LUA_CALL(L, gp_device_labelled(given->device, &device));
+  }
   gp_array *array = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_import_array(gp_lua_context(L), host, given, &(gp_loan){0}, array));
+  GP_LUA_CALL(L, gp_import_array(gp_lua_context(L), device, given, &(gp_loan){0}, array));
   GP_LUA_CALL(L, export_array(array, given->stream, given));
   given->storage->is_loan = true;
   array->buffer->loan->release = request->release; // Last, so that a failure doesn't call it.

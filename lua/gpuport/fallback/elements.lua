@@ -68,9 +68,12 @@ local function adapt_solver()
       end,
     })
   do
-    local native = Operator[name]
+    local native = Operator[name] --[[@as function]]
     Operator[name] = function(self, ...)
-      return (objects.class_of[self.device] and replacement or native)(self, ...)
+      if objects.class_of[self.device] then
+        return replacement()
+      end
+      return native(self, ...)
     end
   end
   is_solver_adapted = true
@@ -268,7 +271,9 @@ end
 -- Dirichlet rows and columns are the identity's.
 function core.fem_apply(kernel, constrained, output, input)
   local parts = parts_of[kernel]
-    or objects.fail "the operator isn't on the lua device, as its arrays are"
+  if not parts then
+    return objects.fail "the operator isn't on the lua device, as its arrays are"
+  end
   local fixed = parts[1].set.fixed
   local x, y =
     layout.read(check_field(input, #fixed, "the input")), check_field(output, #fixed, "the output")

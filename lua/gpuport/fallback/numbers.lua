@@ -48,9 +48,12 @@ end
 ---@param dtype string
 ---@return number
 function numbers.store(value, dtype)
-  local reason =
-    "an integer dtype can't hold NaN, a fraction, or what is out of range"
-  return numbers.exact(value, dtype) or objects.fail("%s can't hold %s: %s", dtype, value, reason) --[[@as any]]
+  local element = numbers.exact(value, dtype)
+  if not element then
+    local reason = "an integer dtype can't hold NaN, a fraction, or what is out of range"
+    objects.fail("%s can't hold %s: %s", dtype, value, reason)
+  end
+  return element --[[@as number]]
 end
 
 local function is_negative(x)

@@ -47,6 +47,28 @@ function core.fill_uniform(self, seed, stream)
   end)
 end
 
+-- These two use series, so that the bits don't depend on the C library.
+local function series_log(x)
+  local exponent, series = 0, 0
+  while x < math.sqrt(0.5) do
+    x, exponent = 2 * x, exponent - 1
+  end
+  local ratio = (x - 1) / (x + 1)
+  for power = 19, 1, -2 do
+    series = series * (ratio * ratio) + 2 / power
+  end
+  return exponent * 0.6931471805599453 + ratio * series
+end
+
+local function point_on_circle(angle)
+  local cosine, sine = 1, 1
+  for power = 16, 2, -2 do
+    cosine = 1 - cosine * (angle * angle * (1 / (power * (power - 1))))
+    sine = 1 - sine * (angle * angle * (1 / (power * (power + 1))))
+  end
+  return cosine, sine * angle
+end
+
 -- Box and Muller's method. Two spare bits carry a quarter of the circle onto the others.
 function core.fill_normal(self, seed, stream, mean, deviation)
   objects.number(mean, "the mean")
@@ -54,9 +76,9 @@ function core.fill_normal(self, seed, stream, mean, deviation)
     objects.expected(deviation, "std", "at least 0")
   end
   return fill_pairs(self, seed, stream, function(a, b, c, d)
-    local radius = deviation * math.sqrt(-2 * math.log(1 - fraction(a, b))) * (1 - (d & 2))
-    local angle = (fraction(c, d) - 0.5) * math.pi / 2
-    local x, y = mean + radius * math.cos(angle), mean + radius * math.sin(angle)
+    local radius = math.sqrt(-2 * series_log(1 - fraction(a, b))) * (1 - (d & 2))
+    local x, y = point_on_circle((fraction(c, d) - 0.5) * (math.pi / 2))
+    x, y = mean + deviation * (radius * x), mean + deviation * (radius * y)
     return d & 1 == 0 and x or y, d & 1 == 0 and y or x
   end)
 end

@@ -105,7 +105,7 @@ end
 function Field.methods.finish(self, graph)
   local field = Field.check(self)
   field.value = to_function(graph, 3, field.family)
-  return #graph.op
+  return math.max(#graph.op - 3, 1) -- But for x, y and z.
 end
 
 function Field.methods.at(self, given, gradients, out)

@@ -74,7 +74,7 @@ function Tape:promote(a, b)
   end
   local a_yields, b_yields = a.is_weak or a.is_mask, b.is_weak or b.is_mask
   local a_dtype, b_dtype = a.is_mask and "i64" or a.dtype, b.is_mask and "i64" or b.dtype
-  if (not a_yields) == (not b_yields) then
+  if (not a_yields) == not b_yields then
     return { dtype = common_dtype(a_dtype, b_dtype), is_weak = is_weak }
   end
   local firm, yielding = a_yields and b_dtype or a_dtype, a_yields and a_dtype or b_dtype
