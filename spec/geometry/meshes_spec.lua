@@ -150,6 +150,11 @@ support.on_each_device("a mesh", function()
       local values = mesh:compile()(gp.array(points) * case[1] + case[2]) / case[1]
       support.assert_close(geometry.map(points, cube_field), values:totable(), 1e-8)
     end
+    for _, size in ipairs { 2 ^ -55, 2 ^ 55 } do
+      local vertices, faces = geometry.cube_lists()
+      local single = geo.mesh(gp.array(vertices) * size, faces):compile { dtype = "f32" }
+      assert.same({ -size / 2 }, single({ { size / 4, size / 2, 0 } }):totable())
+    end
     local tape = geo.mesh(geometry.cube_lists()):compile()
     assert.same({ 1e30, math.huge }, tape({ { 1e30, 0, 0 }, { 0, -math.huge, 0 } }):totable())
   end)

@@ -122,7 +122,7 @@ function Surface:arrays(options)
   return mesh_of(self):vertices(device), mesh_of(self):faces(device) + 1
 end
 
----Frees the triangles. Tapes that have been compiled from them still work.
+---Frees the triangles. Tapes that have been compiled from them still work, except to render.
 function Surface:free()
   mesh_of(self):free()
 end

@@ -43,9 +43,10 @@ static gp_status read_binary(gp_scanner *scanner, gp_triangles *triangles) {
   GP_TRY(gp_scan_bytes(scanner, "the header", TITLE_BYTES, &title));
   GP_TRY(gp_scan_binary_integer(scanner, "the number of triangles", 4, false, &count));
   GP_TRY(gp_scan_check_count(scanner, "triangles", count, FACE_BYTES));
-  // Programs that stream leave the count 0, and others add padding. Whole triangles are never lost.
-  const int64_t room = gp_scan_bytes_left(scanner);
-  if (room % FACE_BYTES == 0) {
+  // Programs that stream leave the count too low, and others pad the file with one repeated byte.
+  const int64_t room = gp_scan_bytes_left(scanner), extra = room - count * FACE_BYTES;
+  const char *rest = scanner->end - extra;
+  if (extra > 0 && extra % FACE_BYTES == 0 && memcmp(rest, rest + 1, (size_t)extra - 1) != 0) {
     count = room / FACE_BYTES;
   }
   for (int64_t face = 0; face < count; face++) {

@@ -22,10 +22,11 @@ PORTABLE int side_of(vec3 a, vec3 b, real area) {
 }
 
 // 1 if the ray leaves through the face, -1 if it enters, else 0.
-PORTABLE int face_crossing(const real *corners, vec3 point) {
-  const vec3 a = minus(load_vec3(corners), point);
-  const vec3 b = minus(load_vec3(corners + 3), point);
-  const vec3 c = minus(load_vec3(corners + 6), point);
+PORTABLE int face_crossing(const real *corners, vec3 point, real scale) {
+  // Scaling by a power of two is exact, and keeps the triple product within range.
+  const vec3 a = times(scale, minus(load_vec3(corners), point));
+  const vec3 b = times(scale, minus(load_vec3(corners + 3), point));
+  const vec3 c = times(scale, minus(load_vec3(corners + 6), point));
   const real ab = turn(a, b), bc = turn(b, c), ca = turn(c, a);
   const int side = side_of(a, b, ab);
   if (side != side_of(b, c, bc) || side != side_of(c, a, ca)) {
@@ -45,7 +46,8 @@ PORTABLE int faces_above(const gp_mesh_field *mesh, vec3 point) {
   for (int size = 1; size > 0;) {
     const tree_place place = stack[--size];
     if (place_level(place) == 0) {
-      crossings += face_crossing(corners + GP_FACE_LENGTH * (gp_index)place_index(place), point);
+      crossings += face_crossing(corners + GP_FACE_LENGTH * (gp_index)place_index(place), point,
+                                 (real)tree->scale);
       continue;
     }
     const gp_node_boxes *boxes = &tree_boxes(tree)[place_node(tree, place)];
