@@ -40,17 +40,47 @@ local function report_rate(name, action, peer, target)
   }
 end
 
+local function random_points(low, high)
+  low, high = gp.array(low), gp.array(high)
+  return low + gp.random({ side ^ 3, 3 }, { seed = 1 }) * (high - low)
+end
+
 local function time_field(name, shape, low, high, peers, targets)
   local tape <close> = shape:compile()
   local box = { min = low, max = high, cells = { side, side, side } }
-  local points = gp.array(low)
-    + gp.random({ side ^ 3, 3 }, { seed = 1 }) * (gp.array(high) - gp.array(low))
+  local points = random_points(low, high)
   report_rate(name .. ", sample", function()
     tape:sample(box):free()
   end, peers[1], targets[1])
   report_rate(name .. ", random points", function()
     tape(points):free()
   end, peers[2], targets[2])
+end
+
+-- GPUPORT_LIBIGL_PYTHON names a Python that can import igl, to time it on the same points.
+local function compare_with_libigl(mesh, low, high)
+  if support.small or (os.getenv "GPUPORT_LIBIGL_PYTHON" or "") == "" then
+    return
+  end
+  local tape <close> = mesh:compile()
+  local points, stem = random_points(low, high), os.tmpname()
+  local vertices, faces = mesh:arrays()
+  local files = {}
+  for i, array in ipairs { vertices, faces, points, tape(points) } do
+    files[i] = ("%s.%d.npy"):format(stem, i)
+    array:save(files[i])
+  end
+  local output = assert(io.popen('"$GPUPORT_LIBIGL_PYTHON" bench/peers/libigl.py ' .. stem))
+  local rate = output:read "n"
+  for _, file in ipairs { stem, table.unpack(files) } do
+    os.remove(file)
+  end
+  assert(output:close(), "libigl failed, or disagrees")
+  local seconds = support.best_time(function()
+    tape(points):free()
+  end)
+  local value = side ^ 3 / seconds / 1e6
+  support.report { name = "the same, beside libigl", value = value, unit = "Mpt/s", peer = rate }
 end
 
 -- A lumpy ball of about this many triangles, in a file.
@@ -107,6 +137,7 @@ for axis = 1, 3 do
 end
 local name = mesh.triangle_count .. " triangles"
 time_field(name, mesh, low, high, { 0.59, 0.35 }, { 2, 1.2 })
+compare_with_libigl(mesh, low, high)
 support.report {
   name = name .. ", load and compile",
   value = load_time(path),

@@ -20,7 +20,7 @@ end
 
 ---@class gpuport.FormulaOptions
 ---@field bounds? gpuport.Box A box that you know to hold the shape.
----@field parameters? gpuport.Quantity[] The formula gets these after x, y and z.
+---@field parameters? gpuport.Measure[] The formula gets these after x, y and z.
 
 ---The shape where a formula of x, y and z is negative. One that doesn't use z is a plane figure.
 ---@param body fun(x: any, y: any, z: any, ...: any): any

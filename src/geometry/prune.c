@@ -153,8 +153,8 @@ static gp_program shorten(descent *own, int level, int lane) {
 }
 
 // Does all that one child of an expanded tile needs.
-static void visit(const pruning *job, int thread, int level,
-                  int lane) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void visit(const pruning *job, int thread, int level, int lane) {
   const gp_tile_visitor *visitor = job->visitor;
   const expansion *at = &job->descents[thread].levels[level];
   const gp_tile *tile = &at->children[lane];

@@ -80,8 +80,8 @@ end
 
 ---A box with `min`, `max` and perhaps `cells`. It has two or three axes.
 ---@class gpuport.Box
----@field min number[]
----@field max number[]
+---@field min number[] The low corner.
+---@field max number[] The high corner.
 ---@field cells? integer[] Along each axis.
 
 local function plain_number(value, what)

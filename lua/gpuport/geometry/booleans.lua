@@ -158,7 +158,7 @@ end
 
 ---A union with fillets, where the fields are within `width` of each other. It blends in order.
 ---@param shapes gpuport.Solid[]
----@param width gpuport.Quantity
+---@param width gpuport.Measure
 ---@return gpuport.Solid
 function booleans.smooth_union(shapes, width)
   local fields = shapes_of(shapes)
@@ -168,7 +168,7 @@ end
 
 ---An intersection with rounded edges.
 ---@param shapes gpuport.Solid[]
----@param width gpuport.Quantity
+---@param width gpuport.Measure
 ---@return gpuport.Solid
 function booleans.smooth_intersection(shapes, width)
   local fields = shapes_of(shapes)
@@ -178,7 +178,7 @@ end
 
 ---The first shape less the others, with rounded edges.
 ---@param shapes gpuport.Solid[]
----@param width gpuport.Quantity
+---@param width gpuport.Measure
 ---@return gpuport.Solid
 function booleans.smooth_difference(shapes, width)
   return booleans.smooth_intersection(complement_from(shapes_of(shapes), 2), width)
@@ -190,7 +190,7 @@ end
 
 ---The union with another shape, as `a | b` is. With a width, it is smooth.
 ---@param other gpuport.Solid
----@param width? gpuport.Quantity
+---@param width? gpuport.Measure
 ---@return gpuport.Solid
 function Solid:union(other, width)
   local shapes = pair(self, other)
@@ -199,7 +199,7 @@ end
 
 ---The intersection with another shape, as `a & b` is. With a width, it is smooth.
 ---@param other gpuport.Solid
----@param width? gpuport.Quantity
+---@param width? gpuport.Measure
 ---@return gpuport.Solid
 function Solid:intersect(other, width)
   local shapes = pair(self, other)
@@ -208,7 +208,7 @@ end
 
 ---The shape less another, as `a - b` is. With a width, it is smooth.
 ---@param other gpuport.Solid
----@param width? gpuport.Quantity
+---@param width? gpuport.Measure
 ---@return gpuport.Solid
 function Solid:subtract(other, width)
   local shapes = pair(self, other)

@@ -25,6 +25,9 @@ function extent.new(low, high, slope, lipschitz, axial)
 end
 
 ---Of an exact distance field, with these half sizes.
+---@param x number
+---@param y number
+---@param z number
 ---@return gpuport._Extent
 function extent.centred(x, y, z)
   return extent.new({ -x, -y, -z }, { x, y, z }, 1, 1)

@@ -27,7 +27,7 @@ function offset.emit(shape, builder, frame)
 end
 
 ---The shape, grown all round. A negative distance shrinks it.
----@param distance gpuport.Quantity
+---@param distance gpuport.Measure
 ---@return gpuport.Solid
 function Solid:offset(distance)
   return with_amount(offset, self, arguments.number(distance, "the distance"))
@@ -41,7 +41,7 @@ function shell.emit(shape, builder, frame)
 end
 
 ---A wall that is centred on the shape's surface.
----@param thickness gpuport.Quantity
+---@param thickness gpuport.Measure
 ---@return gpuport.Solid
 function Solid:shell(thickness)
   return with_amount(shell, self, arguments.size(thickness, "the thickness") / 2)
@@ -85,7 +85,7 @@ end
 
 ---The mean of the field over the 27 points (9 in a plane) that are 0 or `distance` away along each
 ---axis, with the weights 1/4, 1/2 and 1/4 along each. It costs that many times as much.
----@param distance gpuport.Quantity
+---@param distance gpuport.Measure
 ---@return gpuport.Solid
 function Solid:blur(distance)
   distance = arguments.size(distance, "the distance")
@@ -124,7 +124,7 @@ function elongation.measure(shape, survey)
 end
 
 ---The shape, cut at the coordinate planes and pulled apart, with the cuts drawn out between.
----@param lengths gpuport.Quantity[] What it gains along each axis.
+---@param lengths gpuport.Measure[] What it gains along each axis.
 ---@return gpuport.Solid
 function Solid:elongate(lengths)
   lengths = arguments.vector(lengths, "the lengths", arguments.size, 0)
@@ -147,7 +147,7 @@ function extrusion.measure(shape, survey)
 end
 
 ---A plane figure, or a solid's section at z = 0, drawn out from -height / 2 to height / 2.
----@param height gpuport.Quantity
+---@param height gpuport.Measure
 ---@return gpuport.Solid
 function Solid:extrude(height)
   return with_amount(extrusion, self, arguments.size(height, "the height") / 2, 3)
@@ -228,7 +228,7 @@ end
 
 ---Copies of the shape on a lattice that starts at the shape and runs along the positive axes. They
 ---may overlap. More copies cost no more, unless the shape has parameters or no bounds.
----@param spacing gpuport.Quantity[] Along each axis.
+---@param spacing gpuport.Measure[] Along each axis.
 ---@param counts integer[] The number of copies along each axis.
 ---@return gpuport.Solid
 function Solid:repeated(spacing, counts)

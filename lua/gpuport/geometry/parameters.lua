@@ -8,19 +8,19 @@ local parameters = {}
 ---shape takes a length, a position or an angle.
 ---@class gpuport.Parameter
 ---@field name? string Arithmetic on parameters has none.
----@field default? number
+---@field default? number Its value until a tape is given another.
 ---@field _compute? function
 ---@field _a? any
 ---@field _b? any
----@operator add(gpuport.Quantity): gpuport.Quantity
----@operator sub(gpuport.Quantity): gpuport.Quantity
----@operator mul(gpuport.Quantity): gpuport.Quantity
----@operator div(gpuport.Quantity): gpuport.Quantity
----@operator pow(gpuport.Quantity): gpuport.Quantity
----@operator unm: gpuport.Quantity
+---@operator add(gpuport.Measure): gpuport.Measure
+---@operator sub(gpuport.Measure): gpuport.Measure
+---@operator mul(gpuport.Measure): gpuport.Measure
+---@operator div(gpuport.Measure): gpuport.Measure
+---@operator pow(gpuport.Measure): gpuport.Measure
+---@operator unm: gpuport.Measure
 local Parameter = { __name = "gpuport.Parameter" }
 
----@alias gpuport.Quantity number|gpuport.Parameter
+---@alias gpuport.Measure number|gpuport.Parameter
 
 ---@param value any
 ---@return boolean
@@ -59,9 +59,9 @@ for metamethod, compute in pairs {
   __pow = function(a, b) return a ^ b end,
   __unm = function(a) return -a end,
 } do
-  Parameter[metamethod] = function(a, b)
+  rawset(Parameter, metamethod, function(a, b)
     return lift(compute, a, b)
-  end
+  end)
 end
 
 local function multiply(a, b)

@@ -79,7 +79,7 @@ local cone = primitive("cone", 5, function(bottom, half_height, top)
 end)
 
 ---A ball.
----@param radius gpuport.Quantity
+---@param radius gpuport.Measure
 ---@return gpuport.Solid
 function primitives.sphere(radius)
   return sphere(arguments.size(radius, "the radius"))
@@ -90,8 +90,8 @@ local function less_rounding(half_size, rounding)
 end
 
 ---A box with rounded edges and corners, within the given sizes.
----@param sizes gpuport.Quantity[] The full sizes along x, y and z.
----@param rounding gpuport.Quantity The radius of the edges.
+---@param sizes gpuport.Measure[] The full sizes along x, y and z.
+---@param rounding gpuport.Measure The radius of the edges.
 ---@return gpuport.Solid
 function primitives.rounded_box(sizes, rounding)
   sizes = arguments.vector(sizes, "the sizes", arguments.size)
@@ -103,16 +103,16 @@ function primitives.rounded_box(sizes, rounding)
 end
 
 ---A box.
----@param sizes gpuport.Quantity[] The full sizes along x, y and z.
+---@param sizes gpuport.Measure[] The full sizes along x, y and z.
 ---@return gpuport.Solid
 function primitives.box(sizes)
   return primitives.rounded_box(sizes, 0)
 end
 
 ---A cylinder with rounded edges, within the given sizes.
----@param radius gpuport.Quantity
----@param height gpuport.Quantity
----@param rounding gpuport.Quantity The radius of the edges.
+---@param radius gpuport.Measure
+---@param height gpuport.Measure
+---@param rounding gpuport.Measure The radius of the edges.
 ---@return gpuport.Solid
 function primitives.rounded_cylinder(radius, height, rounding)
   rounding = arguments.size(rounding, "the rounding")
@@ -124,8 +124,8 @@ function primitives.rounded_cylinder(radius, height, rounding)
 end
 
 ---A cylinder along z.
----@param radius gpuport.Quantity
----@param height? gpuport.Quantity Without one, it has no ends.
+---@param radius gpuport.Measure
+---@param height? gpuport.Measure Without one, it has no ends.
 ---@return gpuport.Solid
 function primitives.cylinder(radius, height)
   if height == nil or height == math.huge then
@@ -135,25 +135,25 @@ function primitives.cylinder(radius, height)
 end
 
 ---All that lies within `radius` of a segment along z.
----@param radius gpuport.Quantity
----@param length gpuport.Quantity Of the segment. The capsule is two radii longer.
+---@param radius gpuport.Measure
+---@param length gpuport.Measure Of the segment. The capsule is two radii longer.
 ---@return gpuport.Solid
 function primitives.capsule(radius, length)
   return box(0, 0, arguments.size(length, "the length") / 2, arguments.size(radius, "the radius"))
 end
 
 ---A ring round the z axis.
----@param major gpuport.Quantity The radius of its centre line.
----@param minor gpuport.Quantity The radius of its tube.
+---@param major gpuport.Measure The radius of its centre line.
+---@param minor gpuport.Measure The radius of its tube.
 ---@return gpuport.Solid
 function primitives.torus(major, minor)
   return torus(arguments.size(major, "the major radius"), arguments.size(minor, "the minor radius"))
 end
 
 ---A cone from z = -height / 2 to height / 2.
----@param radius gpuport.Quantity At the bottom.
----@param height gpuport.Quantity
----@param top_radius? gpuport.Quantity The default, 0, gives it a tip.
+---@param radius gpuport.Measure At the bottom.
+---@param height gpuport.Measure
+---@param top_radius? gpuport.Measure The default, 0, gives it a tip.
 ---@return gpuport.Solid
 function primitives.cone(radius, height, top_radius)
   return cone(
@@ -164,7 +164,7 @@ function primitives.cone(radius, height, top_radius)
 end
 
 ---A disc in the xy plane.
----@param radius gpuport.Quantity
+---@param radius gpuport.Measure
 ---@return gpuport.Solid
 function primitives.circle(radius)
   local shape = primitives.cylinder(radius)
@@ -185,7 +185,7 @@ function rectangle.measure(shape, survey)
 end
 
 ---A rectangle in the xy plane.
----@param sizes gpuport.Quantity[] The full sizes along x and y.
+---@param sizes gpuport.Measure[] The full sizes along x and y.
 ---@return gpuport.Solid
 function primitives.rectangle(sizes)
   local checked = arguments.vector(sizes, "the sizes", arguments.size, 0)
@@ -220,8 +220,8 @@ function plane.measure(shape, survey)
 end
 
 ---The half space behind a plane. A normal of two numbers gives a half plane.
----@param normal? gpuport.Quantity[]|"x"|"y"|"z" It points out. The default is "z".
----@param offset? gpuport.Quantity The plane's distance from the origin, along the normal.
+---@param normal? gpuport.Measure[]|"x"|"y"|"z" It points out. The default is "z".
+---@param offset? gpuport.Measure The plane's distance from the origin, along the normal.
 ---@return gpuport.Solid
 function primitives.plane(normal, offset)
   local unit = arguments.direction(normal or "z", "the normal")
@@ -264,10 +264,10 @@ function noise.measure(shape, survey)
 end
 
 ---@class gpuport.NoiseOptions
----@field amplitude? gpuport.Quantity Of the first octave. The default is 1.
----@field frequency? gpuport.Quantity Lattice cells in a unit of length. The default is 1.
+---@field amplitude? gpuport.Measure Of the first octave. The default is 1.
+---@field frequency? gpuport.Measure Lattice cells in a unit of length. The default is 1.
 ---@field octaves? integer Each has twice the frequency of the last. The default is 1.
----@field persistence? gpuport.Quantity Each octave's amplitude over the last's. The default is 0.5.
+---@field persistence? gpuport.Measure Each octave's amplitude over the last's. The default is 0.5.
 ---@field seed? integer The default is 0.
 
 ---Perlin's gradient noise, the same on every device. It is no distance: see `shape:displace`.

@@ -14,7 +14,7 @@ local transforms = require "gpuport.geometry.transforms"
 ---@field up? number[]|"x"|"y"|"z" The default is "z".
 ---@field zoom? number The default is 1, which fits the box.
 ---@field color? number[] Red, green and blue, from 0 to 1.
----@field background? number[]
+---@field background? number[] Likewise. The default is white.
 ---@field contours? number|false The step between a plot's contours. Formulas have none by default.
 
 local option_names = { "size", "box", "from", "up", "zoom", "color", "background", "contours" }

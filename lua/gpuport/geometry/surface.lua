@@ -13,9 +13,9 @@ local surface = {}
 ---A triangle mesh. It is a shape like any other, whose field is the signed distance to it.
 ---@class gpuport.Surface: gpuport.Solid
 ---@field vertex_count integer Vertices in the same place count once.
----@field triangle_count integer
+---@field triangle_count integer Once polygons have been split.
 ---@field is_closed boolean Whether it has no holes.
----@field area number
+---@field area number Of all the triangles.
 ---@field volume number What it encloses, if it is closed.
 ---@field _mesh any
 local Surface = {}

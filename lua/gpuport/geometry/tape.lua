@@ -14,9 +14,9 @@ local vm = require "gpuport.geometry.vm"
 ---A shape, compiled for a device and a dtype. `tape(points)` gives the field's values: points are
 ---rows of three numbers, or of two for the plane z = 0.
 ---@class gpuport.SolidTape
----@field shape gpuport.Solid
----@field device gpuport.Device
----@field dtype gpuport.Dtype
+---@field shape gpuport.Solid What it was compiled from.
+---@field device gpuport.Device Where it runs.
+---@field dtype gpuport.Dtype What it computes in.
 ---@field length integer The number of its operations.
 ---@field parameters table<string, number> Their present values. Change them with `set`.
 ---@field bounds gpuport.Box The shape's, with those values.
@@ -128,7 +128,7 @@ function Tape:sample(box)
 end
 
 ---1 where the value at a cell's centre is negative, and else 0, as u8.
----@param box gpuport.Box
+---@param box gpuport.Box|gpuport.BoxOptions
 ---@return gpuport.Array
 function Tape:inside(box)
   return on_grid(self, box, "inside")

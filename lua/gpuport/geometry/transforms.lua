@@ -109,7 +109,7 @@ local function transposed(m)
 end
 
 ---The shape, moved.
----@param offset gpuport.Quantity[] Two or three numbers.
+---@param offset gpuport.Measure[] Two or three numbers.
 ---@return gpuport.Solid
 function Solid:translate(offset)
   offset = arguments.vector(offset, "the offset", arguments.number, 0)
@@ -137,10 +137,10 @@ local function cosine(angle)
 end
 
 ---The shape, turned anticlockwise as seen from the tip of an axis through the origin.
----@param axis "x"|"y"|"z"|gpuport.Quantity[]
----@param angle gpuport.Quantity In radians.
+---@param axis "x"|"y"|"z"|gpuport.Measure[]
+---@param angle gpuport.Measure In radians.
 ---@return gpuport.Solid
----@overload fun(self: gpuport.Solid, angle: gpuport.Quantity): gpuport.Solid
+---@overload fun(self: gpuport.Solid, angle: gpuport.Measure): gpuport.Solid
 function Solid:rotate(axis, angle)
   if angle == nil and (type(axis) == "number" or parameters.varies(axis)) then
     return self:rotate("z", axis --[[@as number]])
@@ -159,7 +159,7 @@ function Solid:rotate(axis, angle)
 end
 
 ---The shape's mirror image, in a plane through the origin.
----@param normal "x"|"y"|"z"|gpuport.Quantity[] Of the plane.
+---@param normal "x"|"y"|"z"|gpuport.Measure[] Of the plane.
 ---@return gpuport.Solid
 function Solid:reflect(normal)
   local unit, matrix = arguments.direction(normal, "the normal"), {}
@@ -171,7 +171,7 @@ end
 
 ---The shape, scaled about the origin. With unequal factors the field is no longer the distance, but
 ---is never more than it.
----@param factor gpuport.Quantity|gpuport.Quantity[] One for all axes, or one for each.
+---@param factor gpuport.Measure|gpuport.Measure[] One for all axes, or one for each.
 ---@return gpuport.Solid
 function Solid:scale(factor)
   if type(factor) ~= "table" or parameters.varies(factor) then

@@ -1,6 +1,7 @@
 // PLY, as text and in both byte orders. Elements and properties may come in any order.
 #include "geometry/files/mesh_files.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const gp_number_type types[] = {
@@ -160,6 +161,7 @@ static gp_status read_item(ply_reader *reader, const element *of, bool keeps) {
   gp_scanner *scanner = reader->scanner;
   double at[3] = {0, 0, 0};
   for (int64_t i = 0; i < of->property_count; i++) {
+    assert(reader->properties.items != NULL);
     const property *next = &reader->properties.items[of->first_property + i];
     int64_t count = 1;
     if (next->count_type.name != NULL) {
