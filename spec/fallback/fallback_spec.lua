@@ -12,6 +12,12 @@ describe("with no native core", function()
     assert.equal("2.0\n", (support.run_lua('gp.use "lua" print(gp.ones(2):sum())', alone)))
   end)
 
+  it("is explained by gpuport info", function()
+    local output, ok = support.run({ "lua5.4", "bin/gpuport", "info" }, asked)
+    assert.is_true(ok, output)
+    assert.matches("cpu +not usable: it needs the native core.*Scripts run on lua", output)
+  end)
+
   it("raises if the core is there but broken", function()
     local folder = os.tmpname()
     assert(os.remove(folder) and lfs.mkdir(folder) and lfs.mkdir(folder .. "/gpuport"))

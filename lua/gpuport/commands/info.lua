@@ -10,7 +10,9 @@ local function print_backend(backend)
   for id = 0, backend.devices - 1 do
     local opened, device = pcall(gp.device, backend.name .. ":" .. id)
     local text = ("not usable: %s"):format(tostring(device):match "can't use .*")
-    if opened then
+    if opened and backend.name == "lua" then
+      text = tostring(device)
+    elseif opened then
       local info = device:info()
       local unit = gp.device "omp,cpu" == device and "threads" or "multiprocessors"
       text = ("%s, %s, %.1f GB"):format(device, info.architecture, 1e-9 * info.total_memory)
