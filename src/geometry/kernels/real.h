@@ -17,7 +17,11 @@ typedef double real;
 #define REAL_EPSILON 2.220446049250313e-16
 #endif
 
+#ifdef GP_CUDA // NVRTC has neither INFINITY nor the built-in.
+#define FLOAT_INFINITY __int_as_float(0x7f800000)
+#else
 #define FLOAT_INFINITY __builtin_huge_valf()
+#endif
 #define REAL_INFINITY ((real)FLOAT_INFINITY)
 #define REAL_PI ((real)3.14159265358979323846)
 
