@@ -84,6 +84,26 @@ describe("lent memory", function()
     end)
   end
 
+  it("may be empty, or one number that a stencil reads anew each time", function()
+    run(function(gp, host)
+      local empty, rate =
+        host.describe { shape = { 0, 3 } }, host.describe { data = host.doubles(1) }
+      assert((host.lend(empty) + 1):sum() == 0)
+      host.take_back(empty)
+      local lent, output, data = host.lend(rate), vector(4)
+      local inputs = { vector(4), rate }
+      local shift = gp.stencil(function(u, r)
+        return r * u(1)
+      end, { boundary = "periodic" })
+      local kernel = host.get_kernel(shift, inputs)
+      lent:set(3)
+      host.evaluate(kernel, inputs, { output })
+      assert(host.peek(data, 1) == 6 and host.peek(data, 4) == 3)
+      host.release_kernel(kernel)
+      host.take_back(rate)
+    end)
+  end)
+
   it("is released with its last view if the program lets go", function()
     run(function(gp, host)
       local loan = vector(4)

@@ -26,6 +26,8 @@ end
 
 if not index.folder then
   core.raise "gp.help reads gpuport's Lua files, but they weren't loaded from a folder"
+elseif not core.list_folder(index.folder) then -- The static library runs without them.
+  core.raise("gp.help reads gpuport's Lua files, but they aren't installed in " .. index.folder)
 end
 read_folder(index.folder)
 
