@@ -53,7 +53,7 @@ end
 local function first_guess(A, b, x0)
   local x = gp.zeros_like(b)
   if x0 ~= nil then
-    if not check.is(x0, "Array") or x0.size ~= b.size then
+    if not operators.is_vector(x0) or x0.size ~= b.size then
       check.expected(x0, "x0", ("an array of %d numbers, as b is"):format(b.size))
     end
     x:assign(x0)
@@ -74,8 +74,7 @@ local function fail_on_curvature(run, curvature)
   if curvature ~= curvature then
     check.fail "the operator gave a NaN"
   end
-  local noise = gp.random(run.p.shape, { seed = 1, device = run.p.device, dtype = run.p.dtype })
-    - 0.5
+  local noise = operators.noise(run.p) - 0.5
   run.apply(run.ap, noise)
   local rounding = precisions[noise.dtype].epsilon * run.ap:norm() / noise:norm()
   local eigenvalue = curvature / run.p:norm() ^ 2
@@ -143,7 +142,7 @@ function solvers.cg(A, b, options)
   local start = gp.clock()
   options = check.options(options, known_options)
   local apply = operators.applier(A, "the operator")
-  if not check.is(b, "Array") or not precisions[b.dtype] then
+  if not operators.is_vector(b) or not precisions[b.dtype] then
     check.expected(b, "the right-hand side", "an array of f32 or f64")
   end
   local precision = precisions[b.dtype]
@@ -172,7 +171,8 @@ function solvers.cg(A, b, options)
   reference = reference > 0 and reference or norm
   local tolerance = math.max(rtol * reference, atol)
   if norm > tolerance then
-    local run <close> = Iteration.new(apply, preconditioning, x, r, norm, tolerance)
+    local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
+    local run <close> = class.new(apply, preconditioning, x, r, norm, tolerance)
     info.iterations = iterate(run, reference, limit, progress)
     norm = residual(apply, x, b, r)
   end

@@ -31,6 +31,15 @@ function check.is(value, class)
   return type(value) == "userdata" and getmetatable(value) == "gpuport." .. class
 end
 
+---Whether the value is gpuport.mpi's counterpart of a class such as "Array".
+---@param value any
+---@param class string
+---@return boolean
+function check.is_distributed(value, class)
+  local meta = getmetatable(value)
+  return type(meta) == "table" and rawget(meta, "_distributes") == class
+end
+
 ---@generic T
 ---@param value T
 ---@param lua_type type

@@ -24,5 +24,6 @@ gp_status gp_lua_adopt_array(lua_State *L, gp_device *device, gp_dtype dtype, gp
 // gp_lua_open_fem calls these.
 void gp_lua_open_cell_sets(lua_State *L);
 void gp_lua_open_fem_operators(lua_State *L);
+void gp_lua_open_fem_parts(lua_State *L);
 
 #endif

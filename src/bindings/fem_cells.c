@@ -42,9 +42,12 @@ gp_form gp_lua_check_form(lua_State *L, int index) {
   return form;
 }
 
-// fem_cells(space, device, choice, only_hanging): the set and its number of positions.
+// fem_cells(space, device, choice, only_hanging, role): the set and its number of positions.
 static int create(lua_State *L) {
+  static const char *const roles[] = {"owned", "inner", "rim", NULL};
+  static const int omitted[] = {GP_GHOST_CELL, ~GP_INNER_CELL, ~GP_RIM_CELL};
   gp_cell_set_options options = {.choice = gp_lua_check_choice(L, 3)};
+  options.omitted_roles = omitted[luaL_checkoption(L, 5, "owned", roles)];
   options.choice.only_hanging = lua_toboolean(L, 4);
   gp_space *space = gp_lua_check_space(L, 1);
   gp_device *device = gp_lua_check_device(L, 2);

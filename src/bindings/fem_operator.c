@@ -21,12 +21,14 @@ gp_operator *gp_lua_check_operator(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &operator_class, "the operator");
 }
 
-// fem_operator(dtype, is_atomic)
+// fem_operator(dtype, is_atomic, adds)
 static int create(lua_State *L) {
   const gp_dtype dtype = gp_lua_check_dtype(L, 1);
   const bool is_atomic = lua_toboolean(L, 2);
+  const bool adds = lua_toboolean(L, 3);
   gp_operator **op = gp_lua_new(L, &operator_class);
   GP_LUA_CALL(L, gp_operator_create(dtype, is_atomic, op));
+  (*op)->adds = adds;
   return 1;
 }
 

@@ -193,4 +193,5 @@ void gp_lua_open_fem(lua_State *L) {
   gp_lua_add_class(L, &space_class);
   gp_lua_open_cell_sets(L);
   gp_lua_open_fem_operators(L);
+  gp_lua_open_fem_parts(L);
 }

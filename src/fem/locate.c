@@ -171,8 +171,9 @@ static void try_cell(const bins *b, const cell_geometry *cell, int64_t number,
   }
 }
 
-gp_status gp_locate(const gp_mesh *mesh, int64_t count, const double *points,
+gp_status gp_locate(const gp_space *space, int64_t count, const double *points,
                     gp_location *locations) {
+  const gp_mesh *mesh = space->mesh;
   bins b = {.dim = mesh->dim, .points = points};
   gp_status status = fill_bins(&b, count);
   for (int64_t i = 0; i < count; i++) {
@@ -182,8 +183,10 @@ gp_status gp_locate(const gp_mesh *mesh, int64_t count, const double *points,
                         .count = gp_mesh_nodes_per_cell(mesh),
                         .nodes = gp_equally_spaced_points(mesh->geometry_order + 1)};
   for (int64_t number = 0; status == GP_OK && number < mesh->cell_count; number++) {
-    read_cell(mesh, number, &cell);
-    try_cell(&b, &cell, number, locations);
+    if (gp_space_owns(space, number)) {
+      read_cell(mesh, number, &cell);
+      try_cell(&b, &cell, number, locations);
+    }
   }
   free(b.heads);
   free(b.next);

@@ -3,7 +3,7 @@
 #define GP_FEM_LOCATE_H
 
 #include "fem/basis.h"
-#include "fem/mesh/mesh.h"
+#include "fem/space/space.h"
 
 typedef struct gp_location {
   int64_t cell;
@@ -11,8 +11,8 @@ typedef struct gp_location {
   double inverse[3][3]; // There: the derivative of each reference axis by each physical one.
 } gp_location;
 
-// A point on a face belongs to the first cell that has it. One outside the mesh gets cell -1.
-gp_status gp_locate(const gp_mesh *mesh, int64_t count, const double *points,
+// A point on a face belongs to the first cell that has it. One in no own cell gets cell -1.
+gp_status gp_locate(const gp_space *space, int64_t count, const double *points,
                     gp_location *locations);
 
 // The product polynomials through `nodes` at a place: their values, or with an axis other than -1,

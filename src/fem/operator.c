@@ -17,7 +17,7 @@ gp_status gp_operator_create(gp_dtype dtype, bool is_atomic, gp_operator **op) {
 
 static bool fits(const gp_operator *op, const gp_cell_set *set) {
   if (op->part_count == 0) {
-    return set->can_overwrite;
+    return set->can_overwrite || !set->on_faces;
   }
   const gp_cell_set *first = op->parts[0].set;
   return set->space == first->space && set->device == first->device &&
@@ -65,7 +65,7 @@ static gp_status apply_parts(gp_context *context, const gp_operator *op, bool co
   for (int i = 0; i < op->part_count; i++) {
     const gp_vector_access access = {.constrained = constrained,
                                      .copies_fixed = constrained && i == 0,
-                                     .overwrites = i == 0,
+                                     .overwrites = i == 0 && !op->adds,
                                      .atomic = op->is_atomic};
     GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, access, y, x));
   }

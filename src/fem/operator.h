@@ -8,12 +8,13 @@ typedef struct gp_operator {
   _Atomic int references;
   gp_dtype dtype;
   bool is_atomic;
+  bool adds; // To y, which must then be contiguous, in place of overwriting it.
   int part_count;
   gp_operator_part *parts;
 } gp_operator;
 
 gp_status gp_operator_create(gp_dtype dtype, bool is_atomic, gp_operator **op);
-// Only before the operator is used. The first part must reach every DoF. Faces take only a mass.
+// Only before the operator is used. The first part must be over cells. Faces take only a mass.
 gp_status gp_operator_add(gp_context *context, gp_operator *op, gp_cell_set *set,
                           const gp_form *form);
 gp_operator *gp_operator_retain(gp_operator *op);

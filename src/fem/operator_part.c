@@ -186,7 +186,7 @@ static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
 gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
                                  const gp_cell_set *set, gp_vector_access access, const gp_array *y,
                                  const gp_array *x) {
-  if (access.overwrites && (access.atomic || set->on_faces)) {
+  if (access.overwrites && (access.atomic || set->on_faces || !set->can_overwrite)) {
     access.overwrites = false;
     GP_TRY(gp_array_set_all(context, y, &(double){0}));
   }

@@ -97,7 +97,7 @@ gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_a
     status = gp_array_read_all(context, points, coordinates);
   }
   if (status == GP_OK) {
-    status = gp_locate(space->mesh, count, coordinates, locations);
+    status = gp_locate(space, count, coordinates, locations);
   }
   for (int64_t i = 0; status == GP_OK && !options.allows_outside && i < count; i++) {
     if (locations[i].cell < 0) {

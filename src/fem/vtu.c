@@ -19,7 +19,8 @@ typedef struct grid {
   bool high_order;
   int dim, cell_nodes;
   int pieces, piece_nodes; // The file's cells in each of the mesh's, and their nodes.
-  int64_t point_count, piece_count;
+  int64_t cell_count, point_count, piece_count;
+  int32_t *cells;  // Those that are written: all but ghosts.
   int64_t *points; // Of each cell's nodes. One that hangs is a point of its own.
   gp_vtk_array arrays[GRID_ARRAYS + GP_MAX_VTU_FIELDS]; // They own their data.
   int array_count, node_field_count;
@@ -32,19 +33,43 @@ static gp_status add_array(grid *g, gp_vtk_array array, void **data) {
   return *data != NULL ? GP_OK : GP_ERROR_MEMORY;
 }
 
-static gp_status number_points(grid *g) {
-  const gp_space *space = g->space;
-  GP_TRY(GP_ALLOC(g->points, space->mesh->cell_count * g->cell_nodes));
-  g->point_count = space->node_count;
-  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
-    int32_t nodes[GP_MAX_CELL_NODES];
-    gp_space_cell_nodes(space, cell, nodes);
-    for (int local = 0; local < g->cell_nodes; local++) {
-      g->points[cell * g->cell_nodes + local] =
-          gp_space_node_hangs(space, cell, local) ? g->point_count++ : nodes[local];
+static gp_status list_cells(grid *g) {
+  GP_TRY(GP_ALLOC(g->cells, g->space->mesh->cell_count));
+  for (int32_t cell = 0; cell < g->space->mesh->cell_count; cell++) {
+    if (gp_space_owns(g->space, cell)) {
+      g->cells[g->cell_count++] = cell;
     }
   }
+  g->piece_count = g->cell_count * g->pieces;
   return GP_OK;
+}
+
+static gp_status drop_unused_points(grid *g) {
+  int64_t *numbers; // The new ones, plus 1.
+  GP_TRY(GP_ALLOC(numbers, g->point_count));
+  g->point_count = 0;
+  for (int64_t i = 0; i < g->cell_count * g->cell_nodes; i++) {
+    int64_t *number = &numbers[g->points[i]];
+    *number = *number != 0 ? *number : ++g->point_count;
+    g->points[i] = *number - 1;
+  }
+  free(numbers);
+  return GP_OK;
+}
+
+static gp_status number_points(grid *g) {
+  const gp_space *space = g->space;
+  GP_TRY(GP_ALLOC(g->points, g->cell_count * g->cell_nodes));
+  g->point_count = space->node_count;
+  for (int64_t cell = 0; cell < g->cell_count; cell++) {
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(space, g->cells[cell], nodes);
+    for (int local = 0; local < g->cell_nodes; local++) {
+      g->points[cell * g->cell_nodes + local] =
+          gp_space_node_hangs(space, g->cells[cell], local) ? g->point_count++ : nodes[local];
+    }
+  }
+  return g->cell_count < space->mesh->cell_count ? drop_unused_points(g) : GP_OK;
 }
 
 static gp_status add_coordinates(grid *g) {
@@ -54,10 +79,10 @@ static gp_status add_coordinates(grid *g) {
   const gp_axis_map map =
       g->high_order ? gp_interpolation_map(g->space->order + 1, mesh->geometry_order + 1, NULL)
                     : gp_map_to_nodes(g->space);
-  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
+  for (int64_t cell = 0; cell < g->cell_count; cell++) {
     double points[3 * GP_MAX_CELL_NODES];
     double scratch[3 * GP_MAX_CELL_NODES];
-    gp_mesh_cell_points(mesh, cell, points);
+    gp_mesh_cell_points(mesh, g->cells[cell], points);
     gp_map_points(g->dim, &map, points, scratch);
     for (int local = 0; local < g->cell_nodes; local++) {
       memcpy((double *)data + 3 * g->points[cell * g->cell_nodes + local], points + local * g->dim,
@@ -134,7 +159,7 @@ static gp_status add_cells(grid *g) {
     }
     for (int i = 0; i < g->pieces; i++, piece++) {
       offsets[piece] = (piece + 1) * g->piece_nodes;
-      tags[piece] = gp_mesh_first_tag(g->space->mesh, cell);
+      tags[piece] = gp_mesh_first_tag(g->space->mesh, g->cells[cell]);
     }
   }
   return GP_OK;
@@ -148,13 +173,13 @@ static void spread_to_points(const grid *g, const double *in, int in_width, doub
   const gp_axis_map map = gp_interpolation_map(lobatto.count, lobatto.count, lobatto.at);
   double values[3 * GP_MAX_CELL_NODES] = {0}; // As the first coordinates of points.
   double scratch[3 * GP_MAX_CELL_NODES];
-  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+  for (int64_t cell = 0; cell < g->cell_count; cell++) {
     int32_t nodes[GP_MAX_CELL_NODES];
-    gp_space_cell_nodes(space, cell, nodes);
+    gp_space_cell_nodes(space, g->cells[cell], nodes);
     for (int local = 0; local < g->cell_nodes; local++) {
       values[local * g->dim] = in[(int64_t)nodes[local] * in_width];
     }
-    gp_space_resolve(space, cell, false, g->dim, values);
+    gp_space_resolve(space, g->cells[cell], false, g->dim, values);
     if (g->high_order) {
       gp_map_points(g->dim, &map, values, scratch);
     }
@@ -184,7 +209,7 @@ static gp_status add_field(gp_context *context, grid *g, const gp_vtu_field *fie
       continue;
     }
     for (int64_t piece = 0; piece < tuples; piece++) {
-      out[piece * components] = values[piece / g->pieces * width + column];
+      out[piece * components] = values[(int64_t)g->cells[piece / g->pieces] * width + column];
     }
   }
   free(values);
@@ -225,6 +250,7 @@ static gp_status fill(gp_context *context, grid *g, const gp_vtu_field *fields, 
   for (int i = 0; i < field_count; i++) {
     GP_TRY(check_field(g->space, &fields[i]));
   }
+  GP_TRY(list_cells(g));
   GP_TRY(number_points(g));
   GP_TRY(add_coordinates(g));
   GP_TRY(add_cells(g));
@@ -248,7 +274,6 @@ gp_status gp_save_vtu(gp_context *context, const gp_space *space, const gp_vtu_f
             .cell_nodes = gp_space_nodes_per_cell(space),
             .pieces = high_order ? 1 : (int)gp_power(space->order, dim),
             .piece_nodes = high_order ? gp_space_nodes_per_cell(space) : 1 << dim};
-  g.piece_count = space->mesh->cell_count * g.pieces;
   gp_status status = fill(context, &g, fields, field_count);
   if (status == GP_OK) {
     status = gp_write_file(path, write_grid, &g);
@@ -256,6 +281,7 @@ gp_status gp_save_vtu(gp_context *context, const gp_space *space, const gp_vtu_f
   for (int i = 0; i < g.array_count; i++) {
     free((void *)g.arrays[i].data);
   }
+  free(g.cells);
   free(g.points);
   return status;
 }

@@ -19,7 +19,8 @@ local function fixed_on(layout, device, list)
   local nodes = core.fem_nodes_on(layout.numbering, device, Layout.faces(layout.mesh, list))
   local fixed = layout:fixed(device)
     & (layout.components > 1 and nodes:reshape { #nodes, 1 } or nodes)
-  if not fixed:any() then
+  local has_any = fixed:any()
+  if not (layout.anywhere and layout.anywhere(has_any) or has_any) then
     check.fail("the space has no Dirichlet condition on the faces %s", check.describe(list))
   end
   return fixed
@@ -47,6 +48,8 @@ local function boundary_field(layout, device, values)
   end
   return field
 end
+
+Operator._fixed_on, Operator._boundary_field = fixed_on, boundary_field
 
 ---Changes a right-hand side so that the solution has the given Dirichlet values, and returns it.
 ---@param b gpuport.Array

@@ -23,6 +23,7 @@ local tags = require "gpuport.fem.tags"
 ---@field shape integer[] Of a field.
 ---@field conditions gpuport._Condition[]
 ---@field cache table<string, any>
+---@field anywhere? fun(flag: boolean): boolean On a part of a mesh: whether any part says so.
 local Layout = {}
 Layout.__index = Layout
 
@@ -95,10 +96,11 @@ end
 ---All the cells, or the given faces, as kernels on the device want them.
 ---@param device gpuport.Device
 ---@param faces? gpuport._Faces
+---@param role? "inner"|"rim" On a part of a mesh: only its cells without shared nodes, or with.
 ---@return userdata
-function Layout:cells(device, faces)
-  return self:cached(Layout.faces_key(faces), device, function()
-    return (core.fem_cells(self.numbering, device, faces))
+function Layout:cells(device, faces, role)
+  return self:cached((role or "") .. Layout.faces_key(faces), device, function()
+    return (core.fem_cells(self.numbering, device, faces, false, role))
   end)
 end
 

@@ -104,17 +104,25 @@ local function form(group, cells)
   return group.quadrature, table.unpack(sums)
 end
 
+---On a part of a mesh, the kernel of the rim also does all the faces, and the inner one adds to it.
+---@param state gpuport._OperatorState
+---@param role? "inner"|"rim"
+---@return userdata
+function Operator._new_kernel(state, role)
+  local kernel = core.fem_operator(state.dtype, state.is_atomic, role == "inner")
+  for _, group in ipairs(group_terms(state.terms)) do
+    if not (group.faces and role == "inner") then
+      local cells = state.layout:cells(state.device, group.faces, not group.faces and role or nil)
+      core.fem_add_part(kernel, cells, form(group, cells))
+    end
+  end
+  return kernel
+end
+
 ---@param state gpuport._OperatorState
 ---@return userdata
 function Operator._kernel(state)
-  if not state.shared.kernel then
-    local kernel = core.fem_operator(state.dtype, state.is_atomic)
-    for _, group in ipairs(group_terms(state.terms)) do
-      local cells = state.layout:cells(state.device, group.faces)
-      core.fem_add_part(kernel, cells, form(group, cells))
-    end
-    state.shared.kernel = kernel
-  end
+  state.shared.kernel = state.shared.kernel or Operator._new_kernel(state)
   return state.shared.kernel
 end
 

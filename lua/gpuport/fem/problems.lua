@@ -73,7 +73,7 @@ end
 ---@return gpuport.SolveInfo info
 function problems.solve(problem)
   problem = check.options(check.type(problem, "table", "the problem"), known_keys)
-  if not check.is(problem.mesh, "Mesh") then
+  if not (check.is(problem.mesh, "Mesh") or check.is_distributed(problem.mesh, "Mesh")) then
     check.expected(problem.mesh, "the problem's mesh", "a mesh")
   end
   local faces, values = read_dirichlet(problem)

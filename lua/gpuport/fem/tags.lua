@@ -44,11 +44,16 @@ function tags.each_name(mesh, kind)
   end
 end
 
+---The mesh that one is a part of, whose tags and names it accepts.
+---@type table<gpuport.Mesh, gpuport.Mesh>
+tags.wholes = setmetatable({}, { __mode = "k" })
+
 ---The groups of faces or of cells in a mesh.
 ---@param mesh gpuport.Mesh
 ---@param kind "face"|"cell"
 ---@return gpuport.Groups
 function tags.groups(mesh, kind)
+  mesh = tags.wholes[mesh] or mesh
   local groups = { tags = {}, names = {}, named = {}, counts = {}, stored = {} }
   local function add(tag, stored, count)
     if not groups.counts[tag] then

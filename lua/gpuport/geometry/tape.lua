@@ -217,3 +217,5 @@ function Tape:free()
   field_of(self):free()
 end
 meta.__close = Tape.free
+
+return Tape

@@ -7,6 +7,23 @@ local operators = {}
 
 ---@alias gpuport.LinearMap table|userdata|fun(x: gpuport.Array): gpuport.Array
 
+---Whether a solver can work on the value: an array, or a distributed one.
+---@param value any
+---@return boolean
+function operators.is_vector(value)
+  return check.is(value, "Array") or check.is_distributed(value, "Array")
+end
+
+---A vector like another, of the same random numbers from 0 to 1 each time.
+---@param like any
+---@return gpuport.Array
+function operators.noise(like)
+  if check.is_distributed(like, "Array") then
+    return like:_noise()
+  end
+  return gp.random(like.shape, { seed = 1, device = like.device, dtype = like.dtype })
+end
+
 ---An operator's method of that name, if it has one.
 ---@param operator any
 ---@param name string
@@ -35,7 +52,7 @@ function operators.applier(operator, what)
   end
   return function(y, x)
     local result = operator(x)
-    if not check.is(result, "Array") then
+    if not operators.is_vector(result) then
       check.expected(result, "the result of " .. what, "an array")
     elseif result.size ~= x.size then
       check.fail("%s turned %d numbers into %d", what, x.size, result.size)
@@ -54,7 +71,7 @@ local function inverse_diagonal(operator, b)
   end
   ---@cast method function
   local diagonal = method(operator)
-  local least = check.is(diagonal, "Array") and diagonal:min() or diagonal
+  local least = operators.is_vector(diagonal) and diagonal:min() or diagonal
   if least ~= least then
     check.fail "the operator's diagonal holds a NaN"
   elseif least < 0 then

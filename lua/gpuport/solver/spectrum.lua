@@ -2,6 +2,7 @@
 
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
 
 local function unbiased(noise, inverse)
   return gp.where(gp.gt(inverse, 0), (noise - 0.5) / gp.sqrt(inverse), 0)
@@ -64,7 +65,7 @@ return function(operator, inverse)
   local u <close> = gp.empty_like(inverse)
   local w <close> = gp.empty_like(inverse)
   local old = gp.zeros_like(inverse)
-  local v = gp.random(inverse.shape, { seed = 1, device = inverse.device, dtype = inverse.dtype })
+  local v = operators.noise(inverse)
   fused(unbiased):into(v, v, inverse)
 
   -- The vectors stay unnormalised, which saves a pass.

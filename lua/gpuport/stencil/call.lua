@@ -13,6 +13,7 @@ local MAX_ARRAYS = 32
 ---@field reach integer[][] How far it reads towards each end of each axis.
 ---@field arguments integer
 ---@field results integer
+---@field read_around? table<integer, "star"|"box"> How arguments are read beyond the cell itself.
 ---@field index_axes integer[] The axes whose indices it uses. They are arguments after the others.
 ---@field compile fun(slots: table<integer, integer>, axes: integer): gpuport.stencil._Program
 
@@ -177,7 +178,8 @@ function Call.new(stencil, ...)
   end
   call.grid = largest(fields)
   for number, axis in ipairs(body.index_axes) do
-    fields[#fields + 1] = index_field(call, number, axis)
+    local indices = stencil._indices and stencil._indices(axis, dtype)
+    fields[#fields + 1] = indices or index_field(call, number, axis)
   end
   return setmetatable(call, Call)
 end

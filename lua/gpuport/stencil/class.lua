@@ -12,6 +12,7 @@ local iterate = require "gpuport.stencil.iterate"
 ---@field arguments integer How many arguments it takes.
 ---@field results integer How many arrays it gives.
 ---@field _body? gpuport.stencil._Body
+---@field _indices? fun(axis: integer, dtype: string): gpuport.Array For a window of a larger grid.
 ---@field _boundary gpuport.stencil._Boundary
 ---@field _variants table<string, gpuport.stencil._Variant>
 ---@overload fun(...: gpuport.Array|number): gpuport.Array, ...

@@ -85,6 +85,7 @@ end
 
 -- Finds the reach, and makes each index an argument after the others.
 local function survey(body, leaves)
+  body.read_around = {}
   for axis = 1, body.axes or 0 do
     body.reach[axis] = { 0, 0 }
   end
@@ -93,10 +94,14 @@ local function survey(body, leaves)
       table.insert(body.index_axes, leaf.index_axis)
       leaf.argument = body.arguments + #body.index_axes
     end
+    local moves = 0
     for axis, distance in ipairs(leaf.offset) do
       local reach = body.reach[axis]
       reach[1], reach[2] = math.max(reach[1], -distance), math.max(reach[2], distance)
+      moves = moves + (distance ~= 0 and 1 or 0)
     end
+    local known = body.read_around[leaf.argument]
+    body.read_around[leaf.argument] = moves > 1 and "box" or known or moves == 1 and "star" or nil
   end
 end
 

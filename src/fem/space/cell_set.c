@@ -50,11 +50,18 @@ static gp_status build(gp_context *context, gp_cell_set *set, const gp_cell_set_
   }
   uint8_t *chosen;
   GP_TRY(gp_choose(set->space->mesh, &options->choice, &chosen));
+  const uint8_t *roles = set->space->roles;
+  bool is_whole = !options->choice.only_hanging;
+  for (int64_t cell = 0; roles != NULL && cell < set->space->mesh->cell_count; cell++) {
+    if (roles[cell] & options->omitted_roles) {
+      chosen[cell] = is_whole = false;
+    }
+  }
   const gp_status status = gp_arrange_positions(set, &ordering->partition, chosen);
   free(chosen);
   GP_TRY(status);
 
-  set->can_overwrite = !set->on_faces && !options->choice.only_hanging && ordering == set->space;
+  set->can_overwrite = !set->on_faces && is_whole && ordering == set->space;
   if (set->numbering == GP_PRIVATE_DOFS) {
     GP_TRY(number_privately(set));
   }

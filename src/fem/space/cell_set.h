@@ -20,6 +20,7 @@ typedef struct gp_cell_set_options {
   gp_choice choice;
   gp_numbering numbering;
   const gp_space *order_of; // Another space on the mesh, to have its sets' positions. Or NULL.
+  int omitted_roles;        // Where the space's cells have roles.
 } gp_cell_set_options;
 
 typedef struct gp_position {

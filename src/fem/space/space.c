@@ -119,6 +119,7 @@ void gp_space_release(gp_space *space) {
     gp_partition_release(&space->partition);
     free(space->first_nodes);
     free(space->fixed);
+    free(space->roles);
     free(space);
   }
 }

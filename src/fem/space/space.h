@@ -7,6 +7,9 @@
 #include "fem/space/choice.h"
 #include "fem/space/partition.h"
 
+// What a cell is to a process that has a part of a mesh. Only a rim cell has a shared node.
+enum { GP_GHOST_CELL = 1, GP_INNER_CELL = 2, GP_RIM_CELL = 4 };
+
 typedef struct gp_space {
   _Atomic int references;
   gp_mesh *mesh;
@@ -16,6 +19,7 @@ typedef struct gp_space {
   gp_partition partition;
   int32_t *first_nodes; // Of the topology's entities, in the order of first use by the partition.
   uint8_t *fixed;       // For each node, a bit for each component that has a Dirichlet value.
+  uint8_t *roles;       // For each cell, or NULL if the mesh is whole.
   gp_axis_matrix lower_half;
 } gp_space;
 
@@ -28,6 +32,10 @@ void gp_space_release(gp_space *space);
 
 int64_t gp_space_bytes(const gp_space *space);
 int gp_space_nodes_per_cell(const gp_space *space);
+
+static inline bool gp_space_owns(const gp_space *space, int64_t cell) {
+  return space->roles == NULL || space->roles[cell] != GP_GHOST_CELL;
+}
 
 static inline void gp_space_cell_nodes(const gp_space *space, int64_t cell, int32_t *nodes) {
   gp_topology_cell_nodes(space->mesh->topology, space->order, space->first_nodes, cell, nodes);

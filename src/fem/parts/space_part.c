@@ -1,0 +1,128 @@
+#include "fem/parts/space_part.h"
+
+#include "runtime/list.h"
+
+#include <stdlib.h>
+
+enum { MAX_CORNERS = 8 };
+
+typedef struct node_state {
+  int32_t order; // From 1.
+  bool is_used;  // By one of the owner's cells.
+  bool is_shared;
+} node_state;
+
+static int compare_shared(const void *first, const void *second) {
+  const gp_shared_node *a = first;
+  const gp_shared_node *b = second;
+  return a->neighbour != b->neighbour ? a->neighbour - b->neighbour : a->order - b->order;
+}
+
+static void sort_shared(gp_sharing *sharing) {
+  if (sharing->shared_count == 0) {
+    return;
+  }
+  gp_shared_node *shared = sharing->shared;
+  qsort(shared, (size_t)sharing->shared_count, sizeof *shared, compare_shared);
+  int64_t count = 1;
+  for (int64_t i = 1; i < sharing->shared_count; i++) {
+    if (compare_shared(&shared[count - 1], &shared[i]) != 0) {
+      shared[count++] = shared[i];
+    }
+  }
+  sharing->shared_count = count;
+}
+
+static void find_used(const gp_space *space, node_state *states, uint8_t *is_owned) {
+  const int count = gp_space_nodes_per_cell(space);
+  int32_t touched = 0;
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(space, cell, nodes);
+    for (int local = 0; local < count; local++) {
+      node_state *state = &states[nodes[local]];
+      state->order = state->order != 0 ? state->order : ++touched;
+      is_owned[nodes[local]] = state->is_used |= gp_space_owns(space, cell);
+    }
+  }
+}
+
+static gp_status find_shared(const gp_space *space, const int32_t *owners, int owner,
+                             node_state *states, gp_sharing *sharing) {
+  const int count = gp_space_nodes_per_cell(space);
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    if (gp_space_owns(space, cell)) {
+      continue;
+    }
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(space, cell, nodes);
+    for (int local = 0; local < count; local++) {
+      node_state *state = &states[nodes[local]];
+      if (state->is_used) {
+        state->is_shared = true;
+        sharing->is_owned[nodes[local]] &= owners[cell] > owner;
+        const gp_shared_node shared = {owners[cell], state->order, nodes[local]};
+        GP_TRY(GP_APPEND(sharing->shared, sharing->shared_count, shared));
+      }
+    }
+  }
+  sort_shared(sharing);
+  return GP_OK;
+}
+
+static void find_rim(gp_space *space, const node_state *states) {
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(space, cell, nodes);
+    const int count = gp_space_nodes_per_cell(space);
+    for (int local = 0; space->roles[cell] == GP_INNER_CELL && local < count; local++) {
+      space->roles[cell] = states[nodes[local]].is_shared ? GP_RIM_CELL : GP_INNER_CELL;
+    }
+  }
+}
+
+gp_status gp_space_divide(gp_space *space, const int32_t *owners, int owner, gp_sharing *sharing) {
+  GP_TRY(space->roles == NULL ? GP_ALLOC(space->roles, space->mesh->cell_count) : GP_OK);
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    space->roles[cell] = owners[cell] == owner ? GP_INNER_CELL : GP_GHOST_CELL;
+  }
+  GP_TRY(GP_ALLOC(sharing->is_owned, space->node_count));
+  node_state *states;
+  GP_TRY(GP_ALLOC(states, space->node_count));
+  find_used(space, states, sharing->is_owned);
+  const gp_status status = find_shared(space, owners, owner, states, sharing);
+  find_rim(space, states);
+  free(states);
+  return status;
+}
+
+// The values of a parent's corner functions at a corner of its child.
+static void weigh_corners(int dim, int child, int corner, double *weights) {
+  for (int k = 0; k < 1 << dim; k++) {
+    weights[k] = 1;
+    for (int axis = 0; axis < dim; axis++) {
+      const double place = ((child >> axis & 1) + (corner >> axis & 1)) / 2.0;
+      weights[k] *= k >> axis & 1 ? place : 1 - place;
+    }
+  }
+}
+
+void gp_interpolate_parts(const gp_space *coarse, const gp_space *fine, const int32_t *origins,
+                          bool refined, int32_t *columns, double *weights) {
+  const int dim = fine->mesh->dim;
+  for (int64_t cell = 0; cell < fine->mesh->cell_count; cell++) {
+    const int64_t parent = refined ? origins[cell] >> dim : origins[cell];
+    int32_t nodes[MAX_CORNERS];
+    gp_space_cell_nodes(fine, cell, nodes);
+    for (int corner = 0; gp_space_owns(fine, cell) && corner < 1 << dim; corner++) {
+      const int64_t row = (int64_t)nodes[corner] << dim;
+      // In place of a node that hangs, a cell has its parent's corner.
+      const bool is_parents = !refined || gp_space_node_hangs(fine, cell, corner);
+      weigh_corners(dim, is_parents ? corner : origins[cell] % (1 << dim), corner, weights + row);
+      gp_space_cell_nodes(coarse, parent, columns + row);
+      if (refined) {
+        gp_space_resolve(coarse, parent, true, 1, weights + row);
+      }
+    }
+  }
+}
