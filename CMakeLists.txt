@@ -47,6 +47,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.c)
 file(GLOB embedding_sources CONFIGURE_DEPENDS src/embedding/*.c)
 list(REMOVE_ITEM host_sources ${cpu_kernel_sources} ${gpu_kernel_sources} ${binding_sources}
      ${embedding_sources})
+list(FILTER host_sources EXCLUDE REGEX "/src/mpi/[^/]*$") # See cmake/optional/mpi.cmake.
 
 # Everything below the bindings.
 add_library(gpuport_engine STATIC ${host_sources})

@@ -1,13 +1,23 @@
 -- Heat spreads through a plate with a hot left edge, a cold right edge and two insulating walls.
--- Usage: lua5.4 examples/heat.lua [SIDE] [STEPS]. It writes heat.png and heat.vti.
+-- Usage: lua5.4 examples/heat.lua [--mpi] [SIDE] [STEPS]. It writes heat.png and heat.vti.
+-- With --mpi, the plate is shared among the ranks of mpirun.
 
 local gp = require "gpuport"
+
+local arrays, print = gp, print
+for i = #arg, 1, -1 do
+  if arg[i] == "--mpi" then
+    table.remove(arg, i)
+    arrays = require "gpuport.mpi"
+    print = arrays.print
+  end
+end
 
 local side = tonumber(arg[1]) or 128
 local steps = tonumber(arg[2]) or 4 * side * side
 
 -- Heat flows across each face with the conductivity of its worse side.
-local conductivity = gp.ones { side, side }
+local conductivity = arrays.ones { side, side }
 conductivity:slice({ 1, side * 2 // 3 }, { side * 5 // 16, side * 6 // 16 }):fill(0.002)
 conductivity:slice({ side // 3, side }, { side * 10 // 16, side * 11 // 16 }):fill(0.002)
 local faces = gp.stencil(function(k)
@@ -21,7 +31,7 @@ local conduct = gp.stencil(function(u, k1, k2, rate)
   return u + rate * (vertical + horizontal)
 end, { boundary = { "reflect", "fixed" } })
 
-local temperature = gp.zeros { side, side }
+local temperature = arrays.zeros { side, side }
 temperature:slice({}, 1):fill(100)
 
 local start = gp.clock()

@@ -2,6 +2,7 @@
 
 local gp = require "gpuport"
 local fem = gp.fem
+local print = print
 
 local usage = [[
 usage: lua5.4 poisson.lua [MESH] [OPTION VALUE]...
@@ -12,17 +13,20 @@ elbow.
   --refine N          split every cell this often (default 0)
   --device NAME       such as cuda, hip, omp or cpu (default: the best there is)
   --preconditioner M  multigrid or jacobi (default multigrid)
-  --output FILE       default poisson.vtu
+  --output FILE       default poisson.vtu, or with --mpi poisson.pvtu
+  --mpi               share the cells among the ranks of mpirun; it takes no value
 ]]
 
 local function read_arguments()
   local folder = arg[0]:match "^.*/" or ""
   local settings = { order = 3, refine = 0, device = false, preconditioner = false }
-  settings.output = "poisson.vtu"
+  settings.output = false
   local path, i = nil, 1
   while arg[i] do
     local name = arg[i]:match "^%-%-(.*)"
-    if name and settings[name] ~= nil and arg[i + 1] then
+    if name == "mpi" then
+      settings.mpi = true
+    elseif name and settings[name] ~= nil and arg[i + 1] then
       settings[name] = tonumber(arg[i + 1]) or arg[i + 1]
       i = i + 1
     elseif name or path or arg[i] == "-h" then
@@ -54,21 +58,23 @@ end
 
 -- Millions of DoFs a second, for the operator alone.
 local function operator_speed(A, u)
-  local result, applies, start = gp.empty_like(u), 0, gp.clock()
-  repeat
+  local result, applies, start = gp.empty_like(u), 10, gp.clock()
+  for _ = 1, applies do
     A:into(result, u)
-    A.device:synchronize()
-    applies = applies + 1
-  until gp.clock() - start > 0.05
+  end
+  A.device:synchronize()
   return A.dofs * applies / (gp.clock() - start) / 1e6
 end
 
 local function main()
   local path, settings = read_arguments()
+  local mpi = settings.mpi and require "gpuport.mpi"
+  print = mpi and mpi.print or print
   gp.use(settings.device or gp.device())
   print("device:      " .. tostring(gp.device()))
 
-  local mesh = fem.load(path):refine(settings.refine)
+  local mesh = fem.load(path)
+  mesh = (mpi and mpi.distribute(mesh) or mesh):refine(settings.refine)
   local V = fem.space(mesh, { order = settings.order, dirichlet = "all" })
   print(("mesh:        %s, %d cells"):format(path, mesh.cells))
   print(("DoFs:        %d of order %d"):format(V.dofs, V.order))
@@ -84,8 +90,9 @@ local function main()
   print(("operator:    %.1f MDoF/s"):format(operator_speed(A, u)))
   print(("integral:    %.10e"):format(V:integrate(u)))
 
-  V:save(settings.output, { u = u })
-  print("wrote:       " .. settings.output)
+  local output = settings.output or (mpi and "poisson.pvtu" or "poisson.vtu")
+  V:save(output, { u = u })
+  print("wrote:       " .. output)
 end
 
 local ok, message = pcall(main)

@@ -118,8 +118,11 @@ static int interpolate(lua_State *L) {
 
 void gp_lua_open_fem_parts(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"mesh_owners", choose_owners},         {"mesh_part", take_part}, {"fem_divide", divide},
-      {"fem_interpolate_parts", interpolate}, {NULL, NULL},
+      {"mesh_owners", choose_owners},
+      {"mesh_part", take_part},
+      {"fem_divide", divide},
+      {"fem_interpolate_parts", interpolate},
+      {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
 }

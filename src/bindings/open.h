@@ -28,6 +28,7 @@ void gp_lua_open_cg(lua_State *L);
 void gp_lua_open_peak(lua_State *L);
 void gp_lua_open_multigrid(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);
+void gp_lua_open_array_access(lua_State *L);
 void gp_lua_open_stencils(lua_State *L);
 void gp_lua_open_vti(lua_State *L);
 void gp_lua_open_dense(lua_State *L);

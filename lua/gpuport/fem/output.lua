@@ -86,28 +86,49 @@ function Space:series(path, options)
   return setmetatable({ _held = state, path = path, steps = 0 }, Series)
 end
 
+---@param text string
+---@return string
+local function escaped(text)
+  return (
+    text:gsub("[&<>\"']", function(character)
+      return ("&#%d;"):format(character:byte())
+    end)
+  )
+end
+
+---@param time any
+---@param file string
+---@return string
+local function series_line(time, file)
+  if type(time) ~= "number" or not (math.abs(time) < math.huge) then
+    check.expected(time, "the time", "a finite number")
+  end
+  local time_text = ("%.15g"):format(time):gsub(",", ".") -- Whatever the host's locale is.
+  return ('  <DataSet timestep="%s" file="%s"/>\n'):format(time_text, escaped(file:match "[^/]*$"))
+end
+
+---@param path string
+---@param lines string[]
+local function write_series(path, lines)
+  core.write_file(
+    path,
+    '<?xml version="1.0"?>\n<VTKFile type="Collection" version="1.0">\n<Collection>\n'
+      .. table.concat(lines)
+      .. "</Collection>\n</VTKFile>\n"
+  )
+end
+
 ---Saves a step. The .pvd file is complete after each, so a run that stops early can be viewed.
 ---@param time number
 ---@param fields table<string, gpuport.Array>
 function Series:save(time, fields)
   local state = held(self)
-  if type(time) ~= "number" or not (math.abs(time) < math.huge) then
-    check.expected(time, "the time", "a finite number")
-  end
   local file = ("%s-%04d.vtu"):format(state.stem, self.steps + 1)
+  local line = series_line(time, file)
   save_vtu(state.layout, file, fields, state.high_order)
-  local name = file:match("[^/]*$"):gsub("[&<>\"']", function(character)
-    return ("&#%d;"):format(character:byte())
-  end)
-  local time_text = ("%.15g"):format(time):gsub(",", ".") -- Whatever the host's locale is.
-  table.insert(state.lines, ('  <DataSet timestep="%s" file="%s"/>\n'):format(time_text, name))
+  table.insert(state.lines, line)
   self.steps = self.steps + 1
-  core.write_file(
-    self.path,
-    '<?xml version="1.0"?>\n<VTKFile type="Collection" version="1.0">\n<Collection>\n'
-      .. table.concat(state.lines)
-      .. "</Collection>\n</VTKFile>\n"
-  )
+  write_series(self.path, state.lines)
 end
 
 ---Ends the series. Its files stay.
@@ -118,3 +139,12 @@ end
 function Series:__tostring()
   return ("Series %s of %d steps"):format(self.path, self.steps)
 end
+
+-- For gpuport.mpi.
+return {
+  check_path = check_path,
+  check_xml_text = check_xml_text,
+  escaped = escaped,
+  series_line = series_line,
+  write_series = write_series,
+}

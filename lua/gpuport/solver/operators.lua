@@ -84,7 +84,8 @@ local function inverse_diagonal(operator, b)
   if type(inverse) == "number" then
     return result:fill(inverse)
   end
-  return result:assign(inverse.size == b.size and inverse:reshape(b.shape) or inverse)
+  local is_reshaped = inverse.size == b.size and inverse.shape ~= b.shape
+  return result:assign(is_reshaped and inverse:reshape(b.shape) or inverse)
 end
 
 ---@param operator gpuport.LinearMap

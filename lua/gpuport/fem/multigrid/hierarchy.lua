@@ -23,7 +23,7 @@ local degrees = { top = 4, lower = 3, above_aggregates = 8 }
 ---@field scale number The levels are of this times the operator.
 ---@field levels gpuport._Level[]
 ---@field summary gpuport.MultigridLevel[]
-local Hierarchy = {}
+local Hierarchy = { degrees = degrees }
 Hierarchy.__index = Hierarchy
 
 local function unless_fixed(diagonal, fixed, filler)

@@ -86,6 +86,14 @@ local function scaled_out(r, x, factor, inverse)
   return gp.where(gp.eq(inverse, 0), r, gp.astype(x, "f64") * factor)
 end
 
+---@param largest number
+---@param dtype string
+---@return number
+local function unit_for(largest, dtype)
+  local limit = dtype == "f32" and 120 or 1000
+  return largest > 0 and 2.0 ^ math.max(math.min(math.log(largest, 2), limit) // 1, -limit) or 1
+end
+
 ---Writes one cycle's approximation of the solution of A z = r to z, and returns it.
 ---@param z gpuport.Array
 ---@param r gpuport.Array
@@ -100,10 +108,7 @@ function Multigrid:into(z, r)
   local inverse <close> = held.top.inverse:reshape(r.shape)
   local b <close> = held.top.b:reshape(r.shape)
   -- A power of two brings r into the middle of single precision's range, and changes no bits.
-  local largest = fused(free_magnitude):max(r, inverse)
-  local limit = held.dtype == "f32" and 120 or 1000
-  local size = 2.0 ^ math.max(math.min(math.log(largest, 2), limit) // 1, -limit)
-  size = largest > 0 and size or 1
+  local size = unit_for(fused(free_magnitude):max(r, inverse), held.dtype)
   fused(scaled_in):into(b, r, 1 / size, inverse)
   local x <close> = held.top:solve():reshape(r.shape)
   return fused(scaled_out):into(z, r, x, size * held.scale, inverse)
@@ -161,26 +166,33 @@ local function exceeds_mass(diagonal, mass)
 end
 
 ---@param operator gpuport.Operator
+---@param list gpuport._Term[] Its terms.
+---@param with_terms fun(list: gpuport._Term[]): gpuport.Operator
 ---@return boolean
-local function mass_dominates(operator)
-  local state = operator:_state()
+local function mass_dominates(operator, list, with_terms)
   local masses = {}
-  for _, term in ipairs(state.terms) do
+  for _, term in ipairs(list) do
     masses[#masses + 1] = terms.kind(term) == "mass" and not term.faces and term or nil
   end
-  if #masses == 0 or #masses == #state.terms then
+  if #masses == 0 or #masses == #list then
     return #masses > 0
   end
   local diagonal <close> = operator:diagonal()
-  local mass <close> = Operator._derive(state, { terms = masses }):diagonal()
+  local mass <close> = with_terms(masses):diagonal()
   return not fused(exceeds_mass):any(diagonal, mass)
 end
 
 ---@return string
 function Operator:_best_preconditioner()
   local state = self:_state()
+  local function with_terms(list)
+    return Operator._derive(state, { terms = list })
+  end
   state.best_preconditioner = state.best_preconditioner
-    or mass_dominates(self) and "jacobi"
+    or mass_dominates(self, state.terms, with_terms) and "jacobi"
     or "multigrid"
   return state.best_preconditioner
 end
+
+-- For gpuport.mpi.
+return { Multigrid = Multigrid, unit_for = unit_for, mass_dominates = mass_dominates }

@@ -1,0 +1,295 @@
+-- Distributed arrays. A layout, of blocks or of a space's nodes, says what each rank's part is.
+
+local apply = require "gpuport.formulas.apply"
+local box = require "gpuport.mpi.array.box"
+local check = require "gpuport.check"
+local gp = require "gpuport"
+local messages = require "gpuport.mpi.messages"
+local metamethods = require "gpuport.formulas.metamethods"
+local native = require "gpuport.mpi.load"
+local route = require "gpuport.mpi.array.route"
+
+---An array of which each rank has a part. It has the operators of arrays, and goes into `gp.sin`
+---and the like, formulas and stencils. Every rank must make the same calls in the same order.
+---@class gpuport.Distributed
+---@field shape integer[] That of the whole.
+---@field size integer The number of elements of the whole.
+---@field dtype gpuport.Dtype The type of the elements.
+---@field device gpuport.Device Where this rank's part is.
+---@field part gpuport.Array A view of this rank's part. Ask again after a stencil: it may move.
+---@field ranges? integer[][] For each axis {first, last} of this rank's block, if it has one.
+---@field _layout any
+---@field _storage? gpuport.Array The part and its halo.
+---@field _room gpuport._Box The cells of the storage.
+---@field _part gpuport.Array
+---@field _view? fun(): gpuport.Array For a slice: gives its part, wherever that is now.
+local Distributed = {}
+
+local meta = { __name = "gpuport.Distributed", _distributes = "Array" }
+
+local class = { methods = Distributed }
+
+---@param value any
+---@return boolean
+function class.is(value)
+  return getmetatable(value) == meta
+end
+
+---@param value any
+---@param what? string
+---@return gpuport.Distributed
+function class.check(value, what)
+  if getmetatable(value) ~= meta then
+    check.expected(value, what or "the method's object", "a distributed array")
+  end
+  return value
+end
+
+---@param layout any
+---@param part gpuport.Array Which the result takes over.
+---@return any array A gpuport.Distributed, which also passes for an array.
+function class.wrap(layout, part)
+  return setmetatable({ _layout = layout, _part = part, _room = layout.own }, meta)
+end
+
+---@param layout any
+---@param view fun(): gpuport.Array
+---@return gpuport.Distributed
+function class.wrap_view(layout, view)
+  return setmetatable({ _layout = layout, _view = view }, meta)
+end
+
+---@param array gpuport.Distributed
+---@return gpuport.Array
+local function part_of(array)
+  local view = rawget(array, "_view")
+  return view and view() or array._part
+end
+
+local fields = {}
+
+function fields.part(array)
+  return part_of(array)
+end
+
+function fields.shape(array)
+  return array._layout:shape_of(part_of(array))
+end
+
+function fields.size(array)
+  local size = 1
+  for _, extent in ipairs(array.shape) do
+    size = size * extent
+  end
+  return size
+end
+
+function fields.ranges(array)
+  local own = array._layout.own
+  return own and box.around(own, own) or nil
+end
+
+for _, name in ipairs { "dtype", "device" } do
+  fields[name] = function(array)
+    return part_of(array)[name]
+  end
+end
+
+function meta.__index(array, key)
+  if fields[key] then
+    return fields[key](array)
+  elseif type(key) == "number" then
+    check.fail "a distributed array has no [i]; use :get, :slice or .part"
+  end
+  return Distributed[key]
+end
+
+function meta.__newindex(array, key, value)
+  if type(key) == "number" then
+    check.fail "a distributed array has no [i]; use :set, :slice or .part"
+  end
+  rawset(array, key, value)
+end
+
+function meta.__len(array)
+  return array.shape[1]
+end
+
+function meta.__tostring(array)
+  local format = "Distributed %s %s on %s, of which this rank has %s"
+  return format:format(array.dtype, array.shape, array.device.label, array.part.shape)
+end
+
+---A new array with what this rank would have of a distributed one in another layout of blocks.
+---@param array gpuport.Distributed
+---@param layout gpuport._Blocks
+---@return gpuport.Array
+function class.move(array, layout)
+  local from, part = array._layout, array.part
+  from.routes[layout] = from.routes[layout] or route.new(from, layout.boxes)
+  local moved = gp.empty(layout.own_shape, { dtype = part.dtype, device = part.device })
+  messages.wait(route.start(from.routes[layout], moved, layout.own, part, from.own, {}))
+  return moved
+end
+
+---What this rank needs of an operand, for work in a layout.
+---@param value any
+---@param layout any
+---@return any
+function class.localize(value, layout)
+  if check.is(value, "Array") then
+    return layout:localize(value)
+  elseif getmetatable(value) ~= meta then
+    return value
+  elseif value._layout == layout then
+    return part_of(value)
+  elseif not (layout.boxes and value._layout.boxes) then
+    check.fail "a distributed space's fields combine only with fields of that space"
+  elseif value.shape ~= layout:shape_of() then
+    check.fail(
+      "distributed arrays must agree in shape, got %s and %s",
+      layout:shape_of(),
+      value.shape
+    )
+  end
+  return class.move(value, layout)
+end
+
+---The layout of the first distributed array among the values, if there is one.
+---@param ... any
+---@return any
+function class.find_layout(...)
+  for i = 1, select("#", ...) do
+    local value = select(i, ...)
+    if type(value) == "table" and getmetatable(value) == meta then
+      return value._layout
+    end
+  end
+end
+
+---@param layout any
+---@param ... any
+---@return any ...
+function class.localize_all(layout, ...)
+  local operands = table.pack(...)
+  for i = 1, operands.n do
+    operands[i] = class.localize(operands[i], layout)
+  end
+  return table.unpack(operands, 1, operands.n)
+end
+
+---@param layout any
+---@param ... any Parts.
+---@return any ...
+function class.wrap_all(layout, ...)
+  local parts = { ... }
+  for i, part in ipairs(parts) do
+    parts[i] = class.wrap(layout, part)
+  end
+  return table.unpack(parts)
+end
+
+-- formulas/apply.lua hands operations on tables to this.
+function meta._record(op, arity, a, b, c, dtype)
+  local layout = class.find_layout(a, b, c)
+  a, b, c = class.localize_all(layout, a, b, c)
+  return class.wrap(layout, dtype and a:astype(dtype) or apply(op, arity, a, b, c))
+end
+
+for op, metamethod in pairs(metamethods) do
+  local arity = (op == "neg" or op == "not") and 1 or 2
+  rawset(meta, metamethod, function(a, b)
+    return (meta._record(op, arity, a, arity == 2 and b or nil))
+  end)
+end
+
+---Sets the elements from a number, a distributed array, or an array or table that every rank has.
+---@param source gpuport.Distributed|gpuport.Array|table|number
+---@return gpuport.Distributed self
+function Distributed:assign(source)
+  if type(source) == "table" and not getmetatable(source) then
+    source = gp.array(source, { dtype = class.check(self).dtype, device = self.device })
+  end
+  class.check(self).part:assign(class.localize(source, self._layout))
+  return self
+end
+
+---Sets every element.
+---@param value number
+---@return gpuport.Distributed self
+function Distributed:fill(value)
+  class.check(self).part:fill(value)
+  return self
+end
+
+---Multiplies in place.
+---@param factor number
+---@return gpuport.Distributed self
+function Distributed:scale(factor)
+  class.check(self).part:scale(factor)
+  return self
+end
+
+---Adds a multiple of x in place.
+---@param factor number
+---@param x gpuport.Distributed
+---@return gpuport.Distributed self
+function Distributed:axpy(factor, x)
+  class.check(self).part:axpy(factor, class.localize(x, self._layout))
+  return self
+end
+
+---A copy that shares nothing.
+---@return gpuport.Distributed
+function Distributed:clone()
+  return class.wrap(class.check(self)._layout, self.part:clone())
+end
+
+---A copy in another dtype.
+---@param dtype gpuport.Dtype
+---@return gpuport.Distributed
+function Distributed:astype(dtype)
+  return class.wrap(class.check(self)._layout, self.part:astype(dtype))
+end
+
+---A copy on another device.
+---@param device string|gpuport.Device
+---@return gpuport.Distributed
+function Distributed:to(device)
+  return class.wrap(class.check(self)._layout, self.part:to(device))
+end
+
+---Releases this rank's part now.
+function Distributed:free()
+  for _, array in pairs { class.check(self)._part, self._storage } do
+    array:free()
+  end
+  self._view = self._view and function()
+    check.fail "an array was used after it was freed"
+  end
+end
+
+meta.__close = Distributed.free
+
+function Distributed:_noise()
+  local part = self.part
+  local options = { seed = native.rank + 1, device = part.device, dtype = part.dtype }
+  local noise = gp.random(part.shape, options)
+  return class.wrap(self._layout, self._layout.agree and self._layout:agree(noise) or noise)
+end
+
+---The view of some cells, which may reach beyond the block. The storage grows to hold them.
+---@param cells gpuport._Box
+---@return gpuport.Array
+function Distributed:_window(cells)
+  if not box.holds(self._room, cells) then
+    local room, old = box.around(self._room, cells), self._part
+    local storage = gp.zeros(box.shape(room), { dtype = old.dtype, device = old.device })
+    local part = box.view(storage, room, self._layout.own):assign(old)
+    self:free()
+    self._storage, self._room, self._part = storage, room, part
+  end
+  return box.view(self._storage or self._part, self._room, cells)
+end
+
+return class

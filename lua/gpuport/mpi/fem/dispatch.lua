@@ -1,0 +1,31 @@
+-- Lets gp.fem take distributed meshes and spaces.
+
+local LocalSpace = require "gpuport.fem.space"
+local Operator = require "gpuport.mpi.fem.operator"
+local Space = require "gpuport.mpi.fem.space"
+local check = require "gpuport.check"
+local extend = require "gpuport.mpi.extend"
+local fem = require "gpuport.fem"
+local forms = require "gpuport.fem.forms"
+
+-- These add methods to spaces and operators.
+require "gpuport.mpi.fem.multigrid"
+require "gpuport.mpi.fem.output"
+require "gpuport.mpi.fem.probe"
+
+extend(LocalSpace, "_new", function(mesh)
+  return check.is_distributed(mesh, "Mesh")
+end, Space._new)
+
+local function is_space(space)
+  return check.is_distributed(space, "Space")
+end
+
+for name in pairs(forms) do
+  extend(forms, name, is_space, function(space, options)
+    local state = Space._state(space)
+    local operator = forms[name](state.space, Space._localize(state.nodes, options))
+    return Operator._wrap(state.nodes, operator)
+  end)
+  fem[name] = forms[name]
+end

@@ -1,0 +1,92 @@
+-- The multigrid preconditioner of distributed operators, and the rest that gp.cg asks of them.
+
+local Hierarchy = require "gpuport.mpi.fem.hierarchy"
+local LocalOperator = require "gpuport.fem.operator"
+local coarse_terms = require "gpuport.mpi.fem.coarse_terms"
+local collectives = require "gpuport.mpi.collectives"
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+local object = require "gpuport.fem.object"
+local shared = require "gpuport.fem.multigrid"
+
+---@class gpuport.DistributedOperator
+local Operator = require "gpuport.mpi.fem.operator"
+
+local Multigrid = { free = shared.Multigrid.free, __tostring = shared.Multigrid.__tostring }
+Multigrid._state = object.class(Multigrid, "DistributedMultigrid", "a multigrid preconditioner")
+
+local function free_magnitude(r, fixed, owned)
+  return gp.where(owned & ~fixed, gp.abs(r), 0)
+end
+
+local function scaled_in(r, factor, fixed)
+  return gp.where(fixed, 0, r * factor)
+end
+
+local function scaled_out(r, x, factor, fixed)
+  return gp.where(fixed, r, gp.astype(x, "f64") * factor)
+end
+
+function Multigrid:into(z, r)
+  local held = self:_state()
+  local nodes, top, fixed = held.nodes, held.top, held.fixed
+  local input, output = nodes:check_field(r, "the input"), nodes:check_field(z, "the output")
+  -- A power of two brings r into the middle of single precision's range, and changes no bits.
+  local largest = fused(free_magnitude):max(input, fixed, nodes:owned(input))
+  local size = shared.unit_for(collectives.allreduce(largest, "max"), input.dtype)
+  fused(scaled_in):into(top.b.part, input, 1 / size, fixed)
+  fused(scaled_out):into(output, input, top:solve().part, size * held.scale, fixed)
+  nodes:agree(output) -- Ranks interpolate to a shared node from different cells, and round apart.
+  return z
+end
+
+function Multigrid:__call(r)
+  self:_state().nodes:check_field(r, "the input")
+  return self:into(gp.empty_like(r), r)
+end
+
+---The operator's multigrid preconditioner, which is built at the first call.
+---@return table
+function Operator:multigrid()
+  local state = self:_state()
+  if not (state.multigrid and state.multigrid._held) then
+    self:_check_solvable()
+    local held = { nodes = state.nodes, owned = {} }
+    local hierarchy = Hierarchy.new(state, function(owned)
+      table.insert(held.owned, owned)
+      return owned
+    end)
+    held.top, held.scale = hierarchy.levels[1], hierarchy.scale
+    held.fixed = hierarchy.state.layout:fixed(self.device).part
+    local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
+    state.multigrid = setmetatable(public, Multigrid)
+  end
+  return state.multigrid
+end
+
+-- What holds the fine mesh in place holds the coarse one, where every rank finds the same answer.
+function Operator:_check_solvable()
+  local state = self:_state()
+  if not state.is_solvable then
+    local list = coarse_terms.of(state.own)
+    local whole <close> = coarse_terms.whole_operator(state.own, list, state.nodes.part, "f64")
+    whole:_check_solvable()
+    state.is_solvable = true
+  end
+end
+
+function Operator:_best_preconditioner()
+  local state = self:_state()
+  local function with_terms(list)
+    return Operator._wrap(state.nodes, LocalOperator._derive(state.own, { terms = list }))
+  end
+  state.best_preconditioner = state.best_preconditioner
+    or shared.mass_dominates(
+        self --[[@as any]],
+        state.own.terms,
+        with_terms
+      )
+      and "jacobi"
+    or "multigrid"
+  return state.best_preconditioner
+end

@@ -1,0 +1,191 @@
+-- The layout of a distributed space's fields. A rank has a row for each node of its part. A shared
+-- node has the same value on all its ranks, and the lowest of them owns it. The nodes that only
+-- ghost cells have mean nothing.
+
+local Blocks = require "gpuport.mpi.array.blocks"
+local Layout = require "gpuport.fem.layout"
+local Sharing = require "gpuport.mpi.fem.sharing"
+local check = require "gpuport.check"
+local class = require "gpuport.mpi.array.class"
+local collectives = require "gpuport.mpi.collectives"
+local core = require "gpuport.core"
+local fused = require("gpuport.formulas.built_in").fused
+local gp = require "gpuport"
+local native = require "gpuport.mpi.load"
+local tags = require "gpuport.fem.tags"
+
+---@class (private) gpuport._Nodes
+---@field part gpuport._MeshPart
+---@field layout gpuport._Layout Of the part.
+---@field nodes integer These three are of all the ranks.
+---@field dofs integer
+---@field fixed_count integer
+---@field is_owned gpuport.Array
+---@field shared gpuport.Array A row for each node and neighbour.
+---@field cache table<string, any>
+local Nodes = {}
+Nodes.__index = Nodes
+
+local function anywhere(flag)
+  return collectives.allreduce(flag and 1 or 0, "max") == 1
+end
+
+---@param part gpuport._MeshPart
+---@param layout gpuport._Layout A new one, on the part's mesh.
+---@return gpuport._Nodes
+function Nodes.adopt(part, layout)
+  local is_owned, shared = core.fem_divide(layout.numbering, part.owners, native.rank)
+  tags.wholes[layout.mesh], layout.anywhere = part.whole, anywhere
+  local self = { part = part, layout = layout, is_owned = is_owned, shared = shared, cache = {} }
+  setmetatable(self, Nodes)
+  local fixed = layout:fixed(is_owned.device)
+  self.nodes = collectives.allreduce(is_owned:count())
+  self.dofs = self.nodes * layout.components
+  self.fixed_count = collectives.allreduce((fixed & self:owned(fixed)):count())
+  self.mesh = part.whole
+  return self
+end
+
+---The same components on another part, or with another order or conditions.
+---@param part gpuport._MeshPart
+---@param order integer
+---@param conditions? gpuport._Condition[]
+---@return gpuport._Nodes
+function Nodes:derive(part, order, conditions)
+  local like = self.layout
+  return Nodes.adopt(
+    part,
+    Layout.new(part.mesh, order, like.components, conditions or like.conditions)
+  )
+end
+
+Nodes.cached = Layout.cached
+
+---1 for each owned node, with the axes and device of a part.
+---@param like gpuport.Array
+---@return gpuport.Array
+function Nodes:owned(like)
+  local shape = { #self.is_owned, table.unpack({ 1, 1, 1, 1, 1, 1, 1 }, 1, #like.shape - 1) }
+  return self:cached("owned" .. #shape, like.device, function()
+    return self.is_owned:to(like.device):reshape(shape)
+  end)
+end
+
+---@param device gpuport.Device
+---@return any
+function Nodes:fixed(device)
+  return class.wrap(self, self.layout:fixed(device))
+end
+
+---@param device gpuport.Device
+---@param constrained? boolean Leaves out Dirichlet DoFs.
+---@return gpuport._Sharing
+function Nodes:sharing(device, constrained)
+  return self:cached(constrained and "free sharing" or "sharing", device, function()
+    local components, count = self.layout.components, #self.shared
+    local pairs_of = self.shared:astype("i64"):reshape { count, 3, 1 }
+    local offsets = gp.arange(1, components, { dtype = "i64", device = "cpu" })
+    local ranks = (pairs_of:slice({}, 1) + 0 * offsets):flatten()
+    local dofs = (pairs_of:slice({}, 3) * components + offsets):flatten()
+    if constrained then
+      local is_free = ~self.layout:fixed(dofs.device):reshape(-1):gather(dofs)
+      ranks, dofs = ranks:select(is_free), dofs:select(is_free)
+    end
+    return Sharing.new(ranks, dofs, self.layout.dofs, device)
+  end)
+end
+
+---Turns each rank's terms of a field into their sum, in place.
+---@param part gpuport.Array
+---@return gpuport.Array part
+function Nodes:add_up(part)
+  self:sharing(part.device):start(part)()
+  return part
+end
+
+local function if_owned(owned, value)
+  return gp.where(owned, value, 0)
+end
+
+---Zeros the rows that other ranks own, so that the ranks' parts add up to the field.
+---@param part gpuport.Array
+---@return gpuport.Array part
+function Nodes:keep_owned(part)
+  return fused(if_owned):into(part, self:owned(part), part)
+end
+
+---Gives every copy of a DoF its owner's value, in place.
+---@param part gpuport.Array
+---@return gpuport.Array part
+function Nodes:agree(part)
+  return self:add_up(self:keep_owned(part))
+end
+
+---@param value any
+---@param what string
+---@return gpuport.Array part
+function Nodes:check_field(value, what)
+  if not (class.is(value) and value._layout == self and self.layout:is_field(value.part)) then
+    check.expected(value, what, "a field of the distributed space")
+  end
+  return value.part
+end
+
+-- The rest is what distributed arrays ask of a layout.
+
+function Nodes:shape_of(part)
+  local shape = part.shape
+  shape[1] = self.nodes
+  return shape
+end
+
+function Nodes.localize(_, array)
+  if array.size > 9 or #array.shape > 1 and #array > 1 then
+    local format = "an array of shape %s can't combine with a field of a distributed space"
+    check.fail(format, array.shape)
+  end
+  return array
+end
+
+function Nodes:owned_rows(part)
+  return part:gather(self:cached("rows", part.device, function()
+    return self.is_owned:nonzero():to(part.device)
+  end))
+end
+
+local function owned_product(owned, x, y)
+  return gp.where(owned, gp.astype(x, "f64") * y, 0)
+end
+
+function Nodes:dot(x, y)
+  return fused(owned_product):sum(self:owned(x), x, y)
+end
+
+---The rows that this rank doesn't own: those of shared nodes, and those that only ghosts have.
+---@param device gpuport.Device
+---@return {copies: gpuport.Array, unused: gpuport.Array}
+function Nodes:other_rows(device)
+  return self:cached("other rows", device, function()
+    local is_shared = gp.zeros_like(self.is_owned):scatter(self.shared:slice({}, 3) + 1, 1)
+    local copies, unused = ~self.is_owned & is_shared, ~self.is_owned & ~is_shared
+    return { copies = copies:nonzero():to(device), unused = unused:nonzero():to(device) }
+  end)
+end
+
+---The owned rows, rank after rank.
+---@param part gpuport.Array
+---@return gpuport.Distributed
+function Nodes:as_blocks(part)
+  local rows, shape = self:owned_rows(part), self:shape_of(part)
+  local boxes, done = {}, 0
+  for i, count in ipairs(collectives.broadcast(collectives.gather(#rows) or {})) do
+    boxes[i] = count > 0 and { { done + 1, done + count } }
+    for axis = 2, count > 0 and #shape or 0 do
+      boxes[i][axis] = { 1, shape[axis] }
+    end
+    done = done + count
+  end
+  return class.wrap(Blocks.of(shape, boxes), rows)
+end
+
+return Nodes

@@ -1,0 +1,111 @@
+-- Distributed arrays against ordinary ones, which every rank computes in full.
+
+local assert = require "luassert"
+local gp = require "gpuport"
+local mpi = require "gpuport.mpi"
+
+local function random(shape, seed)
+  local whole = gp.random(shape, { seed = seed })
+  return whole, mpi.distribute(whole)
+end
+
+return function(checks)
+  local it, same_bits, close = checks.it, checks.same_bits, checks.close
+
+  it("gives each element to one rank", function()
+    for _, shape in ipairs { { 1 }, { 3 }, { 7, 5 }, { 2, 1, 3 }, { 0, 4 } } do
+      local whole, x = random(shape, 1)
+      assert.equal(whole.size, mpi.allreduce(x.part.size))
+      local collected = x:collect(mpi.size - 1)
+      assert.same(
+        mpi.rank == mpi.size - 1 and whole:totable() or nil,
+        collected and collected:totable()
+      )
+    end
+  end)
+
+  it("runs operators and formulas", function()
+    local a, x = random({ 7, 5 }, 1)
+    local b = gp.random({ 7, 5 }, { seed = 2 })
+    local y, row = mpi.distribute(b, { grid = { 1, mpi.size } }), gp.linspace(0, 1, 5)
+    same_bits(-a + 2 * gp.sin(b) ^ 2 / row, -x + 2 * gp.sin(y) ^ 2 / row, "operators")
+    same_bits(row - gp.where(gp.lt(a, b), a, 0), row - gp.where(gp.lt(x, y), x, 0), "where")
+    same_bits(gp.astype(9 * a, "i32"), gp.astype(9 * x, "i32"), "astype")
+    local f = gp.fuse(function(k, p, q)
+      return k * p + q, p * q
+    end)
+    same_bits(select(2, f(2, a, b)), select(2, f(2, x, y)), "a formula")
+    local outputs = f:into({ gp.empty_like(x), gp.zeros_like(x) }, 2, x, y)
+    same_bits(f(2, a, b), outputs[1], "into")
+    close(select(2, f:sum(2, a, b)), select(2, f:sum(2, x, y)), 1e-14, "a fused sum")
+    close(f:max(2, a, b, { axis = 1 }), f:max(2, x, y, { axis = 1 }), 0, "a fused max")
+    same_bits(a:axpy(3, b):scale(0.5), x:axpy(3, y):scale(0.5), "axpy")
+  end)
+
+  it("reduces", function()
+    for _, shape in ipairs { { 5, 3 }, { 1, 2 } } do
+      local a, x = random(shape, 3)
+      for name in ("sum prod mean min max argmin argmax any all count var std norm"):gmatch "%S+" do
+        for _, options in ipairs { {}, { axis = 1 }, { axis = -1, keepdims = true } } do
+          local given = next(options) and options or nil
+          close(a[name](a, given), x[name](x, given), 1e-14, name)
+        end
+      end
+      close(a:dot(a), x:dot(x), 1e-14, "dot")
+      assert.equal((a * 99):astype("i64"):min(), (x * 99):astype("i64"):min())
+      x:set(1, 2, 0 / 0)
+      assert.same({ true, 2 }, { x:max() ~= x:max(), x:argmin() })
+    end
+    close(2e200, mpi.full({ 4 }, 1e200):norm(), 1e-15, "a large norm")
+  end)
+
+  it("slices by the indices of the whole", function()
+    local a, x = random({ 9, 7 }, 4)
+    for _, ranges in ipairs { { { 2, -2 }, { 1, -1, 3 } }, { 8 }, { {}, 1 }, { { -1, 1, -2 } } } do
+      same_bits(a:slice(table.unpack(ranges)), x:slice(table.unpack(ranges)), "a slice")
+    end
+    for _, array in ipairs { a, x } do
+      array:slice({ 2, -1 }):assign(array:slice { 2, -1 } - array:slice { 1, -2 })
+      array:slice({}, 7):fill(5)
+      array:set(9, 1, -1)
+    end
+    same_bits(a, x, "after assignments")
+    assert.equal(a:get(6, 4), x:get(6, 4))
+  end)
+
+  it("writes one .npy file", function()
+    local path = checks.folder .. "/x.npy"
+    for _, shape in ipairs { { 2 }, { 5, 6, 3 } } do
+      for _, dtype in ipairs { "f64", "u8" } do
+        local whole = (200 * gp.random(shape, { seed = 5 })):astype(dtype)
+        mpi.distribute(whole):save(path)
+        close(whole, gp.load(path), 0, "the file")
+      end
+    end
+    checks.raises(function()
+      mpi.zeros({ 4 }):save(checks.folder .. "/none/x.npy")
+    end, "can't write")
+  end)
+
+  it("samples shapes", function()
+    local tape = gp.geometry.sphere(0.8):compile()
+    for _, cells in ipairs { { 7, 5, 6 }, { 1, 1, 1 } } do
+      local box = { min = { -1, -1, -1 }, max = { 1, 1.2, 1 }, cells = cells }
+      assert.is_true(gp.abs(tape:sample(mpi.distribute(box)) - tape:sample(box)):max() < 1e-15)
+      same_bits(tape:inside(box), tape:inside(mpi.distribute(box)), "inside")
+      close(tape:volume(box), tape:volume(mpi.distribute(box)), 1e-14, "the volume")
+    end
+  end)
+
+  it("refuses what doesn't fit", function()
+    checks.raises(function()
+      return mpi.zeros { 4 } + mpi.zeros { 5 }
+    end, "must agree in shape, got {4} and {5}")
+    checks.raises(function()
+      return mpi.zeros { 8 } + gp.zeros { 2 }
+    end, "doesn't broadcast")
+    checks.raises(function()
+      mpi.zeros({ 4, 4 }, { grid = { mpi.size, mpi.size, 1 } })
+    end, "grid must have 2 counts")
+  end)
+end

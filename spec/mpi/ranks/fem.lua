@@ -1,0 +1,144 @@
+-- Distributed finite elements against the same problem in one process.
+
+local assert = require "luassert"
+local gp = require "gpuport"
+local mpi = require "gpuport.mpi"
+
+local fem = gp.fem
+
+local function wavy(x, y, z)
+  return 1 + gp.sin(3 * x + y) * z + x * y
+end
+
+local function hanging_mesh(cells)
+  return fem.box({ cells = cells }):refine { cells = { 1, 4 } }:refine { cells = { 2 } }
+end
+
+return function(checks)
+  local it, close = checks.it, checks.close
+
+  -- `measure` gives a list of numbers for a mesh.
+  local function compare(coarse, times, tolerance, measure)
+    local expected = measure(coarse:refine(times))
+    for i, value in ipairs(measure(mpi.distribute(coarse):refine(times))) do
+      close(expected[i], value, tolerance, "result " .. i)
+    end
+  end
+
+  local function applied(mesh)
+    local V = fem.space(mesh, { order = 3, dirichlet = { "xmin", "ymax" } })
+    local A = fem.laplace(V, { coefficient = wavy }) + 2 * fem.mass(V, { boundary = "all" })
+    local u = V:interpolate(wavy)
+    local b = V:source(u) + V:source(wavy, { boundary = "xmax" })
+    local probe = V:probe { { table.unpack({ 0.5, 0.3, 0.9 }, 1, mesh.dim) } }
+    return {
+      V.dofs,
+      V.dirichlet_dofs,
+      A(u):norm(),
+      A:unconstrained()(u):dot(u),
+      A:diagonal():sum(),
+      b:max(),
+      V:integrate(u, { boundary = "all" }),
+      V:norm(u),
+      V:error(u, 1),
+      V:flux(u, "xmax"),
+      probe(u),
+      V:points():mean { axis = 1 },
+    }
+  end
+
+  it("applies operators with hanging nodes across the cuts", function()
+    compare(hanging_mesh { 3, 2 }, 2, 1e-11, applied)
+    compare(hanging_mesh { 2, 2, 1 }, checks.is_small and 0 or 1, 1e-11, applied)
+  end)
+
+  it("works with more ranks than cells", function()
+    compare(fem.box { cells = { 1, 2 } }, 0, 1e-11, applied)
+    for times = 0, 1 do
+      compare(fem.box { cells = { 1, 1 } }, times, 1e-9, function(mesh)
+        local u, V =
+          fem.solve { mesh = mesh, order = 4, coefficient = wavy, source = 1, dirichlet = "all" }
+        return { V:integrate(u) }
+      end)
+    end
+  end)
+
+  it("solves with materials, Robin faces and Dirichlet values", function()
+    local coarse = hanging_mesh({ 4, 3 }):tag("steel", { cells = { 1, 2, 3 } })
+    for _, preconditioner in ipairs { "multigrid", not checks.is_small and "jacobi" or nil } do
+      compare(coarse, 1, 1e-7, function(mesh)
+        local u, V, info = fem.solve {
+          mesh = mesh,
+          coefficient = { steel = 5, [1] = wavy },
+          source = 1,
+          dirichlet = { xmin = 2, ymin = wavy },
+          neumann = { ymax = 1 },
+          robin = { xmax = { coefficient = 3, ambient = 1 } },
+          solver = { preconditioner = preconditioner },
+        }
+        return { V:integrate(u), u:max(), info.operator:reaction(u, "xmin", 1) }
+      end)
+    end
+  end)
+
+  it("solves elasticity", function()
+    compare(fem.box { cells = { 5, 2 } }, checks.is_small and 0 or 2, 1e-7, function(mesh)
+      local problem = { mesh = mesh, elasticity = { lambda = 1, mu = 1 }, source = { 0, -1 } }
+      problem.dirichlet = { "xmin", x = "ymin" }
+      local u, V = fem.solve(problem)
+      return { u:slice({}, 2):min(), V:integrate(u) }
+    end)
+  end)
+
+  it("keeps only its part of the fine mesh", function()
+    local mesh = mpi.distribute(fem.box { cells = { 6, 6 } }):refine(3)
+    local V = fem.space(mesh)
+    assert.equal(49 * 49, V.dofs)
+    assert.is_true(V:zeros().part.size < 1.25 * V.dofs / mpi.size)
+  end)
+
+  it("sends each shared DoF once to each neighbour", function()
+    local V =
+      fem.space(mpi.distribute(fem.box { cells = { mpi.size, 1 }, max = { 9, 1 } }), { order = 3 })
+    local A, u = fem.laplace(V), V:zeros()
+    local before = mpi.counts()
+    A(u)
+    local after = mpi.counts()
+    assert.equal(2 * (mpi.size - 1), mpi.allreduce(after.messages - before.messages))
+    assert.equal(2 * (mpi.size - 1) * 4 * 8, mpi.allreduce(after.bytes - before.bytes))
+  end)
+
+  it("writes each cell once to a .pvtu file's pieces", function()
+    local V = fem.space(mpi.distribute(fem.box { cells = { 3, 1 } }), { order = 2 })
+    V:series(checks.folder .. "/a&b.pvd")
+      :save(0.5, { ["u<"] = V:interpolate(wavy), at = V:points() })
+    local function read(name)
+      local file <close> = assert(io.open(checks.folder .. "/" .. name:gsub("&#38;", "&"), "rb"))
+      return file:read "a"
+    end
+    local index, cells, points = read(read("a&b.pvd"):match 'file="(.-)"'), 0, 0
+    assert.matches('Name="at" NumberOfComponents="3"', index)
+    for name in index:gmatch 'Source="(.-)"' do
+      local own_points, own_cells = read(name):match 'Points="(%d+)" NumberOfCells="(%d+)"'
+      cells, points = cells + own_cells, points + own_points
+    end
+    assert.same({ 12, 21 + 3 * (math.min(mpi.size, 3) - 1) }, { cells, points })
+  end)
+
+  it("refuses on every rank what is wrong", function()
+    local mesh = mpi.distribute(fem.box { cells = { 4, 2 } })
+    local V = fem.space(mesh)
+    checks.raises(function()
+      gp.cg(fem.laplace(V), V:source(1))
+    end, "singular")
+    checks.raises(function()
+      fem.space(mesh, { dirichlet = "inlet" })
+    end, "unknown face tag")
+    checks.raises(function()
+      V:probe { { 2, 2 } }
+    end, "outside the mesh")
+    checks.raises(function()
+      fem.mass(V)(V:zeros().part)
+    end, "a field of the distributed space")
+  end)
+end

@@ -1,0 +1,41 @@
+#include "array_access.h"
+
+#include "array/foreign.h"
+#include "bindings/binding.h"
+#include "bindings/open.h"
+#include "runtime/loan.h"
+#include "runtime/ordering.h"
+
+static void release(void *holder) {
+  gp_buffer_release(holder);
+}
+
+static int access_array(lua_State *L) {
+  static const gpuport_dtype dtypes[] = {[GP_F64] = GPUPORT_F64,
+                                         [GP_F32] = GPUPORT_F32,
+                                         [GP_I32] = GPUPORT_I32,
+                                         [GP_I64] = GPUPORT_I64,
+                                         [GP_U8] = GPUPORT_U8};
+  luaL_checktype(L, 1, LUA_TLIGHTUSERDATA);
+  const gp_array *array = gp_lua_check_array(L, 2, "the array");
+  gp_buffer *buffer = array->buffer;
+  GP_LUA_CALL(L, buffer->loan != NULL ? gp_loan_check(buffer->loan, false) : GP_OK);
+  GP_LUA_CALL(L, gp_wait_on_host(gp_reads(buffer))); // Unlike the next, this reports failed work.
+  gp_wait_until_unused(buffer);
+  *(gp_array_access *)lua_touserdata(L, 1) =
+      (gp_array_access){.data = array->size > 0 ? gp_array_data(array) : NULL,
+                        .dtype = dtypes[array->dtype],
+                        .size = array->size,
+                        .device = gp_array_device(array)->label,
+                        .is_contiguous = array->is_contiguous,
+                        .is_read_only = gp_array_is_read_only(array),
+                        .holder = gp_buffer_retain(buffer),
+                        .release = release};
+  return 0;
+}
+
+void gp_lua_open_array_access(lua_State *L) {
+  lua_pushvalue(L, 2);
+  lua_pushcclosure(L, access_array, 1);
+  lua_setfield(L, LUA_REGISTRYINDEX, GP_ARRAY_ACCESS);
+}

@@ -1,0 +1,66 @@
+// Sends and receives that don't block.
+#include "mpi/module.h"
+
+static const char request_class[] = "gpuport.mpi.native.Request";
+
+typedef struct request {
+  MPI_Request handle;
+  gp_message_data data; // Held until the message is done. If that never comes, MPI may yet use it.
+  bool receives;
+} request;
+
+// start(array, rank, tag, receives, is_own)
+static int start(lua_State *L) {
+  const gp_job *job = gp_job_of(L);
+  const int rank = gp_mpi_check_rank(L, 2);
+  const int tag = (int)luaL_checkinteger(L, 3);
+  const bool receives = lua_toboolean(L, 4);
+  MPI_Comm comm = lua_toboolean(L, 5) ? job->own : job->user;
+  request *made = lua_newuserdatauv(L, sizeof *made, 0);
+  *made = (request){.handle = MPI_REQUEST_NULL, .receives = receives};
+  luaL_setmetatable(L, request_class);
+  gp_message_data *data = &made->data;
+  gp_mpi_get_data(L, 1, receives, data);
+  // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): `finish` waits.
+  const int code =
+      receives
+          ? MPI_Irecv(data->array.data, data->count, data->type, rank, tag, comm, &made->handle)
+          : MPI_Isend(data->array.data, data->count, data->type, rank, tag, comm, &made->handle);
+  if (code != MPI_SUCCESS) {
+    gp_mpi_release_data(data);
+  }
+  gp_mpi_check(L, code);
+  return 1;
+  // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+}
+
+// finish(request, waits): whether it is done, and then whether a received message filled the array.
+static int finish(lua_State *L) {
+  gp_job_of(L);
+  request *pending = luaL_checkudata(L, 1, request_class);
+  luaL_argcheck(L, pending->handle != MPI_REQUEST_NULL, 1, "it is done already");
+  MPI_Status status;
+  int is_done = true;
+  int code = lua_toboolean(L, 2) ? gp_mpi_wait(MPI_SUCCESS, &pending->handle, &status)
+                                 : MPI_Test(&pending->handle, &is_done, &status);
+  if (pending->handle == MPI_REQUEST_NULL) {
+    gp_mpi_release_data(&pending->data);
+  }
+  int count = pending->data.count;
+  if (code == MPI_SUCCESS && is_done && pending->receives) {
+    code = MPI_Get_count(&status, pending->data.type, &count);
+  }
+  int class;
+  MPI_Error_class(code, &class);
+  const bool overflowed = class == MPI_ERR_TRUNCATE;
+  gp_mpi_check(L, overflowed ? MPI_SUCCESS : code);
+  lua_pushboolean(L, is_done || overflowed);
+  lua_pushboolean(L, !overflowed && count == pending->data.count);
+  return 2;
+}
+
+void gp_mpi_open_messages(lua_State *L) {
+  luaL_newmetatable(L, request_class);
+  lua_pop(L, 1);
+  gp_mpi_add_functions(L, (const luaL_Reg[]){{"start", start}, {"finish", finish}, {NULL, NULL}});
+}
