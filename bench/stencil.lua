@@ -108,34 +108,15 @@ function cases.wave(peers)
   end, peers.wave_256, 1.5)
 end
 
--- Builds and runs gray_scott.c, which gives its rate and the sum of v.
-local function gray_scott_in_c(width, steps)
-  local program = os.tmpname()
-  local command = "cc -O3 -march=native -fopenmp bench/gray_scott.c -o %s && %s %d %d"
-  local output = assert(io.popen(command:format(program, program, width, steps)))
-  local rate, sum = output:read("n", "n")
-  output:close()
-  os.remove(program)
-  return assert(rate, "the C loop didn't build or run"), sum
-end
-
 cases["gray-scott"] = function()
-  local function laplacian(u)
-    return u(0, -1) + u(0, 1) + u(-1, 0) + u(1, 0) - 4 * u(0, 0)
-  end
-  local react = gp.stencil(function(u, v, feed, removal)
-    local reaction = u * v * v
-    return u + 0.16 * laplacian(u) - reaction + feed * (1 - u),
-      v + 0.08 * laplacian(v) + reaction - (feed + removal) * v
-  end, { boundary = "periodic" })
+  local problem = require "bench.problems.gray_scott"
   local width, steps = support.small and 32 or 2048, 48
-  local u <close> = gp.zeros({ width, width }):assign(profile_array(width, 0.5, 0, { width }))
-  local v <close> = gp.zeros({ width, width }):assign(profile_array(width, 0.2, 0, { width, 1 }))
+  local react, u, v = problem.set_up(width)
   react:iterate(steps, u, v, 0.04, 0.06)
 
   local peer, sum
   if is_host and not support.small then
-    peer, sum = gray_scott_in_c(width, steps)
+    peer, sum = problem.run_in_c(width, steps)
     check_sum("Gray-Scott's sum of v", v:sum(), sum)
   end
   report("Gray-Scott, iterate(48)", steps * width ^ 2, function()

@@ -8,6 +8,9 @@ local gp = require "gpuport"
 
 local support = {}
 
+-- The figures are the interpreters', unless a benchmark or GPUPORT_GENERATE asks for more.
+gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "off" }
+
 support.small = os.getenv "GPUPORT_BENCH_SMALL" == "1"
 
 ---The seconds that one call of `action` takes: the best of several windows, after a warm-up.

@@ -16,6 +16,7 @@ local config = {}
 ---@field verbosity? integer 1 reports the chosen device on stderr, and 2 also why.
 ---@field debug_order? "forward"|"reverse"|"shuffled" The debug device's order of threads.
 ---@field debug_memory? integer|string Bytes that each debug device has.
+---@field generate? "auto"|"on"|"off"|boolean When formulas become generated code.
 
 local DEFAULT, FILE, VARIABLE, CALL = 0, 1, 2, 3
 local MAX_THREADS = 1024
@@ -87,6 +88,14 @@ local function parse_order(value, what)
   return check.choice(config.simplify(check.type(value, "string", what)), what, orders)
 end
 
+local generation_codes = { off = 0, auto = 1, on = 2 }
+
+local function parse_generation(value, what)
+  local text = type(value) == "string" and config.simplify(value) or value
+  local synonyms = { [true] = "on", [false] = "off", ["1"] = "on", ["0"] = "off" }
+  return check.choice(synonyms[text] or text, what, { "auto", "on", "off" })
+end
+
 -- A shared setting lives in the core, as an integer, and holds for every Lua state of the process.
 local settings = {
   device = { default = "auto", parse = parse_device },
@@ -101,6 +110,7 @@ local settings = {
   verbosity = { default = 0, parse = parse_verbosity },
   debug_order = { default = "shuffled", parse = parse_order, shared = order_codes },
   debug_memory = { default = 4 << 30, parse = parse_bytes, shared = true },
+  generate = { default = "auto", parse = parse_generation, shared = generation_codes },
 }
 
 ---@type string[]

@@ -13,7 +13,7 @@ core.mark_package()
 -- An annotation can't be wrapped.
 -- luacheck: no max comment line length
 
----@class gpuport: gpuport.devices, gpuport.solvers, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils
+---@class gpuport: gpuport.devices, gpuport.solvers, gpuport.arrays, gpuport.linalg, gpuport.elementwise, gpuport.stencils, gpuport.kernels
 ---@field fem gpuport.fem Meshes, spaces and matrix-free operators.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 ---@field geometry gpuport.geometry Solids as signed distance fields.
@@ -25,6 +25,7 @@ for _, part in ipairs {
   "gpuport.elementwise",
   "gpuport.linalg",
   "gpuport.stencils",
+  "gpuport.kernels",
 } do
   for name, value in pairs(require(part)) do
     gp[name] = value

@@ -153,7 +153,7 @@ static void report(gp_context *context, gp_device *device, const char *mistake) 
 int main(int count, char **words) {
   gp_context *context;
   gp_device *device;
-  if (count != 4 ||
+  if (count != 4 || setenv("GPUPORT_CATCH_FAULTS", "1", 1) != 0 ||
       gp_device_get(gp_backend_named("debug"), (int)strtol(words[2], NULL, 10), &device) != GP_OK ||
       gp_settings_change("debug_order", strtol(words[3], NULL, 10), 0) != GP_OK ||
       gp_context_create(&context) != GP_OK) {

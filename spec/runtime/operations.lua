@@ -126,4 +126,14 @@ function operations.finite_elements()
   return V:probe { 0.3, 0.6 }(u)[1] + A:assemble().nonzeros
 end
 
+function operations.captures(device)
+  local x = gp.ones(3)
+  local recorded = device:capture(function()
+    x[1] = 2
+    x:axpy(2, x + 1)
+  end)
+  recorded:replay(2)
+  return x:sum()
+end
+
 return operations

@@ -11,7 +11,7 @@ add_library(standin_images STATIC ${standin_sources}/amd_image.c ${standin_sourc
 target_include_directories(standin_images PUBLIC ${standin_sources})
 target_link_libraries(standin_images PUBLIC gpuport_engine)
 
-set(standin_parts calls.c control.c kernels.c memory.c streams.c)
+set(standin_parts calls.c control.c graphs.c kernels.c memory.c streams.c twins.c)
 list(TRANSFORM standin_parts PREPEND ${standin_sources}/)
 add_library(standin_core OBJECT EXCLUDE_FROM_ALL ${standin_parts})
 target_include_directories(standin_core SYSTEM PRIVATE ${LUA_INCDIR})

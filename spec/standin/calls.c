@@ -17,7 +17,8 @@ static int late_failure;
 static bool is_initialized, is_forked, is_shut_down;
 static void *objects; // A search tree.
 
-static const char *const kind_names[] = {"allocation", "stream", "event", "module", "function"};
+static const char *const kind_names[] = {"allocation", "stream",   "event",
+                                         "module",     "function", "graph"};
 
 void standin_abort(const char *format, ...) {
   va_list arguments;

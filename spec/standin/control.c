@@ -31,7 +31,8 @@ static int fault_next_kernel(lua_State *L) {
 
 // How many of each kind of handle exist.
 static int live(lua_State *L) {
-  static const char *const names[] = {"allocations", "streams", "events", "modules", "functions"};
+  static const char *const names[] = {"allocations", "streams",   "events",
+                                      "modules",     "functions", "graphs"};
   lua_newtable(L);
   for (int kind = 0; kind < STANDIN_KINDS; kind++) {
     lua_pushinteger(L, standin.live[kind]);

@@ -324,6 +324,33 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                       standin_launch(function, shape, stream, extra[1], *(size_t *)extra[3]));
 }
 
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  return STANDIN_CALL(NEEDS_CONTEXT,
+                      standin_begin_capture(stream, mode == CU_STREAM_CAPTURE_MODE_RELAXED));
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_end_capture(stream, (void **)graph));
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long flags) {
+  STANDIN_REQUIRE(standin_version(CUDA_VERSION) >= 11040, "it came with CUDA 11.4");
+  return STANDIN_CALL(NEEDS_CONTEXT, standin_instantiate((void **)executable, graph, flags));
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  return STANDIN_CALL(NEEDS_CONTEXT, standin_launch_graph(executable, stream));
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_destroy_graph(graph, false));
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_destroy_graph(executable, true));
+}
+
 CUresult cuProfilerStart(void) {
   return STANDIN_CALL(NEEDS_CONTEXT, standin_log("start profiler\n"));
 }

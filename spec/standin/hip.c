@@ -287,6 +287,32 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
                       standin_launch(function, shape, stream, extra[1], *(size_t *)extra[3]));
 }
 
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  return STANDIN_CALL(NEEDS_CONTEXT,
+                      standin_begin_capture(stream, mode == hipStreamCaptureModeRelaxed));
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_end_capture(stream, (void **)graph));
+}
+
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t graph,
+                                        unsigned long long flags) {
+  return STANDIN_CALL(NEEDS_CONTEXT, standin_instantiate((void **)executable, graph, flags));
+}
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+  return STANDIN_CALL(NEEDS_CONTEXT, standin_launch_graph(executable, stream));
+}
+
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_destroy_graph(graph, false));
+}
+
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  return STANDIN_CALL(RELEASES_IN_CONTEXT, standin_destroy_graph(executable, true));
+}
+
 int roctxProfilerResume(uint64_t thread) {
   return standin_log(thread == 0 ? "start profiler\n" : "start profiler for one thread\n");
 }

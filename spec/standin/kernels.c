@@ -13,6 +13,7 @@ enum { MAX_PARAMETER_BYTES = 4096, MAX_POINTERS = MAX_PARAMETER_BYTES / sizeof(v
 typedef struct standin_module {
   standin_object object;
   const void *code;
+  const gp_kernel *twin; // Of a module that was made at run time, which has one kernel.
   struct standin_function *functions;
 } standin_module;
 
@@ -50,17 +51,21 @@ int standin_unload_module(void *handle) {
     module->functions = function->next;
     standin_destroy(function);
   }
+  standin_free_twin(module->twin);
   standin_destroy(module);
   return 0;
 }
 
-static const gp_kernel *twin_of(const char *name) {
+static const gp_kernel *twin_of(standin_module *module, const char *name) {
   for (const gp_kernel *const *kernel = first_kernel; kernel < end_of_kernels; kernel++) {
     if (strcmp((*kernel)->name, name) == 0) {
       return *kernel;
     }
   }
-  standin_abort("kernel %s isn't compiled into this stand-in", name);
+  if (module->twin == NULL) {
+    module->twin = standin_compile_twin(module->code);
+  }
+  return module->twin;
 }
 
 int standin_get_function(void **result, void *handle, const char *name) {
@@ -70,7 +75,7 @@ int standin_get_function(void **result, void *handle, const char *name) {
     return STANDIN_NOT_FOUND;
   }
   standin_function *function = standin_create(STANDIN_FUNCTION, sizeof *function);
-  function->kernel = twin_of(name);
+  function->kernel = twin_of(module, name);
   function->compiled = compiled;
   function->allowed_shared_memory = standin_this_vendor.default_shared_memory;
   function->next = module->functions;
@@ -181,6 +186,11 @@ int standin_launch(void *handle, gp_launch_shape shape, void *stream, const void
       function->kernel->name, args_size, compiled->parameter_count, compiled->parameter_bytes,
       compiled->max_block_threads);
   check_shape(function, shape);
+  if (*standin_capture_of(stream) != NULL) {
+    standin_node node = {.function = function, .shape = shape, .bytes = args_size};
+    memcpy(node.args, args, args_size);
+    return standin_capture(stream, &node);
+  }
   launch_work *launch = create_work(args, args_size);
   launch->function = function;
   launch->shape = shape;

@@ -146,6 +146,11 @@ static gp_status run_copy(gp_deferred *work) {
 
 // Even pageable memory is read and written late, since CUDA only says that it might not be.
 int standin_copy(void *to, const void *from, size_t bytes, void *stream) {
+  if (*standin_capture_of(stream) != NULL) {
+    STANDIN_REQUIRE(allocation_at(to) != NULL && allocation_at(from) != NULL,
+                    "a graph would read or write pageable memory at each launch");
+    return standin_capture(stream, &(standin_node){.to = to, .from = from, .bytes = bytes});
+  }
   copy_work *copy = calloc(1, sizeof *copy);
   STANDIN_REQUIRE(copy != NULL, "out of host memory");
   *copy = (copy_work){{.run = run_copy},

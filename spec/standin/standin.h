@@ -29,6 +29,7 @@ typedef enum standin_kind {
   STANDIN_EVENT,
   STANDIN_MODULE,
   STANDIN_FUNCTION,
+  STANDIN_GRAPH, // Also an executable one.
   STANDIN_KINDS
 } standin_kind;
 
@@ -131,6 +132,29 @@ int standin_query_stream(void *stream);
 void standin_drain(void *stream);
 // `work` is from calloc. It runs as late as it may.
 void standin_push(void *stream, gp_deferred *work);
+
+// What a stream was asked to do while it was being captured: a launch, or else a copy.
+typedef struct standin_node {
+  void *function;
+  gp_launch_shape shape;
+  void *to;
+  const void *from;
+  size_t bytes;
+  unsigned char args[4096];
+} standin_node;
+
+// Where the stream keeps the graph that it is capturing, which is NULL if it isn't.
+void **standin_capture_of(void *stream);
+int standin_capture(void *stream, const standin_node *node);
+int standin_begin_capture(void *stream, bool is_relaxed);
+int standin_end_capture(void *stream, void **graph);
+int standin_instantiate(void **executable, void *graph, unsigned long long flags);
+int standin_launch_graph(void *executable, void *stream);
+int standin_destroy_graph(void *graph, bool is_executable);
+
+// The C twin of a module that gpuport compiled at run time. Free it with standin_free_twin.
+const gp_kernel *standin_compile_twin(const void *image);
+void standin_free_twin(const gp_kernel *twin);
 
 int standin_create_event(void **event, bool is_timed);
 int standin_destroy_event(void *event);

@@ -4,6 +4,7 @@
 typedef struct standin_stream {
   standin_object object;
   gp_queue *queue;
+  void *capture;
 } standin_stream;
 
 typedef struct standin_event {
@@ -16,6 +17,17 @@ static int fault_of(const standin_object *object) {
   return standin.devices[object->device].fault;
 }
 
+// These stand-ins capture only launches and copies.
+static standin_stream *find_idle(void *handle) {
+  standin_stream *stream = standin_find(STANDIN_STREAM, handle);
+  STANDIN_REQUIRE(stream->capture == NULL, "the stream is being captured");
+  return stream;
+}
+
+void **standin_capture_of(void *handle) {
+  return &((standin_stream *)standin_find_on_current(STANDIN_STREAM, handle))->capture;
+}
+
 int standin_create_stream(void **result, bool is_non_blocking) {
   STANDIN_REQUIRE(is_non_blocking, "a blocking stream waits for the host program's default one");
   standin_stream *stream = standin_create(STANDIN_STREAM, sizeof *stream);
@@ -25,7 +37,7 @@ int standin_create_stream(void **result, bool is_non_blocking) {
 }
 
 int standin_destroy_stream(void *handle) {
-  standin_stream *stream = standin_find(STANDIN_STREAM, handle);
+  standin_stream *stream = find_idle(handle);
   gp_queue_destroy(stream->queue);
   standin_destroy(stream);
   return 0;
@@ -37,20 +49,20 @@ void standin_drain(void *stream) {
 }
 
 int standin_synchronize_stream(void *handle) {
-  standin_stream *stream = standin_find(STANDIN_STREAM, handle);
+  standin_stream *stream = find_idle(handle);
   standin_drain(stream);
   return fault_of(&stream->object);
 }
 
 // Each query runs one piece of work, so that a loop that polls comes to an end.
 int standin_query_stream(void *handle) {
-  const standin_stream *stream = standin_find(STANDIN_STREAM, handle);
+  const standin_stream *stream = find_idle(handle);
   return gp_queue_step(stream->queue) ? STANDIN_NOT_READY : fault_of(&stream->object);
 }
 
 void standin_push(void *handle, gp_deferred *work) {
-  const standin_stream *stream = standin_find_on_current(STANDIN_STREAM, handle);
-  gp_queue_push(stream->queue, work);
+  standin_find_on_current(STANDIN_STREAM, handle);
+  gp_queue_push(find_idle(handle)->queue, work);
 }
 
 int standin_create_event(void **result, bool is_timed) {
@@ -69,7 +81,7 @@ int standin_destroy_event(void *handle) {
 
 int standin_record_event(void *event_handle, void *stream_handle) {
   standin_event *event = standin_find(STANDIN_EVENT, event_handle);
-  const standin_stream *stream = standin_find(STANDIN_STREAM, stream_handle);
+  const standin_stream *stream = find_idle(stream_handle);
   STANDIN_REQUIRE(event->object.device == stream->object.device,
                   "the event and the stream belong to different devices");
   gp_marker_release(event->marker);
@@ -79,7 +91,7 @@ int standin_record_event(void *event_handle, void *stream_handle) {
 
 int standin_wait_event(void *stream_handle, void *event_handle, unsigned flags) {
   const standin_event *event = standin_find(STANDIN_EVENT, event_handle);
-  const standin_stream *stream = standin_find(STANDIN_STREAM, stream_handle);
+  const standin_stream *stream = find_idle(stream_handle);
   STANDIN_REQUIRE(flags == 0, "the flags must be 0");
   if (event->marker != NULL) {
     STANDIN_REQUIRE(gp_queue_await(stream->queue, event->marker) == GP_OK, "out of host memory");

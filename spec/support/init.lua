@@ -129,6 +129,7 @@ function support.run(words, variables)
   local command = { "env -u " .. table.concat(unset, " -u "), "XDG_CONFIG_HOME=/nonexistent" }
   table.insert(command, quote "LUA_PATH=lua/?.lua;lua/?/init.lua;./?.lua;;")
   table.insert(command, quote("LUA_CPATH=" .. support.build .. "/?.so;;"))
+  table.insert(command, "GPUPORT_GENERATE=off")
   for name, value in pairs(variables or {}) do
     table.insert(command, quote(name .. "=" .. value))
   end

@@ -2,6 +2,7 @@
 
 #include "array/copy_kernels.h"
 #include "array/view.h"
+#include "runtime/capture.h"
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
 #include "runtime/shape.h"
@@ -153,6 +154,7 @@ gp_status gp_array_read_all(gp_context *context, const gp_array *array, void *da
 }
 
 gp_status gp_array_stage_on_host(gp_context *context, const gp_array *array, gp_array *input) {
+  GP_TRY(gp_check_host_may_read(context));
   if (gp_device_is_host(gp_array_device(array))) {
     GP_TRY(gp_array_stage_input(context, array, NULL, input));
   } else {

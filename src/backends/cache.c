@@ -43,6 +43,37 @@ static uint64_t fnv1a(gp_bytes bytes) {
   return hash;
 }
 
+// A compiler is known by its file, since every hipRTC reports the same version.
+static void write_compiler_identity(FILE *key, const char *compiler) {
+  char path[PATH_MAX];
+  struct stat file;
+  if (realpath(compiler, path) != NULL && stat(path, &file) == 0) {
+    fprintf(key, "%s %lld %lld\n", path, (long long)file.st_size, (long long)file.st_mtime);
+  }
+}
+
+gp_status gp_cache_key(const char *compiler, const char *const *options, const gp_module *module,
+                       gp_bytes *key) {
+  FILE *text = open_memstream(&key->data, &key->size);
+  if (text == NULL) {
+    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
+  }
+  write_compiler_identity(text, compiler);
+  for (; *options != NULL; options++) {
+    fprintf(text, "%s\n", *options);
+  }
+  for (int i = 0; i < module->source_count; i++) {
+    const gp_embedded *source = &module->sources[i];
+    fprintf(text, "%s %td\n%s", source->name, source->end - source->data, source->data);
+  }
+  const bool write_failed = ferror(text) != 0;
+  if (fclose(text) != 0 || write_failed || key->data == NULL) {
+    free(key->data);
+    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
+  }
+  return GP_OK;
+}
+
 static uint64_t size_limit(void) {
   const char *text = secure_getenv("GPUPORT_CACHE_LIMIT");
   char *end = NULL;

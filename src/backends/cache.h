@@ -3,13 +3,17 @@
 #ifndef GP_BACKENDS_CACHE_H
 #define GP_BACKENDS_CACHE_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "runtime/launch.h"
 
 typedef struct gp_bytes {
   char *data;
   size_t size;
 } gp_bytes;
+
+// The key for what the compiler in the file `compiler` makes of a module. The options end with
+// NULL. The caller frees its data.
+gp_status gp_cache_key(const char *compiler, const char *const *options, const gp_module *module,
+                       gp_bytes *key);
 
 // The key holds everything that the value depends on, at any length. The caller frees the value's
 // data, which a zero byte follows.

@@ -56,6 +56,8 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_fields(L);
   gp_lua_open_vm_files(L);
   gp_lua_open_formula_graphs(L);
+  gp_lua_open_kernels(L);
+  gp_lua_open_captures(L);
   gp_lua_open_meshes(L);
   gp_lua_open_fem(L);
   gp_lua_open_cg(L);

@@ -22,6 +22,8 @@ void gp_lua_open_triangles(lua_State *L);
 void gp_lua_open_fields(lua_State *L);
 void gp_lua_open_vm_files(lua_State *L);
 void gp_lua_open_formula_graphs(lua_State *L);
+void gp_lua_open_kernels(lua_State *L);
+void gp_lua_open_captures(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);
 void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);

@@ -4,6 +4,7 @@
 #include "bindings/binding.h"
 #include "bindings/closed.h"
 #include "bindings/open.h"
+#include "runtime/capture.h"
 #include "runtime/ordering.h"
 
 enum { PATH = 1, ON_CELLS, GEOMETRY, FIRST_FIELD };
@@ -28,6 +29,7 @@ static gp_vtk_array check_field(lua_State *L, int index) {
                 array->shape.axes == 2 && array->is_contiguous &&
                     gp_device_is_host(gp_array_device(array)),
                 index + 1, "not a contiguous matrix on the host");
+  GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
   GP_LUA_CALL(L, gp_wait_on_host(gp_reads(array->buffer)));
   return (gp_vtk_array){gp_lua_check_string(L, index, "a field's name"), array->dtype,
                         (int)array->shape.extents[1], array->shape.extents[0],

@@ -1,6 +1,7 @@
 #include "geometry/evaluate.h"
 
 #include "array/copy.h"
+#include "geometry/generate.h"
 #include "geometry/tile_orders.h"
 #include "geometry/triangles/contour.h"
 #include "portable/block_sum.h"
@@ -39,9 +40,13 @@ static gp_status run_on_gpu(gp_context *context, const gp_field *field, int64_t 
                                   gp_writes(spills), gp_writes(member_spills)};
     const gp_gpu_field_kernels *kernels =
         field->dtype == GP_F32 ? &gp_field_gpu_f32 : &gp_field_gpu_f64;
+    const gp_kernel *kernel =
+        header->part_count > 0
+            ? kernels->full
+            : gp_field_generate_kernel(context, field, &args.points, kernels->lean);
     status = gp_run(
         context, field->device,
-        &(gp_launch){.kernel = header->part_count > 0 ? kernels->full : kernels->lean,
+        &(gp_launch){.kernel = kernel,
                      .shape = gp_shape_of_blocks(blocks, GP_FIELD_THREADS, GP_BLOCK_SUM_BYTES),
                      GP_ARGS(args),
                      GP_ACCESSES(accesses),
@@ -55,12 +60,13 @@ static gp_status run_on_gpu(gp_context *context, const gp_field *field, int64_t 
 static gp_status launch_points(gp_context *context, const gp_field *field, const gp_array *points,
                                bool gradients, const gp_array *results) {
   const int columns = (int)points->shape.extents[points->shape.axes - 1];
-  const gp_points_args args = {gp_buffer_data(field->buffer),
-                               gp_array_data(points),
-                               gp_array_data(results),
-                               points->size / columns,
-                               columns,
-                               gradients};
+  gp_points_args args = {gp_buffer_data(field->buffer),
+                         gp_array_data(points),
+                         gp_array_data(results),
+                         points->size / columns,
+                         columns,
+                         gradients,
+                         NULL};
   const gp_access accesses[] = {gp_reads(points->buffer), gp_writes(results->buffer),
                                 gp_reads(field->buffer)};
   const int64_t bytes = gp_array_bytes(points) + gp_array_bytes(results);
@@ -69,6 +75,7 @@ static gp_status launch_points(gp_context *context, const gp_field *field, const
                       (gp_gpu_field_args){.points = args}, (gp_access[3]){accesses[0], accesses[1]},
                       bytes);
   }
+  args.generated = gp_field_generate_block(context, field, &args);
   return gp_run(context, field->device,
                 &(gp_launch){.kernel = gp_field_interpreter_for(field->dtype)->points,
                              GP_ARGS(args),

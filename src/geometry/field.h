@@ -3,6 +3,7 @@
 #ifndef GP_GEOMETRY_FIELD_H
 #define GP_GEOMETRY_FIELD_H
 
+#include "code/hot.h"
 #include "geometry/triangles/mesh.h"
 #include "runtime/buffer.h"
 #include "tape/graph.h"
@@ -20,6 +21,7 @@ typedef struct gp_field {
   GP_LIST(gp_field_part) parts;
   GP_LIST(char) bytes; // The block. Once finished, it is kept only for a GPU, to prune with.
   gp_buffer *buffer;   // The block on the device. NULL until finished.
+  gp_hot hot[2];       // Of its value and its gradient.
 } gp_field;
 
 // `numbers` are those that primitives and GP_FIELD_NUMBER refer to.

@@ -13,6 +13,7 @@ typedef struct gp_points_args {
   gp_index count;
   int columns;
   bool gradients;
+  const void *generated; // For gp_program, on the host.
 } gp_points_args;
 
 // What is found at the centres of a grid's cells, which are indexed [x][y][z].

@@ -143,8 +143,10 @@ static gp_status call_vendor(void *vendor_stream, const void *data) {
                                 : vendor->run(handles, &job->call);
 }
 
-static gp_status queue_job(gp_stream *stream, const void *job) {
-  return stream->device->backend->with_vendor_stream(stream->native, call_vendor, job);
+static gp_status queue_job(gp_stream *stream, const void *data) {
+  vendor_job job = *(const vendor_job *)data;
+  job.stream = stream; // A replay may be on another.
+  return stream->device->backend->with_vendor_stream(stream->native, call_vendor, &job);
 }
 
 static gp_status create_workspace(gp_context *context, gp_stream *stream, vendor_job *job,
@@ -184,7 +186,8 @@ static gp_status run_on_gpu(gp_context *context, gp_device *device, const gp_rou
                                                 .bytes_moved = bytes_moved(call),
                                                 GP_ACCESSES(all),
                                                 .queue = queue_job,
-                                                .data = &job});
+                                                .data = &job,
+                                                .data_size = sizeof job});
   gp_buffer_release(workspace);
   return status;
 }

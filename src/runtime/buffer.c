@@ -1,6 +1,7 @@
 #include "runtime/buffer.h"
 
 #include "runtime/alloc.h"
+#include "runtime/capture.h"
 #include "runtime/integer.h"
 #include "runtime/loan.h"
 #include "runtime/ordering.h"
@@ -119,6 +120,7 @@ gp_status gp_buffer_read(gp_context *context, gp_buffer *buffer, size_t offset, 
   if (bytes == 0) {
     return GP_OK;
   }
+  GP_TRY(gp_check_host_may_read(context));
   GP_TRY(gp_wait_on_host(gp_reads(buffer)));
   const gp_span from = {&buffer->memory, offset};
   if (gp_device_is_host(buffer->device)) {
@@ -139,6 +141,9 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
                           size_t bytes) {
   if (bytes == 0) {
     return GP_OK;
+  }
+  if (context->capture != NULL) {
+    return gp_capture_upload(context, buffer, offset, data, bytes);
   }
   const transfer upload = {.to = {&buffer->memory, offset}, .host_source = data, .bytes = bytes};
   const gp_access access = gp_writes(buffer);
@@ -194,6 +199,7 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
     return gp_submit(context, device,
                      &(gp_work){"copy", moved, accesses, 2, queue_copy, &copy, sizeof copy});
   }
+  GP_TRY(gp_check_host_may_read(context));
   if (gp_device_is_host(from->device)) {
     GP_TRY(gp_wait_on_host(gp_reads(from)));
     return gp_buffer_write(context, to, to_offset, gp_span_data(copy.from), bytes);

@@ -1,5 +1,6 @@
 #include "runtime/ordering.h"
 
+#include "runtime/capture.h"
 #include "runtime/loan.h"
 #include "runtime/lock.h"
 #include "runtime/parallel.h"
@@ -184,6 +185,9 @@ static void note_writes(gp_context *context, const gp_access *accesses, int coun
 }
 
 gp_status gp_submit(gp_context *context, gp_device *device, const gp_work *work) {
+  if (context->capture != NULL) {
+    return gp_capture_work(context, device, work);
+  }
   gp_stream *stream = gp_current_stream(context, device);
   note_writes(context, work->accesses, work->access_count);
   // Waits that block the host come first, outside the lock.
@@ -233,6 +237,9 @@ static bool is_immediate(const gp_context *context, const gp_device *device,
 }
 
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch) {
+  if (context->capture != NULL) {
+    return gp_capture_launch(context, device, launch);
+  }
   if (is_immediate(context, device, launch)) {
     note_writes(context, launch->accesses, launch->access_count);
     return queue_launch(device->default_stream, launch);

@@ -2,6 +2,7 @@
 #include "stencil/compute.h"
 
 #include "runtime/integer.h"
+#include "stencil/generate.h"
 
 enum { SHORT_TAPE_ROW = 64 };
 
@@ -64,6 +65,8 @@ void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_ro
     run_tape(computer, rows);
   } else if (computer->star.reach > 0) {
     run_star(computer, rows);
+  } else if (computer->generated != NULL) {
+    gp_stencil_compute_generated(computer->generated, rows);
   } else {
     computer->kernels->compute_sums(rows);
   }

@@ -8,7 +8,8 @@
 typedef struct gp_stencil_computer {
   const gp_stencil_row_kernels *kernels;
   gp_star star;
-  bool is_unwanted[GP_STENCIL_MAX_FIELDS]; // Outputs that may be left unwritten.
+  const struct gp_generated_sums *generated; // Or NULL.
+  bool is_unwanted[GP_STENCIL_MAX_FIELDS];   // Outputs that may be left unwritten.
 } gp_stencil_computer;
 
 // The size of gp_stencil_rows.registers.

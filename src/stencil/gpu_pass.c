@@ -4,6 +4,7 @@
 #include "runtime/shape.h"
 #include "stencil/gpu_kernels.h"
 #include "stencil/pass.h"
+#include "tape/generate.h"
 
 enum {
   BLOCKS_PER_MULTIPROCESSOR = 32, // Several rounds of resident blocks, so that the last is short.
@@ -123,7 +124,10 @@ gp_status gp_pass_run_on_gpu(const gp_pass *pass) {
   launch.shape = cut_into_tiles(pass, &args);
   launch.kernel = kernels->general;
   if (pass->stencil->tape != NULL) {
-    launch.kernel = kernels->tape;
+    gp_tape *tape = pass->stencil->tape;
+    launch.kernel = gp_generate_kernel(
+        pass->context, pass->device, &tape->on_gpu, &tape->program, gp_pass_updates(pass),
+        (gp_interpreting_kernel){kernels->tape, "stencil/gpu_kernels.h", "gp_march_args"});
   } else if (find_star(pass->stencil, &args)) {
     choose_star_kernel(pass, kernels, &args, &launch);
   }

@@ -2,7 +2,9 @@
 
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
+#include "stencil/generate.h"
 #include "stencil/sweep.h"
+#include "tape/generate.h"
 
 #include <string.h>
 
@@ -168,12 +170,35 @@ gp_status gp_pass_reserve(gp_pass *pass, int shallowest, int deepest) {
   return gp_buffer_create(pass->context, pass->device, (size_t)bytes, &pass->scratch);
 }
 
+int64_t gp_pass_updates(const gp_pass *pass) {
+  int64_t updates = pass->run.steps;
+  for (int axis = 0; axis < pass->grid.axes; axis++) {
+    updates *= pass->grid.extents[axis];
+  }
+  return updates;
+}
+
+// A star's kernel is specialised already.
+static void use_generated_code(const gp_pass *pass, gp_sweep *sweep) {
+  gp_tape *tape = pass->stencil->tape;
+  const int64_t updates = gp_pass_updates(pass);
+  sweep->computer.generated = NULL;
+  if (tape != NULL) {
+    sweep->step.tape.generated = gp_generate_block(pass->context, pass->device, &tape->on_host,
+                                                   &tape->program, updates, NULL);
+  } else if (sweep->computer.star.reach == 0) {
+    sweep->computer.generated =
+        gp_stencil_generate_sums(pass->context, pass->device, pass->stencil, updates);
+  }
+}
+
 gp_status gp_pass_run(const gp_pass *pass) {
   if (!gp_device_is_host(pass->device)) {
     return gp_pass_run_on_gpu(pass);
   }
   gp_sweep sweep;
   describe_sweep(pass, &sweep);
+  use_generated_code(pass, &sweep);
   gp_sweep_plan(&sweep, (int)pass->run.steps, pass->device->info.multiprocessors);
   gp_access accesses[GP_PASS_MAX_ACCESSES];
   gp_launch launch = gp_pass_launch(pass, accesses);

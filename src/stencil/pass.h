@@ -44,6 +44,7 @@ static inline gp_status gp_pass_fail_part_way(gp_status status) {
 
 // For the two kinds of device.
 
+int64_t gp_pass_updates(const gp_pass *pass); // Its cells times its steps.
 void gp_pass_describe(const gp_pass *pass, gp_stencil_step *step);
 gp_stencil_series gp_pass_series(const gp_pass *pass, const gp_stencil_probe *probe);
 // A launch with the pass's accesses, which it puts in `accesses`.

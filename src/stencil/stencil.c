@@ -4,6 +4,7 @@
 #include "array/view.h"
 #include "runtime/alloc.h"
 #include "stencil/boundary.h"
+#include "stencil/generate.h"
 
 #include <stdlib.h>
 
@@ -127,10 +128,14 @@ gp_status gp_stencil_set_weights(gp_stencil *stencil, const double *weights) {
     return gp_tape_scalars(stencil->tape, arguments, stencil->scalars);
   }
   for (int i = 0; i < stencil->op_count; i++) {
+    const int unit = gp_stencil_unit_of(stencil, i);
     if (stencil->dtype == GP_F32) {
       stencil->ops[i].weight_f32 = (float)weights[i];
     } else {
       stencil->ops[i].weight_f64 = weights[i];
+    }
+    if (gp_stencil_unit_of(stencil, i) != unit) {
+      stencil->hot_sums = (gp_hot){0};
     }
   }
   return GP_OK;

@@ -37,6 +37,7 @@ void gp_block_runner_release(gp_block_runner *runner);
 typedef struct gp_block_interpreter {
   void (*run)(gp_block_runner *runner, const void *const *inputs, void *const *outputs,
               int64_t count);
+  bool splits_fma; // Whether it rounds a multiply-add twice.
 } gp_block_interpreter;
 
 GP_DECLARE_PER_ISA(gp_block_interpreter, gp_block_cpu);

@@ -6,6 +6,7 @@
 
 #include "runtime/integer.h"
 #include "tape/block_memory.h"
+#include "tape/generated.h"
 #include "tape/operations.h"
 #include "tape/vector_math.h"
 
@@ -137,9 +138,10 @@ static inline void *address_of(const char *const *bases, const size_t *steps, gp
   return kind == GP_OPERAND_INPUT ? pointer : (void *)place;
 }
 
-static void run_program(gp_block_runner *runner, const address_book *book, int count) {
-  const gp_instruction *instruction = runner->program.instructions;
-  const gp_instruction *end = instruction + runner->program.length;
+static void run_instructions(gp_block_runner *runner, const address_book *book, int first, int last,
+                             int count) {
+  const gp_instruction *instruction = runner->program.instructions + first;
+  const gp_instruction *end = runner->program.instructions + last;
   const char *const result_bases[] = {book->bases[GP_OPERAND_REGISTER],
                                       book->bases[GP_OPERAND_INPUT] +
                                           (size_t)runner->program.input_count * sizeof(void *)};
@@ -157,6 +159,32 @@ static void run_program(gp_block_runner *runner, const address_book *book, int c
       run_general(runner, instruction, result, a, b, c, count);
     }
   }
+}
+
+typedef struct generated_call {
+  gp_block_frame frame;
+  gp_block_runner *runner;
+  const address_book *book;
+} generated_call;
+
+static void interpret_for_generated(const gp_block_frame *frame, int first, int end, int count) {
+  const generated_call *call = (const generated_call *)frame;
+  run_instructions(call->runner, call->book, first, end, count);
+}
+
+static void run_program(gp_block_runner *runner, const address_book *book, int count) {
+  const gp_generated_block *generated = runner->program.generated;
+  if (generated == NULL) {
+    run_instructions(runner, book, 0, runner->program.length, count);
+    return;
+  }
+  const generated_call call = {
+      {(char *)book->bases[GP_OPERAND_REGISTER], book->steps[GP_OPERAND_REGISTER],
+       (void *const *)book->bases[GP_OPERAND_INPUT], (const gp_index *)runner->program.constants,
+       (const gp_index *)runner->scalars, runner->family_data, interpret_for_generated},
+      runner,
+      book};
+  generated->run(&call.frame, count);
 }
 
 // Runs the last `count` points, fewer than a unit, through the same vector code. The padding
@@ -213,4 +241,8 @@ static void run(gp_block_runner *runner, const void *const *inputs, void *const 
   }
 }
 
-const gp_block_interpreter GP_ISA_NAME(gp_block_cpu) = {run};
+#ifdef GP_SPLIT_FMA
+const gp_block_interpreter GP_ISA_NAME(gp_block_cpu) = {run, true};
+#else
+const gp_block_interpreter GP_ISA_NAME(gp_block_cpu) = {run, false};
+#endif

@@ -26,14 +26,15 @@ GP_DEVICE GP_INLINE gp_index offset_of(const map_point *point, const gp_map_arra
 
 GP_DEVICE GP_INLINE gp_scalar load(const map_point *point, int input) {
   const gp_map_array *array = &point->args->arrays[input];
-  return gp_load_scalar(array->data, offset_of(point, array), point->args->program.dtypes[input]);
+  return gp_load_scalar(array->data, offset_of(point, array),
+                        GP_DTYPE_AT(&point->args->program, input));
 }
 
 GP_DEVICE GP_INLINE void store(const map_point *point, int output, gp_scalar value) {
   const gp_program *program = &point->args->program;
-  const int place = program->input_count + output;
+  const int place = GP_INPUT_COUNT(program) + output;
   const gp_map_array *array = &point->args->arrays[place];
-  gp_store_scalar(array->data, offset_of(point, array), program->dtypes[place], value);
+  gp_store_scalar(array->data, offset_of(point, array), GP_DTYPE_AT(program, place), value);
 }
 
 #define GP_THREAD_RUN run_and_store

@@ -1,7 +1,11 @@
 // Defines GP_OPERATE, which applies any operation to numbers of type GP_REAL.
 
 // Out of line, so that an interpreter holds one copy of these, and stays small.
+#ifdef GP_GENERATED_STEPS
+GP_DEVICE GP_INLINE GP_REAL
+#else
 static GP_DEVICE GP_NOINLINE __attribute__((unused)) GP_REAL
+#endif
 GP_JOIN(GP_OPERATE, _library)(int op, GP_REAL a, GP_REAL b) {
   switch (op) {
 #define UNARY(name, expression)

@@ -10,6 +10,7 @@
 #ifndef GP_TAPE_TAPE_H
 #define GP_TAPE_TAPE_H
 
+#include "code/hot.h"
 #include "runtime/buffer.h"
 #include "tape/graph.h"
 
@@ -33,7 +34,7 @@ typedef struct gp_signature {
   const uint8_t *outputs;
 } gp_signature;
 
-// Read-only once compiled, except for `buffers`: use it from one Lua state.
+// Read-only once compiled, except from `buffers` on: use it from one Lua state.
 typedef struct gp_tape {
   gp_program program; // In host memory that lives as long as the tape.
   const gp_family_op *family_ops;
@@ -45,6 +46,7 @@ typedef struct gp_tape {
   gp_instruction *prologue; // Instruction k computes scalar k.
   size_t program_bytes;
   gp_buffer *buffers[GP_MAX_DEVICES];
+  gp_hot on_host, on_gpu, reduced_on_gpu; // For generate.h.
 } gp_tape;
 
 // Fails where a dtype doesn't suit an operation, or where folding divides an integer by zero.

@@ -19,6 +19,27 @@
 #define GP_THREAD_VALUE GP_JOIN(gp_value_, GP_THREAD_TYPE)
 #define GP_THREAD_VALUE_IN GP_JOIN(gp_value_in_, GP_THREAD_TYPE)
 
+#ifdef GP_GENERATED_STEPS // The one program that generate_thread.c has written out.
+
+#define GP_CONSTANT_AT(number) GP_THREAD_VALUE_IN(program->constants[number])
+#define GP_SCALAR_AT(number) GP_THREAD_VALUE_IN(scalars[number])
+#define GP_LOAD_STEP(name, number) const GP_THREAD_VALUE name = GP_THREAD_INPUT(point, number);
+#define GP_STEP(name, op, dtype, from, payload, a, b, c)                                           \
+  const gp_instruction name##_step = {op, dtype, from, 0, 0, {0, 0, 0}, payload};                  \
+  const GP_THREAD_VALUE name = GP_JOIN(gp_step_, GP_THREAD_TYPE)(name##_step, a, b, c, &fault);
+#define GP_FAMILY_STEP(name, op, dtype, from, payload, a, b, c)                                    \
+  const gp_instruction name##_step = {op, dtype, from, 0, 0, {0, 0, 0}, payload};                  \
+  const GP_THREAD_VALUE name = GP_THREAD_FAMILY(point, &name##_step, a, b, c);
+
+GP_DEVICE GP_INLINE int GP_THREAD_RUN(const gp_program *program, const gp_scalar *scalars,
+                                      gp_spills spills, GP_THREAD_POINT *point) {
+  int fault = GP_FAULT_NONE;
+  GP_GENERATED_STEPS
+  return fault;
+}
+
+#else
+
 GP_DEVICE GP_INLINE int GP_THREAD_RUN(const gp_program *program, const gp_scalar *scalars,
                                       gp_spills spills, GP_THREAD_POINT *point) {
   GP_THREAD_VALUE registers[GP_FAST_REGISTERS];
@@ -61,6 +82,8 @@ GP_DEVICE GP_INLINE int GP_THREAD_RUN(const gp_program *program, const gp_scalar
   }
   return fault;
 }
+
+#endif
 
 #undef GP_THREAD_VALUE
 #undef GP_THREAD_VALUE_IN

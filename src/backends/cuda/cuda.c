@@ -61,6 +61,16 @@ static const gp_symbol shared_symbols[] = {
     {0},
 };
 
+static const gp_symbol graph_symbols[] = {
+    GP_DRIVER_CALL(begin_capture, "cuStreamBeginCapture_v2"),
+    GP_DRIVER_CALL(end_capture, "cuStreamEndCapture"),
+    GP_DRIVER_CALL(instantiate_graph, "cuGraphInstantiateWithFlags"),
+    GP_DRIVER_CALL(destroy_graph, "cuGraphDestroy"),
+    GP_DRIVER_CALL(launch_executable, "cuGraphLaunch"),
+    GP_DRIVER_CALL(destroy_executable, "cuGraphExecDestroy"),
+    {0},
+};
+
 static gp_status resolve_own_calls(void *library) {
   static const gp_symbol symbols[] = {
       {"cuGetErrorName", offsetof(cuda_calls, get_error_name)},
@@ -144,6 +154,8 @@ static const gp_vendor nvidia = {
     .symbols = shared_symbols,
     .version_units = {1000, 10},
     .oldest_major = 11,
+    .graph_symbols = graph_symbols,
+    .oldest_with_graphs = {11, 4},
     .attributes =
         {
             .multiprocessors = 16,

@@ -3,11 +3,12 @@
 #include "backends/debug/fiber.h"
 #include "backends/debug/poison.h"
 #include "portable/portable.h"
+#include "runtime/alloc.h"
 #include "runtime/integer.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -20,7 +21,7 @@ enum {
   SHARED_FENCE = 256,
 };
 
-typedef enum thread_state { READY, AT_BARRIER, AT_SHUFFLE, FINISHED, FAULTED } thread_state;
+typedef enum thread_state { READY, AT_BARRIER, AT_SHUFFLE, FINISHED, STOPPED } thread_state;
 
 typedef struct gpu_thread {
   int id[3];
@@ -31,82 +32,101 @@ typedef struct gpu_thread {
   double offered, received;
 } gpu_thread;
 
+typedef struct executor {
+  const gp_kernel *kernel;
+  void (*run_thread)(const void *args);
+  const void *args;
+  gp_launch_shape shape;
+  gp_thread_order order;
+  uint64_t random; // Runs on, so that repeated launches see different orders.
+  uint64_t phase;
+
+  gp_emulated_thread *numbers; // What the kernel reads.
+  gpu_thread threads[GP_EXECUTOR_MAX_THREADS], *running;
+  int thread_count;
+
+  // A finished thread's fiber serves the next thread, so a kernel without barriers needs only one.
+  gp_fiber scheduler, fibers[GP_EXECUTOR_MAX_THREADS];
+  int idle_fibers[GP_EXECUTOR_MAX_THREADS];
+  int fiber_count, idle_count;
+  char *stacks;
+
+  alignas(16) unsigned char shared_memory[GP_EXECUTOR_MAX_SHARED + SHARED_FENCE];
+} executor;
+
 gp_emulated_thread gp_emulated;
 
-static gpu_thread threads[GP_EXECUTOR_MAX_THREADS];
-static gpu_thread *running;
-static const gp_kernel *running_kernel;
-static const void *running_args;
+static _Thread_local executor *current;
 
-// A finished thread's fiber serves the next thread, so a kernel without barriers needs only one.
-static gp_fiber scheduler, fibers[GP_EXECUTOR_MAX_THREADS];
-static int idle_fibers[GP_EXECUTOR_MAX_THREADS];
-static int fiber_count, idle_count;
-static char *stacks;
-
-static alignas(64) unsigned char shared_memory[GP_EXECUTOR_MAX_SHARED + SHARED_FENCE];
-
-static void suspend(thread_state state) {
-  running->state = state;
-  gp_fiber_switch(&fibers[running->fiber], &scheduler);
+static void suspend(executor *self, thread_state state) {
+  self->running->state = state;
+  gp_fiber_switch(&self->fibers[self->running->fiber], &self->scheduler);
 }
 
 void gp_emulated_barrier(int line) {
-  running->barrier_line = line;
-  suspend(AT_BARRIER);
+  executor *self = current;
+  self->running->barrier_line = line;
+  suspend(self, AT_BARRIER);
 }
 
 double gp_shuffle_xor(double value, int mask) {
-  running->offered = value;
-  running->shuffle_mask = mask;
-  suspend(AT_SHUFFLE);
-  return running->received;
+  executor *self = current;
+  self->running->offered = value;
+  self->running->shuffle_mask = mask;
+  suspend(self, AT_SHUFFLE);
+  return self->running->received;
 }
 
-static pthread_t executing_thread;
-static struct sigaction usual_fault_action;
+const gp_host_services gp_executor_services = {.barrier = gp_emulated_barrier,
+                                               .shuffle_xor = gp_shuffle_xor};
 
-// A kernel's fault ends its launch. Any other happens again on return, and meets the usual action.
-static void handle_fault(int signal_number) {
-  if (pthread_equal(pthread_self(), executing_thread) && running != NULL) {
-    suspend(FAULTED);
-  }
-  sigaction(signal_number, &usual_fault_action, NULL);
+uint64_t gp_executor_phase(void) {
+  return current->phase;
+}
+
+gp_address_range gp_executor_stack(void) {
+  const char *stack = current->stacks + (size_t)current->running->fiber * STACK_SPAN;
+  return (gp_address_range){stack, stack + STACK_SPAN};
+}
+
+void gp_executor_stop(void) {
+  suspend(current, STOPPED);
+  abort(); // Nothing resumes such a thread.
 }
 
 static void run_threads_forever(void) {
-  for (;;) {
-    running_kernel->run_thread(running_args);
-    suspend(FINISHED);
+  for (executor *self = current;;) {
+    self->run_thread(self->args);
+    suspend(self, FINISHED);
   }
 }
 
-static int take_fiber(void) {
-  if (idle_count > 0) {
-    return idle_fibers[--idle_count];
+static int take_fiber(executor *self) {
+  if (self->idle_count > 0) {
+    return self->idle_fibers[--self->idle_count];
   }
-  const int fiber = fiber_count++;
-  char *stack = stacks + (size_t)fiber * STACK_SPAN;
+  const int fiber = self->fiber_count++;
+  char *stack = self->stacks + (size_t)fiber * STACK_SPAN;
 #ifdef __SANITIZE_ADDRESS__
   ASAN_UNPOISON_MEMORY_REGION(stack, STACK_SPAN); // An abandoned thread may have left frames.
 #endif
   const size_t stack_size = STACK_SPAN - (size_t)(fiber % 64) * STACK_STAGGER;
-  gp_fiber_prepare(&fibers[fiber], stack, stack_size, run_threads_forever);
+  gp_fiber_prepare(&self->fibers[fiber], stack, stack_size, run_threads_forever);
   return fiber;
 }
 
-static void resume(gpu_thread *thread) {
+static void resume(executor *self, gpu_thread *thread) {
   if (thread->fiber < 0) {
-    thread->fiber = take_fiber();
+    thread->fiber = take_fiber(self);
   }
-  running = thread;
+  self->running = thread;
   for (int axis = 0; axis < 3; axis++) {
-    gp_emulated.thread[axis] = thread->id[axis];
+    self->numbers->thread[axis] = thread->id[axis];
   }
-  gp_fiber_switch(&scheduler, &fibers[thread->fiber]);
-  running = NULL;
+  gp_fiber_switch(&self->scheduler, &self->fibers[thread->fiber]);
+  self->running = NULL;
   if (thread->state == FINISHED) {
-    idle_fibers[idle_count++] = thread->fiber;
+    self->idle_fibers[self->idle_count++] = thread->fiber;
   }
 }
 
@@ -163,121 +183,170 @@ static bool exchange_in_warp(gpu_thread *lanes, int lane_count) {
   return true;
 }
 
-static gp_status fail_in(const gpu_thread *thread, const char *problem) {
-  const int *block = gp_emulated.block;
+static gp_status fail_in(const executor *self, const gpu_thread *thread, const char *problem) {
+  const int *block = self->numbers->block;
   return gp_fail(GP_ERROR_DEVICE, "kernel %s, block (%d, %d, %d): thread (%d, %d, %d) %s",
-                 running_kernel->name, block[0], block[1], block[2], thread->id[0], thread->id[1],
+                 self->kernel->name, block[0], block[1], block[2], thread->id[0], thread->id[1],
                  thread->id[2], problem);
 }
 
 // Called when no thread can run. Makes some ready again, unless all have finished.
-static gp_status release_waiting(int thread_count, bool *finished) {
-  const int warp_size = gp_emulated.warp_size;
+static gp_status release_waiting(executor *self, bool *finished) {
+  gpu_thread *threads = self->threads;
+  const int warp_size = self->numbers->warp_size, count = self->thread_count;
   bool exchanged = false;
-  for (int first = 0; first < thread_count; first += warp_size) {
-    exchanged |= exchange_in_warp(&threads[first], (int)gp_min(warp_size, thread_count - first));
+  for (int first = 0; first < count; first += warp_size) {
+    exchanged |= exchange_in_warp(&threads[first], (int)gp_min(warp_size, count - first));
   }
   if (exchanged) {
     return GP_OK;
   }
 
   const thread_state state = threads[0].state;
-  for (int i = 0; i < thread_count; i++) {
+  for (int i = 0; i < count; i++) {
     if (threads[i].state != state ||
         (state == AT_BARRIER && threads[i].barrier_line != threads[0].barrier_line)) {
-      return fail_in(&threads[i], "doesn't reach the same barrier or shuffle as the others");
+      return fail_in(self, &threads[i], "doesn't reach the same barrier or shuffle as the others");
     }
   }
-  for (int i = 0; i < thread_count; i++) {
+  for (int i = 0; i < count; i++) {
     threads[i].state = READY;
   }
+  self->phase++;
   *finished = state == FINISHED;
   return GP_OK;
 }
 
-static gp_status run_block(int thread_count, size_t shared_bytes, gp_thread_order order,
-                           uint64_t *random) {
-  gp_poison(shared_memory, shared_bytes + SHARED_FENCE);
-  for (int i = 0; i < thread_count; i++) {
-    threads[i].state = READY;
-    threads[i].fiber = -1;
+static gp_status run_block(executor *self, int64_t number) {
+  const size_t shared_bytes = self->shape.shared_bytes;
+  gp_split_index(number, self->shape.grid, self->numbers->block);
+  gp_poison(self->shared_memory, shared_bytes + SHARED_FENCE);
+  for (int i = 0; i < self->thread_count; i++) {
+    self->threads[i].state = READY;
+    self->threads[i].fiber = -1;
   }
   for (bool finished = false; !finished;) {
-    tour turns = plan_tour(order, thread_count, random);
-    for (int i = 0; i < thread_count; i++) {
-      gpu_thread *thread = &threads[visit(&turns)];
+    tour turns = plan_tour(self->order, self->thread_count, &self->random);
+    for (int i = 0; i < self->thread_count; i++) {
+      gpu_thread *thread = &self->threads[visit(&turns)];
       if (thread->state == READY) {
-        resume(thread);
+        resume(self, thread);
       }
-      if (thread->state == FAULTED) {
-        return fail_in(thread,
-                       "touched memory outside its buffers, or wrote to one that it may only read");
+      if (thread->state == STOPPED) {
+        return fail_in(self, thread, gp_message());
       }
     }
-    GP_TRY(release_waiting(thread_count, &finished));
+    GP_TRY(release_waiting(self, &finished));
   }
-  if (!gp_is_poisoned(shared_memory + shared_bytes, SHARED_FENCE)) {
+  if (!gp_is_poisoned(self->shared_memory + shared_bytes, SHARED_FENCE)) {
     return gp_fail(GP_ERROR_DEVICE, "kernel %s wrote past its %zu bytes of shared memory",
-                   running_kernel->name, shared_bytes);
+                   self->kernel->name, shared_bytes);
   }
   return GP_OK;
 }
 
-static void split_index(int64_t index, const uint32_t extents[3], int id[3]) {
-  for (int axis = 0; axis < 3; axis++) {
-    id[axis] = (int)(index % extents[axis]);
-    index /= extents[axis];
-  }
-}
-
-static gp_status reserve_stacks(void) {
-  if (stacks != NULL) {
+static gp_status reserve_stacks(executor *self) {
+  if (self->stacks != NULL) {
     return GP_OK;
   }
   void *mapping = mmap(NULL, (size_t)GP_EXECUTOR_MAX_THREADS * STACK_SPAN, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED) {
-    return gp_fail(GP_ERROR_DEVICE, "out of memory for the debug device's thread stacks");
+    return gp_fail(GP_ERROR_DEVICE, "out of memory for the stacks of a kernel's threads");
   }
-  stacks = mapping;
+  self->stacks = mapping;
   return GP_OK;
 }
 
-static gp_status run_grid(gp_launch_shape shape, int thread_count, gp_thread_order order) {
-  static uint64_t random; // Runs on, so that repeated launches see different orders.
-  const int64_t block_count = (int64_t)shape.grid[0] * shape.grid[1] * shape.grid[2];
-  tour blocks = plan_tour(order, block_count, &random);
-  for (int64_t i = 0; i < block_count; i++) {
-    split_index(visit(&blocks), shape.grid, gp_emulated.block);
-    GP_TRY(run_block(thread_count, shape.shared_bytes, order, &random));
+// Runs the `count` blocks from `first`. The kernel, shape, order and numbers have been set.
+static gp_status run_blocks(executor *self, const void *args, int warp_size, int64_t first,
+                            int64_t count) {
+  GP_TRY(reserve_stacks(self));
+  const gp_launch_shape *shape = &self->shape;
+  self->args = args;
+  self->numbers->warp_size = warp_size;
+  self->numbers->shared_memory = self->shared_memory;
+  for (int axis = 0; axis < 3; axis++) {
+    self->numbers->block_size[axis] = (int)shape->block[axis];
+    self->numbers->grid_size[axis] = (int)shape->grid[axis];
   }
-  return GP_OK;
+  self->thread_count = (int)(shape->block[0] * shape->block[1] * shape->block[2]);
+  for (int i = 0; i < self->thread_count; i++) {
+    gp_split_index(i, shape->block, self->threads[i].id);
+  }
+
+  current = self;
+  gp_status status = GP_OK;
+  tour blocks = plan_tour(self->order, count, &self->random);
+  for (int64_t i = 0; i < count && status == GP_OK; i++) {
+    status = run_block(self, first + visit(&blocks));
+  }
+  current = NULL;
+  if (status != GP_OK) {
+    self->fiber_count = self->idle_count = 0; // Abandons the threads that are waiting.
+  }
+  return status;
+}
+
+static struct sigaction usual_fault_action;
+
+// A kernel's fault ends its launch. Any other happens again on return, and meets the usual action.
+static void handle_fault(int signal_number) {
+  if (current != NULL && current->running != NULL) {
+    gp_set_message("touched memory outside its buffers, or wrote to one that it may only read");
+    suspend(current, STOPPED);
+  }
+  sigaction(signal_number, &usual_fault_action, NULL);
 }
 
 gp_status gp_execute(const gp_kernel *kernel, gp_launch_shape shape, const void *args,
                      int warp_size, gp_thread_order order) {
-  GP_TRY(reserve_stacks());
-  running_kernel = kernel;
-  running_args = args;
-  gp_emulated.warp_size = warp_size;
-  gp_emulated.shared_memory = shared_memory;
-  for (int axis = 0; axis < 3; axis++) {
-    gp_emulated.block_size[axis] = (int)shape.block[axis];
-    gp_emulated.grid_size[axis] = (int)shape.grid[axis];
-  }
-  const int thread_count = (int)(shape.block[0] * shape.block[1] * shape.block[2]);
-  for (int i = 0; i < thread_count; i++) {
-    split_index(i, shape.block, threads[i].id);
-  }
+  static executor only;
+  only.kernel = kernel;
+  only.run_thread = kernel->run_thread;
+  only.shape = shape;
+  only.order = order;
+  only.numbers = &gp_emulated;
 
-  // The handler never returns from a kernel's fault, so the signal mustn't be blocked inside it.
-  executing_thread = pthread_self();
-  sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle_fault, .sa_flags = SA_NODEFER},
-            &usual_fault_action);
-  const gp_status status = run_grid(shape, thread_count, order);
-  sigaction(SIGSEGV, &usual_fault_action, NULL);
-  if (status != GP_OK) {
-    fiber_count = idle_count = 0; // Abandons the threads that are waiting.
+  const char *wish = getenv("GPUPORT_CATCH_FAULTS");
+  const bool catches = wish != NULL && strcmp(wish, "1") == 0;
+  if (catches) { // The handler never returns from a kernel's fault, so it mustn't block the signal.
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle_fault, .sa_flags = SA_NODEFER},
+              &usual_fault_action);
   }
+  const gp_status status =
+      run_blocks(&only, args, warp_size, 0, (int64_t)shape.grid[0] * shape.grid[1] * shape.grid[2]);
+  if (catches) {
+    sigaction(SIGSEGV, &usual_fault_action, NULL);
+  }
+  return status;
+}
+
+static void destroy(executor *self) {
+  if (self != NULL && self->stacks != NULL) {
+    munmap(self->stacks, (size_t)GP_EXECUTOR_MAX_THREADS * STACK_SPAN);
+  }
+  free(self);
+}
+
+gp_status gp_execute_blocks(const gp_kernel *kernel, const gp_host_entry *entry,
+                            gp_launch_shape shape, const void *args, int64_t begin, int64_t end,
+                            int worker) {
+  static executor *_Atomic spares[1024];
+  executor *_Atomic *spare = &spares[(size_t)worker % GP_COUNT_OF(spares)];
+  executor *self = atomic_exchange(spare, NULL);
+  if (self == NULL) {
+    GP_TRY(GP_ALLOC(self, 1));
+  }
+  gp_emulated_thread numbers;
+  self->kernel = kernel;
+  self->run_thread = entry->run;
+  self->shape = shape;
+  self->order = GP_ORDER_FORWARD;
+  self->numbers = &numbers;
+  entry->attach(&numbers, &gp_executor_services);
+  const gp_status status = run_blocks(self, args, GP_HOST_WARP_SIZE, begin, end - begin);
+  self->numbers = NULL;
+  destroy(atomic_exchange(spare, self));
   return status;
 }

@@ -45,8 +45,11 @@ static gp_status run_launch(gp_deferred *work) {
   gp_launch *launch = queued->launch;
   open_accesses(launch, false);
   open_accesses(launch, true); // Last, for memory that is listed both ways.
+  const gp_kernel *kernel = launch->kernel;
   gp_status status =
-      gp_execute(launch->kernel, launch->shape, launch->args, queued->warp_size, queued->order);
+      kernel->emulate != NULL
+          ? kernel->emulate(launch, queued->warp_size, (int)queued->order)
+          : gp_execute(kernel, launch->shape, launch->args, queued->warp_size, queued->order);
   for (int i = 0; i < launch->access_count; i++) {
     const gp_memory *memory = launch->accesses[i].memory;
     if (memory != NULL && !gp_fenced_close(memory)) {

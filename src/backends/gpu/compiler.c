@@ -4,10 +4,8 @@
 #include "runtime/library.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { MAX_OPTIONS = 8, COMPILATION_FAILED = 6 }; // The result has one number in both libraries.
 
@@ -31,7 +29,7 @@ typedef struct compilation {
   const gp_module *module;
   compiler_calls calls;
   gp_compile_plan plan;
-  const char *options[MAX_OPTIONS];
+  const char *options[MAX_OPTIONS]; // Then NULL.
   int option_count;
 } compilation;
 
@@ -69,36 +67,10 @@ static void list_options(compilation *job) {
   }
 }
 
-// A compiler is known by its file, since every hipRTC reports the same version.
-static void write_compiler_identity(FILE *key, const compilation *job) {
-  Dl_info library;
-  char path[PATH_MAX];
-  struct stat file;
-  if (dladdr((void *)job->calls.compile, &library) != 0 &&
-      realpath(library.dli_fname, path) != NULL && stat(path, &file) == 0) {
-    fprintf(key, "%s %lld %lld\n", path, (long long)file.st_size, (long long)file.st_mtime);
-  }
-}
-
 static gp_status make_key(const compilation *job, gp_bytes *key) {
-  FILE *text = open_memstream(&key->data, &key->size);
-  if (text == NULL) {
-    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
-  }
-  write_compiler_identity(text, job);
-  for (int i = 0; i < job->option_count; i++) {
-    fprintf(text, "%s\n", job->options[i]);
-  }
-  for (int i = 0; i < job->module->source_count; i++) {
-    const gp_embedded *source = &job->module->sources[i];
-    fprintf(text, "%s %td\n%s", source->name, source->end - source->data, source->data);
-  }
-  const bool write_failed = ferror(text) != 0;
-  if (fclose(text) != 0 || write_failed || key->data == NULL) {
-    free(key->data);
-    return gp_fail(GP_ERROR_MEMORY, "out of host memory");
-  }
-  return GP_OK;
+  Dl_info library;
+  const bool is_found = dladdr((void *)job->calls.compile, &library) != 0;
+  return gp_cache_key(is_found ? library.dli_fname : "", job->options, job->module, key);
 }
 
 static gp_status check(const compilation *job, int result) {

@@ -65,16 +65,22 @@ static gp_status check_start(const gp_driver *driver, gp_result result) {
                  vendor->platform, vendor->company, gp_message());
 }
 
-static gp_status load(gp_driver *driver) {
-  void *library;
-  GP_TRY(gp_library_open(driver->vendor->library, &library));
-  GP_TRY(gp_library_resolve(library, driver->vendor->symbols, &driver->calls));
-  return driver->vendor->resolve_own_calls(library);
+static gp_status load(gp_driver *driver, void **library) {
+  GP_TRY(gp_library_open(driver->vendor->library, library));
+  GP_TRY(gp_library_resolve(*library, driver->vendor->symbols, &driver->calls));
+  return driver->vendor->resolve_own_calls(*library);
+}
+
+static bool find_graphs(gp_driver *driver, void *library) {
+  const int *oldest = driver->vendor->oldest_with_graphs;
+  return (driver->major != oldest[0] ? driver->major > oldest[0] : driver->minor >= oldest[1]) &&
+         gp_library_resolve(library, driver->vendor->graph_symbols, &driver->calls) == GP_OK;
 }
 
 static gp_status start(gp_driver *driver) {
   const gp_vendor *vendor = driver->vendor;
-  if (load(driver) != GP_OK) {
+  void *library;
+  if (load(driver, &library) != GP_OK) {
     return gp_fail(GP_ERROR_UNAVAILABLE, "%s; install %s", gp_message(), vendor->what_to_install);
   }
   int version;
@@ -86,6 +92,7 @@ static gp_status start(gp_driver *driver) {
     return gp_fail(GP_ERROR_UNAVAILABLE, "%s %d.%d is too old; install %s", vendor->platform,
                    driver->major, driver->minor, vendor->what_to_install);
   }
+  driver->has_graphs = find_graphs(driver, library);
   // Exit handlers run in reverse, so this one comes before the driver's own. A host that closes its
   // Lua state later than that must not reach what is left of the driver.
   atexit(note_exit);

@@ -68,6 +68,13 @@ typedef struct gp_driver_calls {
   gp_result (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       void *stream, void **parameters, void **extra);
+
+  gp_result (*begin_capture)(void *stream, int mode);
+  gp_result (*end_capture)(void *stream, void **graph);
+  gp_result (*instantiate_graph)(void **executable, void *graph, unsigned long long flags);
+  gp_result (*destroy_graph)(void *graph);
+  gp_result (*launch_executable)(void *executable, void *stream);
+  gp_result (*destroy_executable)(void *executable);
 } gp_driver_calls;
 
 #define GP_DRIVER_CALL(field, name)                                                                \
@@ -90,6 +97,8 @@ typedef struct gp_vendor {
   const gp_symbol *symbols; // For gp_driver_calls.
   int version_units[2];     // What the major and minor versions are multiplied by.
   int oldest_major;
+  const gp_symbol *graph_symbols; // Likewise, but only from the version below.
+  int oldest_with_graphs[2];      // Major and minor.
   gp_attribute_numbers attributes;
   const gp_compiler *compiler;
   void *end_of_extra; // Ends a launch's `extra` list.
@@ -118,7 +127,7 @@ typedef struct gp_driver {
   pthread_mutex_t starting;
   gp_driver_calls calls;
   int major, minor;
-  bool is_started;
+  bool is_started, has_graphs;
   _Atomic unsigned process; // The process that started it, counted in forks from 1. 0 for none.
 } gp_driver;
 

@@ -84,14 +84,22 @@ gp_status gp_gpu_query_event(void *event, bool *ready);
 gp_status gp_gpu_event_seconds(void *earlier, void *later, double *seconds);
 
 gp_status gp_gpu_prepare(void *device, const gp_kernel *kernel);
+void gp_gpu_unload(void *device, const gp_kernel *kernel);
 gp_status gp_gpu_launch(void *stream, const gp_launch *launch);
 gp_status gp_gpu_copy(void *stream, gp_span to, gp_span from, size_t bytes);
 gp_status gp_gpu_upload(void *stream, gp_span to, const void *from, size_t bytes);
 gp_status gp_gpu_download(void *stream, void *to, gp_span from, size_t bytes);
 
+gp_status gp_gpu_create_graph(void *device, gp_graph_recorder record, const void *work,
+                              void **graph);
+gp_status gp_gpu_launch_graph(void *stream, void *graph);
+void gp_gpu_destroy_graph(void *device, void *graph);
+
 // The initialisers of a gp_backend that don't depend on the vendor.
 #define GP_GPU_SHARED_OPERATIONS                                                                   \
   .pools_memory = true, .close_device = gp_gpu_close, .free_memory = gp_gpu_free_memory,           \
+  .unload = gp_gpu_unload, .create_graph = gp_gpu_create_graph,                                    \
+  .launch_graph = gp_gpu_launch_graph, .destroy_graph = gp_gpu_destroy_graph,                      \
   .allocate = gp_gpu_allocate, .release = gp_gpu_release, .advise = gp_gpu_advise,                 \
   .create_stream = gp_gpu_create_stream, .destroy_stream = gp_gpu_destroy_stream,                  \
   .synchronize_stream = gp_gpu_synchronize_stream, .query_stream = gp_gpu_query_stream,            \

@@ -16,7 +16,7 @@ typedef struct gp_gpu_module {
 } gp_gpu_module;
 
 typedef struct gp_gpu_function {
-  const gp_kernel *kernel;
+  const gp_kernel *_Atomic kernel; // NULL once unloaded, until the record is used again.
   void *handle;
   _Atomic bool has_all_shared_memory;
   struct gp_gpu_function *next;
@@ -92,24 +92,35 @@ static size_t bucket_of(const gp_kernel *kernel) {
   return (uintptr_t)kernel / sizeof *kernel % GP_GPU_FUNCTION_BUCKETS;
 }
 
-// Needs no lock, since a function is complete before it joins its bucket, and never leaves.
-static gp_gpu_function *find_function(const gp_gpu *gpu, const gp_kernel *kernel) {
-  gp_gpu_function *function = gpu->functions[bucket_of(kernel)];
+// Needs no lock, since a record is complete before it names its kernel, and never leaves.
+static gp_gpu_function *search_bucket(const gp_gpu *gpu, size_t bucket, const gp_kernel *kernel) {
+  gp_gpu_function *function = gpu->functions[bucket];
   while (function != NULL && function->kernel != kernel) {
     function = function->next;
   }
   return function;
 }
 
+static gp_gpu_function *find_function(const gp_gpu *gpu, const gp_kernel *kernel) {
+  return search_bucket(gpu, bucket_of(kernel), kernel);
+}
+
 static gp_status load_function(gp_gpu *gpu, const gp_kernel *kernel, gp_gpu_function **result) {
   void *module, *handle;
   GP_TRY(find_or_load_module(gpu, kernel->module, &module));
-  GP_TRY(
-      gp_gpu_check(gpu, gpu->calls->get_function(&handle, module, kernel->name), "load a kernel"));
-  GP_TRY(GP_ALLOC(*result, 1));
+  const char *symbol = kernel->symbol != NULL ? kernel->symbol : kernel->name;
+  GP_TRY(gp_gpu_check(gpu, gpu->calls->get_function(&handle, module, symbol), "load a kernel"));
   const size_t bucket = bucket_of(kernel);
-  **result = (gp_gpu_function){.kernel = kernel, .handle = handle, .next = gpu->functions[bucket]};
-  gpu->functions[bucket] = *result;
+  gp_gpu_function *function = search_bucket(gpu, bucket, NULL);
+  if (function == NULL) {
+    GP_TRY(GP_ALLOC(function, 1));
+    function->next = gpu->functions[bucket];
+    gpu->functions[bucket] = function;
+  }
+  function->handle = handle;
+  function->has_all_shared_memory = false;
+  function->kernel = kernel;
+  *result = function;
   return GP_OK;
 }
 
@@ -161,6 +172,30 @@ gp_status gp_gpu_launch(void *handle, const gp_launch *launch) {
   GP_TRY(find_or_load_function(stream->gpu, launch->kernel, &function));
   GP_TRY(gp_gpu_enter(stream->gpu, &visit));
   return gp_gpu_leave(visit, launch_function(stream, function, launch), "launch a kernel");
+}
+
+void gp_gpu_unload(void *device, const gp_kernel *kernel) {
+  gp_gpu *gpu = device;
+  gp_gpu_function *function = find_function(gpu, kernel);
+  if (function != NULL) {
+    function->kernel = NULL;
+  }
+  pthread_mutex_lock(&gpu->loading);
+  gp_gpu_module **link = &gpu->modules;
+  while (*link != NULL && (*link)->source != kernel->module) {
+    link = &(*link)->next;
+  }
+  gp_gpu_module *module = *link;
+  if (module != NULL) {
+    *link = module->next;
+    gp_gpu_visit visit;
+    if (gp_gpu_enter_quietly(gpu, &visit)) {
+      gpu->calls->unload_module(module->handle);
+      gp_gpu_leave_quietly(visit);
+    }
+    free_module(module);
+  }
+  pthread_mutex_unlock(&gpu->loading);
 }
 
 void gp_gpu_unload_modules(gp_gpu *gpu) {

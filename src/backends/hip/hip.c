@@ -62,6 +62,16 @@ static const gp_symbol shared_symbols[] = {
     {0},
 };
 
+static const gp_symbol graph_symbols[] = {
+    GP_DRIVER_CALL(begin_capture, "hipStreamBeginCapture"),
+    GP_DRIVER_CALL(end_capture, "hipStreamEndCapture"),
+    GP_DRIVER_CALL(instantiate_graph, "hipGraphInstantiateWithFlags"),
+    GP_DRIVER_CALL(destroy_graph, "hipGraphDestroy"),
+    GP_DRIVER_CALL(launch_executable, "hipGraphLaunch"),
+    GP_DRIVER_CALL(destroy_executable, "hipGraphExecDestroy"),
+    {0},
+};
+
 static gp_status resolve_own_calls(void *library) {
   static const gp_symbol symbols[] = {
       {"hipGetErrorName", offsetof(hip_calls, get_error_name)},
@@ -138,6 +148,8 @@ static const gp_vendor amd = {
     .symbols = shared_symbols,
     .version_units = {10000000, 100000},
     .oldest_major = 5,
+    .graph_symbols = graph_symbols,
+    .oldest_with_graphs = {6, 0}, // ROCm 5 marks them as beta.
     .attributes =
         {
             .multiprocessors = 63,

@@ -56,8 +56,9 @@ static void run_points_task(void *data, int64_t task, int64_t end, int thread) {
 static gp_status run_points(const void *data, int threads) {
   const gp_points_args *args = data;
   const gp_field_block *block = args->block;
-  const gp_program program =
+  gp_program program =
       gp_routine_program(block, args->gradients ? &block->gradient : &block->value);
+  program.generated = args->generated;
   threads = gp_threads_for(threads, args->count * gp_field_cost(block, &program), GP_FIELD_GRAIN);
 
   // Hierarchies are much quicker for points that follow each other closely.

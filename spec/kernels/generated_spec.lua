@@ -1,0 +1,200 @@
+-- Each case runs on the interpreter and as generated code, which must give the same bits.
+
+local gp = require "gpuport"
+local samples = require "spec.tape.samples"
+local support = require "spec.support"
+
+-- One NaN is as good as another.
+local function bits_of(results)
+  local lines = {}
+  for _, result in ipairs(results) do
+    local values = type(result) == "number" and { result }
+      or result:clone():reshape({ result.size }):totable()
+    for _, value in ipairs(values) do
+      table.insert(lines, value ~= value and "nan" or ("%q"):format(value))
+    end
+  end
+  return lines
+end
+
+local function run_with(setting, action)
+  local previous = gp.configure { generate = setting }
+  local results = { pcall(action) }
+  gp.configure(previous)
+  assert(table.remove(results, 1), results[1])
+  return bits_of(results)
+end
+
+local function assert_conforms(action)
+  local expected, before = run_with("off", action), gp.generated()
+  local actual = run_with("on", action)
+  local after, problem = gp.generated()
+  assert.is_nil(problem)
+  assert.is_true(after > before, "no generated code ran")
+  assert.same(expected, actual)
+end
+
+local special = { 0.0, -0.0, 1, -1, 0.5, math.huge, -math.huge, 0 / 0, 1e-310, 1e30 }
+
+local function awkward(dtype)
+  if dtype:find "^f" then
+    return math.random() < 0.15 and samples.pick(special) or 8 * math.random() - 4
+  end
+  return samples.number(dtype)
+end
+
+local unary = "abs sign floor ceil round trunc sqrt cbrt exp exp2 expm1 log log2 log10 log1p "
+  .. "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc"
+
+local function every_operation(x, y, scale)
+  local results = { -x / y, x // y, x % y, x ^ y, x ^ 1.5, x * y + scale, 3 - x * y, x * y - x }
+  for name in ("min max hypot copysign lt le eq ne"):gmatch "%S+" do
+    table.insert(results, gp.where(gp.lt(x, 1), gp[name](x, y) * scale, y))
+  end
+  local i = 0
+  for name in unary:gmatch "%S+" do -- Some share a result, for want of room.
+    local place = 17 + i % 12
+    results[place] = gp.where(gp.lt(y, 0), results[place] or y, gp[name](x * scale))
+    i = i + 1
+  end
+  return table.unpack(results)
+end
+
+-- Values of several sizes take turns in few registers, between calls of libm.
+local function mixture(a, b, i, u)
+  local narrow = gp.sin(a)
+  local wide = gp.astype(narrow * a, "f64") * b
+  local whole = gp.abs(i * i - u) // 7 ~ (i << 2)
+  return gp.exp(wide) + gp.astype(gp.cos(a) + 1, "f64"),
+    whole + gp.astype(u + u, "i64"),
+    gp.lt(a, b) & gp.ne(i, u)
+end
+
+local function laplacian(u)
+  return u(0, -1) + u(0, 1) + u(-1, 0) + u(1, 0) - 4 * u(0, 0)
+end
+
+local function csg()
+  local geo = gp.geometry
+  local parts = { geo.sphere(0.7), geo.box({ 1, 0.4, 0.6 }):rotate(3, 0.4), geo.torus(0.8, 0.1) }
+  return geo.smooth_union(parts, 0.1) - geo.cylinder(0.2, 3):translate { 0.1, 0, 0 }
+end
+
+support.on_each_device("generated code", function(device)
+  local is_host = device.backend == "cpu" or device.backend == "omp"
+  -- The devices of a kind share their code, and a GPU's compiler is slow.
+  local slow = (is_host or device.backend == "debug") and "" or " #slow"
+  before_each(function()
+    math.randomseed(10)
+  end)
+
+  for _, dtype in ipairs { "f64", "f32" } do
+    local tag = dtype == "f32" and " #slow" or slow
+    it("has the interpreter's bits for every operation on " .. dtype .. tag, function()
+      local x, y = samples.array({ 7, 43 }, dtype, awkward), samples.array({ 43 }, dtype, awkward)
+      local formula = gp.fuse(every_operation)
+      assert_conforms(function()
+        return formula(x, y, 0.75)
+      end)
+    end)
+  end
+
+  it("has them for mixed dtypes, in place, and in a reduction" .. slow, function()
+    local inputs = {}
+    for k, dtype in ipairs { "f32", "f64", "i32", "u8" } do
+      inputs[k] = samples.array({ 1203 }, dtype, awkward)
+    end
+    local formula = gp.fuse(function(x)
+      return gp.cos(x) * x + 1
+    end)
+    local finite = gp.linspace(0, 9, 1203)
+    assert_conforms(function()
+      local x = finite:clone()
+      return formula:sum(x), formula:into(x, x), gp.fuse(mixture)(table.unpack(inputs))
+    end)
+  end)
+
+  it("reports an integer's fault" .. slow, function()
+    local n = gp.array({ 1, 2 }, { dtype = "i32" })
+    local formula = gp.fuse(function(i)
+      return 5 // (i - 2) + i
+    end)
+    support.assert_raises(function()
+      run_with("on", function()
+        local _ = formula(n)
+      end)
+    end, "integer division by zero")
+  end)
+
+  it("has them for stencils, whose weights may change" .. slow, function()
+    local react = gp.stencil(function(u, v, feed)
+      local reaction = u * v * v
+      return u + 0.16 * laplacian(u) - reaction + feed * (1 - u), v + feed * laplacian(v) + reaction
+    end, { boundary = "periodic" })
+    local limit = gp.stencil(function(u, most)
+      return gp.min(laplacian(u) / 3 + gp.tanh(u(1, 1)), most)
+    end, { boundary = "mirror" })
+    local start = gp.random({ 9, is_host and 211 or 21 }, { seed = 1 })
+    assert_conforms(function()
+      local u, v = start:clone(), start:clone()
+      react:iterate(3, u, v, 0.04)
+      react:iterate(2, u, v, 1)
+      react:iterate(2, u, v, 0.03)
+      limit:iterate(2, u, 0.5)
+      return u, v
+    end)
+  end)
+
+  for _, dtype in ipairs { "f64", "f32" } do
+    local tag = dtype == "f32" and " #slow" or slow
+    it("has them for shapes in " .. dtype .. tag, function()
+      local shape = csg():compile { dtype = dtype }
+      local points = 2 * gp.random({ 301, 3 }, { seed = 2, dtype = dtype }) - 1
+      assert_conforms(function()
+        return shape(points), dtype == "f32" and shape:gradient(points) or nil
+      end)
+    end)
+  end
+
+  it("has them for a finite element coefficient #slow", function()
+    local V = gp.fem.space(gp.fem.box { cells = { 3, 2 } })
+    assert_conforms(function()
+      return V:source(function(x, y)
+        return gp.sin(4 * x) * y + x * x
+      end)
+    end)
+  end)
+end)
+
+describe("generated code", function()
+  local script = [[
+    local f = gp.fuse(function(x) for i = 1, 20 do x = x * x / 2 + i % 2 / 4 end return x end)
+    local x, calls = gp.ones(20000, {device = "cpu"}), 0
+    local first = f(x)[1]
+    while gp.generated() == 0 and calls < 3000 do assert(f(x)[1] == first) calls = calls + 1 end
+    assert(f(x)[1] == first)
+    print(calls, gp.generated())]]
+
+  it("comes by itself once it pays, and not before", function()
+    local output = support.run_lua(script, { GPUPORT_GENERATE = "auto" })
+    local calls = tonumber(output:match "^(%d+)\t2\tnil\n$")
+    assert.is_true(calls and calls > 300 and calls < 3000, output)
+  end)
+
+  it("leaves the interpreter to go on where there is no compiler", function()
+    local variables = { GPUPORT_GENERATE = "on", GPUPORT_CC = "/nonexistent/cc" }
+    local output = support.run_lua(script:gsub("3000", "3"), variables)
+    assert.matches('^3\t0\tthe C compiler "/nonexistent/cc" is missing', output)
+  end)
+
+  it("passes the other specs of formulas, stencils and shapes #slow", function()
+    local specs = { "tape/fuse", "stencil/iterate", "geometry/parameters" }
+    local command = { "lua5.4", "/usr/bin/busted", "--exclude-tags=slow", "--filter-out=random" }
+    for _, name in ipairs(specs) do
+      table.insert(command, "spec/" .. name .. "_spec.lua")
+    end
+    local output, ok =
+      support.run(command, { GPUPORT_GENERATE = "on", GPUPORT_TEST_DEVICES = "omp" })
+    assert.is_true(ok, output:sub(-2000))
+  end)
+end)

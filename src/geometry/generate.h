@@ -1,0 +1,16 @@
+// Generated code for a field at a list of points. On a grid each tile has a shortened program of
+// its own, which does better.
+#ifndef GP_GEOMETRY_GENERATE_H
+#define GP_GEOMETRY_GENERATE_H
+
+#include "geometry/field.h"
+#include "geometry/field_kernels.h"
+
+// These count the work. The first gives gp_points_args.generated for a host device, and the second
+// the kernel to run in place of the lean one.
+const void *gp_field_generate_block(const gp_context *context, const gp_field *field,
+                                    const gp_points_args *args);
+const gp_kernel *gp_field_generate_kernel(const gp_context *context, const gp_field *field,
+                                          const gp_points_args *args, const gp_kernel *lean);
+
+#endif

@@ -1,0 +1,44 @@
+// Records a device's work, to replay it with nothing in between.
+//
+// Work also runs while it is recorded, so whatever is set up on first use holds good values. The
+// buffers that were there before get their old contents back at the end.
+#ifndef GP_RUNTIME_CAPTURE_H
+#define GP_RUNTIME_CAPTURE_H
+
+#include "runtime/ordering.h"
+
+typedef struct gp_capture gp_capture;
+
+gp_status gp_capture_begin(gp_context *context, gp_device *device);
+// Ends the recording and restores the buffers, even if it fails. NULL discards what was recorded.
+gp_status gp_capture_end(gp_context *context, gp_capture **capture);
+void gp_capture_destroy(gp_capture *capture);
+
+// On the device's current stream.
+gp_status gp_capture_replay(gp_context *context, const gp_capture *capture);
+
+typedef struct gp_capture_facts {
+  gp_device *device;
+  int64_t operations;
+  bool is_graph;
+} gp_capture_facts;
+
+gp_capture_facts gp_capture_describe(const gp_capture *capture);
+
+// Whatever shows a buffer's contents to the host asks this first.
+static inline gp_status gp_check_host_may_read(const gp_context *context) {
+  if (context->capture != NULL) {
+    return gp_fail(GP_ERROR_ARGUMENT,
+                   "this needs a result on the host, which a capture can't replay; keep the "
+                   "result in an array, or do this outside the capture");
+  }
+  return GP_OK;
+}
+
+// What gp_run, gp_submit and gp_buffer_write do while the context has a capture.
+gp_status gp_capture_launch(gp_context *context, gp_device *device, const gp_launch *launch);
+gp_status gp_capture_work(gp_context *context, gp_device *device, const gp_work *work);
+gp_status gp_capture_upload(gp_context *context, gp_buffer *buffer, size_t offset, const void *data,
+                            size_t bytes);
+
+#endif

@@ -1,0 +1,52 @@
+// Turns a hot program into source that gives the same bits as the interpreters. The source depends
+// on neither constants nor scalars, so programs that differ only in those share their code.
+#ifndef GP_TAPE_GENERATE_H
+#define GP_TAPE_GENERATE_H
+
+#include "code/hot.h"
+#include "tape/program.h"
+
+// How to write a family's operations for the host.
+typedef struct gp_family_source {
+  const gp_module *files; // What `prelude` includes.
+  const char *prelude;    // At the top of the source.
+  const char *setup;      // Before each loop. It can use `frame`.
+  // Writes an expression of a, b and c to `text`, of GP_EXPRESSION_SIZE bytes. False leaves the
+  // instruction to the interpreter.
+  bool (*write)(const void *data, const gp_instruction *instruction, char *text);
+  const void *data;
+} gp_family_source;
+
+enum { GP_EXPRESSION_SIZE = 128 };
+
+// Counts `points` runs of the program, which is in host memory. Gives its gp_program.generated on
+// that host device, or NULL. `family` may be NULL.
+const void *gp_generate_block(const gp_context *context, gp_device *device, gp_hot *hot,
+                              const gp_program *program, int64_t points,
+                              const gp_family_source *family);
+
+// A GPU kernel whose module includes thread.inc, and runs only whole programs with it.
+typedef struct gp_interpreting_kernel {
+  const gp_kernel *kernel;
+  const char *header, *args_type;
+} gp_interpreting_kernel;
+
+// Likewise for any other device. Gives that kernel with the program built in, or else as it is.
+const gp_kernel *gp_generate_kernel(const gp_context *context, gp_device *device, gp_hot *hot,
+                                    const gp_program *program, int64_t points,
+                                    gp_interpreting_kernel interpreter);
+
+// For generators: lets source for the host use tape/generated.h as the CPU kernels would.
+void gp_write_host_prelude(FILE *text);
+
+// For each operand of each instruction, the instruction that computed it, or -1. NULL if memory
+// runs out, and otherwise for free().
+typedef int gp_origins[3];
+gp_origins *gp_find_origins(const gp_program *program);
+
+static inline bool gp_is_operand_used(const gp_instruction *instruction, int k) {
+  return GP_OPERAND_KIND(instruction->operands[k]) <= GP_OPERAND_INPUT ||
+         (instruction->uniform >> k & 1);
+}
+
+#endif
