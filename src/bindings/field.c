@@ -124,15 +124,18 @@ static gp_bounds check_box(lua_State *L) {
   return box;
 }
 
-// field:on_grid(box, cells, task)
+// field:on_grid(box, cells, task), or for a block of them (box, cells, task, skipped, block).
 static int on_grid(lua_State *L) {
   static const char *const tasks[] = {"sample", "inside", "count", NULL}; // As in gp_grid_task.
   const gp_bounds box = check_box(L);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   const gp_grid_task task = (gp_grid_task)luaL_checkoption(L, 4, NULL, tasks);
+  const bool is_whole = lua_isnoneornil(L, 5);
+  const gp_shape skipped = is_whole ? (gp_shape){0} : gp_lua_check_shape(L, 5);
+  const gp_shape block = is_whole ? cells : gp_lua_check_shape(L, 6);
   gp_array *results = gp_lua_new_array(L);
-  GP_LUA_CALL(
-      L, gp_field_on_grid(gp_lua_context(L), check_field(L, true), &box, &cells, task, results));
+  GP_LUA_CALL(L, gp_field_on_block(gp_lua_context(L), check_field(L, true), &box, &cells, &skipped,
+                                   &block, task, results));
   return 1;
 }
 

@@ -190,14 +190,29 @@ static gp_status create_results(gp_context *context, const gp_field *field, cons
   }
 }
 
-gp_status gp_field_on_grid(gp_context *context, const gp_field *field, const gp_bounds *box,
-                           const gp_shape *cells, gp_grid_task task, gp_array *results) {
+gp_status gp_field_on_block(gp_context *context, const gp_field *field, const gp_bounds *box,
+                            const gp_shape *cells, const gp_shape *skipped, const gp_shape *block,
+                            gp_grid_task task, gp_array *results) {
   gp_cell_grid grid;
   GP_TRY(gp_cell_grid_of(box, cells, &grid));
+  for (int axis = 0; axis < cells->axes; axis++) {
+    const int64_t first = skipped->extents[axis];
+    const int64_t count = block->extents[axis];
+    if (block->axes != cells->axes || first < 0 || count < 1 || count > grid.cells[axis] - first) {
+      return gp_fail(GP_ERROR_ARGUMENT, "the block isn't within the box's cells");
+    }
+    grid.first[axis] = (int)first;
+    grid.cells[axis] = (int)count;
+  }
   *results = (gp_array){0};
-  gp_status status = create_results(context, field, cells, &grid, task, results);
+  gp_status status = create_results(context, field, block, &grid, task, results);
   status = status == GP_OK ? launch_grid(context, field, &grid, task, results) : status;
   return gp_array_keep_if_ok(results, status);
+}
+
+gp_status gp_field_on_grid(gp_context *context, const gp_field *field, const gp_bounds *box,
+                           const gp_shape *cells, gp_grid_task task, gp_array *results) {
+  return gp_field_on_block(context, field, box, cells, &(gp_shape){0}, cells, task, results);
 }
 
 gp_status gp_field_read_grid(gp_context *context, const gp_field *field, const gp_bounds *box,

@@ -19,6 +19,10 @@ gp_status gp_cell_grid_of(const gp_bounds *box, const gp_shape *cells, gp_cell_g
 // for a count, and of the first two axes for depths, where a miss is the number of cells in z.
 gp_status gp_field_on_grid(gp_context *context, const gp_field *field, const gp_bounds *box,
                            const gp_shape *cells, gp_grid_task task, gp_array *results);
+// The same for the `block` cells that follow the first `skipped` along each axis.
+gp_status gp_field_on_block(gp_context *context, const gp_field *field, const gp_bounds *box,
+                            const gp_shape *cells, const gp_shape *skipped, const gp_shape *block,
+                            gp_grid_task task, gp_array *results);
 
 // The same, copied to host memory for the caller to free().
 gp_status gp_field_read_grid(gp_context *context, const gp_field *field, const gp_bounds *box,

@@ -26,11 +26,12 @@ typedef enum gp_grid_task {
 
 typedef struct gp_cell_grid {
   double low[3], step[3];
+  int first[3]; // Of a block of a larger grid: the cells before it.
   int cells[3];
 } gp_cell_grid;
 
 GP_HOST_DEVICE GP_INLINE double gp_cell_centre(const gp_cell_grid *grid, int axis, double index) {
-  return grid->low[axis] + (index + 0.5) * grid->step[axis];
+  return grid->low[axis] + (index + (grid->first[axis] + 0.5)) * grid->step[axis];
 }
 
 GP_HOST_DEVICE GP_INLINE gp_index gp_cell_number(const gp_cell_grid *grid, int x, int y, int z) {

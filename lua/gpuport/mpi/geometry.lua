@@ -15,27 +15,30 @@ local function is_box(_, value)
   return getmetatable(value) == meta
 end
 
-local function own_box(whole)
-  local own, part = whole._layout.own, { min = {}, max = {} }
-  for axis, range in ipairs(own) do
-    local low, step = whole.min[axis], (whole.max[axis] - whole.min[axis]) / whole.cells[axis]
-    part.min[axis] = low + (range[1] - 1) * step
-    part.max[axis] = range[2] == whole.cells[axis] and whole.max[axis] or low + range[2] * step
+-- A task's results on this rank's block, if it has one.
+local function on_block(tape, whole, task)
+  local own, skipped = whole._layout.own, {}
+  for axis, range in ipairs(own or {}) do
+    skipped[axis] = range[1] - 1
   end
-  part.cells = box.shape(own)
-  return part
+  local ends, cells = arguments.grid { min = whole.min, max = whole.max, cells = whole.cells }
+  return own and tape._compiled.field:on_grid(ends, cells, task, skipped, box.shape(own))
 end
 
 for name, dtype in pairs { sample = false, inside = "u8" } do
   extend(Tape, name, is_box, function(tape, whole)
     local layout, options = whole._layout, { dtype = dtype or tape.dtype, device = tape.device }
-    local part = layout.own and tape[name](tape, own_box(whole))
-    return class.wrap(layout, part or gp.empty(layout.own_shape, options))
+    return class.wrap(layout, on_block(tape, whole, name) or gp.empty(layout.own_shape, options))
   end)
 end
 
 extend(Tape, "volume", is_box, function(tape, whole)
-  return collectives.allreduce(whole._layout.own and tape:volume(own_box(whole)) or 0.0)
+  local count <close> = on_block(tape, whole, "count")
+  local volume = collectives.allreduce(count and count[1] or 0)
+  for axis, cells in ipairs(whole.cells) do
+    volume = volume * ((whole.max[axis] - whole.min[axis]) / cells)
+  end
+  return volume
 end)
 
 ---@param whole any A gpuport.Box.

@@ -91,9 +91,9 @@ return function(checks)
     local tape = gp.geometry.sphere(0.8):compile()
     for _, cells in ipairs { { 7, 5, 6 }, { 1, 1, 1 } } do
       local box = { min = { -1, -1, -1 }, max = { 1, 1.2, 1 }, cells = cells }
-      assert.is_true(gp.abs(tape:sample(mpi.distribute(box)) - tape:sample(box)):max() < 1e-15)
+      same_bits(tape:sample(box), tape:sample(mpi.distribute(box)), "the samples")
       same_bits(tape:inside(box), tape:inside(mpi.distribute(box)), "inside")
-      close(tape:volume(box), tape:volume(mpi.distribute(box)), 1e-14, "the volume")
+      close(tape:volume(box), tape:volume(mpi.distribute(box)), 0, "the volume")
     end
   end)
 
@@ -104,6 +104,9 @@ return function(checks)
     checks.raises(function()
       return mpi.zeros { 8 } + gp.zeros { 2 }
     end, "doesn't broadcast")
+    checks.raises(function()
+      gp.zeros({ 8 }):assign(mpi.zeros { 8 })
+    end, "a distributed array can't be used here")
     checks.raises(function()
       mpi.zeros({ 4, 4 }, { grid = { mpi.size, mpi.size, 1 } })
     end, "grid must have 2 counts")

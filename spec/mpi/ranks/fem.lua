@@ -108,6 +108,18 @@ return function(checks)
     assert.equal(2 * (mpi.size - 1) * 4 * 8, mpi.allreduce(after.bytes - before.bytes))
   end)
 
+  it("exchanges as often in a multigrid cycle as the manual says", function()
+    local coarse = fem.box { cells = { mpi.size, 1 }, max = { 9, 1 } }
+    local V = fem.space(mpi.distribute(coarse):refine(1), { order = 2, dirichlet = "xmin" })
+    local cycle, b = fem.laplace(V):multigrid(), V:source(1)
+    V:free()
+    local before = mpi.counts()
+    cycle(b)
+    local after, exchanges = mpi.counts(), 9 + 7 + 1
+    assert.equal(2, after.reductions - before.reductions)
+    assert.equal(exchanges * 2 * (mpi.size - 1), mpi.allreduce(after.messages - before.messages))
+  end)
+
   it("writes each cell once to a .pvtu file's pieces", function()
     local V = fem.space(mpi.distribute(fem.box { cells = { 3, 1 } }), { order = 2 })
     V:series(checks.folder .. "/a&b.pvd")

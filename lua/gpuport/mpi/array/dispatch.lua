@@ -22,6 +22,10 @@ for _, name in ipairs { "empty_like", "zeros_like", "ones_like" } do
   end)
 end
 
+extend(core, "from_table", find_layout, function()
+  check.fail "a distributed array can't be used here; :collect() and .part give ordinary ones"
+end)
+
 local Formula = core.classes.Formula
 
 extend(Formula.meta, "__call", find_layout, function(formula, ...)

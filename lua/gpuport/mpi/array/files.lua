@@ -5,6 +5,7 @@ local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local collectives = require "gpuport.mpi.collectives"
 local core = require "gpuport.core"
+local gp = require "gpuport"
 local messages = require "gpuport.mpi.messages"
 local native = require "gpuport.mpi.load"
 
@@ -52,7 +53,7 @@ end
 
 local function save_npy(array, path)
   core.check_open "files"
-  local temporary = ("%s.%d.tmp"):format(path, collectives.broadcast(os.time()))
+  local temporary = ("%s.%d.tmp"):format(path, collectives.broadcast(math.floor(gp.clock() * 1e9)))
   local function attempt(action)
     local ok, problem = pcall(collectives._together, function()
       local reason = action()

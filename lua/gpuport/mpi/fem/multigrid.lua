@@ -57,7 +57,7 @@ function Operator:multigrid()
       return owned
     end)
     held.top, held.scale = hierarchy.levels[1], hierarchy.scale
-    held.fixed = hierarchy.state.layout:fixed(self.device).part
+    held.fixed = hierarchy.state.layout:fixed(self.device).part:slice() -- It outlives the space.
     local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
     state.multigrid = setmetatable(public, Multigrid)
   end
