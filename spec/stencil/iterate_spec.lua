@@ -116,6 +116,44 @@ support.on_each_device("iterate", function(device)
     model.assert_same_bits(expected[2], old)
   end)
 
+  it("reads coefficients in any layout as it does a full copy of them", function()
+    local shape = is_small and { 3, 5, 21 } or { 9, 40, 75 }
+    local planes, rows, columns = table.unpack(shape)
+    local larger = gp.random({ planes + 1, rows + 2, 2 * columns }, { seed = 7 })
+    local layouts = {
+      larger:slice({ 2, -1 }, { 3, -1 }, { -columns, -1 }),
+      larger:slice({ planes, 1, -1 }, { rows, 1, -1 }, { 2, columns + 1 }),
+      larger:slice({ 2, -1 }, { 3, -1 }, { 1, -1, 2 }),
+      gp.random({ columns }, { seed = 7 }),
+      gp.random({ planes, 1, columns }, { seed = 7 }),
+      gp.random({ planes, 1, 1 }, { seed = 7 }),
+    }
+    local bodies = {
+      leapfrog = model.bodies.leapfrog(3, 2),
+      ["a copy of the coefficient"] = function(p, old, m)
+        return m * (p(-1, 0, 0) + p(1, 0, 0) + p(0, -1, 0) + p(0, 1, 0) + p(0, 0, -1) + p(0, 0, 1))
+          - old,
+          m
+      end,
+      ["no neighbours"] = function(p, old, m)
+        return m * p(0, 0, 0) - old, p
+      end,
+    }
+    for name, body in pairs(bodies) do
+      local stencil = gp.stencil(body, { boundary = { "periodic", "periodic", "odd" } })
+      for _, m in ipairs(layouts) do
+        local state = model.random_arrays(2, shape, "f64")
+        -- Rows with gaps are always copied to tiles, where others may be read in place.
+        local full = gp.zeros({ planes, rows, columns, 2 }):slice({}, {}, {}, 1):assign(m)
+        local expected = { state[1]:clone(), state[2]:clone(), full }
+        model.single_steps(stencil, 5, expected)
+        stencil:iterate(5, state[1], state[2], m)
+        model.assert_same_bits(expected[1], state[1], name)
+        model.assert_same_bits(expected[2], state[2], name)
+      end
+    end
+  end)
+
   it("passes a field down a chain of results", function()
     local chain = gp.stencil(function(a, b, c)
       return a(1) + b + c, a, b

@@ -32,7 +32,8 @@ static void run_star(const gp_stencil_computer *computer, const gp_stencil_rows 
   computer->kernels->compute_star(&computer->star, rows);
   if (copy >= 0 && !computer->is_unwanted[rows->step->ops[copy + 1].slot]) {
     const gp_stencil_patch to = {rows->places[copy + 1], rows->pitch, 1};
-    const gp_stencil_patch from = {rows->places[copy], rows->pitch, 1};
+    const gp_stencil_patch from = {rows->places[copy], rows->pitches[rows->step->ops[copy].slot],
+                                   1};
     computer->kernels->copy(&to, &from, rows->rows, rows->count);
   }
 }
@@ -48,7 +49,7 @@ bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil
   const bool is_aligned =
       ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
   return computer->star.reach > 0 && step->ops[computer->star.store].slot == output && is_aligned &&
-         to->stride == 1 && count % (GP_STENCIL_STAR_VECTORS * kernels->lanes) == 0;
+         to->stride == 1 && count % gp_star_block(computer) == 0;
 }
 
 void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {

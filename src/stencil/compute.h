@@ -12,6 +12,11 @@ typedef struct gp_stencil_computer {
   bool is_unwanted[GP_STENCIL_MAX_FIELDS];   // Outputs that may be left unwritten.
 } gp_stencil_computer;
 
+// The cells that a star kernel computes at a time.
+static inline int gp_star_block(const gp_stencil_computer *computer) {
+  return GP_STENCIL_STAR_VECTORS * computer->kernels->lanes;
+}
+
 // The size of gp_stencil_rows.registers.
 size_t gp_stencil_register_bytes(const gp_stencil_step *step);
 

@@ -28,12 +28,13 @@ typedef struct gp_stencil_ahead {
   int64_t bytes_per_line; // To fetch for each cache line that is computed.
 } gp_stencil_ahead;
 
-// `rows` rows of `count` cells, `pitch` cells apart in every field.
+// `rows` rows of `count` cells, `pitch` cells apart.
 typedef struct gp_stencil_rows {
   const gp_stencil_step *step;
   void **places; // For each op, the first cell of its tap or output, or else of any row.
   int64_t rows, pitch, count;
-  void *registers; // For a tape.
+  const int64_t *pitches; // By field. Only a star's fields without a halo may differ from `pitch`.
+  void *registers;        // For a tape.
   gp_stencil_ahead ahead;
   gp_stencil_patch direct; // Unless NULL, a star streams its result there instead of to its place.
 } gp_stencil_rows;

@@ -32,6 +32,9 @@ GP_SPECIALIZED void prefetch_lines(const char *first, int64_t step, int lines) {
 
 GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
   const int lines = vectors * GP_VECTOR_BYTES / CACHE_LINE;
+  if (at->step == 0) {
+    return;
+  }
   prefetch_lines(at->next, at->step, lines);
   if (__builtin_expect(at->ahead->other_count > 0, 0)) {
     for (int other = 0; other < at->ahead->other_count; other++) {
@@ -39,6 +42,14 @@ GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
     }
   }
   at->next += lines * at->step;
+}
+
+// Asks for the block that a star kernel will reach a little after this one.
+GP_SPECIALIZED void prefetch_soon(const void *block) {
+  enum { LEAD_BYTES = 1024 };
+  EACH_VECTOR(line, STAR_WIDTH * GP_VECTOR_BYTES / CACHE_LINE) {
+    __builtin_prefetch((const char *)block + LEAD_BYTES + line * CACHE_LINE);
+  }
 }
 
 #if GP_VECTOR_BYTES == 32

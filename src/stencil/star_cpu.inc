@@ -14,8 +14,24 @@ static inline VECTOR TYPED(weight_or)(const gp_stencil_rows *job, int op, REAL o
   return TYPED(gp_splat)(op < 0 ? otherwise : job->step->ops[op].TYPED(weight));
 }
 
-static inline REAL *TYPED(place_of)(const gp_stencil_rows *job, int op) {
-  return op < 0 ? NULL : job->places[op];
+// The op's cells in one row, less the `number * job->pitch` that kernels add to every place.
+static inline const REAL *TYPED(place_of)(const gp_stencil_rows *job, int op, int64_t number) {
+  if (op < 0) {
+    return NULL;
+  }
+  const int64_t pitch = job->pitches[job->step->ops[op].slot];
+  return (const REAL *)job->places[op] + number * (pitch - job->pitch);
+}
+
+GP_SPECIALIZED void TYPED(point_at_stages)(const gp_star *star, const gp_stencil_rows *job,
+                                           int64_t number, TYPED(star_row) * row) {
+  GP_UNROLLED
+  for (int i = 0; i < GP_STAR_STAGES; i++) {
+    row->factors[i] = TYPED(place_of)(job, star->factors[i], number);
+    row->addends[i] = TYPED(place_of)(job, star->addends[i], number);
+  }
+  row->damping = TYPED(place_of)(job, star->damping, number);
+  row->base = TYPED(place_of)(job, star->base, number);
 }
 
 GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows *job, int reach,
@@ -32,16 +48,12 @@ GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows 
   GP_UNROLLED
   for (int i = 0; i < GP_STAR_STAGES; i++) {
     const int addend = star->addends[i];
-    row->factors[i] = TYPED(place_of)(job, star->factors[i]);
-    row->addends[i] = TYPED(place_of)(job, addend);
     row->addend_weights[i] = TYPED(weight_or)(job, addend == star->scale ? -1 : addend, 1);
   }
   row->middle = (const REAL *)job->places[star->arms[GP_X][0][GP_LOW]] + 1;
   row->centre_weight = TYPED(weight_or)(job, star->centre, 0);
   row->scale = TYPED(weight_or)(job, star->scale, 1);
   row->offset = TYPED(weight_or)(job, star->offset, (REAL)-0.0);
-  row->damping = TYPED(place_of)(job, star->damping);
-  row->base = TYPED(place_of)(job, star->base);
   row->base_weight = TYPED(weight_or)(job, star->base, 1);
   row->has_centre = star->centre >= 0;
   row->has_scale = star->scale >= 0;
@@ -89,6 +101,20 @@ GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, i
     }
   }
   return sum;
+}
+
+// The stages' cells may be in arrays, where nothing else has asked for them.
+GP_SPECIALIZED void TYPED(prefetch_stages)(const TYPED(star_row) * row, int64_t at,
+                                           gp_star_ending ending) {
+  const REAL *stages[] = {row->factors[0], row->addends[1], // All that a leapfrog step needs.
+                          row->factors[1], row->addends[0], row->damping, row->base};
+  const int count = ending == GP_STAR_LEAPFROG ? 2 : (int)(sizeof stages / sizeof *stages);
+  GP_UNROLLED
+  for (int i = 0; i < count; i++) {
+    if (stages[i] != NULL) {
+      prefetch_soon(stages[i] + at);
+    }
+  }
 }
 
 // The stages after the sum, for several vectors, which share the tests of what is present.
@@ -163,6 +189,7 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
   const bool streams = job->direct.data != NULL;
   for (int64_t number = 0; number < job->rows; number++) {
     prefetcher ahead = start_prefetching(job, number);
+    TYPED(point_at_stages)(star, job, number, &row);
     int64_t at = number * pitch;
     REAL *result =
         streams ? TYPED(row_of)(&job->direct, number) : (REAL *)job->places[star->store] + at;
@@ -170,6 +197,9 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *
                               TYPED(gp_load)(row.middle + at)};
     for (const int64_t end = at + job->count; at < end; at += WIDTH * LANES) {
       prefetch(&ahead, WIDTH);
+      if (shape.is_3d && shape.ending != GP_STAR_EULER) {
+        TYPED(prefetch_stages)(&row, at, shape.ending);
+      }
       VECTOR a[WIDTH];
       EACH_VECTOR(i, WIDTH) {
         line[i + 2] = TYPED(gp_load)(row.middle + at + (i + 1) * LANES);

@@ -38,7 +38,9 @@ static void point_at_strip(const gp_tile *tile, const gp_strip *strip, int64_t x
   char *plane = NULL;
   for (int i = 0; i < sweep->step.op_count; i++) {
     const gp_stencil_op *op = &sweep->step.ops[i];
-    if (gp_stencil_reads_tap(op)) {
+    if (gp_stencil_reads_tap(op) && tile->sources[op->slot].data != NULL) {
+      tile->places[i] = tile->sources[op->slot].data;
+    } else if (gp_stencil_reads_tap(op)) {
       if (!previous || op->slot != previous->slot || op->offset[GP_Z] != previous->offset[GP_Z]) {
         const gp_ring *ring = &tile->rings[strip->level - 1][op->slot];
         plane = gp_ring_patch(tile, ring, strip->z + op->offset[GP_Z], strip->rows.begin, x).data;
@@ -55,17 +57,23 @@ static void point_at_strip(const gp_tile *tile, const gp_strip *strip, int64_t x
   }
 }
 
-// The kernels start at a whole vector. The cells that they spoil around the strip are ghosts, or
-// are outside the level's region, or come later in the march.
+// The cells that the kernels spoil around the strip are ghosts, or are outside the level's region,
+// or come later in the march.
 static void compute(const gp_tile *tile, const gp_strip *strip, gp_stencil_patch direct) {
   const gp_sweep *sweep = tile->sweep;
   const gp_interval columns = tile->regions[strip->level].computed[GP_X];
-  const int64_t first = columns.begin & -(int64_t)sweep->computer.kernels->lanes;
+  const int64_t first = gp_first_column(tile, strip->level);
+  int64_t pitches[GP_STENCIL_MAX_FIELDS];
+  for (int field = 0; field < sweep->step.field_count; field++) {
+    const gp_stencil_patch *source = &tile->sources[field];
+    pitches[field] = source->data != NULL ? source->pitch : sweep->tiling.pitch;
+  }
   point_at_strip(tile, strip, first);
   const gp_stencil_rows rows = {.step = &sweep->step,
                                 .places = tile->places,
                                 .rows = gp_interval_size(strip->rows),
                                 .pitch = sweep->tiling.pitch,
+                                .pitches = pitches,
                                 .count = columns.end - first,
                                 .registers = tile->registers,
                                 .ahead = gp_tile_look_ahead(tile, strip),
@@ -96,16 +104,29 @@ static void finish_output(const gp_tile *tile, int output, const gp_strip *strip
   }
 }
 
+// Brings the strip's cells of a field from its array, if this level is one that needs to.
+static void fetch(gp_tile *tile, int field, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const bool reads_array = gp_sweep_reads_array(sweep, field);
+  const bool is_needed = reads_array && field >= sweep->step.output_count
+                             ? strip->level > 0
+                             : strip->level == (sweep->roles[field].has_halo ? 0 : 1);
+  tile->sources[field] =
+      is_needed && reads_array ? gp_tile_direct_input(tile, field, strip) : (gp_stencil_patch){0};
+  if (is_needed && tile->sources[field].data == NULL) {
+    gp_ring *ring = &tile->rings[gp_max(strip->level - 1, 0)][field];
+    if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
+      *ring = at_strip(tile, tile->passing[field], strip);
+    }
+    gp_tile_load(tile, field, ring, strip);
+  }
+}
+
 static void make_strip(gp_tile *tile, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
   const bool is_ghost = strip->z >= tile->regions[strip->level].computed[GP_Z].end;
   for (int field = 0; field < sweep->step.field_count && !is_ghost; field++) {
-    if (strip->level == (sweep->roles[field].has_halo ? 0 : 1)) {
-      if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
-        tile->rings[0][field] = at_strip(tile, tile->passing[field], strip);
-      }
-      gp_tile_load(tile, field, strip);
-    }
+    fetch(tile, field, strip);
   }
   if (strip->level > 0 && !is_ghost) {
     const gp_stencil_patch direct = gp_tile_direct_output(tile, strip);

@@ -28,6 +28,7 @@ typedef struct gp_tiling {
   int threads;
   bool streams; // Whether results are too large to be worth caching.
   int fetched[GP_STENCIL_MAX_FETCHED], fetched_count; // The fields that are worth prefetching.
+  int first_fetcher;                                  // The first level that prefetches them.
   // The layout of a thread's scratch memory.
   int64_t pitch; // Cells.
   size_t places_bytes, register_bytes, strip_bytes, plane_bytes, thread_bytes;
@@ -47,8 +48,16 @@ int gp_sweep_best_depth(const gp_sweep *sweep, int threads);
 // Sets `tiling` from the sweep's grid and roles.
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads);
 
+// Whether a field has no ring, because every step that needs it reads it from its array. In two
+// dimensions sweeps are so deep that the copy to a ring costs less.
+static inline bool gp_sweep_reads_array(const gp_sweep *sweep, int field) {
+  const gp_sweep_role *role = &sweep->roles[field];
+  return sweep->computer.star.reach > 0 && sweep->computer.star.is_3d && !role->has_halo &&
+         (field >= sweep->step.output_count || role->trails >= 0);
+}
+
 // The planes in the ring that holds a field after `level` steps. It is 0 for one that uses
-// another's ring, and at level 0 for one that needs only a strip.
+// another's ring or its own array, and at level 0 for one that needs only a strip.
 int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int level, int field);
 
 // Whether tiles compute cells beyond the ends of an axis, as images of those at its other end. A

@@ -32,7 +32,9 @@ typedef struct gp_tile {
   gp_ring rings[GP_SWEEP_MAX_DEPTH][GP_STENCIL_MAX_FIELDS];
   char *results[GP_STENCIL_MAX_FIELDS]; // A strip of the last level, on its way to an output.
   char *passing[GP_STENCIL_MAX_FIELDS]; // A strip of a field that is used only as it is loaded.
-  void **places, *registers;            // For gp_stencil_rows.
+  // For the current strip: each field's rows in its array, or all zeros if they are in a ring.
+  gp_stencil_patch sources[GP_STENCIL_MAX_FIELDS];
+  void **places, *registers; // For gp_stencil_rows.
 } gp_tile;
 
 // Some rows of one plane of one level.
@@ -70,6 +72,11 @@ static inline gp_stencil_patch gp_ring_patch(const gp_tile *tile, const gp_ring 
   return (gp_stencil_patch){data, tiling->pitch, 1};
 }
 
+// The kernels start at a whole vector.
+static inline int64_t gp_first_column(const gp_tile *tile, int level) {
+  return tile->regions[level].computed[GP_X].begin & -(int64_t)tile->sweep->computer.kernels->lanes;
+}
+
 // ghosts.c
 
 // Works out the boundaries of a tile whose regions and origin are set.
@@ -84,7 +91,9 @@ void gp_tile_keep_fixed(const gp_tile *tile, const gp_ring *to, const gp_ring *f
 
 // transfer.c
 
-void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip);
+void gp_tile_load(const gp_tile *tile, int field, const gp_ring *ring, const gp_strip *strip);
+// The strip's rows in a field's array if a star can read them there, and else all zeros.
+gp_stencil_patch gp_tile_direct_input(const gp_tile *tile, int field, const gp_strip *strip);
 // The share of the next batch's loads to prefetch while this strip is computed.
 gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip);
 void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip);

@@ -16,6 +16,7 @@ enum {
   STRIP_BYTES = 48 << 10,
   SINGLE_STRIP_BYTES = 16 << 10, // Of a single step, where loads and stores must overlap the rest.
   BATCH_PLANES = 2,
+  BATCH_BYTES = 288 << 10,  // Of the strips that a batch's planes share in the second cache.
   OPS_PER_THREAD = 1 << 17, // The least work that pays for waking a thread.
   MEMORY_COST = 12,         // Of moving a cell to or from memory, in ops.
   TAPE_COST = 3,            // Of one of a tape's instructions.
@@ -38,11 +39,18 @@ static int64_t ops_of(const gp_sweep *sweep) {
   return sweep->step.op_count + TAPE_COST * (int64_t)sweep->step.tape.length;
 }
 
+// False for a field that broadcasts, which stays cached, or whose rows have gaps.
+static bool has_full_rows(const gp_sweep *sweep, int field) {
+  const int64_t *strides = sweep->step.fields[field].strides;
+  return strides[GP_X] == 1 && (strides[GP_Y] != 0 || extent_along(sweep, GP_Y) == 1) &&
+         (strides[GP_Z] != 0 || extent_along(sweep, GP_Z) == 1);
+}
+
 int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int level, int field) {
   const int reach = reach_along(sweep, GP_Z);
   const gp_sweep_role *role = &sweep->roles[field];
   const bool is_passing = tiling->depth == 1 || role->trails >= 0;
-  if (is_passing && !role->has_halo) {
+  if ((is_passing && !role->has_halo) || gp_sweep_reads_array(sweep, field)) {
     return 0;
   }
   if (field < sweep->step.output_count) {
@@ -58,6 +66,17 @@ static int64_t total_planes(const gp_sweep *sweep, const gp_tiling *tiling) {
   for (int level = 0; level < tiling->depth; level++) {
     for (int field = 0; field < sweep->step.field_count; field++) {
       planes += gp_sweep_ring_planes(sweep, tiling, level, field);
+    }
+  }
+  return planes;
+}
+
+// Rings, and the planes that stay cached between the levels that read them from an array.
+static int64_t cached_planes(const gp_sweep *sweep, const gp_tiling *tiling) {
+  int64_t planes = total_planes(sweep, tiling);
+  for (int field = sweep->step.output_count; field < sweep->step.field_count; field++) {
+    if (gp_sweep_reads_array(sweep, field) && has_full_rows(sweep, field)) {
+      planes += (tiling->depth - 1) * (reach_along(sweep, GP_Z) + 1);
     }
   }
   return planes;
@@ -84,7 +103,9 @@ static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
   const int64_t row_bytes = odd_lines(ring_extent(sweep, tiling, GP_X) * cell_bytes);
   const int64_t slack = CACHE_LINE + GP_STENCIL_OVERRUN;
   tiling->pitch = row_bytes / cell_bytes;
-  const int64_t strip_bytes = tiling->depth > 1 ? STRIP_BYTES : SINGLE_STRIP_BYTES;
+  const int64_t planes_read = 2 * reach_along(sweep, GP_Z) + tiling->batch[GP_Z];
+  const int64_t strip_bytes =
+      tiling->depth > 1 ? gp_min(STRIP_BYTES, BATCH_BYTES / planes_read) : SINGLE_STRIP_BYTES;
   tiling->batch[GP_Y] =
       gp_min(gp_max(strip_bytes / row_bytes, 1), ring_extent(sweep, tiling, GP_Y));
   tiling->places_bytes = (size_t)odd_lines(sweep->step.op_count * (int64_t)sizeof(void *));
@@ -104,7 +125,7 @@ static int64_t tiles_along(const gp_sweep *sweep, const gp_tiling *tiling, int a
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
 static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limit) {
   const int64_t extent = extent_along(sweep, axis);
-  const int64_t unit = axis == GP_X ? GP_STENCIL_STAR_VECTORS * sweep->computer.kernels->lanes : 1;
+  const int64_t unit = axis == GP_X ? gp_star_block(&sweep->computer) : 1;
   tiling->tile[axis] =
       gp_min(gp_round_up(gp_groups(extent, gp_groups(extent, limit)), unit), extent);
 }
@@ -142,6 +163,7 @@ static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
       .depth = depth,
       .tile = {1, extent_along(sweep, GP_Y), 1},
       .batch = {is_3d && depth > 1 && reach_along(sweep, GP_Z) > 1 ? BATCH_PLANES : 1, 1},
+      .first_fetcher = 1,
       .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
       .streams = array_bytes(sweep) > STREAMING_SIZE};
   cut(sweep, &tiling, GP_Z, MAX_TILE_PLANES);
@@ -151,25 +173,23 @@ static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
 
   const int64_t margin = depth * reach_along(sweep, GP_Y); // Both sides, for the average level.
   const int64_t row_bytes =
-      gp_max(total_planes(sweep, &tiling), 1) * tiling.pitch * sweep->computer.kernels->cell_bytes;
+      gp_max(cached_planes(sweep, &tiling), 1) * tiling.pitch * sweep->computer.kernels->cell_bytes;
   cut(sweep, &tiling, GP_Y, gp_max(ring_budget(&tiling) / row_bytes - margin, 8));
   share_among_threads(sweep, &tiling);
   lay_out(sweep, &tiling);
   return tiling;
 }
 
-// False for a field that broadcasts, which stays cached, or whose rows have gaps.
-static bool has_full_rows(const gp_sweep *sweep, int field) {
-  const int64_t *strides = sweep->step.fields[field].strides;
-  return strides[GP_X] == 1 && (strides[GP_Y] != 0 || extent_along(sweep, GP_Y) == 1) &&
-         (strides[GP_Z] != 0 || extent_along(sweep, GP_Z) == 1);
-}
-
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
   gp_tiling *tiling = &sweep->tiling;
   *tiling = tiling_for(sweep, depth, threads);
   for (int field = 0; field < sweep->step.field_count && tiling->streams; field++) {
-    if (has_full_rows(sweep, field) && tiling->fetched_count < GP_STENCIL_MAX_FETCHED) {
+    if (!has_full_rows(sweep, field)) {
+      continue;
+    }
+    if (gp_sweep_reads_array(sweep, field)) { // Which keeps level 1 busy with memory.
+      tiling->first_fetcher = (int)gp_min(2, depth);
+    } else if (tiling->fetched_count < GP_STENCIL_MAX_FETCHED) {
       tiling->fetched[tiling->fetched_count++] = field;
     }
   }
@@ -188,8 +208,10 @@ static double repetition(const gp_sweep *sweep, const gp_tiling *tiling, int lev
 
 // The time of one step of one cell, in ops.
 static double step_cost(const gp_sweep *sweep, const gp_tiling *tiling) {
-  const double moves =
-      repetition(sweep, tiling, 0) * sweep->step.field_count + sweep->step.output_count;
+  double moves = sweep->step.output_count;
+  for (int field = 0; field < sweep->step.field_count; field++) {
+    moves += repetition(sweep, tiling, 0) * (gp_sweep_reads_array(sweep, field) ? 0.5 : 1);
+  }
   double cost = moves * (tiling->streams ? MEMORY_COST : 2);
   for (int level = 1; level <= tiling->depth; level++) {
     cost += repetition(sweep, tiling, level) * (double)ops_of(sweep);

@@ -10,7 +10,7 @@ static gp_stencil_patch field_patch(const gp_tile *tile, const gp_stencil_field 
 }
 
 // Piece by piece, since the strip may wrap around periodic axes.
-void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip) {
+void gp_tile_load(const gp_tile *tile, int field, const gp_ring *ring, const gp_strip *strip) {
   const gp_stencil_step *step = &tile->sweep->step;
   const gp_interval columns = tile->regions[strip->level].computed[GP_X];
   const int64_t source_z = gp_image_of(strip->z, step->axes[GP_Z].extent);
@@ -20,12 +20,44 @@ void gp_tile_load(const gp_tile *tile, int field, const gp_strip *strip) {
     for (int64_t x = columns.begin, count; x < columns.end; x += count) {
       const int64_t source_x = gp_image_of(x, step->axes[GP_X].extent);
       count = gp_min(columns.end - x, step->axes[GP_X].extent - source_x);
-      const gp_stencil_patch to = gp_ring_patch(tile, &tile->rings[0][field], strip->z, y, x);
+      const gp_stencil_patch to = gp_ring_patch(tile, ring, strip->z, y, x);
       const gp_stencil_patch from =
           field_patch(tile, &step->fields[field], source_z, source_y, source_x);
       tile->sweep->computer.kernels->copy(&to, &from, rows, count);
     }
   }
+}
+
+// The offset of the cell that lies furthest on in memory.
+static int64_t highest_cell(const gp_stencil_step *step, const gp_stencil_field *field) {
+  int64_t cell = 0;
+  for (int axis = GP_Z; axis <= GP_X; axis++) {
+    cell += gp_max((step->axes[axis].extent - 1) * field->strides[axis], 0);
+  }
+  return cell;
+}
+
+// A star reads whole blocks, which may run past the end of a row but not past that of the array.
+gp_stencil_patch gp_tile_direct_input(const gp_tile *tile, int field, const gp_strip *strip) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_stencil_axis *axes = sweep->step.axes;
+  const gp_stencil_field *array = &sweep->step.fields[field];
+  const int64_t *strides = array->strides;
+  const gp_interval rows = strip->rows;
+  const gp_interval columns = {gp_first_column(tile, strip->level),
+                               tile->regions[strip->level].computed[GP_X].end};
+  const int64_t width = gp_round_up(gp_interval_size(columns), gp_star_block(&sweep->computer));
+  const int64_t z = gp_image_of(strip->z, axes[GP_Z].extent);
+  const int64_t last_row = strides[GP_Y] < 0 ? rows.begin : rows.end - 1;
+  const int64_t last_read =
+      z * strides[GP_Z] + last_row * strides[GP_Y] + columns.begin + width - 1;
+  const bool wraps = rows.begin < 0 || rows.end > axes[GP_Y].extent || columns.begin < 0 ||
+                     columns.end > axes[GP_X].extent;
+  if (wraps || strides[GP_X] != 1 || width > sweep->tiling.pitch ||
+      last_read > highest_cell(&sweep->step, array)) {
+    return (gp_stencil_patch){0};
+  }
+  return field_patch(tile, array, z, rows.begin, columns.begin);
 }
 
 // The cell that will be loaded a batch later than the one that is level with the strip's first.
@@ -50,17 +82,19 @@ static const char *next_load(const gp_tile *tile, int field, const gp_strip *str
 gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
   const gp_tiling *tiling = &sweep->tiling;
-  gp_stencil_ahead ahead = {.first = sweep->scratch}; // A kernel must fetch something.
-  const int groups = (int)gp_min(tiling->fetched_count, tiling->depth);
-  if (groups == 0 || strip->level > tiling->depth / groups * groups) {
+  gp_stencil_ahead ahead = {.first = sweep->scratch};
+  const int fetchers = tiling->depth - tiling->first_fetcher + 1;
+  const int turn = strip->level - tiling->first_fetcher;
+  const int groups = (int)gp_min(tiling->fetched_count, fetchers);
+  if (groups == 0 || turn < 0 || turn >= fetchers / groups * groups) {
     return ahead;
   }
   const int cell_bytes = sweep->computer.kernels->cell_bytes;
-  const int parts = tiling->depth / groups;
-  const int group = (strip->level - 1) % groups;
+  const int parts = fetchers / groups;
+  const int group = turn % groups;
   const int64_t row_bytes = gp_interval_size(tile->regions[0].computed[GP_X]) * cell_bytes;
   const char *first = next_load(tile, tiling->fetched[group], strip);
-  ahead.first = first + (strip->level - 1) / groups * row_bytes / parts;
+  ahead.first = first + turn / groups * row_bytes / parts;
   ahead.pitch = sweep->step.fields[tiling->fetched[group]].strides[GP_Y] * cell_bytes;
   ahead.bytes_per_line = gp_groups(64, parts);
   for (int i = group + groups; i < tiling->fetched_count; i += groups) {
