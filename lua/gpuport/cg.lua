@@ -25,10 +25,11 @@ local solvers = {}
 
 local known_options = { "rtol", "atol", "x0", "max_iterations", "preconditioner", "progress" }
 
--- `trusted` is the relative residual above which a solution that seemed to converge is refused.
+-- A solution that seemed to converge needs a relative residual below `trusted`, or else a second
+-- run must change it by less than `settled`.
 local precisions = {
-  f32 = { epsilon = 2 ^ -23, rtol = 1e-5, trusted = 0.05 },
-  f64 = { epsilon = 2 ^ -52, rtol = 1e-10, trusted = 1e-6 },
+  f32 = { epsilon = 2 ^ -23, rtol = 1e-5, trusted = 0.05, settled = 1e-4 },
+  f64 = { epsilon = 2 ^ -52, rtol = 1e-10, trusted = 1e-6, settled = 1e-6 },
 }
 local steps_between_waits = 16 -- On a GPU.
 local divergence = 1e10 -- The residual of a solvable problem never grows by this much.
@@ -88,18 +89,21 @@ end
 ---@param reference number What residuals are relative to.
 ---@param limit integer
 ---@param progress? function
+---@param earlier integer The iterations of earlier runs, which count towards the limit.
 ---@return integer iterations
-local function iterate(run, reference, limit, progress)
+local function iterate(run, reference, limit, progress, earlier)
   local is_host = run.x.device.backend == "cpu" or run.x.device.backend == "omp"
   local stride = (is_host or run.precondition) and 1 or steps_between_waits
   run:turn()
   local outcome, iterations, norm, curvature = run:status()
   local first_norm = norm
+  iterations = earlier
   while outcome == "running" and iterations < limit and norm < divergence * first_norm do
     for _ = 1, math.min(stride, limit - iterations) do
       run:step()
     end
     outcome, iterations, norm, curvature = run:status()
+    iterations = earlier + iterations
     if progress then
       progress(iterations, norm / reference)
     end
@@ -129,6 +133,37 @@ end
 local function residual(apply, x, b, r)
   apply(r, x)
   return r:scale(-1):axpy(1, b):norm()
+end
+
+---Rounding makes the residual that the iteration carries drift from the true one, by a share of
+---the largest that it has been. A new run from the solution removes that.
+---@param run fun(norm: number): number Improves x, and gives its true residual's norm.
+---@param x gpuport.Array
+---@param norm number Of the first residual.
+---@param tolerance number
+---@param reference number
+---@return number norm
+local function converge(run, x, norm, tolerance, reference)
+  local precision = precisions[x.dtype]
+  repeat
+    local first_norm = norm
+    norm = run(norm)
+    local guess_was_far = first_norm > 10 * reference and norm < first_norm / 10
+  until norm <= tolerance or not guess_was_far
+
+  if norm <= math.max(100 * tolerance, precision.trusted * reference) then
+    return norm
+  end
+  -- Across a jump of many powers of ten in stiffness, even the exact solution has a large residual
+  -- once it is rounded. Unlike a singular problem's, it stays where it is.
+  local before <close> = x:clone()
+  local next_norm = norm < reference and run(norm)
+  if not (next_norm and before:axpy(-1, x):norm() < precision.settled * x:norm()) then
+    local format =
+      "the operator is singular, or too close to it for %s: the relative residual is %.3g"
+    check.fail(format, x.dtype, norm / reference)
+  end
+  return next_norm --[[@as number]]
 end
 
 ---Solves A x = b for a symmetric positive definite A. Raises if it doesn't converge, or finds that
@@ -170,16 +205,15 @@ function solvers.cg(A, b, options)
 
   reference = reference > 0 and reference or norm
   local tolerance = math.max(rtol * reference, atol)
-  if norm > tolerance then
-    local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
-    local run <close> = class.new(apply, preconditioning, x, r, norm, tolerance)
-    info.iterations = iterate(run, reference, limit, progress)
-    norm = residual(apply, x, b, r)
+  local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
+  local function improve(first_norm)
+    local target = math.max(tolerance, precision.epsilon ^ 2 * first_norm) -- Less would underflow.
+    local run <close> = class.new(apply, preconditioning, x, r, first_norm, target)
+    info.iterations = iterate(run, reference, limit, progress, info.iterations)
+    return residual(apply, x, b, r)
   end
-  if not (norm <= math.max(100 * tolerance, precision.trusted * reference)) then
-    local format =
-      "the operator is singular, or too close to it for %s: the relative residual is %.3g"
-    check.fail(format, b.dtype, norm / reference)
+  if norm > tolerance then
+    norm = converge(improve, x, norm, tolerance, reference)
   end
   info.residual = norm > 0 and norm / reference or 0.0
   info.seconds = gp.clock() - start - info.setup_seconds

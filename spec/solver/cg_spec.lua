@@ -85,6 +85,35 @@ support.on_each_device("cg", function()
     assert.equal(0, gp.cg(A, gp.zeros(9)):norm())
   end)
 
+  it("recovers from an x0 that is far off", function()
+    local x0 = 1e13 * gp.random(9, { seed = 1 })
+    local x, info = gp.cg(chain(9, two), gp.ones(9), { x0 = x0 })
+    assert_close(parabola(9), x:totable(), 1e-9)
+    assert.is_true(info.residual <= 1e-10)
+  end)
+
+  it("goes as far as rounding allows with an rtol of 0", function()
+    local V = gp.fem.space(gp.fem.box { cells = { 2, 2 } }, { order = 2, dirichlet = "all" })
+    local _, info = gp.cg(gp.fem.laplace(V), V:source(1), { rtol = 0 })
+    assert.is_true(info.residual < 1e-14)
+  end)
+
+  it("accepts a right solution whose residual is all rounding", function()
+    local mesh = gp.fem.box({ cells = { 4, 1 } }):tag("soft", {
+      cells = function(x)
+        return x < 0.5
+      end,
+    })
+    local u, V, info = gp.fem.solve {
+      mesh = mesh,
+      coefficient = { [mesh.cell_tags[1]] = 1e12, soft = 1 },
+      source = 1,
+      dirichlet = "xmin",
+    }
+    assert.is_true(info.residual > 1e-6)
+    assert_close({ 7 / 32, 3 / 8 }, V:probe { { 0.25, 0.5 }, { 1, 1 } }(u):totable(), 1e-7)
+  end)
+
   it("raises, and says why, when it can't solve", function()
     local function fails(A, b, options, ...)
       assert_raises(function()
