@@ -4,6 +4,7 @@
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -24,6 +25,7 @@ typedef struct cell_geometry {
   gp_points nodes;
   double points[3 * GP_MAX_CELL_NODES];
   double min[3], max[3];
+  double rounding; // Of its coordinates.
 } cell_geometry;
 
 void gp_tensor_basis(int dim, const gp_points *nodes, const double *place, int axis, double *out) {
@@ -80,10 +82,12 @@ static void read_cell(const gp_mesh *mesh, int64_t number, cell_geometry *cell) 
   gp_mesh_cell_points(mesh, number, cell->points);
   find_bounds(cell->dim, cell->count, cell->points, cell->min, cell->max);
   double size = 0;
+  cell->rounding = 0;
   for (int axis = 0; axis < cell->dim; axis++) {
     size = fmax(size, cell->max[axis] - cell->min[axis]);
+    cell->rounding = fmax(cell->rounding, 8 * DBL_EPSILON * fabs(cell->min[axis]));
   }
-  const double margin = size * (mesh->geometry_order > 1 ? 0.25 : 3 * tolerance);
+  const double margin = size * (mesh->geometry_order > 1 ? 0.25 : 3 * tolerance) + cell->rounding;
   for (int axis = 0; axis < cell->dim; axis++) {
     cell->min[axis] -= margin;
     cell->max[axis] += margin;
@@ -147,7 +151,11 @@ static bool holds(const cell_geometry *cell, const double *point, gp_location *a
       at->place[axis] = next;
     }
   }
-  return wanted <= tolerance;
+  double blur = 0; // The rounding, in the unit cell.
+  for (int i = 0; i < cell->dim * cell->dim; i++) {
+    blur += cell->rounding * fabs(at->inverse[i / cell->dim][i % cell->dim]);
+  }
+  return wanted <= tolerance + fmin(blur, 0.01);
 }
 
 static void try_cell(const bins *b, const cell_geometry *cell, int64_t number,
