@@ -97,7 +97,7 @@ local function iterate(run, reference, limit, progress, earlier)
   run:turn()
   local outcome, iterations, norm, curvature = run:status()
   local first_norm = norm
-  iterations = earlier
+  iterations = earlier + iterations
   while outcome == "running" and iterations < limit and norm < divergence * first_norm do
     for _ = 1, math.min(stride, limit - iterations) do
       run:step()

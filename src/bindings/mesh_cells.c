@@ -70,6 +70,27 @@ static int select_faces(lua_State *L) {
   return 1;
 }
 
+// mesh_tagged_faces(mesh): two lists, of faces and of their tags. An interior face f is -1 - f.
+static int tagged_faces(lua_State *L) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  const int64_t sides = 2 * (int64_t)mesh->dim;
+  uint8_t *roles = push_scratch(L, mesh->cell_count * sides);
+  GP_LUA_CALL(L, gp_topology_side_roles(mesh->topology, roles));
+  lua_newtable(L);
+  lua_newtable(L);
+  gp_lua_check_stack_alive(L);
+  for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
+    const gp_tagged_face *face = &mesh->tagged_faces[i];
+    const int64_t number = 6 * (int64_t)face->cell + face->side;
+    const bool is_boundary = roles[face->cell * sides + face->side] == GP_SIDE_BOUNDARY;
+    lua_pushinteger(L, is_boundary ? number : -1 - number);
+    lua_rawseti(L, -3, i + 1);
+    lua_pushinteger(L, face->tag);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 2;
+}
+
 static int64_t check_cell(lua_State *L, int index, const gp_mesh *mesh) {
   const int64_t number = gp_lua_check_integer(L, index, "a cell's number");
   if (number < 1 || number > mesh->cell_count) {
@@ -271,11 +292,17 @@ static int coarsen(lua_State *L) {
 
 void gp_lua_open_mesh_cells(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"mesh_select_cells", select_cells}, {"mesh_select_faces", select_faces},
-      {"mesh_refine_cells", refine_cells}, {"mesh_tag_cells", tag_cells},
-      {"mesh_tag_faces", tag_faces},       {"mesh_cell", describe_cell},
-      {"mesh_spheres", spheres},           {"mesh_numbering", numbering},
-      {"mesh_coarsen", coarsen},           {NULL, NULL},
+      {"mesh_select_cells", select_cells},
+      {"mesh_select_faces", select_faces},
+      {"mesh_refine_cells", refine_cells},
+      {"mesh_tag_cells", tag_cells},
+      {"mesh_tag_faces", tag_faces},
+      {"mesh_cell", describe_cell},
+      {"mesh_spheres", spheres},
+      {"mesh_numbering", numbering},
+      {"mesh_coarsen", coarsen},
+      {"mesh_tagged_faces", tagged_faces},
+      {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
 }

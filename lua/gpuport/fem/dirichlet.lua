@@ -6,24 +6,61 @@ local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local overlaps = require "gpuport.fem.overlaps"
 
 ---@class gpuport.Operator
 local Operator = require "gpuport.fem.operator"
 
----1 for each Dirichlet DoF on some faces. Raises if there is none.
+---1 for each DoF that a Dirichlet condition on some faces fixes. Raises if there is none. Other
+---faces may fix further components where they touch these, and those are left out.
 ---@param layout gpuport._Layout
 ---@param device gpuport.Device
 ---@param list any
 ---@return gpuport.Array
 local function fixed_on(layout, device, list)
-  local nodes = core.fem_nodes_on(layout.numbering, device, Layout.faces(layout.mesh, list))
-  local fixed = layout:fixed(device)
-    & (layout.components > 1 and nodes:reshape { #nodes, 1 } or nodes)
-  local has_any = fixed:any()
-  if not (layout.anywhere and layout.anywhere(has_any) or has_any) then
+  local faces, bits = Layout.faces(layout.mesh, list), 0
+  for _, condition in ipairs(layout.conditions) do
+    if overlaps.compare(layout.mesh, faces, condition.faces) then
+      bits = bits | condition.components
+    end
+  end
+  if bits == 0 then
     check.fail("the space has no Dirichlet condition on the faces %s", check.describe(list))
   end
-  return fixed
+  local nodes = core.fem_nodes_on(layout.numbering, device, faces)
+  if layout.components == 1 then
+    return layout:fixed(device) & nodes
+  end
+  local flags = { table.unpack({ bits & 1, bits >> 1 & 1, bits >> 2 }, 1, layout.components) }
+  local components = gp.array(flags, { dtype = "u8", device = device })
+  return layout:fixed(device) & nodes:reshape { #nodes, 1 } & components
+end
+
+---The keys of a table of values, with faces that lie within others after those. Raises for any
+---other two values on a face.
+---@param mesh gpuport.Mesh
+---@param values table
+---@return any[]
+local function outer_keys_first(mesh, values)
+  local keys, choices, ranks = Quantity.sorted_keys(values), {}, {}
+  for i, key in ipairs(keys) do
+    choices[i], ranks[key] = Layout.faces(mesh, key), i
+  end
+  local counted = {}
+  overlaps.each(mesh, choices, function(i, j)
+    local _, first_is_inner = overlaps.compare(mesh, choices[i], choices[j])
+    local _, second_is_inner = overlaps.compare(mesh, choices[j], choices[i])
+    if first_is_inner ~= second_is_inner and not counted[i * #keys + j] then
+      local inner = keys[first_is_inner and i or j]
+      ranks[inner], counted[i * #keys + j] = ranks[inner] + #keys, true
+    elseif first_is_inner == second_is_inner and not rawequal(values[keys[i]], values[keys[j]]) then
+      overlaps.fail("the table of Dirichlet values", keys[i], keys[j])
+    end
+  end)
+  table.sort(keys, function(a, b)
+    return ranks[a] < ranks[b]
+  end)
+  return keys
 end
 
 ---A field with the given values on the Dirichlet DoFs, and zero elsewhere.
@@ -43,7 +80,7 @@ local function boundary_field(layout, device, values)
     return gp.where(layout:fixed(device), field_of(values), 0)
   end
   local field = layout:zeros(device)
-  for _, key in ipairs(Quantity.sorted_keys(values)) do
+  for _, key in ipairs(outer_keys_first(layout.mesh, values)) do
     field = gp.where(fixed_on(layout, device, key), field_of(values[key]), field)
   end
   return field
@@ -71,19 +108,22 @@ function Operator:lift(b, values)
 end
 
 ---What Dirichlet faces must supply to hold a solution in place: the heat that enters through them,
----or their force on the body. It is a number for each component, and balances the source exactly.
----Where the faces meet other Dirichlet faces, it includes those within a cell of them.
+---or their force on the body. It is a number for each component, and balances the loads exactly.
+---Where the faces meet other Dirichlet faces, it includes those within a cell of them. The operator
+---of `fem.solve` knows its problem's loads.
 ---@param u gpuport.Array
 ---@param faces "all"|gpuport.Tags
 ---@param source? gpuport.Quantity The source in the cells, as `V:source` took it.
+---@param neumann? table<integer|string, gpuport.Quantity> By face tag, with Robin's h * ambient.
 ---@return number ...
-function Operator:reaction(u, faces, source)
+function Operator:reaction(u, faces, source, neumann)
   local state = self:_state()
   local layout, device = state.layout, state.device
   local forces = self:unconstrained()(layout:check_field(u, "the field"):astype(state.dtype))
-  if source ~= nil then
-    forces = forces - Space._integrals(layout, device, source, nil, false)
-  end
+  local space = Space._wrap(layout, device, layout.mesh)
+  forces = forces
+    - (source and space:source(source, { constrained = false }) or state.cell_loads or 0)
+    - (neumann and Space._face_loads(space, neumann) or state.face_loads or 0)
   forces = gp.where(fixed_on(layout, device, faces), forces, 0)
   return table.unpack(
     forces:reshape({ layout.nodes, layout.components }):sum({ axis = 1 }):totable()

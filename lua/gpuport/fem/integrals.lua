@@ -5,6 +5,7 @@ local Quantity = require "gpuport.fem.quantity"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local overlaps = require "gpuport.fem.overlaps"
 
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
@@ -28,6 +29,40 @@ local function density(values, cells)
   return stacked
 end
 
+---@class gpuport.SourceOptions: gpuport.RegionOptions
+---@field constrained? boolean With false, Dirichlet DoFs get their integrals too.
+
+---@param mesh gpuport.Mesh
+---@param faces gpuport._Faces
+---@param value any
+---@param width integer
+---@param what string
+---@return {faces: gpuport._Faces, quantity: gpuport._Quantity}
+local function part_on(mesh, faces, value, width, what)
+  local takes_normal = type(value) == "function" and debug.getinfo(value, "u").nparams > 3
+  if takes_normal and not overlaps.are_on_boundary(mesh, faces) then
+    check.fail("%s takes a normal, but interior faces have no outward one", what)
+  end
+  return { faces = faces, quantity = Quantity.uniform(value, width, what, true) }
+end
+
+---The keys of a table by face tag, and their faces. Raises if two have a face in common.
+---@param mesh gpuport.Mesh
+---@param by_tag table
+---@param what string
+---@return any[] keys
+---@return gpuport._Faces[] choices
+function Space._separate_faces(mesh, by_tag, what)
+  local keys, choices = Quantity.sorted_keys(by_tag), {}
+  for i, key in ipairs(keys) do
+    choices[i] = Layout.faces(mesh, key)
+  end
+  overlaps.each(mesh, choices, function(earlier, later)
+    overlaps.fail(what, keys[earlier], keys[later])
+  end)
+  return keys, choices
+end
+
 ---The quantities of a value on faces, which may be a table by tag, each with its faces.
 ---@param layout gpuport._Layout
 ---@param boundary any
@@ -36,21 +71,19 @@ end
 ---@param what string
 ---@return {faces: gpuport._Faces, quantity: gpuport._Quantity}[]
 function Space._on_faces(layout, boundary, value, width, what)
-  local faces = Layout.faces(layout.mesh, boundary)
+  local mesh = layout.mesh
+  local faces = Layout.faces(mesh, boundary)
   if not Quantity.is_by_tag(value, width) then
-    return { { faces = faces, quantity = Quantity.uniform(value, width, what, true) } }
+    return { part_on(mesh, faces, value, width, what) }
   end
-  local chosen, parts = {}, {}
-  for _, tag in ipairs(type(faces) == "table" and faces or {}) do
-    chosen[tag] = true
-  end
-  for i, key in ipairs(Quantity.sorted_keys(value)) do
-    local own = Layout.faces(layout.mesh, key)
-    if faces ~= true and (own == true or not chosen[own[1]]) then
+  local keys, choices = Space._separate_faces(mesh, value, what)
+  local parts = {}
+  for i, key in ipairs(keys) do
+    if not select(2, overlaps.compare(mesh, choices[i], faces)) then
       check.fail("%s has a value for %s, which boundary leaves out", what, check.describe(key))
     end
     local name = ("%s of %s"):format(what, check.describe(key))
-    parts[i] = { faces = own, quantity = Quantity.uniform(value[key], width, name, true) }
+    parts[i] = part_on(mesh, choices[i], value[key], width, name)
   end
   return parts
 end
@@ -89,11 +122,25 @@ end
 ---Dirichlet DoFs. With `boundary` it is a Neumann flux or a traction, and a function also gets the
 ---outward normal: f(x, y, z, nx, ny, nz).
 ---@param f gpuport.Quantity It may also be a field. Tags that a table leaves out get zero.
----@param options? gpuport.RegionOptions
+---@param options? gpuport.SourceOptions
 ---@return gpuport.Array
 function Space:source(f, options)
-  local boundary = check.options(options, { "boundary" }).boundary
-  return Space._integrals(self:_layout(), self.device, f, boundary, true)
+  options = check.options(options, { "boundary", "constrained" })
+  local constrained = options.constrained == nil
+    or check.type(options.constrained, "boolean", "constrained")
+  return Space._integrals(self:_layout(), self.device, f, options.boundary, constrained)
+end
+
+---The integrals of loads that are given by face tag, on Dirichlet DoFs too.
+---@param space gpuport.Space
+---@param loads any
+---@return gpuport.Array
+function Space._face_loads(space, loads)
+  local sum = space:zeros()
+  for _, key in ipairs(Quantity.sorted_keys(check.type(loads, "table", "neumann"))) do
+    sum:axpy(1, space:source(loads[key], { boundary = key, constrained = false }))
+  end
+  return sum
 end
 
 ---Quadrature weights that are zero on a CPU's padding, so that they can be summed over.
@@ -189,6 +236,23 @@ end
 
 ---@class gpuport.FluxOptions
 ---@field coefficient? gpuport.Quantity The conductivity k, as `fem.laplace` takes it. By default 1.
+---@field towards? number[] Count what flows along this vector. Interior faces need it.
+
+---Turns normals so that none points against a vector.
+---@param normals gpuport.Array
+---@param towards any
+---@return gpuport.Array
+local function turned(normals, towards)
+  local direction = Quantity.uniform(check.type(towards, "table", "towards"), #normals, "towards")
+  local along, square = 0, 0
+  for axis, share in ipairs(direction.constant) do
+    along, square = along + share * normals[axis], square + share ^ 2
+  end
+  if gp.le(gp.abs(along), 1e-9 * math.sqrt(square)):any() then
+    check.fail "towards must cross each of the faces, but it runs along one"
+  end
+  return gp.where(gp.lt(along, 0), -normals, normals)
+end
 
 ---What flows out through faces: the integral of -k grad u . n, a number for each component. It
 ---converges as the gradient does; `A:reaction` is more accurate on Dirichlet faces.
@@ -199,10 +263,17 @@ end
 function Space:flux(u, faces, options)
   local layout = self:_layout()
   u = layout:check_field(u, "the field")
-  local given = check.options(options, { "coefficient" }).coefficient or 1
-  local cells = layout:cells(u.device, Layout.faces(layout.mesh, faces))
+  options = check.options(options, { "coefficient", "towards" })
+  local chosen = Layout.faces(layout.mesh, faces)
+  if not (options.towards or overlaps.are_on_boundary(layout.mesh, chosen)) then
+    local format = "the faces %s include interior ones, which have no outside: give towards"
+    check.fail(format, check.describe(faces))
+  end
+  local cells = layout:cells(u.device, chosen)
+  local given = options.coefficient or 1
   local coefficient = Quantity.in_cells(layout.mesh, given, 1, "the coefficient", true)
-  local areas = core.fem_evaluate(cells, "gauss", "normals")
+  local normals = core.fem_evaluate(cells, "gauss", "normals")
+  local areas = (options.towards and turned(normals, options.towards) or normals)
     * (Space._weights(cells, "gauss") * coefficient:on(cells, "gauss")[1])
   local gradients = core.fem_evaluate(cells, "gauss", "gradients", u)
   local fluxes = {}

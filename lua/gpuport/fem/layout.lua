@@ -23,7 +23,6 @@ local tags = require "gpuport.fem.tags"
 ---@field shape integer[] Of a field.
 ---@field conditions gpuport._Condition[]
 ---@field cache table<string, any>
----@field anywhere? fun(flag: boolean): boolean On a part of a mesh: whether any part says so.
 local Layout = {}
 Layout.__index = Layout
 

@@ -23,6 +23,8 @@ local object = require "gpuport.fem.object"
 ---@field constrained boolean
 ---@field shared {kernel: any} With the same operator without its constraints.
 ---@field multigrid? table
+---@field cell_loads? gpuport.Array What fem.solve put on it, Dirichlet DoFs included.
+---@field face_loads? gpuport.Array
 
 ---A symmetric operator on a space's fields: `A(x)` is a new array. Operators on one space add and
 ---scale, and `M + dt * K` is one kernel. Dirichlet rows and columns are always the identity's.

@@ -5,6 +5,7 @@ local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
 local forms = require "gpuport.fem.forms"
 local gp = require "gpuport"
+local tags = require "gpuport.fem.tags"
 
 ---@class gpuport.fem.problems
 local problems = {}
@@ -22,7 +23,7 @@ local problems = {}
 ---@field elasticity? gpuport.ElasticityOptions The moduli: lambda and mu, or young and poisson.
 ---@field mass? gpuport.Quantity c. By default there is none.
 ---@field source? gpuport.Quantity f. By default zero.
----@field dirichlet? "all"|gpuport.Tags|table As for `fem.space`, or values by face name.
+---@field dirichlet? "all"|gpuport.Tags|table As for `fem.space`, or values by face.
 ---@field values? gpuport.Quantity On those faces, as `A:lift` takes them. By default zero.
 ---@field neumann? table<integer|string, gpuport.Quantity> By face tag: k du/dn, or the traction.
 ---@field robin? table<integer|string, gpuport.Robin> By face tag.
@@ -43,10 +44,11 @@ local known_keys = {
 ---@return any values
 local function read_dirichlet(problem)
   local faces, values = problem.dirichlet, problem.values
-  for key in pairs(type(faces) == "table" and faces or {}) do
-    if type(key) == "string" and not key:find "^[xyz]$" then
+  for key, item in pairs(type(faces) == "table" and faces or {}) do
+    local names_faces = tags.is_in_list(faces, key) or key == "x" or key == "y" or key == "z"
+    if not names_faces or type(item) == "function" then
       if values ~= nil then
-        check.fail "dirichlet already gives values by name, so leave out values"
+        check.fail "dirichlet already gives values by face, so leave out values"
       end
       return Quantity.sorted_keys(faces --[[@as table]]), faces
     end
@@ -66,6 +68,17 @@ local function volume_operator(space, problem)
   return problem.mass and A + forms.mass(space, { coefficient = problem.mass }) or A
 end
 
+---A table by face tag, which has one condition at most for each face.
+---@param space gpuport.Space
+---@param by_tag any
+---@param what string
+---@return table
+local function separate(space, by_tag, what)
+  by_tag = check.type(by_tag or {}, "table", what)
+  Space._separate_faces(space:_layout().mesh, by_tag, what)
+  return by_tag
+end
+
 ---Solves a boundary value problem.
 ---@param problem gpuport.Problem
 ---@return gpuport.Array u
@@ -83,23 +96,23 @@ function problems.solve(problem)
     dirichlet = faces,
     device = problem.device,
   })
-  local A, b = volume_operator(V, problem), V:source(problem.source or 0)
-
-  local neumann = check.type(problem.neumann or {}, "table", "neumann")
-  for _, tag in ipairs(Quantity.sorted_keys(neumann)) do
-    b:axpy(1, V:source(neumann[tag], { boundary = tag }))
-  end
-  local robin = check.type(problem.robin or {}, "table", "robin")
+  local A = volume_operator(V, problem)
+  local cell_loads = problem.source and V:source(problem.source, { constrained = false })
+  local face_loads = (problem.neumann or problem.robin)
+    and Space._face_loads(V, separate(V, problem.neumann, "neumann"))
+  local robin = separate(V, problem.robin, "robin")
   for _, tag in ipairs(Quantity.sorted_keys(robin)) do
     local condition = check.options(robin[tag], { "coefficient", "ambient" })
     if condition.coefficient == nil then
       check.fail("the Robin condition of %s needs a coefficient", check.describe(tag))
     end
     local exchange = forms.mass(V, { boundary = tag, coefficient = condition.coefficient })
-    local inflow = exchange:unconstrained()(V:interpolate(condition.ambient or 0))
-    b:axpy(1, gp.where(V:dirichlet_mask(), 0, inflow))
+    face_loads:axpy(1, exchange:unconstrained()(V:interpolate(condition.ambient or 0)))
     A = A + exchange
   end
+  local state = A:_state()
+  state.cell_loads, state.face_loads = cell_loads, face_loads
+  local b = gp.where(V:dirichlet_mask(), 0, (cell_loads or V:zeros()) + (face_loads or 0))
   if values ~= nil then
     A:lift(b, values)
   end

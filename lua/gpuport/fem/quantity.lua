@@ -29,6 +29,11 @@ Quantity.__index = Quantity
 ---@param width integer
 ---@return boolean
 local function is_vector(value, width)
+  for key in pairs(value) do
+    if not tags.is_in_list(value, key) then
+      return false
+    end
+  end
   return width > 1 and type(value[1]) == "number"
 end
 
@@ -249,10 +254,9 @@ local function select_by_tag(self, cells, coordinates)
   return values
 end
 
----@param self gpuport._Quantity
 ---@param value gpuport.Array
 ---@param coordinates fun(): gpuport.Array
-local function check_finite(self, value, coordinates)
+function Quantity:check_finite(value, coordinates)
   if value.size == 0 or gp.isfinite(value):all() then
     return
   end
@@ -291,7 +295,7 @@ function Quantity:on(cells, quadrature)
     values = self:at(coordinates(), normals)
   end
   for _, value in ipairs(values) do
-    check_finite(self, value --[[@as gpuport.Array]], coordinates)
+    self:check_finite(value --[[@as gpuport.Array]], coordinates)
   end
   if points then
     points:free()

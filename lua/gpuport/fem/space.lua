@@ -5,6 +5,7 @@ local Quantity = require "gpuport.fem.quantity"
 local check = require "gpuport.check"
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
+local tags = require "gpuport.fem.tags"
 
 ---Continuous elements on a mesh, with nodes at the Gauss-Lobatto points. A field is an array with a
 ---value for each node, or nodes x components. Every device numbers the nodes alike.
@@ -26,7 +27,7 @@ Space._layout = object.class(Space, "Space", "a space")
 ---@class gpuport.SpaceOptions
 ---@field order? integer From 1 to 8. By default 1.
 ---@field components? integer From 1 to 3. By default 1.
----@field dirichlet? "all"|gpuport.Tags|table Faces with given values; under x, y or z, one component.
+---@field dirichlet? "all"|gpuport.Tags|table Fixed faces; under x, y or z, for one component.
 ---@field device? gpuport.Device|string By default the current one.
 
 local component_numbers = { x = 1, y = 2, z = 3 }
@@ -39,7 +40,7 @@ local function read_conditions(mesh, dirichlet, components)
   local conditions = {}
   for key, list in pairs(type(dirichlet) == "table" and dirichlet or { dirichlet or nil }) do
     local component = component_numbers[key]
-    if math.type(key) ~= "integer" and not (component and component <= components) then
+    if not tags.is_in_list(dirichlet, key) and not (component and component <= components) then
       local names = table.concat({ "x", "y", "z" }, ", ", 1, components)
       local format =
         "dirichlet lists tags, and has lists under %s for single components; got the key %s"
@@ -121,11 +122,15 @@ end
 ---@return gpuport.Array
 function Space:interpolate(f)
   local layout = self:_layout()
-  return Space._at_nodes(
-    layout,
-    self.device,
-    Quantity.uniform(f, layout.components, "the function")
-  )
+  local quantity = Quantity.uniform(f, layout.components, "the function")
+  local field = Space._at_nodes(layout, self.device, quantity)
+  local by_component <close> = field:reshape({ layout.nodes, layout.components }):transpose()
+  for component = 1, quantity.formula and layout.components or 0 do
+    quantity:check_finite(by_component[component], function()
+      return layout:points(self.device):transpose()
+    end)
+  end
+  return field
 end
 
 ---Releases the space's memory now. Its operators stay usable.

@@ -102,6 +102,14 @@ function tags.describe(groups)
   return #items > 0 and table.concat(items, ", ") or "none"
 end
 
+---Whether a key is a place in a list. That of {[3] = 1} is meant as a tag.
+---@param list any
+---@param key any
+---@return boolean
+function tags.is_in_list(list, key)
+  return key == 1 or math.type(key) == "integer" and key > 1 and list[key - 1] ~= nil
+end
+
 ---@param mesh gpuport.Mesh
 ---@param kind "face"|"cell"
 ---@param list gpuport.Tags
@@ -110,7 +118,7 @@ local function resolve(mesh, kind, list)
   local groups = tags.groups(mesh, kind)
   local seen, resolved = {}, {}
   for key, item in pairs(type(list) == "table" and list or { list or false }) do
-    if math.type(key) ~= "integer" then
+    if not tags.is_in_list(list, key) then
       check.fail("%s tags must be in a list, got the key %s", kind, check.describe(key))
     elseif type(item) ~= "string" and type(item) ~= "number" then
       check.expected(list and item, "a " .. kind .. " tag", "an integer or a name")

@@ -82,30 +82,58 @@ gp_status gp_space_create(gp_mesh *mesh, int order, int components, gp_space **s
   return GP_OK;
 }
 
-static void mark_sides(const gp_space *space, int64_t cell, int sides, int bits, uint8_t *marks) {
+// The sides of a cell with hanging nodes that run through the middle of its parent.
+static int sides_between_siblings(const gp_mesh *mesh, int64_t cell) {
+  const int mask = gp_constraint_mask(mesh, cell);
+  int sides = 0;
+  for (int axis = 0; mask != 0 && axis < mesh->dim; axis++) {
+    sides |= 1 << (2 * axis + !gp_mask_upper_child(mask, axis));
+  }
+  return sides;
+}
+
+// Where such a side ends in the middle of a coarser cell's face or edge, it has no nodes to mark.
+static gp_status fail_on_hanging_side(const gp_mesh *mesh, int64_t cell) {
+  double centre[3];
+  gp_mesh_centre(mesh, cell, -1, centre);
+  return gp_fail(GP_ERROR_ARGUMENT,
+                 "an interior Dirichlet face of the cell at %s ends on a coarser cell, whose nodes "
+                 "can't follow it; refine that cell, or tag the faces before refining",
+                 gp_point_describe(mesh->dim, centre).text);
+}
+
+static gp_status mark_sides(const gp_space *space, int64_t cell, int sides, int refused, int bits,
+                            uint8_t *marks) {
   int32_t nodes[GP_MAX_CELL_NODES];
   gp_space_cell_nodes(space, cell, nodes);
   for (int local = 0; local < gp_space_nodes_per_cell(space); local++) {
     for (int axis = 0, rest = local; axis < space->mesh->dim; axis++, rest /= space->order + 1) {
       const int place = rest % (space->order + 1);
       const int touched = (place == 0) | (place == space->order) << 1;
+      if ((refused >> 2 * axis & touched) && gp_space_node_hangs(space, cell, local)) {
+        return fail_on_hanging_side(space->mesh, cell);
+      }
       if (sides >> 2 * axis & touched) {
         marks[nodes[local]] |= bits;
       }
     }
   }
+  return GP_OK;
 }
 
 gp_status gp_space_mark(const gp_space *space, const gp_choice *faces, int bits, uint8_t *marks) {
   uint8_t *sides;
   GP_TRY(gp_choose(space->mesh, faces, &sides));
-  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+  gp_status status = GP_OK;
+  for (int64_t cell = 0; status == GP_OK && cell < space->mesh->cell_count; cell++) {
     if (sides[cell] != 0) {
-      mark_sides(space, cell, sides[cell], bits, marks);
+      const int inner =
+          faces->kind == GP_TAGGED_FACES ? sides_between_siblings(space->mesh, cell) : 0;
+      status = mark_sides(space, cell, sides[cell], sides[cell] & inner, bits, marks);
     }
   }
   free(sides);
-  return GP_OK;
+  return status;
 }
 
 gp_space *gp_space_retain(gp_space *space) {

@@ -26,16 +26,12 @@ local tags = require "gpuport.fem.tags"
 local Nodes = {}
 Nodes.__index = Nodes
 
-local function anywhere(flag)
-  return collectives.allreduce(flag and 1 or 0, "max") == 1
-end
-
 ---@param part gpuport._MeshPart
 ---@param layout gpuport._Layout A new one, on the part's mesh.
 ---@return gpuport._Nodes
 function Nodes.adopt(part, layout)
   local is_owned, shared = core.fem_divide(layout.numbering, part.owners, native.rank)
-  tags.wholes[layout.mesh], layout.anywhere = part.whole, anywhere
+  tags.wholes[layout.mesh] = part.whole
   local self = { part = part, layout = layout, is_owned = is_owned, shared = shared, cache = {} }
   setmetatable(self, Nodes)
   local fixed = layout:fixed(is_owned.device)

@@ -17,6 +17,8 @@ local object = require "gpuport.fem.object"
 ---@field operator gpuport.Operator Whose state that is.
 ---@field kernels {rim: any, inner: any} Shared with the same operator without its constraints.
 ---@field multigrid? table
+---@field cell_loads? table What fem.solve put on it, Dirichlet DoFs included.
+---@field face_loads? table
 ---@field is_solvable? boolean
 ---@field best_preconditioner? string
 
@@ -98,14 +100,23 @@ function Operator:lift(b, values)
   return b:assign(gp.where(nodes:fixed(own.device), given, b - self:unconstrained()(given)))
 end
 
-function Operator:reaction(u, faces, source)
-  local nodes, own = self:_state().nodes, self:_state().own
+function Operator:reaction(u, faces, source, neumann)
+  local state = self:_state()
+  local nodes, own = state.nodes, state.own
   local layout, device = own.layout, own.device
   nodes:check_field(u, "the field")
   local forces = self:unconstrained()(u:astype(own.dtype)).part
   if source ~= nil then
     local loads = LocalSpace._integrals(layout, device, Space._localize(nodes, source), nil, false)
     forces = forces - nodes:add_up(loads)
+  elseif state.cell_loads then
+    forces = forces - state.cell_loads.part
+  end
+  if neumann ~= nil then
+    local space = LocalSpace._wrap(layout, device, layout.mesh)
+    forces = forces - nodes:add_up(LocalSpace._face_loads(space, Space._localize(nodes, neumann)))
+  elseif state.face_loads then
+    forces = forces - state.face_loads.part
   end
   forces = gp.where(LocalOperator._fixed_on(layout, device, faces), forces, 0)
   forces = class.wrap(nodes, forces:reshape { layout.nodes, layout.components })

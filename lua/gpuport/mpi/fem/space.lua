@@ -67,6 +67,11 @@ for _, name in ipairs { "zeros", "points", "dirichlet_mask" } do
   end)
 end
 
+---@return gpuport._Layout layout Of this rank's own space.
+function Space:_layout()
+  return self:_state().space:_layout()
+end
+
 function Space:interpolate(f)
   local state = self:_state()
   return class.wrap(state.nodes, state.nodes:agree(state.space:interpolate(f)))
