@@ -20,7 +20,7 @@ local function peak_bytes()
   return 1024 * tonumber(status:read("a"):match "VmHWM:%s*(%d+)")
 end
 
--- This comes first, so that the process's peak is the set-up's. It includes the mesh and two fields.
+-- This comes first, so that the process's peak is the set-up's. It includes the mesh and 2 fields.
 local start = gp.clock()
 local mesh = problems.deformed_box(32)
 local V = fem.space(mesh, { order = 4, dirichlet = "all" })

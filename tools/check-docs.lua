@@ -1,5 +1,5 @@
--- Runs the Lua blocks of Markdown pages. A page's blocks are one script, with `gp` defined, in a new
--- process and an empty folder that has examples/.
+-- Runs the Lua blocks of Markdown pages. A page's blocks are one script, with `gp` defined, in a
+-- new process and an empty folder that has examples/.
 --
 --   lua5.4 tools/check-docs.lua PAGE...
 

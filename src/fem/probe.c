@@ -18,6 +18,7 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 // The cell's functions at the location, or their derivatives along a physical axis other than -1.
+// `weights` starts as zeros.
 static void local_weights(const gp_space *space, const gp_points *nodes, const gp_location *at,
                           int axis, double *weights) {
   const int dim = space->mesh->dim;
@@ -26,10 +27,10 @@ static void local_weights(const gp_space *space, const gp_points *nodes, const g
     return;
   }
   for (int reference = 0; reference < dim; reference++) {
-    double slopes[GP_MAX_CELL_NODES];
+    double slopes[GP_MAX_CELL_NODES] = {0};
     gp_tensor_basis(dim, nodes, at->place, reference, slopes);
     for (int i = 0; i < gp_space_nodes_per_cell(space); i++) {
-      weights[i] = (reference > 0 ? weights[i] : 0) + slopes[i] * at->inverse[reference][axis];
+      weights[i] += slopes[i] * at->inverse[reference][axis];
     }
   }
 }
@@ -72,7 +73,7 @@ static gp_status fill(const gp_space *space, const gp_location *locations, int64
       csr->row_starts[row + 1] = csr->row_starts[row] + 1;
       continue;
     }
-    double weights[GP_MAX_CELL_NODES];
+    double weights[GP_MAX_CELL_NODES] = {0};
     local_weights(space, &nodes, at, of_gradients ? (int)(row % rows_per_point) : -1, weights);
     append_row(space, at->cell, weights, row, csr);
   }

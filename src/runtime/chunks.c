@@ -9,7 +9,7 @@ enum {
   CHUNK_UNIT = 64, // A chunk is a multiple of this many items.
   SHORTEST_CHUNK = 4096,
   MAX_CHUNKS = 1024,
-  GRAIN = 8192,                   // The items that pay for waking a thread.
+  GRAIN = 8192, // The items that pay for waking a thread.
 };
 
 typedef struct chunked_loop {

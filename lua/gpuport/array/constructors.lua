@@ -245,7 +245,7 @@ function constructors.frombytes(bytes, options)
   return flat:reshape(options.shape)
 end
 
----An array over the memory of a DLPack capsule, as another C module gives. It takes the tensor.
+---An array over the memory of a DLPack capsule, from another C module. It takes the tensor.
 ---@param capsule userdata
 ---@return gpuport.Array
 function constructors.from_dlpack(capsule)

@@ -89,7 +89,7 @@ function meshes.voxels(shape, box, options)
   end
   local grid = is_array and complete_box(box, source.shape)
     or complete_box(shapes.fit_box(box, source.bounds))
-  local filled <close> = is_array and source:clone() or source:inside(grid)
+  local filled <close> = is_array and source:clone() or source:inside(grid --[[@as table]])
   local uncut = is_array and 0 or shapes.uncut_sides(grid, source.bounds)
   return core.mesh_voxels(filled, grading, keep == "largest", uncut, unpack_box(grid))
 end
