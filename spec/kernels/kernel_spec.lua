@@ -46,13 +46,13 @@ support.on_each_device("gp.kernel", function(device)
       [[
       #include <gpuport/portable.h>
       typedef long long wide; // GP_KERNEL decoy(int *x)
-      GP_DEVICE inline double half(double x) { return x * HALF; }
+      GP_DEVICE inline double halved(double x) { return x * HALF; }
       GP_KERNEL copy(double *GP_RESTRICT out, REAL const *f, const int i[], const wide *w,
                      const unsigned char *b, /* numbers */ float x, int j, unsigned u,
                      wide k, unsigned char c, bool flag, size_t size) {
         const double all[] = {f[0], (double)i[0], (double)w[0], (double)b[0], x, (double)j,
                               (double)u, (double)k, (double)c, (double)flag, (double)size,
-                              half(3), sqrt(x), -NEGATIVE};
+                              halved(3), sqrt(x), -NEGATIVE};
         GP_FOR(n, 14) out[n] = all[n];
       }]],
       { defines = { REAL = "float", HALF = 0.5, NEGATIVE = -4 } }

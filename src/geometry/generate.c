@@ -46,7 +46,8 @@ const void *gp_field_generate_block(const gp_context *context, const gp_field *f
                                     const gp_points_args *args) {
   const gp_field_block *block;
   gp_program program;
-  if (!find_program(field, args, &block, &program)) {
+  // The interpreter's loops over primitives are at least as fast, so this never pays by itself.
+  if (gp_settings.generate != GP_GENERATE_ON || !find_program(field, args, &block, &program)) {
     return NULL;
   }
   static const char prelude[] = "#define GP_SINGLE_PRECISION\n"

@@ -1,5 +1,6 @@
 #include "geometry/tile_orders.h"
 
+#include "runtime/capture.h"
 #include "runtime/integer.h"
 
 #include <stdlib.h>
@@ -110,6 +111,7 @@ gp_status gp_tile_orders_create(gp_context *context, const gp_field *field,
                                 const gp_cell_grid *grid, gp_grid_task task,
                                 gp_tile_orders *orders) {
   const gp_field_block *block;
+  GP_TRY(gp_check_host_may_read(context)); // The tiles hold only for the present parameters.
   GP_TRY(gp_field_on_host(field, &block));
   const gp_program program = gp_routine_program(block, &block->value);
   collection all = {.threads = gp_grid_threads(block, grid, gp_thread_count()),

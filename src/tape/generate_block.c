@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STRETCH = 96 }; // Compilers take more than linear time over a loop's body.
+// Compilers take more than linear time over a loop's body, and don't vectorise a very long one.
+enum { MAX_STRETCH = 96, FAMILY_WEIGHT = MAX_STRETCH };
 
 static const char *const real_expressions[GP_OP_FAMILY] = {
 #define UNARY(name, expression) [GP_OP_##name] = #expression,
@@ -74,10 +75,12 @@ static bool overwrites_loaded(const writer *at, int i) {
 
 static void find_stretch(writer *at) {
   const bool simple = is_simple(at, at->first);
-  at->end = at->first + 1;
-  while (at->end < at->program->length && at->end - at->first < MAX_STRETCH &&
-         is_simple(at, at->end) == simple && !(simple && overwrites_loaded(at, at->end))) {
-    at->end++;
+  at->end = at->first;
+  for (int weight = 0; weight < MAX_STRETCH && at->end < at->program->length; at->end++) {
+    if (is_simple(at, at->end) != simple || (simple && overwrites_loaded(at, at->end))) {
+      break;
+    }
+    weight += at->program->instructions[at->end].op >= GP_OP_FAMILY ? FAMILY_WEIGHT : 1;
   }
 }
 

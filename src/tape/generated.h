@@ -19,7 +19,15 @@ typedef struct gp_generated_block {
   void (*run)(const gp_block_frame *frame, int count);
 } gp_generated_block;
 
-#ifdef GP_RUN_TIME // The names that the operations' definitions use.
+#ifdef GP_RUN_TIME
+// The first three turn a chain of choices into branches that gcc can't vectorise. The others repeat
+// the command line, which this pragma resets in some versions.
+#ifndef __clang__
+#pragma GCC optimize("no-thread-jumps", "no-tree-pre", "no-tree-sink")
+#pragma GCC optimize("fp-contract=off", "no-math-errno", "no-trapping-math", "no-strict-aliasing")
+#endif
+
+// The names that the operations' definitions use.
 typedef unsigned long long gp_bits;
 
 #define MATH(name) _Generic((a), float : name##f, default : name)

@@ -278,17 +278,19 @@ static gp_status compile(compilation *job, gp_bytes *image) {
 }
 
 // From memory, so that no folder has to allow programs. The loader would take a path that it has
-// seen for the same library, so each load spells a serial number in the path, with "/" and "/.".
+// seen for the same library, so the path also spells the file's inode, with "/" and "/.". No other
+// has that while it is loaded, whichever copy of gpuport in the process made it.
 static gp_status load(gp_bytes image, void **library) {
-  static _Atomic uint64_t loads;
+  const int file = memfd_create("gpuport-kernel", MFD_CLOEXEC);
+  struct stat facts = {0};
+  const bool is_made = file >= 0 && fstat(file, &facts) == 0;
   char name[256] = "/proc/self/fd";
   size_t length = strlen(name);
-  for (uint64_t bits = ++loads; bits != 0; bits >>= 1) {
+  for (uint64_t bits = facts.st_ino; bits != 0; bits >>= 1) {
     length += (size_t)snprintf(name + length, sizeof name - length, bits & 1 ? "/." : "/");
   }
-  const int file = memfd_create("gpuport-kernel", MFD_CLOEXEC);
   snprintf(name + length, sizeof name - length, "/%d", file);
-  const bool is_written = file >= 0 && write_all(file, image.data, image.size);
+  const bool is_written = is_made && write_all(file, image.data, image.size);
   *library = is_written ? dlopen(name, RTLD_NOW | RTLD_LOCAL) : NULL;
   const gp_status status = *library != NULL
                                ? GP_OK
