@@ -166,6 +166,7 @@ gpu_support.with_each_toolkit("graphs and users' kernels #slow", function(name)
           recorded:replay()
         end)
         local failed = standin.stop_failing()
+        pcall(device.synchronize, device) -- A failure while freeing is reported later.
         assert(pcall(x.sum, x), failed)
         if not failed then
           break
