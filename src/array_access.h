@@ -11,7 +11,8 @@
 typedef struct gp_array_access {
   void *data;
   gpuport_dtype dtype;
-  int64_t size;
+  int axes;
+  int64_t size, shape[GPUPORT_MAX_AXES], strides[GPUPORT_MAX_AXES];
   const char *device;
   bool is_contiguous, is_read_only;
   void *holder; // Keeps the memory, until it is passed to `release`.

@@ -1,4 +1,5 @@
 // Runs its argument as Lua, with the even ranks as one job and the odd ones as another.
+#include "gpuport.h"
 #include "gpuport_mpi.h"
 
 #include <lauxlib.h>
@@ -17,6 +18,10 @@ int main(int count, char **arguments) {
   gpuport_mpi_use(L, half);
   lua_pushinteger(L, rank);
   lua_setglobal(L, "world_rank");
+  if (gpuport_open(L, 0) != GPUPORT_OK) {
+    fprintf(stderr, "%s\n", gpuport_message());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
   if (count != 2 || luaL_dostring(L, arguments[1]) != LUA_OK) {
     fprintf(stderr, "%s\n", count == 2 ? lua_tostring(L, -1) : "usage: mpi_host CODE");
     MPI_Abort(MPI_COMM_WORLD, 1);

@@ -22,15 +22,20 @@ static int access_array(lua_State *L) {
   GP_LUA_CALL(L, buffer->loan != NULL ? gp_loan_check(buffer->loan, false) : GP_OK);
   GP_LUA_CALL(L, gp_wait_on_host(gp_reads(buffer))); // Unlike the next, this reports failed work.
   gp_wait_until_unused(buffer);
-  *(gp_array_access *)lua_touserdata(L, 1) =
-      (gp_array_access){.data = array->size > 0 ? gp_array_data(array) : NULL,
-                        .dtype = dtypes[array->dtype],
-                        .size = array->size,
-                        .device = gp_array_device(array)->label,
-                        .is_contiguous = array->is_contiguous,
-                        .is_read_only = gp_array_is_read_only(array),
-                        .holder = gp_buffer_retain(buffer),
-                        .release = release};
+  gp_array_access *access = lua_touserdata(L, 1);
+  *access = (gp_array_access){.data = array->size > 0 ? gp_array_data(array) : NULL,
+                              .dtype = dtypes[array->dtype],
+                              .axes = array->shape.axes,
+                              .size = array->size,
+                              .device = gp_array_device(array)->label,
+                              .is_contiguous = array->is_contiguous,
+                              .is_read_only = gp_array_is_read_only(array),
+                              .holder = gp_buffer_retain(buffer),
+                              .release = release};
+  for (int axis = 0; axis < access->axes; axis++) {
+    access->shape[axis] = array->shape.extents[axis];
+    access->strides[axis] = array->strides[axis];
+  }
   return 0;
 }
 

@@ -20,7 +20,7 @@ static int broadcast(lua_State *L) {
   const gp_job *job = gp_job_of(L);
   const int root = gp_mpi_check_rank(L, 2);
   gp_message_data data;
-  gp_mpi_get_data(L, 1, job->rank != root, &data);
+  gp_mpi_get_data(L, 1, job->rank != root ? GP_MPI_WRITES : 0, &data);
   const int code = complete(
       MPI_Ibcast(data.array.data, data.count, data.type, root, job->own, &request), &request);
   gp_mpi_release_data(&data);
@@ -104,7 +104,7 @@ static int reduce(lua_State *L) {
   const gp_job *job = gp_job_of(L);
   const int operation = check_operation(L);
   gp_message_data data;
-  gp_mpi_get_data(L, 1, true, &data);
+  gp_mpi_get_data(L, 1, GP_MPI_WRITES, &data);
   const int code = data.count > 0
                        ? reduce_in_place(job, operation, data.array.data, data.count, data.type)
                        : MPI_SUCCESS;
@@ -185,7 +185,7 @@ static int write_file(lua_State *L) {
   size_t header_length;
   const char *header = luaL_checklstring(L, 4, &header_length);
   gp_message_data data;
-  gp_mpi_get_data(L, 1, false, &data);
+  gp_mpi_get_data(L, 1, 0, &data);
   MPI_File file;
   int code = MPI_File_open(job->own, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
   if (code == MPI_SUCCESS) {

@@ -9,6 +9,22 @@ typedef struct request {
   bool receives;
 } request;
 
+// Replaces the elements' type with that of the whole view, which saves a copy on each side.
+static int describe_gaps(gp_message_data *data) {
+  const gp_array_access *array = &data->array;
+  int size;
+  int code = MPI_Type_size(data->type, &size);
+  for (int axis = array->axes - 1; axis >= 0 && code == MPI_SUCCESS; axis--) {
+    MPI_Datatype inner = data->type;
+    code = MPI_Type_create_hvector((int)array->shape[axis], 1, array->strides[axis] * size, inner,
+                                   &data->type);
+    if (axis < array->axes - 1) {
+      MPI_Type_free(&inner);
+    }
+  }
+  return code == MPI_SUCCESS ? MPI_Type_commit(&data->type) : code;
+}
+
 // start(array, rank, tag, receives, is_own)
 static int start(lua_State *L) {
   const gp_job *job = gp_job_of(L);
@@ -20,12 +36,15 @@ static int start(lua_State *L) {
   *made = (request){.handle = MPI_REQUEST_NULL, .receives = receives};
   luaL_setmetatable(L, request_class);
   gp_message_data *data = &made->data;
-  gp_mpi_get_data(L, 1, receives, data);
+  gp_mpi_get_data(L, 1, GP_MPI_TAKES_GAPS | (receives ? GP_MPI_WRITES : 0), data);
+  void *first = data->array.data;
+  const int count = data->array.is_contiguous ? data->count : 1;
+  int code = data->array.is_contiguous ? MPI_SUCCESS : describe_gaps(data);
   // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): `finish` waits.
-  const int code =
-      receives
-          ? MPI_Irecv(data->array.data, data->count, data->type, rank, tag, comm, &made->handle)
-          : MPI_Isend(data->array.data, data->count, data->type, rank, tag, comm, &made->handle);
+  if (code == MPI_SUCCESS) {
+    code = receives ? MPI_Irecv(first, count, data->type, rank, tag, comm, &made->handle)
+                    : MPI_Isend(first, count, data->type, rank, tag, comm, &made->handle);
+  }
   if (code != MPI_SUCCESS) {
     gp_mpi_release_data(data);
   }
@@ -43,12 +62,15 @@ static int finish(lua_State *L) {
   int is_done = true;
   int code = lua_toboolean(L, 2) ? gp_mpi_wait(MPI_SUCCESS, &pending->handle, &status)
                                  : MPI_Test(&pending->handle, &is_done, &status);
-  if (pending->handle == MPI_REQUEST_NULL) {
-    gp_mpi_release_data(&pending->data);
-  }
   int count = pending->data.count;
   if (code == MPI_SUCCESS && is_done && pending->receives) {
-    code = MPI_Get_count(&status, pending->data.type, &count);
+    code = MPI_Get_elements(&status, pending->data.type, &count);
+  }
+  if (pending->handle == MPI_REQUEST_NULL) {
+    gp_mpi_release_data(&pending->data);
+    if (!pending->data.array.is_contiguous) {
+      MPI_Type_free(&pending->data.type);
+    }
   }
   int class;
   MPI_Error_class(code, &class);

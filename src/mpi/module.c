@@ -66,7 +66,7 @@ bool gp_mpi_reaches(const char *device) {
   return strncmp(device, "cpu", 3) == 0 || strncmp(device, "omp", 3) == 0;
 }
 
-void gp_mpi_get_data(lua_State *L, int index, bool is_written, gp_message_data *data) {
+void gp_mpi_get_data(lua_State *L, int index, int use, gp_message_data *data) {
   const MPI_Datatype types[] = {[GPUPORT_F64] = MPI_DOUBLE,
                                 [GPUPORT_F32] = MPI_FLOAT,
                                 [GPUPORT_I32] = MPI_INT32_T,
@@ -77,7 +77,8 @@ void gp_mpi_get_data(lua_State *L, int index, bool is_written, gp_message_data *
   lua_pushlightuserdata(L, &data->array);
   lua_pushvalue(L, index);
   lua_call(L, 2, 0);
-  const char *fault = !array->is_contiguous               ? "it isn't contiguous"
+  const bool is_written = use & GP_MPI_WRITES;
+  const char *fault = !array->is_contiguous && !(use & GP_MPI_TAKES_GAPS) ? "it isn't contiguous"
                       : array->size > INT_MAX             ? "it has 2^31 elements or more"
                       : !gp_mpi_reaches(array->device)    ? "it is in a GPU's memory"
                       : is_written && array->is_read_only ? "it is read-only"

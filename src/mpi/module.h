@@ -35,8 +35,10 @@ typedef struct gp_message_data {
   int count;
 } gp_message_data;
 
-// Raises, holding nothing, unless MPI can take the array as it is.
-void gp_mpi_get_data(lua_State *L, int index, bool is_written, gp_message_data *data);
+enum { GP_MPI_WRITES = 1, GP_MPI_TAKES_GAPS = 2 };
+
+// Raises, holding nothing, unless MPI can take the array as it is. `use` is made of those flags.
+void gp_mpi_get_data(lua_State *L, int index, int use, gp_message_data *data);
 void gp_mpi_release_data(gp_message_data *data);
 
 // Starts MPI unless the program has. If it does, it also ends MPI when the process exits.

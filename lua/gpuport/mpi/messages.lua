@@ -4,6 +4,8 @@ local check = require "gpuport.check"
 local gp = require "gpuport"
 local native = require "gpuport.mpi.load"
 
+local LONG_ROW = 32
+
 local messages = {}
 
 ---What this rank has sent so far.
@@ -79,13 +81,27 @@ function Request:test()
   return finish(self, false)
 end
 
+---Whether MPI does as well as a copy on a view's gaps.
+---@param array gpuport.Array
+---@return boolean
+local function has_long_rows(array)
+  local shape, strides = array.shape, array.strides
+  return messages.is_host(array.device)
+    and array.size > 0
+    and strides[#shape] == 1
+    and shape[#shape] >= LONG_ROW
+end
+
 ---@param array gpuport.Array
 ---@param rank integer
 ---@param receives boolean
 ---@param tag? integer A script's. Without one, the message is gpuport's own.
 ---@return gpuport.MpiRequest
 local function start(array, rank, receives, tag)
-  local staged, is_copy = messages.stage(array, not receives)
+  local staged, is_copy = has_long_rows(array) and array:slice(), false
+  if not staged then
+    staged, is_copy = messages.stage(array, not receives)
+  end
   return setmetatable({
     _handle = native.start(staged, rank, tag or 0, receives, not tag),
     _staged = staged,

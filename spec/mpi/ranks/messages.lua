@@ -68,6 +68,17 @@ return function(checks)
     assert.equal(gp.device().backend == "cpu", mpi.is_direct())
   end)
 
+  it("sends between views with long rows", function()
+    local source = gp.random({ 6, 5, 40 }, { seed = 1 }):slice({ 5, 2, -1 }, { 1, 5, 2 }, { 3, 38 })
+    local whole = gp.zeros { 13, 50 }
+    local target = whole:slice({ 2, 13 }, { 5, 40 })
+    local sending = mpi.send(source, (rank + 1) % size)
+    mpi.receive(target, (rank - 1) % size):wait()
+    sending:wait()
+    assert.equal(source:tobytes(), target:tobytes())
+    assert.equal(source:count(), whole:count())
+  end)
+
   it("refuses bad arguments", function()
     checks.raises(function()
       mpi.send(gp.zeros { 1 }, size)

@@ -44,7 +44,14 @@ return function(checks)
   for _, mode in ipairs(modes) do
     it("steps with the boundary " .. mode, function()
       local options = { boundary = mode }
-      compare(gp.stencil(heat, options), "heat", 3, nil, gp.random({ 5, 7, 6 }, { seed = 1 }), 0.1)
+      compare(
+        gp.stencil(heat, options),
+        "heat",
+        3,
+        nil,
+        gp.random({ 5, 7, checks.is_small and 6 or 33 }, { seed = 1 }),
+        0.1
+      )
       local skew = gp.stencil(lopsided, options)
       for _, shape in ipairs { { 11, 9 }, { 2, 1 } } do
         local grid = mpi.size == 4 and { 2, 2 } or shape[1] > 2 and { 1, mpi.size } or nil
@@ -63,7 +70,7 @@ return function(checks)
 
   it("takes mixed boundaries, weights and arguments that broadcast", function()
     local options = { boundary = { "periodic", { low = "odd", high = "fixed" } } }
-    local a = gp.random({ checks.is_small and 13 or 301, 10 }, { seed = 5 })
+    local a = gp.random({ checks.is_small and 13 or 301, 40 }, { seed = 5 })
     compare(
       gp.stencil(lopsided, options),
       "a column",

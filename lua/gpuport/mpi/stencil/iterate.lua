@@ -16,7 +16,7 @@ local probes = require "gpuport.mpi.stencil.probes"
 local step = require "gpuport.mpi.stencil.step"
 
 local MAX_DEPTH = 32
-local MAX_GROWTH = 1.13 -- Of a block's cells, and so of its memory and work, by the halo.
+local MAX_GROWTH = 1.1 -- Of a block's cells, and so of its memory and work, by the halo.
 
 local function count_cells(cells)
   local count = 1.0
