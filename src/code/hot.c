@@ -51,7 +51,8 @@ static bool pays(const gp_context *context, const gp_device *device, gp_hot *hot
   const double cost = costs->compile + costs->compile_per_step * (double)work->steps;
   const double saved = costs->saved_per_step * (double)work->points * (double)work->steps /
                        device->info.multiprocessors * (context->capture != NULL ? REPLAYS : 1);
-  return saved >= cost || (double)(hot->saved_picoseconds += (int64_t)saved) >= cost;
+  return saved >= cost ||
+         saved + (double)atomic_fetch_add(&hot->saved_picoseconds, (int64_t)saved) >= cost;
 }
 
 static gp_status write_text(const gp_hot_work *work, char **text) {

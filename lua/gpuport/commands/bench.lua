@@ -56,6 +56,7 @@ end
 ---@param name? string
 return function(name)
   gp.use(name or gp.device())
+  gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "off" } -- No compiling while timing.
   local scale = problem_scale(gp.device())
   local function scaled(size, axes)
     return math.ceil(size * scale ^ (1 / (axes or 1)))
