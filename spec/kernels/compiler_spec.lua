@@ -83,7 +83,7 @@ end)
 describe("gpuport/portable.h, as installed,", function()
   local strict = "-Wall -Wextra -Wpedantic -Werror"
   for _, command in ipairs {
-    "cc -std=c17 " .. strict,
+    "cc -x c -std=c17 " .. strict,
     "c++ -x c++ -std=c++17 " .. strict,
     "nvcc -x cu -std=c++17 -arch=sm_90 -Werror all-warnings -c",
     "hipcc -x hip -std=c++17 --offload-arch=gfx90a -Wall -c",
@@ -101,7 +101,7 @@ describe("gpuport/portable.h, as installed,", function()
         "--prefix",
         folder.path,
       }
-      local line = command .. ' -I"$1/include" spec/kernels/header_user.c -o "$1/user"'
+      local line = command .. ' -I"$1/include" spec/kernels/header_user.cu -o "$1/user"'
       line = line .. (is_for_gpu and "" or ' -lm && "$1/user"')
       local output, ok = support.run(
         { "sh", "-c", line, "sh", folder.path },

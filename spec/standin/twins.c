@@ -82,6 +82,7 @@ const gp_kernel *standin_compile_twin(const void *image) {
   STANDIN_REQUIRE(made != NULL, "out of host memory");
   made->key = find_key(image);
   const gp_module files = {.sources = made->files, .source_count = split_files(made)};
+  STANDIN_REQUIRE(made->files[0].data != NULL, "the kernel's key has no source");
   const void *found = NULL;
   STANDIN_REQUIRE(gp_code_init(&made->code, "a kernel made at run time",
                                strdup((const char *)made->files[0].data), &files) == GP_OK &&
