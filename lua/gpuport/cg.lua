@@ -32,6 +32,7 @@ local precisions = {
   f64 = { epsilon = 2 ^ -52, rtol = 1e-10, trusted = 1e-6, settled = 1e-6 },
 }
 local steps_between_waits = 16 -- On a GPU.
+local gross_error = 1e-3 -- Of the solution.
 local divergence = 1e10 -- The residual of a solvable problem never grows by this much.
 
 ---@param value any
@@ -137,7 +138,7 @@ end
 
 ---Rounding makes the residual that the iteration carries drift from the true one, by a share of
 ---the largest that it has been. A new run from the solution removes that.
----@param run fun(norm: number): number Improves x, and gives its true residual's norm.
+---@param run fun(norm: number, target: number): number Improves x; gives its residual's norm.
 ---@param x gpuport.Array
 ---@param norm number Of the first residual.
 ---@param tolerance number
@@ -147,7 +148,7 @@ local function converge(run, x, norm, tolerance, reference)
   local precision = precisions[x.dtype]
   repeat
     local first_norm = norm
-    norm = run(norm)
+    norm = run(norm, tolerance)
     local guess_was_far = first_norm > 10 * reference and norm < first_norm / 10
   until norm <= tolerance or not guess_was_far
 
@@ -157,13 +158,47 @@ local function converge(run, x, norm, tolerance, reference)
   -- Across a jump of many powers of ten in stiffness, even the exact solution has a large residual
   -- once it is rounded. Unlike a singular problem's, it stays where it is.
   local before <close> = x:clone()
-  local next_norm = norm < reference and run(norm)
+  local next_norm = norm < reference and run(norm, tolerance)
   if not (next_norm and before:axpy(-1, x):norm() < precision.settled * x:norm()) then
     local format =
       "the operator is singular, or too close to it for %s: the relative residual is %.3g"
     check.fail(format, x.dtype, norm / reference)
   end
   return next_norm --[[@as number]]
+end
+
+---Rows that are far heavier than the rest, as a huge Robin coefficient makes them, are all that a
+---residual's norm sees. The preconditioner weighs them alike, and so estimates the error.
+---@param run fun(norm: number, target: number): number
+---@param estimate fun(): number The norm of the preconditioned residual.
+---@param x gpuport.Array
+---@param norm number Of the residual.
+---@param rtol number
+---@return number norm
+local function converge_in_light_rows(run, estimate, x, norm, rtol)
+  local reduction, last_share = 1, math.huge
+  for runs_left = 3, 0, -1 do
+    local share = estimate() / x:norm()
+    local is_rounding = share < gross_error and share > last_share / 10
+    if is_rounding or not (share > 100 * rtol and share < math.huge) then
+      break
+    elseif runs_left > 0 then
+      reduction, last_share = reduction * rtol / share, share
+      norm = run(norm, reduction * norm)
+    elseif share > gross_error then
+      local format = "the operator's rows differ too much in size for %s: the error is about %.3g"
+      check.fail(format .. " of the solution", x.dtype, share)
+    end
+  end
+  return norm
+end
+
+local info_class = { __name = "gpuport.CgInfo" }
+
+function info_class.__tostring(info)
+  local format = "%d iterations with the preconditioner %s in %.3g s; the relative residual is %.3g"
+  local seconds = info.setup_seconds + info.seconds
+  return format:format(info.iterations, info.preconditioner, seconds, info.residual)
 end
 
 ---Solves A x = b for a symmetric positive definite A. Raises if it doesn't converge, or finds that
@@ -203,11 +238,12 @@ function solvers.cg(A, b, options)
   local preconditioning, name = operators.preconditioning(A, options.preconditioner, b)
   local info = { iterations = 0, preconditioner = name, setup_seconds = gp.clock() - start }
 
+  local is_relative = reference > 0 and rtol * reference >= atol
   reference = reference > 0 and reference or norm
   local tolerance = math.max(rtol * reference, atol)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
-  local function improve(first_norm)
-    local target = math.max(tolerance, precision.epsilon ^ 2 * first_norm) -- Less would underflow.
+  local function improve(first_norm, target)
+    target = math.max(target, precision.epsilon ^ 2 * first_norm) -- Less would underflow.
     local run <close> = class.new(apply, preconditioning, x, r, first_norm, target)
     info.iterations = iterate(run, reference, limit, progress, info.iterations)
     return residual(apply, x, b, r)
@@ -215,9 +251,15 @@ function solvers.cg(A, b, options)
   if norm > tolerance then
     norm = converge(improve, x, norm, tolerance, reference)
   end
+  local function estimate()
+    return preconditioning.estimate_error(r)
+  end
+  if is_relative and preconditioning.estimate_error then
+    norm = converge_in_light_rows(improve, estimate, x, norm, math.max(rtol, precision.epsilon))
+  end
   info.residual = norm > 0 and norm / reference or 0.0
   info.seconds = gp.clock() - start - info.setup_seconds
-  return x, info
+  return x, setmetatable(info, info_class)
 end
 
 return solvers.cg

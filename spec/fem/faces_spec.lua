@@ -80,6 +80,18 @@ describe("loads by face", function()
     end, "neumann has two values for some faces")
   end)
 
+  it("must be vectors in an elastic problem", function()
+    local problem = { mesh = fixtures.unit_box(2, 1), dirichlet = "xmin", neumann = { xmax = 5 } }
+    problem.elasticity = { lambda = 1, mu = 1 }
+    assert_raises(function()
+      fem.solve(problem)
+    end, 'the traction on "xmax" must be a vector')
+    problem.neumann, problem.coefficient, problem.elasticity.coefficient = nil, 2, 3
+    assert_raises(function()
+      fem.solve(problem)
+    end, 'unknown option "coefficient"')
+  end)
+
   it("are balanced by the reactions where they touch Dirichlet faces", function()
     local mesh = fixtures.unit_box(2, 2)
     local u, V, info = fem.solve {

@@ -114,6 +114,19 @@ support.on_each_device("cg", function()
     assert_close({ 7 / 32, 3 / 8 }, V:probe { { 0.25, 0.5 }, { 1, 1 } }(u):totable(), 1e-7)
   end)
 
+  it("converges in the light rows, which the residual's norm doesn't see", function()
+    for _, preconditioner in ipairs { "multigrid", "jacobi" } do
+      local u, V, info = gp.fem.solve {
+        mesh = gp.fem.box { cells = { 3, 1 } },
+        source = 1,
+        robin = { xmin = { coefficient = 1e20, ambient = 300 } },
+        solver = { preconditioner = preconditioner },
+      }
+      assert_close(300.5, V:probe { 1, 1 }(u)[1], 1e-7)
+      assert.matches("^%d+ iterations with the preconditioner " .. preconditioner, tostring(info))
+    end
+  end)
+
   it("raises, and says why, when it can't solve", function()
     local function fails(A, b, options, ...)
       assert_raises(function()

@@ -61,7 +61,8 @@ end
 ---@return gpuport.Operator
 local function volume_operator(space, problem)
   local options = { coefficient = problem.coefficient }
-  for name, value in pairs(check.type(problem.elasticity or {}, "table", "elasticity")) do
+  local moduli = check.type(problem.elasticity or {}, "table", "elasticity")
+  for name, value in pairs(check.options(moduli, { "lambda", "mu", "young", "poisson" })) do
     options[name] = value
   end
   local A = (problem.elasticity and forms.elasticity or forms.laplace)(space, options)
@@ -79,6 +80,20 @@ local function separate(space, by_tag, what)
   return by_tag
 end
 
+---A number would stand for every component, where a pressure or gravity is surely meant.
+---@param problem gpuport.Problem
+local function check_forces(problem)
+  local function check_force(force, what)
+    if type(force) == "number" and force ~= 0 then
+      check.expected(force, what, "a vector or a function, in elasticity")
+    end
+  end
+  check_force(problem.source, "the source")
+  for tag, traction in pairs(check.type(problem.neumann or {}, "table", "neumann")) do
+    check_force(traction, "the traction on " .. check.describe(tag))
+  end
+end
+
 ---Solves a boundary value problem.
 ---@param problem gpuport.Problem
 ---@return gpuport.Array u
@@ -88,6 +103,9 @@ function problems.solve(problem)
   problem = check.options(check.type(problem, "table", "the problem"), known_keys)
   if not (check.is(problem.mesh, "Mesh") or check.is_distributed(problem.mesh, "Mesh")) then
     check.expected(problem.mesh, "the problem's mesh", "a mesh")
+  end
+  if problem.elasticity then
+    check_forces(problem)
   end
   local faces, values = read_dirichlet(problem)
   local V = Space._new(problem.mesh, {
@@ -134,7 +152,11 @@ function problems.mark(indicator, share)
   if type(share) ~= "number" or not (share > 0 and share <= 1) then
     check.expected(share, "the share", "a number above 0 and at most 1")
   end
-  local squares = indicator ^ 2
+  local largest = gp.abs(indicator):max()
+  if not (largest < math.huge) then
+    check.fail "the indicator holds a NaN or an infinity"
+  end
+  local squares = (indicator / (largest > 0 and largest or 1)) ^ 2
   local order = (-squares):argsort()
   local sums = squares:gather(order):cumsum()
   return order:slice({ 1, 1 + gp.lt(sums, share * sums[#sums]):sum() }):totable()

@@ -25,6 +25,7 @@ Iteration.__index = Iteration
 ---@class (private) gpuport._Preconditioning
 ---@field inverse_diagonal? gpuport.Array
 ---@field apply? fun(z: gpuport.Array, r: gpuport.Array)
+---@field estimate_error? fun(r: gpuport.Array): number Where rows may differ widely in size.
 
 ---Takes over x and its residual r, which it scales to about 1, so that no square overflows.
 ---@param apply fun(y: gpuport.Array, x: gpuport.Array)

@@ -105,14 +105,25 @@ function operators.preconditioning(operator, choice, b)
   end
   check.choice(choice or "none", "preconditioner", { "multigrid", "jacobi", "none" })
   if choice == "jacobi" then
-    return { inverse_diagonal = inverse_diagonal(operator, b) }, choice
+    local inverse = inverse_diagonal(operator, b)
+    local function estimate_error(r)
+      local z <close> = inverse * r
+      return z:norm()
+    end
+    return { inverse_diagonal = inverse, estimate_error = estimate_error }, choice
   elseif choice ~= "multigrid" then
     return {}, "none"
   elseif not multigrid then
     check.fail "the multigrid preconditioner needs a finite element operator"
   end
   ---@cast multigrid function
-  return { apply = operators.applier(multigrid(operator), "the preconditioner") }, choice
+  local cycle = multigrid(operator)
+  local function estimate_error(r)
+    local z <close> = cycle(r)
+    return z:norm()
+  end
+  local apply = operators.applier(cycle, "the preconditioner")
+  return { apply = apply, estimate_error = cycle._is_uneven and estimate_error or nil }, choice
 end
 
 return operators

@@ -11,6 +11,7 @@ local terms = require "gpuport.fem.multigrid.terms"
 
 local direct_limit = 400 -- Unknowns.
 local single_precision_spread = 1e8 -- Of the diagonal.
+local even_spread = 1e4 -- Up to this, a residual's norm speaks for all the rows.
 -- Beyond this contrast of the coefficient, only aggregation is sure to follow its jumps.
 local history_contrast = 100
 -- Of the smoothers. Aggregates are three nodes wide, which leaves more to the level above them.
@@ -21,6 +22,7 @@ local degrees = { top = 4, lower = 3, above_aggregates = 8 }
 ---@field keep fun(object: any): any
 ---@field dtype "f32"|"f64"
 ---@field scale number The levels are of this times the operator.
+---@field is_uneven boolean Whether the rows differ widely in size.
 ---@field levels gpuport._Level[]
 ---@field summary gpuport.MultigridLevel[]
 local Hierarchy = { degrees = degrees }
@@ -61,6 +63,7 @@ function Hierarchy:choose_units(diagonal)
     check.fail "the operator's diagonal holds a NaN or an infinity"
   end
   self.scale = 2.0 ^ -math.floor((math.log(least, 2) + math.log(largest, 2)) / 2)
+  self.is_uneven = largest > even_spread * least
   local bounds = layout.mesh.bounds
   local is_ordinary_size = math.abs(math.log(bounds.max[1] - bounds.min[1], 10)) < 12
   self.dtype = is_ordinary_size and largest < single_precision_spread * least and "f32" or "f64"

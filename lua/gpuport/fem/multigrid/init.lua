@@ -57,6 +57,7 @@ local function new_multigrid(state)
   end)
   held.top, held.scale = hierarchy.levels[1], hierarchy.scale
   local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
+  public._is_uneven = hierarchy.is_uneven
   return setmetatable(public, Multigrid --[[@as table]])
 end
 

@@ -59,6 +59,7 @@ function Operator:multigrid()
     held.top, held.scale = hierarchy.levels[1], hierarchy.scale
     held.fixed = hierarchy.state.layout:fixed(self.device).part:slice() -- It outlives the space.
     local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
+    public._is_uneven = hierarchy.is_uneven
     state.multigrid = setmetatable(public, Multigrid)
   end
   return state.multigrid
