@@ -13,7 +13,7 @@ enum {
   STREAMING_SIZE = 24 << 20, // Bytes of arrays from which results won't be found in a cache again.
   ROW_BYTES_3D = 4 << 10,
   ROW_BYTES_2D = 8 << 10,
-  STRIP_BYTES = 48 << 10,
+  STRIP_BYTES = 72 << 10,
   SINGLE_STRIP_BYTES = 16 << 10, // Of a single step, where loads and stores must overlap the rest.
   BATCH_PLANES = 2,
   BATCH_BYTES = 288 << 10,  // Of the strips that a batch's planes share in the second cache.
