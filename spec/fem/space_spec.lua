@@ -119,6 +119,22 @@ describe("a space", function()
     end, "gp.where")
   end)
 
+  it("counts an interior face once, whichever sides its tags are on", function()
+    local middle = {
+      faces = function(x)
+        return math.abs(x - 0.5) < 1e-9
+      end,
+      interior = true,
+    }
+    for cell = 1, 2 do
+      local halves = fem.box({ cells = { 2, 1 } }):tag("early", middle):refine { cells = { cell } }
+      local V = fem.space(halves:tag("late", middle))
+      for _, tags in ipairs { "early", "late", { "early", "late" } } do
+        assert_close(1, V:source(1, { boundary = tags }):sum(), 1e-14)
+      end
+    end
+  end)
+
   it("marks the cells that hold most of the error", function()
     local indicator = gp.array { 1, 5, 2, 4 }
     assert.same({ 2 }, fem.mark(indicator))

@@ -142,7 +142,7 @@ function Space:free()
 end
 
 function Space:__tostring()
-  if not self._held then
+  if not self._held or self._held.mesh.freed then -- gp.finalize() frees that.
     return "Space (freed)"
   end
   return ("Space of order %d%s on %d cells: %d DoFs, %d of them Dirichlet, on %s"):format(

@@ -1,5 +1,6 @@
 #include "fem/space/choice.h"
 
+#include "fem/kernels/hanging.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
 
@@ -31,25 +32,48 @@ static gp_status choose_boundary(const gp_topology *topology, uint8_t *chosen) {
   return GP_OK;
 }
 
-static void choose_tagged(const gp_mesh *mesh, const gp_choice *choice, uint8_t *chosen) {
-  for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
-    const gp_tagged_face *face = &mesh->tagged_faces[i];
-    if (gp_find_tag(choice->tags, choice->tag_count, face->tag) >= 0) {
-      chosen[face->cell] |= 1 << face->side;
+static bool face_hangs(const gp_mesh *mesh, const gp_tagged_face *face) {
+  const int mask = gp_constraint_mask(mesh, face->cell);
+  const int axis = face->side / 2;
+  return gp_mask_hanging_face(mask, axis) && gp_mask_upper_child(mask, axis) == face->side % 2;
+}
+
+// An interior face that is tagged from both sides counts once: whole faces come first, and then the
+// hanging parts of those that weren't taken.
+static gp_status choose_tagged(const gp_mesh *mesh, const gp_choice *choice, uint8_t *chosen) {
+  const int64_t per_cell = gp_power(3, mesh->dim);
+  bool *is_taken;
+  GP_TRY(GP_ALLOC(is_taken, mesh->topology->entity_count));
+  for (int takes_parts = 0; takes_parts < 2; takes_parts++) {
+    for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
+      const gp_tagged_face *face = &mesh->tagged_faces[i];
+      const int64_t at = face->cell * per_cell + gp_side_entity(mesh->dim, face->side);
+      bool *taken = &is_taken[mesh->topology->cell_entities[at]];
+      if (!*taken && face_hangs(mesh, face) == takes_parts &&
+          gp_find_tag(choice->tags, choice->tag_count, face->tag) >= 0) {
+        chosen[face->cell] |= 1 << face->side;
+        *taken = !takes_parts;
+      }
     }
   }
+  free(is_taken);
+  return GP_OK;
 }
 
 gp_status gp_choose(const gp_mesh *mesh, const gp_choice *choice, uint8_t **chosen) {
   uint8_t *bits;
   GP_TRY(GP_ALLOC(bits, mesh->cell_count));
+  gp_status status = GP_OK;
   if (choice->kind == GP_ALL_CELLS) {
     memset(bits, 1 << GP_WHOLE_CELL, (size_t)mesh->cell_count);
   } else if (choice->kind == GP_TAGGED_FACES) {
-    choose_tagged(mesh, choice, bits);
-  } else if (choose_boundary(mesh->topology, bits) != GP_OK) {
+    status = choose_tagged(mesh, choice, bits);
+  } else {
+    status = choose_boundary(mesh->topology, bits);
+  }
+  if (status != GP_OK) {
     free(bits);
-    return GP_ERROR_MEMORY;
+    return status;
   }
   for (int64_t cell = 0; choice->only_hanging && cell < mesh->cell_count; cell++) {
     bits[cell] = gp_constraint_mask(mesh, cell) != 0 ? bits[cell] : 0;
