@@ -12,6 +12,9 @@ function(add_cpu_kernels isa tuned)
 endfunction()
 
 set(GPUPORT_TOP_ISA avx512 CACHE STRING "The last x86-64 instruction set to build kernels for")
+if(NOT GPUPORT_TOP_ISA) # LuaRocks passes an empty value for a variable that isn't set.
+  set(GPUPORT_TOP_ISA avx512)
+endif()
 set(x86_isas baseline avx2 avx512)
 list(FIND x86_isas ${GPUPORT_TOP_ISA} top_isa)
 if(top_isa LESS 0)
