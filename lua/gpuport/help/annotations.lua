@@ -17,6 +17,7 @@ local annotations = {}
 ---@field results? gpuport._Value[]
 ---@field overloads? string[]
 ---@field is_method? boolean
+---@field is_optional? boolean Of a field.
 ---@field is_private? boolean
 ---@field place string "file:line"
 
@@ -130,6 +131,7 @@ function tags.field(block, text)
   local value_type, description = split_type(rest)
   local member = {
     name = name:gsub("%?$", ""),
+    is_optional = name:find "%?$" ~= nil,
     type = value_type,
     description = block.description,
     is_private = hidden ~= nil or name:find "^%[" ~= nil,
