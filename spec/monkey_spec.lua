@@ -12,6 +12,7 @@ local script = [=[
   export LUA_PATH="$root/lua/?.lua;$root/lua/?/init.lua;$root/?.lua"
   export LUA_CPATH="$(realpath "$0")/?.so"
   folder=$(mktemp -d) && cd "$folder" || exit
+  export GPUPORT_CACHE_DIR=$folder/cache
   trap 'rm -r "$folder"' EXIT
   lua5.4 "$root/spec/monkey/run.lua" "$1" 1 "$2" >/dev/null </dev/null ||
     { head -n 1 last-call.txt && false; }

@@ -24,30 +24,6 @@ local function any_object()
   return values.make(target.class or "Array")
 end
 
-local function arguments_for(target)
-  local arguments, names = { target.class and values.make(target.class) }, {}
-  for _, parameter in ipairs(target.parameters) do
-    local name = parameter.name:gsub("%?$", "")
-    if name ~= parameter.name and math.random(3) == 1 then
-      break
-    end
-    for _ = 1, name == "..." and math.random(2) or 1 do
-      table.insert(arguments, (values.make(parameter.type, name)))
-      names[#arguments] = name
-    end
-  end
-  arguments.n = #arguments + (math.random(10) == 1 and 1 or 0)
-  for _ = 1, arguments.n > 0 and samples.pick { 0, 1, 1, 1, 2 } or 0 do
-    local i = math.max(math.random(arguments.n), math.random(arguments.n))
-    local ok, spoiled = pcall(hostile.spoil, arguments[i], any_object)
-    local is_long_job = names[i] == "steps" and type(spoiled) == "number" and spoiled > 10
-    if ok and not is_long_job then
-      arguments[i] = spoiled
-    end
-  end
-  return arguments
-end
-
 local function describe(value, depth)
   if type(value) ~= "table" or getmetatable(value) or depth > 3 then
     local ok, text = pcall(core.describe, value)
@@ -58,6 +34,37 @@ local function describe(value, depth)
     table.insert(items, key .. " = " .. describe(item, depth + 1))
   end
   return "{ " .. table.concat(items, ", ") .. " }"
+end
+
+-- Their first argument is an amount of work, which a script may make as large as it likes.
+local repeaters =
+  { ["Stencil:iterate"] = true, ["Capture:replay"] = true, ["Kernel:launch"] = true }
+
+local function asks_for_long_job(target, arguments)
+  local amount = repeaters[target.title] and describe(arguments[2], 0) or ""
+  return amount:find "%d%d%d%d" or amount:find "e%+" or amount:find "a table"
+end
+
+local function arguments_for(target)
+  local arguments = { target.class and values.make(target.class) }
+  for _, parameter in ipairs(target.parameters) do
+    local name = parameter.name:gsub("%?$", "")
+    if name ~= parameter.name and math.random(3) == 1 then
+      break
+    end
+    for _ = 1, name == "..." and math.random(2) or 1 do
+      table.insert(arguments, (values.make(parameter.type, name)))
+    end
+  end
+  arguments.n = #arguments + (math.random(10) == 1 and 1 or 0)
+  for _ = 1, arguments.n > 0 and samples.pick { 0, 1, 1, 1, 2 } or 0 do
+    local i = math.max(math.random(arguments.n), math.random(arguments.n))
+    local ok, spoiled = pcall(hostile.spoil, arguments[i], any_object)
+    if ok then
+      arguments[i] = spoiled
+    end
+  end
+  return asks_for_long_job(target, arguments) and arguments_for(target) or arguments
 end
 
 local log = assert(io.open("last-call.txt", "w"))
@@ -105,7 +112,7 @@ local function attempt(target, arguments)
 end
 
 local settings = { threads = 2, streams = 4, verbosity = 0, block_size = 32 }
-settings.pool_limit = MOST_BYTES
+settings.pool_limit, settings.generate = MOST_BYTES, "off"
 
 local calls, returned = 0, {}
 for seed = tonumber(first_seed), tonumber(last_seed) do

@@ -58,6 +58,13 @@ samples.of_type = {
       return x * y + 1
     end)
   end,
+  Kernel = function()
+    return gp.kernel "GP_KERNEL nothing(const double *x) { (void)x; }"
+  end,
+  Capture = function()
+    local x = vector()
+    return (gp.device():capture(x.scale, x, 2))
+  end,
   Stencil = function()
     return gp.stencil(pick {
       { -1, 3, -1 },
