@@ -56,10 +56,14 @@ GP_DEVICE GP_INLINE const gp_scalar *gp_map_scalars(const gp_map_args *args) {
   return args->many_scalars ? args->many_scalars : args->scalars;
 }
 
-// The value of a constant or a scalar.
+// The value of a constant or a scalar. It chooses among values: a choice among pointers, one of
+// them into the kernel's parameter, crashes the LLVM of ROCm 6.3.
 GP_DEVICE GP_INLINE gp_scalar gp_map_uniform(const gp_map_args *args, gp_operand operand) {
+  const int number = GP_OPERAND_NUMBER(operand);
   const bool is_scalar = GP_OPERAND_KIND(operand) == GP_OPERAND_SCALAR;
-  return (is_scalar ? gp_map_scalars(args) : args->program.constants)[GP_OPERAND_NUMBER(operand)];
+  const gp_scalar *far = is_scalar ? args->many_scalars : args->program.constants;
+  const gp_scalar near = args->scalars[is_scalar && !far ? number : 0];
+  return far ? far[number] : near;
 }
 
 GP_ELEMENTAL double gp_fold_f64(int op, double a, double b) {
