@@ -63,6 +63,26 @@ describe("lent memory", function()
       end, nil, name)
     end)
 
+    it("is refused by a replay once it is taken back, on " .. name, function()
+      run(function(gp, host, device)
+        local loan, data = vector(4, device)
+        local x = host.lend(loan)
+        local y = x:clone()
+        local writes, reads = x.device:capture(x.scale, x, 2), x.device:capture(y.axpy, y, 1, x)
+        writes:replay()
+        host.take_back(loan)
+        for _, recorded in ipairs { writes, reads } do
+          raises("took its memory back", recorded.replay, recorded)
+          raises("took its memory back", x.device.capture, x.device, recorded.replay, recorded)
+          raises("took its memory back", gp.profile, function()
+            recorded:replay()
+          end, { quiet = true })
+        end
+        assert(host.peek(data, 4) == 8 and host.releases() == 1)
+        same({ 1, 2, 3, 4 }, y)
+      end, nil, name)
+    end)
+
     it("can be read-only, on " .. name, function()
       run(function(gp, host, device)
         local loan =
@@ -280,6 +300,50 @@ describe("a kernel", function()
       host.release_kernel(kernel)
       host.release(view)
     end)
+  end)
+end)
+
+describe("a capture", function()
+  it("gives no array's memory to the program or to DLPack", function()
+    run(function(gp, host)
+      local x = gp.ones(4)
+      for _, export in ipairs { x.to_dlpack, host.get_array, host.read_tensor } do
+        raises("which a capture can't replay", x.device.capture, x.device, export, x)
+      end
+    end)
+  end)
+end)
+
+describe("a program that closes the compiler", function()
+  it("gets no generated code, where another would", function()
+    local function body(gp, host, expected)
+      local function check(action, ...)
+        local before = gp.generated()
+        action(...)
+        local after, problem = gp.generated()
+        assert(problem == nil and tostring(after > before) == expected, problem)
+      end
+      local formula = gp.fuse(function(x)
+        return x * x + x / 3
+      end)
+      local geo, inputs = gp.geometry, { (vector(4)) }
+      check(formula, gp.ones(4))
+      check(
+        gp.stencil(function(u)
+          return u(1) * u(-1) / 3
+        end, { boundary = "periodic" }),
+        gp.ones(4)
+      )
+      check((geo.sphere(1) | geo.torus(1, 0.5)):compile(), gp.ones { 4, 3 })
+      check(function()
+        local kernel = host.get_kernel(formula, inputs)
+        host.evaluate(kernel, inputs, { (vector(4)) })
+        host.release_kernel(kernel)
+      end)
+    end
+    local variables = { GPUPORT_DEVICE = "cpu", GPUPORT_GENERATE = "on" }
+    run(body, { closed = 2, variables = variables }, "false")
+    run(body, { variables = variables }, "true")
   end)
 end)
 

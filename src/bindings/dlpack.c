@@ -5,6 +5,7 @@
 #include "bindings/array.h"
 #include "bindings/closed.h"
 #include "bindings/open.h"
+#include "runtime/capture.h"
 
 static const char capsule_name[] = "dltensor";
 
@@ -21,6 +22,7 @@ static int close_capsule(lua_State *L) {
 
 static int to_dlpack(lua_State *L) {
   gp_lua_check_open(L, GP_LUA_POINTERS);
+  GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
   lua_settop(L, 1);
   capsule *made = lua_newuserdatauv(L, sizeof(capsule), 0);
   *made = NULL;

@@ -2,6 +2,7 @@
 #include "array/dlpack.h"
 #include "embedding/embedding.h"
 #include "runtime/alloc.h"
+#include "runtime/capture.h"
 #include "runtime/ordering.h"
 
 #include <stdlib.h>
@@ -158,6 +159,7 @@ gpuport_status gpuport_take_back(gpuport_array *array) {
 
 static int get_array(lua_State *L) {
   const gp_array *array = gp_lua_check_array(L, 2, "the value");
+  GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
   const gp_device *device = gp_array_device(array);
   void *vendor_stream = NULL;
   if (gp_has_vendor_streams(device)) {
@@ -200,6 +202,7 @@ gpuport_status gpuport_push_dlpack(lua_State *L, struct DLManagedTensor *tensor)
 
 static int get_dlpack(lua_State *L) {
   const gp_array *array = gp_lua_check_array(L, 2, "the value");
+  GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
   GP_LUA_CALL(L, gp_array_to_dlpack(array, lua_touserdata(L, 1)));
   return 0;
 }

@@ -24,6 +24,13 @@ return function(checks)
     end
   end)
 
+  it("refuses to send an array during a capture", function()
+    local x = gp.ones(4)
+    local ok, message = pcall(x.device.capture, x.device, mpi.allreduce, x)
+    assert.is_false(ok)
+    assert.matches("which a capture can't replay", message)
+  end)
+
   it("runs operators and formulas", function()
     local a, x = random({ 7, 5 }, 1)
     local b = gp.random({ 7, 5 }, { seed = 2 })
