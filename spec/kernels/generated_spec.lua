@@ -156,6 +156,32 @@ support.on_each_device("generated code", function(device)
     end)
   end
 
+  it("has them for shapes at awkward points, and as parameters change" .. slow, function()
+    local geo = gp.geometry
+    local part = geo.capsule(geo.parameter("radius", 0.2), 1):rotate(1, geo.parameter("tilt", 0))
+    local solid = part:translate { geo.parameter("shift", 0), 0, 0 } | csg()
+    local ordinary = 2 * gp.random({ 37, 3 }, { seed = 3 }) - 1
+    local settings = { { 0.2, 0, 0 }, { 0, 0, 0 }, { 0.3, 0.5, 0 }, { 0.2, 0, 1 }, { 1e18, 0, 0 } }
+    local rows = {}
+    for _, value in ipairs(special) do -- One at a time, since a whole block may be interpreted.
+      table.insert(rows, gp.array { { value, 0.25, -0.0 }, { 0.0, value, 0.5 }, { 0, 0, value } })
+    end
+    for _, shape in ipairs { solid:compile(), (solid | geo.cone(0.5, 1)):compile() } do
+      assert_conforms(function()
+        local results = {}
+        for _, values in ipairs(settings) do
+          shape:set { radius = values[1], tilt = values[2], shift = values[3] }
+          table.insert(results, shape(ordinary))
+          for _, points in ipairs(rows) do
+            table.insert(results, shape(points))
+          end
+        end
+        shape:set { radius = 0.2, tilt = 0, shift = 0 }
+        return table.unpack(results)
+      end)
+    end
+  end)
+
   it("has them for a finite element coefficient #slow", function()
     local V = gp.fem.space(gp.fem.box { cells = { 3, 2 } })
     assert_conforms(function()
@@ -179,6 +205,22 @@ describe("generated code", function()
     local output = support.run_lua(script, { GPUPORT_GENERATE = "auto" })
     local calls = tonumber(output:match "^(%d+)\t2\tnil\n$")
     assert.is_true(calls and calls > 300 and calls < 3000, output)
+  end)
+
+  it("comes by itself for a shape too", function()
+    local output = support.run_lua(
+      [[
+      local geo, calls = gp.geometry, 0
+      local solid = geo.sphere(1) | geo.torus(1, 0.5) | geo.box { 1, 2, 3 }
+      local shape = solid:compile { device = "cpu" }
+      local points = gp.random({ 100000, 3 }, { seed = 1, device = "cpu" })
+      local first = shape(points):sum()
+      while gp.generated() == 0 and calls < 3000 do shape(points):free() calls = calls + 1 end
+      print(calls, shape(points):sum() == first, gp.generated())]],
+      { GPUPORT_GENERATE = "auto" }
+    )
+    local calls = tonumber(output:match "^(%d+)\ttrue\t2\tnil\n$")
+    assert.is_true(calls and calls > 100 and calls < 3000, output)
   end)
 
   it("leaves the interpreter to go on where there is no compiler", function()

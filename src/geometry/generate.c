@@ -1,28 +1,202 @@
 #include "geometry/generate.h"
 
+#include "runtime/integer.h"
 #include "tape/generate.h"
 
 #include <string.h>
 
-static bool write_operation(const void *data, const gp_instruction *step, char *text) {
-  const gp_field_block *block = data;
-  switch (step->op) {
-  case GP_FIELD_PRIMITIVE: {
-    const double kind = step->dtype == GP_F32
-                            ? GP_PART(float, block, block->numbers)[step->payload]
-                            : GP_PART(double, block, block->numbers)[step->payload];
-    snprintf(text, GP_EXPRESSION_SIZE, "primitive_distance(%d, numbers + %u, make_vec3(a, b, c))",
-             (int)kind, step->payload);
-    return true;
+enum {
+  PRIMITIVES_PER_LOOP = 5,
+  MODERATE = 1000000000, // Numbers below this overflow in no primitive, even as floats.
+};
+
+typedef struct shape_source {
+  const gp_field_block *block;
+  const gp_program *program;
+  bool has_no_nan; // Given moderate points and numbers. A minimum is then one instruction.
+} shape_source;
+
+// gcc interleaves the primitives of a loop only if it schedules before it allocates registers.
+// Otherwise each waits for its own square roots, and the divider stands idle.
+static const char prelude[] =
+    "#ifndef __clang__\n"
+    "#pragma GCC optimize(\"schedule-insns\", \"sched-pressure\")\n"
+    "#endif\n"
+    "#include \"geometry/kernels/primitives.h\"\n"
+    "typedef struct record { real at[GP_RECORD_LENGTH]; } record;\n"
+    "PORTABLE const real *numbers_of(const gp_block_frame *frame) {\n"
+    "  const gp_field_block *block = *(gp_field_block **)frame->family_data;\n"
+    "  return GP_PART(real, block, block->numbers);\n"
+    "}\n"
+    "static bool are_moderate(const real *values, int count) {\n"
+    "  real unfit = 0;\n"
+    "#pragma omp simd reduction(+ : unfit) simdlen(16)\n"
+    "  for (int i = 0; i < count; i++) {\n"
+    "    unfit += LIBM(fabs)(values[i]) < MODERATE ? 0 : 1;\n"
+    "  }\n"
+    "  return unfit == 0;\n"
+    "}\n"
+    "static bool suits(const gp_block_frame *frame, int count) {\n"
+    "  const real *numbers = numbers_of(frame);\n"
+    "  return are_moderate(frame->ends[0], count) && are_moderate(frame->ends[1], count)\n"
+    "      && are_moderate(frame->ends[2], count)";
+
+static double number_at(const gp_field_block *block, unsigned place) {
+  return block->dtypes[0] == GP_F32 ? GP_PART(float, block, block->numbers)[place]
+                                    : GP_PART(double, block, block->numbers)[place];
+}
+
+static bool takes_the_point(const gp_instruction *step) {
+  return GP_OPERAND_KIND(step->operands[0]) == GP_OPERAND_INPUT &&
+         GP_OPERAND_KIND(step->operands[1]) == GP_OPERAND_INPUT &&
+         GP_OPERAND_KIND(step->operands[2]) == GP_OPERAND_INPUT;
+}
+
+static bool has_moderate_width(const gp_program *program, const gp_instruction *blend) {
+  if (GP_OPERAND_KIND(blend->operands[2]) != GP_OPERAND_CONSTANT) {
+    return false;
   }
+  const gp_scalar constant = program->constants[GP_OPERAND_NUMBER(blend->operands[2])];
+  const double width = blend->from == GP_F32 ? constant.f32 : constant.f64;
+  return width > 0 && width < MODERATE;
+}
+
+static bool gives_no_nan(const gp_field_block *block, const gp_program *program,
+                         const gp_instruction *step) {
+  switch (step->op) {
+  case GP_FIELD_PRIMITIVE: // A cone divides by its slant.
+    return takes_the_point(step) && number_at(block, step->payload) != GP_CONE;
   case GP_FIELD_SMOOTH_MIN:
-    snprintf(text, GP_EXPRESSION_SIZE, "smooth_min(a, b, c)");
+    return step->uniform == 1 << 2 && has_moderate_width(program, step);
+  case GP_OP_MIN:
+  case GP_OP_MAX:
+  case GP_OP_NEG:
+  case GP_OP_COPY:
+    return step->uniform == 0;
+  default:
+    return false;
+  }
+}
+
+static bool has_no_nan(const gp_field_block *block, const gp_program *program) {
+  for (int i = 0; i < program->length; i++) {
+    if (!gives_no_nan(block, program, &program->instructions[i])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A record's zeros, and its matrix's ones, are left out. At a finite point that changes at most
+// the sign of a zero on the way, on which no distance depends. `suits` checks for each block that
+// the points are finite, and that no parameter has changed those entries since.
+static bool is_folded(const gp_field_block *block, const gp_instruction *step, unsigned entry) {
+  const double value = number_at(block, step->payload + entry);
+  return takes_the_point(step) && (value == 0 || (value == 1 && entry < GP_RECORD_SIZES));
+}
+
+static void write_folded_checks(const gp_field_block *block, const gp_instruction *step,
+                                FILE *text) {
+  for (unsigned entry = GP_RECORD_MATRIX; entry < GP_RECORD_LENGTH; entry++) {
+    if (is_folded(block, step, entry)) {
+      const unsigned place = step->payload + entry;
+      fprintf(text, "\n      && numbers[%u] == %d", place, (int)number_at(block, place));
+    }
+  }
+}
+
+static void write_prelude(const void *data, FILE *text) {
+  const shape_source *shape = data;
+  fputs(shape->block->dtypes[0] == GP_F32 ? "#define GP_SINGLE_PRECISION\n" : "", text);
+  fprintf(text, "#define MODERATE %d\n%s", MODERATE, prelude);
+  int64_t records_end = 0;
+  for (int i = 0; i < shape->program->length; i++) {
+    const gp_instruction *step = &shape->program->instructions[i];
+    if (step->op == GP_FIELD_PRIMITIVE) {
+      write_folded_checks(shape->block, step, text);
+      records_end = gp_max(records_end, step->payload + GP_RECORD_LENGTH);
+    }
+  }
+  if (shape->has_no_nan) {
+    fprintf(text, "\n      && are_moderate(numbers, %d)", (int)records_end);
+  }
+  fputs(";\n}\n", text);
+}
+
+// A loop's stores can't change a copy, so it is read only once.
+static void declare(const void *data, const gp_instruction *step, FILE *text) {
+  const shape_source *shape = data;
+  if (step->op == GP_FIELD_PRIMITIVE) {
+    fprintf(text, "  record r%u = *(const record *)(numbers_of(frame) + %u);\n", step->payload,
+            step->payload);
+    for (unsigned entry = GP_RECORD_SIZES; entry < GP_RECORD_LENGTH; entry++) {
+      if (is_folded(shape->block, step, entry)) {
+        fprintf(text, "  r%u.at[%u] = 0;\n", step->payload, entry);
+      }
+    }
+  } else if (step->op == GP_FIELD_NUMBER) {
+    fprintf(text, "  const real n%u = numbers_of(frame)[%u];\n", step->payload, step->payload);
+  }
+}
+
+// A row of to_own_frame, in its order. The compiler drops factors of 1 and terms of -0.
+static int write_coordinate(const gp_field_block *block, const gp_instruction *step, unsigned row,
+                            char *text) {
+  int length = sprintf(text, "%s-(real)0", row > 0 ? ", " : "");
+  for (unsigned column = 0; column < 4; column++) {
+    const unsigned entry = GP_RECORD_MATRIX + 4 * row + column;
+    const char factor = "abc1"[column];
+    if (!is_folded(block, step, entry)) {
+      length += sprintf(text + length, " + r%u.at[%u] * %c", step->payload, entry, factor);
+    } else if (number_at(block, step->payload + entry) != 0) {
+      length += sprintf(text + length, " + %c", factor);
+    }
+  }
+  return length;
+}
+
+// At most 420 characters, with the largest payload.
+static void write_primitive(const gp_field_block *block, const gp_instruction *step, char *text) {
+  text += sprintf(text, "distance_in_own_frame(%d, r%u.at + GP_RECORD_SIZES, make_vec3(",
+                  (int)number_at(block, step->payload), step->payload);
+  for (unsigned row = 0; row < 3; row++) {
+    text += write_coordinate(block, step, row, text);
+  }
+  sprintf(text, "))");
+}
+
+static bool write_operation(const void *data, const gp_instruction *step, char *text) {
+  const shape_source *shape = data;
+  switch (step->op) {
+  case GP_FIELD_PRIMITIVE:
+    write_primitive(shape->block, step, text);
     return true;
+  case GP_FIELD_SMOOTH_MIN:
+    snprintf(text, GP_EXPRESSION_SIZE, "%s",
+             shape->has_no_nan ? "lesser(a, b) - blend_depth(a, b, c)" : "smooth_min(a, b, c)");
+    return true;
+  case GP_OP_MIN:
+  case GP_OP_MAX:
+    snprintf(text, GP_EXPRESSION_SIZE, "%s(a, b)", step->op == GP_OP_MIN ? "lesser" : "greater");
+    return shape->has_no_nan;
   case GP_FIELD_NUMBER:
-    snprintf(text, GP_EXPRESSION_SIZE, "numbers[%u]", step->payload);
+    snprintf(text, GP_EXPRESSION_SIZE, "n%u", step->payload);
     return true;
   default:
     return false;
+  }
+}
+
+// Several primitives share a loop. A blend is a long chain that would hold them all up, so its loop
+// takes only the next primitive, which doesn't depend on it.
+static int weigh(const gp_instruction *step, int weight) {
+  switch (step->op) {
+  case GP_FIELD_PRIMITIVE:
+    return weight + GP_LOOP_WEIGHT / PRIMITIVES_PER_LOOP;
+  case GP_FIELD_SMOOTH_MIN:
+    return weight < GP_LOOP_WEIGHT - 4 ? GP_LOOP_WEIGHT - 4 : weight + 1;
+  default:
+    return weight + 1;
   }
 }
 
@@ -46,20 +220,19 @@ const void *gp_field_generate_block(const gp_context *context, const gp_field *f
                                     const gp_points_args *args) {
   const gp_field_block *block;
   gp_program program;
-  // The interpreter's loops over primitives are at least as fast, so this never pays by itself.
-  if (gp_settings.generate != GP_GENERATE_ON || !find_program(field, args, &block, &program)) {
+  // Meshes, large unions and gradients spend their time in operations that stay interpreted.
+  const bool may_pay = field->header.part_count == 0 && !args->gradients;
+  if ((!may_pay && gp_settings.generate != GP_GENERATE_ON) ||
+      !find_program(field, args, &block, &program)) {
     return NULL;
   }
-  static const char prelude[] = "#define GP_SINGLE_PRECISION\n"
-                                "#include \"geometry/kernels/primitives.h\"\n";
-  const gp_family_source family = {
-      .files = gp_field_gpu_f64.lean->module,
-      .prelude = field->dtype == GP_F32 ? prelude : strchr(prelude, '\n'),
-      // The family's data start with the block.
-      .setup = "  const gp_field_block *block = *(gp_field_block **)frame->family_data;\n"
-               "  const real *numbers = GP_PART(real, block, block->numbers);",
-      .write = write_operation,
-      .data = block};
+  const shape_source shape = {block, &program, has_no_nan(block, &program)};
+  const gp_family_source family = {.files = gp_field_gpu_f64.lean->module,
+                                   .write_prelude = write_prelude,
+                                   .declare = declare,
+                                   .write = write_operation,
+                                   .weigh = weigh,
+                                   .data = &shape};
   return gp_generate_block(context, field->device, hot_of(field, args), &program, args->count,
                            &family);
 }

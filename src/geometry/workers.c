@@ -9,12 +9,14 @@ gp_status gp_field_workers_create(const gp_field_block *block, const gp_program 
   const gp_field_interpreter *interpreter = gp_field_interpreter_for(block->dtypes[0]);
   *workers = (gp_field_workers){.block = block};
   GP_TRY(GP_ALLOC(workers->items, count));
+  // A shortened program uses few of the registers, so long blocks fit the cache after all.
+  // Generated code prepares its loops for each block, so it gains from the longest.
+  const int long_block = program->generated != NULL ? GP_MAX_BLOCK : 256;
   while (workers->count < count) {
     gp_block_runner *runner = &workers->items[workers->count++].blocks;
-    // A shortened program uses few of the registers, so long blocks fit the cache after all.
     *runner = (gp_block_runner){.program = *program,
                                 .family_ops = interpreter->ops,
-                                .block_size = program->register_count < 4096 ? 256 : 0};
+                                .block_size = program->register_count < 4096 ? long_block : 0};
     GP_TRY(interpreter->create_data(block, &runner->family_data));
     GP_TRY(gp_block_runner_acquire(runner));
   }

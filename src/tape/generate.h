@@ -8,16 +8,26 @@
 
 // How to write a family's operations for the host.
 typedef struct gp_family_source {
-  const gp_module *files; // What `prelude` includes.
-  const char *prelude;    // At the top of the source.
-  const char *setup;      // Before each loop. It can use `frame`.
-  // Writes an expression of a, b and c to `text`, of GP_EXPRESSION_SIZE bytes. False leaves the
-  // instruction to the interpreter.
+  const gp_module *files; // What the prelude includes.
+  // Writes the top of the source. That defines `bool suits(const gp_block_frame *, int count)`,
+  // which leaves a block to the interpreter if it is false.
+  void (*write_prelude)(const void *data, FILE *text);
+  // Writes what an instruction needs before its loop. It can use `frame`.
+  void (*declare)(const void *data, const gp_instruction *instruction, FILE *text);
+  // Writes an expression of a, b and c to `text`, of GP_EXPRESSION_SIZE bytes. False leaves a
+  // family's instruction to the interpreter, and any other to its usual expression.
   bool (*write)(const void *data, const gp_instruction *instruction, char *text);
+  // Gives a loop's weight once the instruction has joined it. It ends at GP_LOOP_WEIGHT.
+  int (*weigh)(const gp_instruction *instruction, int weight);
   const void *data;
 } gp_family_source;
 
-enum { GP_EXPRESSION_SIZE = 128 };
+enum {
+  GP_EXPRESSION_SIZE = 512,
+  // A simple instruction weighs 1. Compilers take more than linear time over a loop's body, and
+  // don't vectorise a very long one.
+  GP_LOOP_WEIGHT = 96,
+};
 
 // Counts `points` runs of the program, which is in host memory. Gives its gp_program.generated on
 // that host device, or NULL. `family` may be NULL.

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Compilers take more than linear time over a loop's body, and don't vectorise a very long one.
-enum { MAX_STRETCH = 96, FAMILY_WEIGHT = MAX_STRETCH };
+// A family's instruction costs the compiler, and saves, about as much as this many simple ones.
+enum { FAMILY_STEPS = 6 };
 
 static const char *const real_expressions[GP_OP_FAMILY] = {
 #define UNARY(name, expression) [GP_OP_##name] = #expression,
@@ -40,8 +40,11 @@ typedef struct writer {
 // False if the instruction is left to the interpreter.
 static bool find_expression(const writer *at, int i, char text[GP_EXPRESSION_SIZE]) {
   const gp_instruction *step = &at->program->instructions[i];
+  if (at->family != NULL && at->family->write(at->family->data, step, text)) {
+    return true;
+  }
   if (step->op >= GP_OP_FAMILY) {
-    return at->family != NULL && at->family->write(at->family->data, step, text);
+    return false;
   }
   const char *expression = step->op == GP_OP_CONVERT        ? "a"
                            : step->dtype != step->from      ? NULL
@@ -76,11 +79,12 @@ static bool overwrites_loaded(const writer *at, int i) {
 static void find_stretch(writer *at) {
   const bool simple = is_simple(at, at->first);
   at->end = at->first;
-  for (int weight = 0; weight < MAX_STRETCH && at->end < at->program->length; at->end++) {
+  for (int weight = 0; weight < GP_LOOP_WEIGHT && at->end < at->program->length; at->end++) {
     if (is_simple(at, at->end) != simple || (simple && overwrites_loaded(at, at->end))) {
       break;
     }
-    weight += at->program->instructions[at->end].op >= GP_OP_FAMILY ? FAMILY_WEIGHT : 1;
+    const gp_instruction *step = &at->program->instructions[at->end];
+    weight = simple && step->op >= GP_OP_FAMILY ? at->family->weigh(step, weight) : weight + 1;
   }
 }
 
@@ -117,6 +121,9 @@ static void write_declarations(const writer *at, int i) {
       write_address(at, step->operands[k], false);
     }
   }
+  if (step->op >= GP_OP_FAMILY) {
+    at->family->declare(at->family->data, step, at->text);
+  }
   if (is_stored(at, i)) {
     fprintf(at->text, "  %s *to%d = (%s *)", to, i, to);
     write_address(at, step->result, true);
@@ -142,9 +149,8 @@ static void write_step(const writer *at, int i) {
 }
 
 static void write_loop(const writer *at) {
-  fprintf(at->text,
-          "static GP_NOINLINE void from_%d(const gp_block_frame *frame, int count) {\n%s\n",
-          at->first, at->family != NULL ? at->family->setup : "");
+  fprintf(at->text, "static GP_NOINLINE void from_%d(const gp_block_frame *frame, int count) {\n",
+          at->first);
   for (int i = at->first; i < at->end; i++) {
     write_declarations(at, i);
   }
@@ -170,6 +176,12 @@ static void write_stretches(writer at) {
     }
   }
   fputs("static void run(const gp_block_frame *frame, int count) {\n", at.text);
+  if (at.family != NULL) {
+    fprintf(at.text,
+            "  if (!suits(frame, count)) {\n"
+            "    frame->interpret(frame, 0, %d, count);\n    return;\n  }\n",
+            length);
+  }
   for (at.first = 0; at.first < length; at.first = at.end) {
     find_stretch(&at);
     if (is_simple(&at, at.first)) {
@@ -200,7 +212,9 @@ static gp_status write_source(FILE *text, const void *data) {
       }
     }
     gp_write_host_prelude(text);
-    fputs(at.family != NULL ? at.family->prelude : "", text);
+    if (at.family != NULL) {
+      at.family->write_prelude(at.family->data, text);
+    }
     write_stretches(at);
   }
   free(at.origins);
@@ -213,7 +227,10 @@ const void *gp_generate_block(const gp_context *context, gp_device *device, gp_h
                               const gp_family_source *family) {
   const writer at = {.program = program, .family = family};
   const gp_kernel interpreter = {.name = "a tape", .module = family != NULL ? family->files : NULL};
-  // A lone instruction is one loop already.
+  int64_t steps = program->length - 1; // A lone instruction is one loop already.
+  for (int i = 0; family != NULL && i < program->length; i++) {
+    steps += program->instructions[i].op >= GP_OP_FAMILY ? FAMILY_STEPS - 1 : 0;
+  }
   return gp_hot_entry(context, device, hot,
-                      &(gp_hot_work){points, program->length - 1, write_source, &at, &interpreter});
+                      &(gp_hot_work){points, steps, write_source, &at, &interpreter});
 }

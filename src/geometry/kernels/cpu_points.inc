@@ -16,9 +16,25 @@ typedef struct points_job {
   int32_t *orders; // Room for each thread to sort a task's points.
 } points_job;
 
+// The usual case of run_rows, in which the compiler can move whole vectors.
+static void run_plain_rows(gp_block_runner *runner, const real *rows, real *values, int count) {
+  _Alignas(64) real at[3][POINTS_PER_RUN];
+  EACH_LANE(i, count) {
+    at[0][i] = rows[3 * i];
+    at[1][i] = rows[3 * i + 1];
+    at[2][i] = rows[3 * i + 2];
+  }
+  gp_block_run(runner, (const void *[]){at[0], at[1], at[2]}, (void *[]){values}, count);
+}
+
 // `order` lists the rows, counted from `first`. If it is NULL, they are those that follow.
 static void run_rows(const gp_points_args *args, gp_block_runner *runner, int64_t first,
                      const int32_t *order, int count) {
+  if (order == NULL && args->columns == 3 && !args->gradients) {
+    run_plain_rows(runner, (const real *)args->points + 3 * first, (real *)args->results + first,
+                   count);
+    return;
+  }
   real at[3][POINTS_PER_RUN], results[3][POINTS_PER_RUN];
   for (int i = 0; i < count; i++) {
     const real *row = (const real *)args->points + (first + (order ? order[i] : i)) * args->columns;

@@ -89,9 +89,7 @@ PORTABLE vec3 cone_gradient(const real *sizes, vec3 p) {
 }
 
 // With a constant `kind`, this reduces to that primitive.
-PORTABLE real primitive_distance(int kind, const real *record, vec3 point) {
-  const real *sizes = record + GP_RECORD_SIZES;
-  const vec3 p = to_own_frame(record, point);
+PORTABLE real distance_in_own_frame(int kind, const real *sizes, vec3 p) {
   switch (kind) {
   case GP_BOX:
     return corner_distance(box_excess(sizes, p)) - sizes[3];
@@ -106,6 +104,10 @@ PORTABLE real primitive_distance(int kind, const real *record, vec3 point) {
   default:
     return magnitude(p) - sizes[0];
   }
+}
+
+PORTABLE real primitive_distance(int kind, const real *record, vec3 point) {
+  return distance_in_own_frame(kind, record + GP_RECORD_SIZES, to_own_frame(record, point));
 }
 
 // From the half plane through the axis to space.
@@ -144,11 +146,15 @@ PORTABLE vec3 primitive_gradient(const real *record, vec3 point) {
               times(g.z, load_vec3(m + 8)));
 }
 
-// The least of a and b, less a parabola where they are within `width` of each other.
-PORTABLE real smooth_min(real a, real b, real width) {
+// A parabola where a and b are within `width` of each other, and elsewhere 0.
+PORTABLE real blend_depth(real a, real b, real width) {
   const real overlap = greater(width - LIBM(fabs)(a - b), 0);
+  return overlap * overlap / (4 * width);
+}
+
+PORTABLE real smooth_min(real a, real b, real width) {
   const real least = ((a < b) | (a != a)) ? a : b;
-  return least - overlap * overlap / (4 * width);
+  return least - blend_depth(a, b, width);
 }
 
 #endif
