@@ -112,7 +112,8 @@ local function attempt(target, arguments)
 end
 
 local settings = { threads = 2, streams = 4, verbosity = 0, block_size = 32 }
-settings.pool_limit, settings.generate = MOST_BYTES, "off"
+settings.generate = "off"
+settings.pool_limit = 0 -- So that the address sanitizer sees arrays being freed.
 
 local calls, returned = 0, {}
 for seed = tonumber(first_seed), tonumber(last_seed) do
