@@ -156,6 +156,18 @@ support.on_each_device("generated code", function(device)
     end)
   end
 
+  it("has them for many primitives, which share loops #slow", function()
+    local scenes = require "bench.problems.geometry"
+    local solid = scenes.csg(scenes.csg_rows(is_host and 30 or 10))
+    for _, dtype in ipairs { "f64", "f32" } do
+      local shape = solid:compile { dtype = dtype }
+      local points = 2 * gp.random({ is_host and 2501 or 99, 3 }, { seed = 4, dtype = dtype }) - 1
+      assert_conforms(function()
+        return shape(points), shape(gp.round(4 * points) / 4)
+      end)
+    end
+  end)
+
   it("has them for shapes at awkward points, and as parameters change" .. slow, function()
     local geo = gp.geometry
     local part = geo.capsule(geo.parameter("radius", 0.2), 1):rotate(1, geo.parameter("tilt", 0))

@@ -5,10 +5,7 @@
 
 #include <string.h>
 
-enum {
-  PRIMITIVES_PER_LOOP = 5,
-  MODERATE = 1000000000, // Numbers below this overflow in no primitive, even as floats.
-};
+enum { PRIMITIVES_PER_LOOP = 8 };
 
 typedef struct shape_source {
   const gp_field_block *block;
@@ -29,12 +26,12 @@ static const char prelude[] =
     "  return GP_PART(real, block, block->numbers);\n"
     "}\n"
     "static bool are_moderate(const real *values, int count) {\n"
-    "  real unfit = 0;\n"
-    "#pragma omp simd reduction(+ : unfit) simdlen(16)\n"
+    "  real total = 0;\n"
+    "#pragma omp simd reduction(+ : total) simdlen(16)\n"
     "  for (int i = 0; i < count; i++) {\n"
-    "    unfit += LIBM(fabs)(values[i]) < MODERATE ? 0 : 1;\n"
+    "    total += LIBM(fabs)(values[i]);\n"
     "  }\n"
-    "  return unfit == 0;\n"
+    "  return total < (sizeof(real) == sizeof(float) ? 1e9 : 1e50); // Nothing can overflow.\n"
     "}\n"
     "static bool suits(const gp_block_frame *frame, int count) {\n"
     "  const real *numbers = numbers_of(frame);\n"
@@ -58,7 +55,7 @@ static bool has_moderate_width(const gp_program *program, const gp_instruction *
   }
   const gp_scalar constant = program->constants[GP_OPERAND_NUMBER(blend->operands[2])];
   const double width = blend->from == GP_F32 ? constant.f32 : constant.f64;
-  return width > 0 && width < MODERATE;
+  return width > 0 && width < 1e9;
 }
 
 static bool gives_no_nan(const gp_field_block *block, const gp_program *program,
@@ -108,7 +105,7 @@ static void write_folded_checks(const gp_field_block *block, const gp_instructio
 static void write_prelude(const void *data, FILE *text) {
   const shape_source *shape = data;
   fputs(shape->block->dtypes[0] == GP_F32 ? "#define GP_SINGLE_PRECISION\n" : "", text);
-  fprintf(text, "#define MODERATE %d\n%s", MODERATE, prelude);
+  fputs(prelude, text);
   int64_t records_end = 0;
   for (int i = 0; i < shape->program->length; i++) {
     const gp_instruction *step = &shape->program->instructions[i];
@@ -157,8 +154,13 @@ static int write_coordinate(const gp_field_block *block, const gp_instruction *s
 
 // At most 420 characters, with the largest payload.
 static void write_primitive(const gp_field_block *block, const gp_instruction *step, char *text) {
-  text += sprintf(text, "distance_in_own_frame(%d, r%u.at + GP_RECORD_SIZES, make_vec3(",
-                  (int)number_at(block, step->payload), step->payload);
+  const int kind = (int)number_at(block, step->payload);
+  const bool is_flat = kind == GP_BOX && (is_folded(block, step, GP_RECORD_SIZES) ||
+                                          is_folded(block, step, GP_RECORD_SIZES + 1) ||
+                                          is_folded(block, step, GP_RECORD_SIZES + 2));
+  text += is_flat ? sprintf(text, "flat_box_distance(")
+                  : sprintf(text, "distance_in_own_frame(%d, ", kind);
+  text += sprintf(text, "r%u.at + GP_RECORD_SIZES, make_vec3(", step->payload);
   for (unsigned row = 0; row < 3; row++) {
     text += write_coordinate(block, step, row, text);
   }

@@ -1,5 +1,6 @@
 // Turns a hot program into source that gives the same bits as the interpreters. The source depends
 // on neither constants nor scalars, so programs that differ only in those share their code.
+// A family may build more in, if its code checks that for each block.
 #ifndef GP_TAPE_GENERATE_H
 #define GP_TAPE_GENERATE_H
 

@@ -21,10 +21,13 @@ PORTABLE vec3 to_own_frame(const real *record, vec3 p) {
 }
 
 // `excess` is how far the point is past each pair of faces.
+PORTABLE real distance_outside(vec3 excess) {
+  return magnitude(
+      make_vec3(positive_part(excess.x), positive_part(excess.y), positive_part(excess.z)));
+}
+
 PORTABLE real corner_distance(vec3 excess) {
-  const vec3 outside =
-      make_vec3(positive_part(excess.x), positive_part(excess.y), positive_part(excess.z));
-  return magnitude(outside) + lesser(0, greater(greater(excess.x, excess.y), excess.z));
+  return distance_outside(excess) + lesser(0, greater(greater(excess.x, excess.y), excess.z));
 }
 
 PORTABLE vec3 corner_gradient(vec3 excess) {
@@ -40,6 +43,11 @@ PORTABLE vec3 corner_gradient(vec3 excess) {
 
 PORTABLE vec3 box_excess(const real *sizes, vec3 p) {
   return minus(make_vec3(LIBM(fabs)(p.x), LIBM(fabs)(p.y), LIBM(fabs)(p.z)), load_vec3(sizes));
+}
+
+// A box with a half size of 0, such as a capsule's core, has no inside.
+PORTABLE real flat_box_distance(const real *sizes, vec3 p) {
+  return distance_outside(box_excess(sizes, p)) - sizes[3];
 }
 
 PORTABLE real cylinder_distance(const real *sizes, vec3 p) {
