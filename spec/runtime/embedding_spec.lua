@@ -40,7 +40,7 @@ describe("a program that embeds Lua", function()
         LATE = setmetatable({}, { __gc = use })
       ]],
     }
-    assert.is_true(ok)
+    assert(ok, output)
     assert.matches("^2.0\n.*while its Lua state is closing", output)
   end)
 end)
