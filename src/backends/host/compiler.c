@@ -262,8 +262,9 @@ static gp_status compile_in_folder(compilation job, gp_bytes *image) {
   }
   const path source = in_folder(&job, job.module->sources[0].name);
   const path output = in_folder(&job, "library.so");
+  // libgcc has what compilers call by themselves, such as the atomics of aarch64.
   add_words(&job, (const char *[]){"-iquote", job.folder, source.text, "-o", output.text, "-lm",
-                                   "-lc", NULL});
+                                   "-lgcc", "-lc", NULL});
   bool succeeded;
   GP_TRY(run_compiler(&job, &succeeded));
   return succeeded && access(output.text, F_OK) == 0 ? read_file(output.text, image)
