@@ -77,6 +77,7 @@ local function vector_operations(label)
   -- As the peer does, this takes the start of long vectors, which lie in huge pages.
   local x <close> = uniform(size(3e7), 0, 1):slice { 1, n }
   local y <close> = uniform(size(3e7), 0, 2):slice { 1, n }
+  peers = support.peer_figures "machine" -- Again, since the machine's speed drifts.
   local function report(name, bytes, action)
     local peer_seconds = peers[("d%s_%s"):format(name, label)]
     support.report {

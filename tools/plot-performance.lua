@@ -10,7 +10,7 @@ for line in io.lines "docs/performance.md" do
 end
 
 local label_width, decade_width, row_height, top = 330, 150, 20, 34
-local least, decades = 0.5, 3.7
+local least, decades = 0.4, 3.8
 
 local function x_of(ratio)
   return label_width + decade_width * math.log(ratio / least, 10)

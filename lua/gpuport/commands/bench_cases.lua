@@ -24,7 +24,7 @@ end
 ---@param action fun(x: gpuport.Array, y: gpuport.Array, z: gpuport.Array)
 local function vector_case(name, bytes, flops, action)
   case(name, "elements", function(scaled)
-    local size = scaled(2e7)
+    local size = scaled(4e7)
     local x, y, z = gp.random(size), gp.random(size), gp.zeros(size)
     local function run()
       action(x, y, z)
