@@ -8,13 +8,14 @@ local seeds = os.getenv "GPUPORT_MONKEY_SEEDS" or "8"
 local script = [=[
   ulimit -t $((60 + 10 * $2))
   [[ $LD_PRELOAD == *asan* ]] || ulimit -v 4000000
-  root=$PWD
+  root=$PWD preload=$LD_PRELOAD
+  unset LD_PRELOAD # A leak checker would fail the system's own tools.
   export LUA_PATH="$root/lua/?.lua;$root/lua/?/init.lua;$root/?.lua"
   export LUA_CPATH="$(realpath "$0")/?.so"
   folder=$(mktemp -d) && cd "$folder" || exit
   export GPUPORT_CACHE_DIR=$folder/cache
   trap 'rm -r "$folder"' EXIT
-  lua5.4 "$root/spec/monkey/run.lua" "$1" 1 "$2" >/dev/null </dev/null ||
+  LD_PRELOAD=$preload lua5.4 "$root/spec/monkey/run.lua" "$1" 1 "$2" >/dev/null </dev/null ||
     { head -n 1 last-call.txt && false; }
 ]=]
 
