@@ -93,7 +93,7 @@ end
 ---@param earlier integer The iterations of earlier runs, which count towards the limit.
 ---@return integer iterations
 local function iterate(run, reference, limit, progress, earlier)
-  local is_host = run.x.device.backend == "cpu" or run.x.device.backend == "omp"
+  local is_host = check.is_native_host(run.x.device)
   local stride = (is_host or run.precondition) and 1 or steps_between_waits
   run:turn()
   local outcome, iterations, norm, curvature = run:status()

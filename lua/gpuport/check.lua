@@ -31,6 +31,13 @@ function check.is(value, class)
   return type(value) == "userdata" and getmetatable(value) == "gpuport." .. class
 end
 
+---Whether a device runs native kernels on the host's own memory.
+---@param device gpuport.Device
+---@return boolean
+function check.is_native_host(device)
+  return device.backend == "cpu" or device.backend == "omp"
+end
+
 ---Whether the value is gpuport.mpi's counterpart of a class such as "Array".
 ---@param value any
 ---@param class string

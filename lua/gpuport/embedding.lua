@@ -10,8 +10,7 @@ local embedding = {}
 ---@return gpuport.Device
 function embedding.host_device()
   local current = devices.device()
-  return (current.backend == "cpu" or current.backend == "omp") and current
-    or devices.device "omp,cpu"
+  return check.is_native_host(current) and current or devices.device "omp,cpu"
 end
 
 ---Makes the device current, and forgets its default stream, which the program is replacing.

@@ -10,12 +10,6 @@ local memory = {}
 
 local kinds = { "device", "pinned", "managed" }
 
----@param device gpuport.Device
----@return boolean
-local function is_host(device)
-  return device.backend == "omp" or device.backend == "cpu"
-end
-
 ---An array with undefined contents, where `options.device` and `options.memory` say. A pinned array
 ---is on the host. The GPU that pins it is the one named, or else the current device.
 ---@param shape integer|integer[]
@@ -29,9 +23,9 @@ function memory.empty(shape, dtype, options)
   end
   local kind = check.choice(options.memory, "kind of memory", kinds)
   local gpu = device
-  if kind == "pinned" and not is_host(device) then
+  if kind == "pinned" and not check.is_native_host(device) then
     device = devices.device "omp,cpu"
-  elseif kind == "pinned" and not is_host(devices.device()) then
+  elseif kind == "pinned" and not check.is_native_host(devices.device()) then
     gpu = devices.device()
   end
   return core.empty_in(device, dtype, shape, kind, gpu)

@@ -1,22 +1,11 @@
 -- Random arrays for property tests, each with its elements as a plain list.
 
 local gp = require "gpuport"
+local model = require "spec.array.model"
 
 local samples = {}
 
-samples.dtypes = { "f32", "f64", "i32", "i64", "u8" }
-
-function samples.pick(list)
-  return list[math.random(#list)]
-end
-
-function samples.size(shape)
-  local size = 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return size
-end
+samples.dtypes, samples.pick, samples.size = model.dtypes, model.pick, model.size
 
 function samples.shape(most_axes, longest)
   local shape = {}

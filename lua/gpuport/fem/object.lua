@@ -25,12 +25,4 @@ function object.class(class, name, description)
   end
 end
 
----How users write a device.
----@param device gpuport.Device
----@return string
-function object.device_name(device)
-  local is_host = device.backend == "cpu" or device.backend == "omp"
-  return is_host and device.backend or ("%s:%d"):format(device.backend, device.id)
-end
-
 return object

@@ -263,7 +263,7 @@ function Operator:__tostring()
     state.layout.order,
     self.dofs,
     self.dtype,
-    object.device_name(self.device)
+    self.device.label
   )
 end
 

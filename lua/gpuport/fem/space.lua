@@ -151,7 +151,7 @@ function Space:__tostring()
     self._held.mesh.cells,
     self.dofs,
     self.dirichlet_dofs,
-    object.device_name(self.device)
+    self.device.label
   )
 end
 

@@ -1,6 +1,7 @@
 -- The steps of conjugate gradients on distributed vectors: solver/iteration.lua's counterpart.
 -- Every sum passes through MPI, so the scalars are on the host.
 
+local LocalIteration = require "gpuport.solver.iteration"
 local collectives = require "gpuport.mpi.collectives"
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
@@ -34,7 +35,7 @@ local function dot(a, b)
 end
 
 function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
-  local scale = 2.0 ^ math.max(math.floor(math.log(norm, 2)), x.dtype == "f32" and -120 or -1000)
+  local scale = LocalIteration.scale_for(norm, x.dtype)
   local inverse, precondition = preconditioning.inverse_diagonal, preconditioning.apply
   return setmetatable({
     apply = apply,
@@ -98,12 +99,6 @@ function Iteration:step()
   self:turn()
 end
 
-function Iteration:__close()
-  self.p:free()
-  self.ap:free()
-  if self.precondition then
-    self.z:free()
-  end
-end
+Iteration.__close = LocalIteration.__close
 
 return Iteration

@@ -15,12 +15,6 @@ local messages = {}
 ---@field reductions integer All-reduces.
 messages.counts = { messages = 0, bytes = 0, reductions = 0 }
 
----@param device gpuport.Device
----@return boolean
-function messages.is_host(device)
-  return device.backend == "cpu" or device.backend == "omp"
-end
-
 ---A contiguous array that MPI can use in place of another. It may be a view of that. Free it.
 ---@param array gpuport.Array
 ---@param is_read boolean Whether it needs the elements.
@@ -29,7 +23,7 @@ end
 ---@return boolean is_copy
 function messages.stage(array, is_read, needs_host)
   local device = array.device
-  local is_host = messages.is_host(device)
+  local is_host = check.is_native_host(device)
   local stays = is_host or not needs_host and native.reaches(device.backend)
   local is_copy = not (stays and array.contiguous)
   local staged = is_copy and gp.empty_like(array, not stays and { memory = "pinned" } or nil)
@@ -86,7 +80,7 @@ end
 ---@return boolean
 local function has_long_rows(array)
   local shape, strides = array.shape, array.strides
-  return messages.is_host(array.device)
+  return check.is_native_host(array.device)
     and array.size > 0
     and strides[#shape] == 1
     and shape[#shape] >= LONG_ROW

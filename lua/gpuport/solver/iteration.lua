@@ -27,6 +27,14 @@ Iteration.__index = Iteration
 ---@field apply? fun(z: gpuport.Array, r: gpuport.Array)
 ---@field estimate_error? fun(r: gpuport.Array): number Where rows may differ widely in size.
 
+---A power of two near a residual's norm, whose inverse the dtype can hold.
+---@param norm number
+---@param dtype string
+---@return number
+function Iteration.scale_for(norm, dtype)
+  return 2.0 ^ math.max(math.floor(math.log(norm, 2)), dtype == "f32" and -120 or -1000)
+end
+
 ---Takes over x and its residual r, which it scales to about 1, so that no square overflows.
 ---@param apply fun(y: gpuport.Array, x: gpuport.Array)
 ---@param preconditioning gpuport._Preconditioning
@@ -36,7 +44,7 @@ Iteration.__index = Iteration
 ---@param tolerance number For that.
 ---@return gpuport._Iteration
 function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
-  local scale = 2.0 ^ math.max(math.floor(math.log(norm, 2)), x.dtype == "f32" and -120 or -1000)
+  local scale = Iteration.scale_for(norm, x.dtype)
   local scalars = { 0, -1, 0, (tolerance / scale) ^ 2, scale, 1 }
   for i = #scalars + 1, scalar_count do
     scalars[i] = 0

@@ -62,9 +62,6 @@ static gp_status build(gp_context *context, gp_cell_set *set, const gp_cell_set_
   GP_TRY(status);
 
   set->can_overwrite = !set->on_faces && is_whole && ordering == set->space;
-  if (set->numbering == GP_PRIVATE_DOFS) {
-    GP_TRY(number_privately(set));
-  }
   if (gp_device_is_host(set->device)) {
     GP_TRY(upload_chunks(context, set, &ordering->partition));
   }

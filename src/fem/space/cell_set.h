@@ -18,7 +18,7 @@ typedef enum gp_numbering {
 
 typedef struct gp_cell_set_options {
   gp_choice choice;
-  gp_numbering numbering;
+  gp_numbering numbering;   // Shared or owned. Private DoFs come from gp_cell_set_private_copy.
   const gp_space *order_of; // Another space on the mesh, to have its sets' positions. Or NULL.
   int omitted_roles;        // Where the space's cells have roles.
 } gp_cell_set_options;

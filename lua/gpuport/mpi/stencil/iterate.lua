@@ -152,7 +152,7 @@ return function(stencil, steps, ...)
   check_state(stencil, given, storage.dtype)
 
   local blocks = given[1]._layout
-  local on_gpu = collectives.allreduce(messages.is_host(storage.device) and 0 or 1, "max") == 1
+  local on_gpu = collectives.allreduce(check.is_native_host(storage.device) and 0 or 1, "max") == 1
   local is_deep = not on_gpu or options.inject or options.record
   local halo = Halo.of(stencil, blocks, is_deep and choose_depth(stencil, blocks) or 1)
   local arguments = halo:prepare(table.unpack(given, 1, given.n))
