@@ -1,6 +1,7 @@
 -- Preconditioned conjugate gradients.
 
 local Iteration = require "gpuport.solver.iteration"
+local accuracy = require "gpuport.solver.accuracy"
 local check = require "gpuport.check"
 local gp = require "gpuport"
 local operators = require "gpuport.solver.operators"
@@ -25,14 +26,8 @@ local solvers = {}
 
 local known_options = { "rtol", "atol", "x0", "max_iterations", "preconditioner", "progress" }
 
--- A solution that seemed to converge needs a relative residual below `trusted`, or else a second
--- run must change it by less than `settled`.
-local precisions = {
-  f32 = { epsilon = 2 ^ -23, rtol = 1e-5, trusted = 0.05, settled = 1e-4 },
-  f64 = { epsilon = 2 ^ -52, rtol = 1e-10, trusted = 1e-6, settled = 1e-6 },
-}
+local precisions = accuracy.precisions
 local steps_between_waits = 16 -- On a GPU.
-local gross_error = 1e-3 -- Of the solution.
 local divergence = 1e10 -- The residual of a solvable problem never grows by this much.
 
 ---@param value any
@@ -47,12 +42,12 @@ local function check_tolerance(value, what, default)
 end
 
 ---The first guess, which is exact on Dirichlet DoFs, and the norm of b on the others.
----@param A gpuport.LinearMap
 ---@param b gpuport.Array
 ---@param x0 any
+---@param fixed? gpuport.Array
 ---@return gpuport.Array
 ---@return number
-local function first_guess(A, b, x0)
+local function first_guess(b, x0, fixed)
   local x = gp.zeros_like(b)
   if x0 ~= nil then
     if not operators.is_vector(x0) or x0.size ~= b.size then
@@ -60,8 +55,6 @@ local function first_guess(A, b, x0)
     end
     x:assign(x0)
   end
-  local fixed_dofs = operators.method(A, "_fixed_dofs")
-  local fixed = fixed_dofs and fixed_dofs(A, b)
   if not fixed then
     return x, b:norm()
   end
@@ -136,63 +129,6 @@ local function residual(apply, x, b, r)
   return r:scale(-1):axpy(1, b):norm()
 end
 
----Rounding makes the residual that the iteration carries drift from the true one, by a share of
----the largest that it has been. A new run from the solution removes that.
----@param run fun(norm: number, target: number): number Improves x; gives its residual's norm.
----@param x gpuport.Array
----@param norm number Of the first residual.
----@param tolerance number
----@param reference number
----@return number norm
-local function converge(run, x, norm, tolerance, reference)
-  local precision = precisions[x.dtype]
-  repeat
-    local first_norm = norm
-    norm = run(norm, tolerance)
-    local guess_was_far = first_norm > 10 * reference and norm < first_norm / 10
-  until norm <= tolerance or not guess_was_far
-
-  if norm <= math.max(100 * tolerance, precision.trusted * reference) then
-    return norm
-  end
-  -- Across a jump of many powers of ten in stiffness, even the exact solution has a large residual
-  -- once it is rounded. Unlike a singular problem's, it stays where it is.
-  local before <close> = x:clone()
-  local next_norm = norm < reference and run(norm, tolerance)
-  if not (next_norm and before:axpy(-1, x):norm() < precision.settled * x:norm()) then
-    local format =
-      "the operator is singular, or too close to it for %s: the relative residual is %.3g"
-    check.fail(format, x.dtype, norm / reference)
-  end
-  return next_norm --[[@as number]]
-end
-
----Rows that are far heavier than the rest, as a huge Robin coefficient makes them, are all that a
----residual's norm sees. The preconditioner weighs them alike, and so estimates the error.
----@param run fun(norm: number, target: number): number
----@param estimate fun(): number The norm of the preconditioned residual.
----@param x gpuport.Array
----@param norm number Of the residual.
----@param rtol number
----@return number norm
-local function converge_in_light_rows(run, estimate, x, norm, rtol)
-  local reduction, last_share = 1, math.huge
-  for runs_left = 3, 0, -1 do
-    local share = estimate() / x:norm()
-    local is_rounding = share < gross_error and share > last_share / 10
-    if is_rounding or not (share > 100 * rtol and share < math.huge) then
-      break
-    elseif runs_left > 0 then
-      reduction, last_share = reduction * rtol / share, share
-      norm = run(norm, reduction * norm)
-    elseif share > gross_error then
-      local format = "the operator's rows differ too much in size for %s: the error is about %.3g"
-      check.fail(format .. " of the solution", x.dtype, share)
-    end
-  end
-  return norm
-end
-
 local info_class = { __name = "gpuport.CgInfo" }
 
 function info_class.__tostring(info)
@@ -222,7 +158,9 @@ function solvers.cg(A, b, options)
   local limit = check.integer(options.max_iterations or default_limit, "max_iterations", 0)
   local progress = options.progress and check.type(options.progress, "function", "progress")
 
-  local x, reference = first_guess(A, b, options.x0)
+  local fixed_dofs = operators.method(A, "_fixed_dofs")
+  local fixed = fixed_dofs and fixed_dofs(A, b)
+  local x, reference = first_guess(b, options.x0, fixed)
   local r <close> = gp.empty_like(b)
   local norm = residual(apply, x, b, r)
   if not (norm < math.huge) then
@@ -239,25 +177,22 @@ function solvers.cg(A, b, options)
   local info = { iterations = 0, preconditioner = name, setup_seconds = gp.clock() - start }
 
   local is_relative = reference > 0 and rtol * reference >= atol
+  local weights <close> = is_relative and operators.row_weights(apply, preconditioning, b, fixed)
   reference = reference > 0 and reference or norm
-  local tolerance = math.max(rtol * reference, atol)
+  local solve = { x = x, r = r, b = b, norm = norm, reference = reference, weights = weights }
+  solve.tolerance = math.max(rtol * reference, atol)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
-  local function improve(first_norm, target)
-    target = math.max(target, precision.epsilon ^ 2 * first_norm) -- Less would underflow.
-    local run <close> = class.new(apply, preconditioning, x, r, first_norm, target)
+  function solve.run(into, target)
+    local run <close> = class.new(apply, preconditioning, into, r, solve.norm, target)
     info.iterations = iterate(run, reference, limit, progress, info.iterations)
-    return residual(apply, x, b, r)
   end
-  if norm > tolerance then
-    norm = converge(improve, x, norm, tolerance, reference)
+  function solve.update()
+    solve.norm = residual(apply, x, b, r)
   end
-  local function estimate()
-    return preconditioning.estimate_error(r)
+  if norm > 0 then
+    accuracy.converge(solve)
   end
-  if is_relative and preconditioning.estimate_error then
-    norm = converge_in_light_rows(improve, estimate, x, norm, math.max(rtol, precision.epsilon))
-  end
-  info.residual = norm > 0 and norm / reference or 0.0
+  info.residual = solve.norm > 0 and solve.norm / reference or 0.0
   info.seconds = gp.clock() - start - info.setup_seconds
   return x, setmetatable(info, info_class)
 end

@@ -127,6 +127,28 @@ support.on_each_device("cg", function()
     end
   end)
 
+  it("sees the light rows of an operator that shows no diagonal", function()
+    -- The first unknown is tied to 1 by a stiff spring.
+    local A = chain(10, function(row)
+      return row == 1 and 1e14 or 2
+    end)
+    local b = gp.ones(10):set(1, 1e14)
+    local function apply(x)
+      return A(x)
+    end
+    local function scaled_jacobi(r)
+      return 1e-9 * r / A:diagonal()
+    end
+    local expected = parabola(9)
+    for i = 1, 9 do
+      expected[i] = expected[i] + (10 - i) / 10
+    end
+    for _, preconditioner in ipairs { "none", scaled_jacobi } do
+      local x = gp.cg(apply, b, { preconditioner = preconditioner })
+      assert_close(expected, x:slice({ 2, 10 }):totable(), 1e-9)
+    end
+  end)
+
   it("raises, and says why, when it can't solve", function()
     local function fails(A, b, options, ...)
       assert_raises(function()
@@ -156,5 +178,53 @@ support.on_each_device("cg", function()
     )
     fails(chain(9, two), gp.ones(8), nil, "8", "9")
     fails(5, b, nil, "the operator must be")
+  end)
+end)
+
+describe("cg in f32", function()
+  local fem = gp.fem
+
+  local function solves(V, coefficient, options)
+    local A = fem.laplace(V, { coefficient = coefficient, dtype = "f32" })
+    return gp.cg(A, V:source(1):astype "f32", options)
+  end
+
+  it("judges a large residual by the error that it stands for", function()
+    local V = fem.space(fem.box { cells = { 8, 8 } }, { order = 2, dirichlet = "xmin" })
+    local function jump(x)
+      return gp.where(gp.gt(x, 0.5), 1e5, 1)
+    end
+    for _, preconditioner in ipairs { "multigrid", "jacobi" } do
+      local u, info = solves(V, jump, { preconditioner = preconditioner })
+      assert.is_true(info.residual > 0.1)
+      assert_close(3 / 8 + 1 / 8e5, u:max(), 1e-4)
+    end
+  end)
+
+  it("refuses a singular problem whose residual is small", function()
+    local V = fem.space(fem.box { cells = { 8, 8 } })
+    local A = fem.laplace(V, { dtype = "f32" })
+    for _, mean in ipairs { 1e-2, 1e-3 } do
+      local b = V:source(function(x)
+        return x - 0.5 + mean
+      end)
+      assert_raises(function()
+        gp.cg(function(x)
+          return A(x)
+        end, b:astype "f32")
+      end, "singular")
+    end
+  end)
+
+  it("refuses an operator whose products are too rough for the answer to settle", function()
+    local A, calls = chain(30, two, "f32"), 0
+    local function rough(x)
+      calls = calls + 1
+      local noise = gp.random(30, { seed = calls, dtype = "f32" }) - 0.5
+      return A(x) * (1 + 0.05 * noise)
+    end
+    assert.has_error(function()
+      gp.cg(rough, gp.ones(30, { dtype = "f32" }))
+    end)
   end)
 end)

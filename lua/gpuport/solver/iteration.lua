@@ -25,7 +25,7 @@ Iteration.__index = Iteration
 ---@class (private) gpuport._Preconditioning
 ---@field inverse_diagonal? gpuport.Array
 ---@field apply? fun(z: gpuport.Array, r: gpuport.Array)
----@field estimate_error? fun(r: gpuport.Array): number Where rows may differ widely in size.
+---@field has_even_rows? boolean Whether the rows are known to be of much the same size.
 
 ---A power of two near a residual's norm, whose inverse the dtype can hold.
 ---@param norm number

@@ -1,6 +1,7 @@
 -- What a solver sees of an operator: a way to apply it, and perhaps a preconditioner.
 
 local check = require "gpuport.check"
+local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 
 local operators = {}
@@ -105,12 +106,7 @@ function operators.preconditioning(operator, choice, b)
   end
   check.choice(choice or "none", "preconditioner", { "multigrid", "jacobi", "none" })
   if choice == "jacobi" then
-    local inverse = inverse_diagonal(operator, b)
-    local function estimate_error(r)
-      local z <close> = inverse * r
-      return z:norm()
-    end
-    return { inverse_diagonal = inverse, estimate_error = estimate_error }, choice
+    return { inverse_diagonal = inverse_diagonal(operator, b) }, choice
   elseif choice ~= "multigrid" then
     return {}, "none"
   elseif not multigrid then
@@ -118,12 +114,56 @@ function operators.preconditioning(operator, choice, b)
   end
   ---@cast multigrid function
   local cycle = multigrid(operator)
-  local function estimate_error(r)
-    local z <close> = cycle(r)
-    return z:norm()
-  end
   local apply = operators.applier(cycle, "the preconditioner")
-  return { apply = apply, estimate_error = cycle._is_uneven and estimate_error or nil }, choice
+  return { apply = apply, has_even_rows = not cycle._is_uneven }, choice
+end
+
+local function later_digits(noise, shift)
+  return noise * shift % 1 - 0.5
+end
+
+local function plus_magnitude(sum, product)
+  return sum + gp.abs(product)
+end
+
+local function inverse_or_zero(size)
+  return gp.where(gp.gt(size, 0), 1 / size, 0)
+end
+
+---Estimates the inverse of each row's size from products with noise. It takes a few, since in one
+---a row may cancel by chance.
+---@param apply fun(y: gpuport.Array, x: gpuport.Array)
+---@param like gpuport.Array
+---@return gpuport.Array
+local function probe_rows(apply, like)
+  local noise <close> = operators.noise(like)
+  local probe <close> = gp.empty_like(like)
+  local product <close> = gp.empty_like(like)
+  local sizes = gp.zeros_like(like)
+  for _, shift in ipairs { 1, 2 ^ 5, 2 ^ 10 } do
+    apply(product, fused(later_digits):into(probe, noise, shift))
+    fused(plus_magnitude):into(sizes, sizes, product)
+  end
+  return fused(inverse_or_zero):into(sizes, sizes)
+end
+
+local function unless_fixed(weights, fixed)
+  return gp.where(fixed, 0, weights)
+end
+
+---New weights that make the rows count alike, or nil if they are known to do so already.
+---@param apply fun(y: gpuport.Array, x: gpuport.Array)
+---@param preconditioning gpuport._Preconditioning
+---@param b gpuport.Array
+---@param fixed? gpuport.Array The Dirichlet DoFs, which get 0.
+---@return gpuport.Array?
+function operators.row_weights(apply, preconditioning, b, fixed)
+  if preconditioning.has_even_rows then
+    return nil
+  end
+  local inverse = preconditioning.inverse_diagonal
+  local weights = inverse and inverse:clone() or probe_rows(apply, b)
+  return fixed and fused(unless_fixed):into(weights, weights, fixed) or weights
 end
 
 return operators
