@@ -225,9 +225,47 @@ static int iterate(lua_State *L) {
   return 0;
 }
 
+// plan:advance(outputs, corner, fields, steps, steps before, inject, record)
+static int advance(lua_State *L) {
+  lua_settop(L, 8);
+  gp_stencil *stencil = check_plan(L);
+  number_list list = check_list(L, 3);
+  int64_t corner[3] = {0};
+  for (int axis = 0; axis < stencil->axis_count; axis++) {
+    corner[axis] = next_integer(&list, "the corner", 0, INT_MAX);
+  }
+  gp_stencil_run run = {.steps = check_in_range(L, 5, "the number of steps", 1, INT_MAX),
+                        .first_step = gp_lua_check_integer(L, 6, "the steps taken")};
+  luaL_argcheck(L, run.first_step >= 0 && run.first_step <= INT64_MAX - run.steps, 6, "bad step");
+  run.inject = check_probe(L, 7);
+  run.record = check_probe(L, 8);
+  gp_array outputs[GP_STENCIL_MAX_FIELDS];
+  gp_array fields[GP_STENCIL_MAX_FIELDS];
+  check_array_list(L, 4, stencil->field_count, "a field", fields);
+  check_array_list(L, 2, stencil->output_count, "the output", outputs);
+  GP_LUA_CALL(L, gp_stencil_advance(gp_lua_context(L), stencil, outputs, corner, fields, &run));
+  return 0;
+}
+
+// plan:best_depth(fields)
+static int best_depth(lua_State *L) {
+  gp_stencil *stencil = check_plan(L);
+  gp_array fields[GP_STENCIL_MAX_FIELDS];
+  check_array_list(L, 2, stencil->field_count, "a field", fields);
+  int depth;
+  GP_LUA_CALL(L, gp_stencil_best_depth(gp_lua_context(L), stencil, fields, &depth));
+  lua_pushinteger(L, depth);
+  return 1;
+}
+
 static const luaL_Reg plan_methods[] = {
-    {"set_weights", set_weights}, {"into", into}, {"apply", apply},
-    {"iterate", iterate},         {NULL, NULL},
+    {"set_weights", set_weights},
+    {"into", into},
+    {"apply", apply},
+    {"iterate", iterate},
+    {"advance", advance},
+    {"best_depth", best_depth},
+    {NULL, NULL},
 };
 
 static const gp_lua_class plan_class = {.name = "StencilPlan",

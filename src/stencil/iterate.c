@@ -38,7 +38,7 @@ static gp_status check_probe(const gp_pass *pass, const gp_stencil_probe *probe,
   return GP_OK;
 }
 
-static gp_status check_probes(const gp_pass *pass, const gp_array *fields) {
+gp_status gp_pass_check_probes(const gp_pass *pass, const gp_array *fields) {
   const gp_stencil_probe *inject = &pass->run.inject;
   const gp_stencil_probe *record = &pass->run.record;
   if (inject->points != NULL) {
@@ -53,7 +53,7 @@ static gp_status check_probes(const gp_pass *pass, const gp_array *fields) {
   return GP_OK;
 }
 
-static gp_status check_state(const gp_pass *pass, const gp_array *fields) {
+gp_status gp_pass_check_state(const gp_pass *pass, const gp_array *fields) {
   const gp_stencil *stencil = pass->stencil;
   if (stencil->output_count > stencil->field_count) {
     return gp_fail(GP_ERROR_ARGUMENT, "iterate needs an array for each of the %d results",
@@ -79,7 +79,7 @@ static bool is_probed(const gp_stencil_probe *probe, int output) {
 
 // A leapfrog scheme returns its last values as a second result. Those need no copy: the old array
 // just changes its part. That fails in fixed bands, so the trailing field must have no halo there.
-static void find_trailing_outputs(gp_pass *pass) {
+void gp_pass_find_trailing_outputs(gp_pass *pass) {
   const gp_stencil *stencil = pass->stencil;
   bool is_followed[GP_STENCIL_MAX_FIELDS] = {false};
   for (int k = 0; k < stencil->output_count; k++) {
@@ -179,7 +179,7 @@ static gp_status iterate_with(gp_pass *pass, const gp_array *fields, gp_array *s
   if (pass->run.steps == 1) {
     return iterate_by_steps(pass, fields, spares);
   }
-  find_trailing_outputs(pass);
+  gp_pass_find_trailing_outputs(pass);
   return (gp_device_is_host(pass->device) ? iterate_on_host : iterate_by_steps)(pass, fields,
                                                                                 spares);
 }
@@ -189,8 +189,8 @@ gp_status gp_stencil_iterate(gp_context *context, gp_stencil *stencil, const gp_
   gp_pass pass;
   GP_TRY(gp_pass_begin(context, stencil, fields, &pass));
   pass.run = *run;
-  GP_TRY(check_state(&pass, fields));
-  GP_TRY(check_probes(&pass, fields));
+  GP_TRY(gp_pass_check_state(&pass, fields));
+  GP_TRY(gp_pass_check_probes(&pass, fields));
   if (run->steps == 0 || fields->size == 0) {
     return GP_OK;
   }

@@ -142,9 +142,14 @@ static void describe_sweep(const gp_pass *pass, gp_sweep *sweep) {
     sweep->roles[field] = (gp_sweep_role){stencil->has_halo[field], pass->trails[field]};
     sweep->computer.is_unwanted[field] = pass->trails[field] >= 0;
   }
+  memcpy(sweep->skipped, pass->skipped, sizeof sweep->skipped);
   sweep->inject = gp_pass_series(pass, &pass->run.inject);
   sweep->record = gp_pass_series(pass, &pass->run.record);
   sweep->scratch = gp_buffer_data(pass->scratch);
+}
+
+int gp_pass_max_depth(const gp_pass *pass) {
+  return gp_device_is_host(pass->device) ? GP_SWEEP_MAX_DEPTH : 1;
 }
 
 int gp_pass_best_depth(const gp_pass *pass) {

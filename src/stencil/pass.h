@@ -14,6 +14,7 @@ typedef struct gp_pass {
   const gp_array *outputs[GP_STENCIL_MAX_FIELDS]; // A GPU skips those that are NULL.
   // If not negative, the field whose last values an output takes. See gp_sweep_role.
   int trails[GP_STENCIL_MAX_FIELDS];
+  int64_t skipped[3][2]; // Only on the CPU. See gp_sweep.
   gp_stencil_run run;
   gp_program tape;
   gp_buffer *tape_buffer; // The tape holds the reference.
@@ -28,7 +29,14 @@ gp_status gp_pass_begin(gp_context *context, gp_stencil *stencil, const gp_array
 // Fails unless the array could be an output. `what` starts the message.
 gp_status gp_pass_check_output(const gp_pass *pass, const gp_array *output, const char *what);
 
-// The steps that one pass should take.
+// Fails unless the first fields can take the outputs' places, step after step.
+gp_status gp_pass_check_state(const gp_pass *pass, const gp_array *fields);
+gp_status gp_pass_check_probes(const gp_pass *pass, const gp_array *fields);
+// Sets `trails`, for many steps.
+void gp_pass_find_trailing_outputs(gp_pass *pass);
+
+// The steps that one pass can take, and should take.
+int gp_pass_max_depth(const gp_pass *pass);
 int gp_pass_best_depth(const gp_pass *pass);
 // Allocates what passes of `shallowest` to `deepest` steps need. Release `scratch` afterwards.
 gp_status gp_pass_reserve(gp_pass *pass, int shallowest, int deepest);

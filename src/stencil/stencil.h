@@ -75,4 +75,14 @@ typedef struct gp_stencil_run {
 gp_status gp_stencil_iterate(gp_context *context, gp_stencil *stencil, const gp_array *fields,
                              const gp_stencil_run *run);
 
+// Takes the run's steps in one pass, and leaves the fields as they are. The outputs lie apart from
+// them and from each other, and get only the box of the grid that starts at `corner`, from 0.
+// Receivers outside that box may be left out.
+gp_status gp_stencil_advance(gp_context *context, gp_stencil *stencil, const gp_array *outputs,
+                             const int64_t corner[3], const gp_array *fields,
+                             const gp_stencil_run *run);
+// The most steps that are worth taking in one pass over these fields.
+gp_status gp_stencil_best_depth(gp_context *context, gp_stencil *stencil, const gp_array *fields,
+                                int *depth);
+
 #endif

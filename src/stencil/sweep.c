@@ -175,10 +175,12 @@ static void march(gp_tile *tile) {
   }
 }
 
-static void place_along(gp_tile *tile, int axis, int64_t begin) {
+static void place_along(gp_tile *tile, int axis, int64_t number) {
   const gp_tiling *tiling = &tile->sweep->tiling;
   const gp_stencil_axis *along = &tile->sweep->step.axes[axis];
-  const int64_t end = gp_min(begin + tiling->tile[axis], along->extent);
+  const int64_t *skipped = tile->sweep->skipped[axis];
+  const int64_t begin = skipped[GP_LOW] + number * tiling->tile[axis];
+  const int64_t end = gp_min(begin + tiling->tile[axis], along->extent - skipped[GP_HIGH]);
   const int reach = gp_stencil_reach(along);
   const bool wraps = gp_sweep_wraps(tile->sweep, tiling, axis);
   for (int level = 0; level <= tiling->depth; level++) {
@@ -193,13 +195,13 @@ static void place_along(gp_tile *tile, int axis, int64_t begin) {
 }
 
 static int64_t tiles_along(const gp_sweep *sweep, int axis) {
-  return gp_groups(sweep->step.axes[axis].extent, sweep->tiling.tile[axis]);
+  return gp_groups(gp_sweep_extent(sweep, axis), sweep->tiling.tile[axis]);
 }
 
 static void place_tile(gp_tile *tile, int64_t number) {
   for (int axis = GP_X; axis >= GP_Z; axis--) {
     const int64_t tiles = tiles_along(tile->sweep, axis);
-    place_along(tile, axis, number % tiles * tile->sweep->tiling.tile[axis]);
+    place_along(tile, axis, number % tiles);
     number /= tiles;
   }
   tile->origin[GP_X] &= -(int64_t)(CACHE_LINE / tile->sweep->computer.kernels->cell_bytes);

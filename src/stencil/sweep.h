@@ -39,9 +39,17 @@ typedef struct gp_sweep {
   gp_stencil_computer computer;
   gp_sweep_role roles[GP_STENCIL_MAX_FIELDS];
   gp_stencil_series inject, record;
+  // The planes and rows at each end of the grid that the outputs leave out. None along x.
+  int64_t skipped[3][2];
   gp_tiling tiling;
   char *scratch; // `thread_bytes` for each thread.
 } gp_sweep;
+
+// The outputs' cells along an axis, which the tiles cover.
+static inline int64_t gp_sweep_extent(const gp_sweep *sweep, int axis) {
+  const int64_t *skipped = sweep->skipped[axis];
+  return sweep->step.axes[axis].extent - skipped[GP_LOW] - skipped[GP_HIGH];
+}
 
 // How many steps to take in one sweep, when there are many to take.
 int gp_sweep_best_depth(const gp_sweep *sweep, int threads);

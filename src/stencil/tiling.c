@@ -119,12 +119,12 @@ static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
 }
 
 static int64_t tiles_along(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
-  return gp_groups(extent_along(sweep, axis), tiling->tile[axis]);
+  return gp_groups(gp_sweep_extent(sweep, axis), tiling->tile[axis]);
 }
 
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
 static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limit) {
-  const int64_t extent = extent_along(sweep, axis);
+  const int64_t extent = gp_sweep_extent(sweep, axis);
   const int64_t unit = axis == GP_X ? gp_star_block(&sweep->computer) : 1;
   tiling->tile[axis] =
       gp_min(gp_round_up(gp_groups(extent, gp_groups(extent, limit)), unit), extent);

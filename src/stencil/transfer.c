@@ -9,6 +9,13 @@ static gp_stencil_patch field_patch(const gp_tile *tile, const gp_stencil_field 
   return (gp_stencil_patch){data, strides[GP_Y], strides[GP_X]};
 }
 
+static gp_stencil_patch output_patch(const gp_tile *tile, int output, int64_t z, int64_t y,
+                                     int64_t x) {
+  const gp_sweep *sweep = tile->sweep;
+  return field_patch(tile, &sweep->step.outputs[output], z - sweep->skipped[GP_Z][GP_LOW],
+                     y - sweep->skipped[GP_Y][GP_LOW], x);
+}
+
 // Piece by piece, since the strip may wrap around periodic axes.
 void gp_tile_load(const gp_tile *tile, int field, const gp_ring *ring, const gp_strip *strip) {
   const gp_stencil_step *step = &tile->sweep->step;
@@ -123,8 +130,7 @@ void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const g
     return;
   }
   const gp_stencil_patch from = gp_ring_patch(tile, ring, strip->z, rows.begin, columns.begin);
-  const gp_stencil_patch to =
-      field_patch(tile, &sweep->step.outputs[output], strip->z, rows.begin, columns.begin);
+  const gp_stencil_patch to = output_patch(tile, output, strip->z, rows.begin, columns.begin);
   const bool streams = sweep->tiling.streams && to.stride == 1;
   gp_stencil_move *move = streams ? sweep->computer.kernels->stream : sweep->computer.kernels->copy;
   move(&to, &from, gp_interval_size(rows), gp_interval_size(columns));
@@ -164,8 +170,7 @@ gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *stri
     return (gp_stencil_patch){0};
   }
   const gp_interval columns = tile->regions[strip->level].computed[GP_X];
-  const gp_stencil_patch to =
-      field_patch(tile, &sweep->step.outputs[0], strip->z, strip->rows.begin, columns.begin);
+  const gp_stencil_patch to = output_patch(tile, 0, strip->z, strip->rows.begin, columns.begin);
   const int64_t count = gp_interval_size(columns);
   return gp_stencil_can_stream(&sweep->computer, &sweep->step, 0, &to, count)
              ? to

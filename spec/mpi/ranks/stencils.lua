@@ -109,6 +109,86 @@ return function(checks)
     assert.same(results, distributed_results)
   end)
 
+  it("takes deep passes of a wave, with points on both sides of every cut", function()
+    local shape = checks.is_small and { 6, 5, 4 } or { 70, 66, 40 }
+    local function wave(p, old, c)
+      return 2 * p - old + c * (heat(p, 1) - p), p
+    end
+    local at = {}
+    for i = 1, shape[1] do
+      at[i] = { i, math.min(i, shape[2]), (i - 1) % shape[3] + 1 }
+    end
+    local inject = { at = at, values = gp.random({ 7, #at }, { seed = 1 }) }
+    local function run(stencil, spread)
+      local p, old = spread(gp.random(shape, { seed = 2 })), spread(gp.random(shape, { seed = 3 }))
+      local record = { at = at, out = gp.zeros { 7, #at } }
+      local c = spread(gp.random(shape, { seed = 4 }) / 4)
+      stencil:iterate(7, p, old, c, { inject = inject, record = record })
+      return p, old, record.out:tobytes()
+    end
+    local grids = { { mpi.size, 1, 1 }, { 1, mpi.size, 1 }, { 1, 1, mpi.size } }
+    grids[4] = mpi.size == 4 and { 2, 1, 2 } or nil
+    for _, boundary in ipairs { "fixed", { "periodic", "mirror", "periodic" } } do
+      local stencil = gp.stencil(wave, { boundary = boundary })
+      local p, old, traces = run(stencil, gp.array)
+      for _, grid in ipairs(grids) do
+        local own_p, own_old, own_traces = run(stencil, function(whole)
+          return mpi.distribute(whole, { grid = grid })
+        end)
+        same_bits(p, own_p, "the pressure")
+        same_bits(old, own_old, "the old pressure")
+        assert.is_true(traces == own_traces)
+      end
+    end
+  end)
+
+  it("computes the interior before it waits for the halo", function()
+    local u, events = mpi.zeros({ 40 * mpi.size, 8, 8 }, { grid = { mpi.size, 1, 1 } }), {}
+    local point = { at = { { 1, 1, 1 } }, values = gp.ones { 4 } }
+    local stencil = gp.stencil(heat, { boundary = "periodic" })
+    local function watch(owner, name)
+      local plain = owner[name]
+      owner[name] = function(...)
+        events[#events + 1] = events[#events] ~= name and name or nil
+        return plain(...)
+      end
+      return setmetatable({}, {
+        __close = function()
+          owner[name] = plain
+        end,
+      })
+    end
+    local _ <close> = watch(require "gpuport.mpi.array.route", "start")
+    local _ <close> = watch(require "gpuport.mpi.messages", "wait")
+    local _ <close> = watch(require("gpuport.core").classes.StencilPlan.methods, "advance")
+    stencil:iterate(4, u, 0.1, { inject = point })
+    local pass = "start advance wait " .. (mpi.size > 1 and "advance " or "")
+    assert.equal(pass:rep(checks.is_small and 4 or 2), table.concat(events, " ") .. " ")
+  end)
+
+  it("refuses to iterate on slices that overlap, and takes those that don't", function()
+    local pull = gp.stencil(function(u, k)
+      return u + 0.1 * (k(1, 0) - u(0, -1))
+    end, { boundary = "periodic" })
+    local a = gp.random({ 8, 6 }, { seed = 1 })
+    local x = mpi.distribute(a)
+    for _, pair in ipairs {
+      { x, x },
+      { x, x:slice { -1, 1, -1 } },
+      { x:slice { 1, 5 }, x:slice { 4, 8 } },
+      { x:slice({ 1, -1, 2 }):slice { 3, 4 }, x:slice { 2, 5, 3 } },
+    } do
+      checks.raises(function()
+        pull:iterate(2, pair[1], pair[2])
+      end, "shares memory with argument 2")
+    end
+    for _, array in ipairs { a, x } do
+      pull:iterate(3, array:slice { 1, 4 }, array:slice { 8, 5, -1 })
+      pull:iterate(3, array:slice({}, { 1, -1, 2 }), array:slice({}, { 2, -1, 2 }))
+    end
+    same_bits(a, x, "after runs on slices")
+  end)
+
   it("is an operator for cg", function()
     local screened = gp.stencil(function(x)
       return 9 * x - x(1, 0) - x(-1, 0) - x(0, 1) - x(0, -1)

@@ -27,6 +27,16 @@ function box.shape(cells)
   return shape
 end
 
+---@param cells gpuport._Box
+---@return number count
+function box.size(cells)
+  local count = 1.0
+  for _, width in ipairs(box.shape(cells)) do
+    count = count * width
+  end
+  return count
+end
+
 ---@param a gpuport._Box|false
 ---@param b gpuport._Box|false
 ---@return gpuport._Box|false

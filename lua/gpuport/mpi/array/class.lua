@@ -23,6 +23,7 @@ local route = require "gpuport.mpi.array.route"
 ---@field _room gpuport._Box The cells of the storage.
 ---@field _part gpuport.Array
 ---@field _view? fun(): gpuport.Array For a slice: gives its part, wherever that is now.
+---@field _source? {array: gpuport.Distributed, ranges: table[]} What a slice is cut from.
 local Distributed = {}
 
 local meta = { __name = "gpuport.Distributed", _distributes = "Array" }
@@ -278,10 +279,9 @@ function Distributed:_noise()
   return class.wrap(self._layout, self._layout.agree and self._layout:agree(noise) or noise)
 end
 
----The view of some cells, which may reach beyond the block. The storage grows to hold them.
+---Moves the block, if need be, to a storage that also holds some cells around it.
 ---@param cells gpuport._Box
----@return gpuport.Array
-function Distributed:_window(cells)
+function Distributed:_make_room(cells)
   if not box.holds(self._room, cells) then
     local room, old = box.around(self._room, cells), self._part
     local storage = gp.zeros(box.shape(room), { dtype = old.dtype, device = old.device })
@@ -289,6 +289,24 @@ function Distributed:_window(cells)
     self:free()
     self._storage, self._room, self._part = storage, room, part
   end
+end
+
+---A new array with as much room as this one.
+---@return gpuport.Distributed
+function Distributed:_empty_with_room()
+  local storage = gp.empty_like(self._storage or self._part)
+  if not self._storage then
+    return class.wrap(self._layout, storage)
+  end
+  local array = class.wrap(self._layout, box.view(storage, self._room, self._layout.own))
+  array._storage, array._room = storage, self._room
+  return array
+end
+
+---The view of some cells that the array has room for.
+---@param cells gpuport._Box
+---@return gpuport.Array
+function Distributed:_window(cells)
   return box.view(self._storage or self._part, self._room, cells)
 end
 

@@ -9,6 +9,8 @@ local gp = require "gpuport"
 ---@class gpuport.Distributed
 local Distributed = class.methods
 
+local slices = {}
+
 local function check_index(index, extent, axis)
   local place = check.integer(index, "an index")
   place = place < 0 and extent + 1 + place or place
@@ -71,6 +73,63 @@ local function slice_components(field, rows, ...)
   return class.wrap(field._layout, field.part:slice(rows, ...))
 end
 
+-- The array that holds an array's elements, and their range along each of its axes.
+local function source_of(array)
+  return array._source or { array = array, ranges = read_ranges(array) }
+end
+
+local function slice_source(source, ranges)
+  local composed, axis = {}, 0
+  for i, outer in ipairs(source.ranges) do
+    axis = axis + (outer.drops and 0 or 1)
+    local inner = ranges[axis]
+    composed[i] = outer.drops and outer
+      or {
+        first = outer.first + (inner.first - 1) * outer.step,
+        step = outer.step * (inner.count > 1 and inner.step or 1),
+        count = inner.count,
+        drops = inner.drops,
+      }
+  end
+  return { array = source.array, ranges = composed }
+end
+
+local function ascending(range)
+  local last = range.first + (range.count - 1) * range.step
+  return math.min(range.first, last), math.max(range.first, last), math.abs(range.step)
+end
+
+local function ranges_meet(a, b)
+  local a_low, a_high, a_step = ascending(a)
+  local b_low, b_high, b_step = ascending(b)
+  local first = math.max(a_low, b_low + (a_low - b_low) % a_step)
+  local shared_count = (math.min(a_high, b_high) - first) // a_step + 1
+  for i = 0, math.min(shared_count, b_step) - 1 do -- The remainders repeat after that.
+    if (first + i * a_step - b_low) % b_step == 0 then
+      return a.count > 0 and b.count > 0
+    end
+  end
+  return false
+end
+
+---Whether two values are distributed arrays with an element in common. Every rank finds the same.
+---@param a any
+---@param b any
+---@return boolean
+function slices.overlap(a, b)
+  if not (class.is(a) and class.is(b) and (a._source or b._source)) then
+    return class.is(a) and rawequal(a, b)
+  elseif not rawequal(source_of(a).array, source_of(b).array) then
+    return false
+  end
+  for axis, range in ipairs(source_of(a).ranges) do
+    if not ranges_meet(range, source_of(b).ranges[axis]) then
+      return false
+    end
+  end
+  return true
+end
+
 ---A view, as `Array:slice` gives. Of a space's field, it can only choose components.
 ---@param ... integer[]|integer
 ---@return gpuport.Distributed
@@ -94,10 +153,12 @@ function Distributed:slice(...)
   end
   local layout = Blocks.of(shape, boxes)
   local is_here, own = slice_block(self._layout.own, ranges)
-  return class.wrap_view(layout, function()
+  local slice = class.wrap_view(layout, function()
     return is_here and self.part:slice(table.unpack(own or {}))
       or gp.empty(layout.own_shape, { dtype = self.dtype, device = self.device })
   end)
+  slice._source = slice_source(source_of(self), ranges)
+  return slice
 end
 
 -- The rank that has an element, and the element's indices in its part.
@@ -138,3 +199,5 @@ function Distributed:set(...)
   end
   return self
 end
+
+return slices

@@ -8,8 +8,13 @@ local box = require "gpuport.mpi.array.box"
 local boundary = require "gpuport.stencil.boundary"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
-local gp = require "gpuport"
 local route = require "gpuport.mpi.array.route"
+
+---Cells of a block that are computed together.
+---@class (private) gpuport._Piece
+---@field cells gpuport._Box
+---@field window gpuport._Box What they are computed from.
+---@field corner integer[] How far into the window they start.
 
 ---@class (private) gpuport._Halo
 ---@field stencil gpuport.Stencil
@@ -19,6 +24,8 @@ local route = require "gpuport.mpi.array.route"
 ---@field window any This rank's block and halo, as a gpuport._Box; or false.
 ---@field windows (gpuport._Box|false)[]
 ---@field steps integer That it is deep enough for.
+---@field interiors {cpu?: gpuport._Piece, gpu?: gpuport._Piece} What needs no halo.
+---@field rims gpuport._Piece[] The rest. They overwrite what an interior spoils.
 ---@field routes table<string, gpuport._Route>
 local Halo = {}
 Halo.__index = Halo
@@ -39,6 +46,37 @@ function Halo:widen(cells, steps)
   return wide
 end
 
+local function new_piece(cells, window)
+  local corner = {}
+  for axis, range in ipairs(cells) do
+    corner[axis] = range[1] - window[axis][1]
+  end
+  return { cells = cells, window = window, corner = corner }
+end
+
+-- Peels the slabs that depend on the halo off the block.
+local function cut_into_pieces(halo)
+  local own, rims = halo.blocks.own, {}
+  local rest = own
+  local function peel(axis, first, last, others_first, others_last)
+    local cells = box.common(rest, box.with(own, axis, first, last))
+    rims[#rims + 1] = cells and new_piece(cells, halo:widen(cells, halo.steps)) or nil
+    rest = box.common(rest, box.with(own, axis, others_first, others_last))
+  end
+  for axis, range in ipairs(own) do
+    local first, last, width = range[1], range[2], halo.steps * halo.reach[axis]
+    if halo.window[axis][1] < first then
+      peel(axis, first, first + width - 1, first + width, last)
+    end
+    if halo.window[axis][2] > last then
+      peel(axis, last - width + 1, last, first, last - width)
+    end
+  end
+  -- It costs less to spoil the rim than to copy the interior. Only a CPU can leave out whole rows.
+  local rows = rest and box.with(rest, #own, table.unpack(own[#own]))
+  return rest and { cpu = new_piece(rows, own), gpu = new_piece(own, own) } or {}, rims
+end
+
 local function new_halo(stencil, blocks, steps)
   local body, ends, axes = stencil._body, stencil._boundary, #blocks.shape
   if body.axes and body.axes ~= axes then
@@ -51,12 +89,16 @@ local function new_halo(stencil, blocks, steps)
     halo.reach[axis] = math.max(sides[1], sides[2])
     halo.wraps[axis] = (ends.all or ends[axis])[1] == "periodic"
   end
+  setmetatable(halo, Halo)
   halo.windows, halo.routes = {}, {}
   for i, block in ipairs(blocks.boxes) do
-    halo.windows[i] = block and Halo.widen(halo, block, steps)
+    halo.windows[i] = block and halo:widen(block, steps)
   end
-  halo.window = blocks.own and Halo.widen(halo, blocks.own, steps)
-  return setmetatable(halo, Halo)
+  halo.window = blocks.own and halo:widen(blocks.own, steps)
+  if halo.window then
+    halo.interiors, halo.rims = cut_into_pieces(halo)
+  end
+  return halo
 end
 
 ---@param stencil gpuport.Stencil
@@ -106,21 +148,47 @@ function Halo:start(position, array, requests)
   route.start(self.routes[kind], window, self.window, window, self.window, requests)
 end
 
----The arguments, with each distributed one in this layout and with room for the halo.
+---The arguments, with a copy for each distributed one that is a slice or in another layout.
 ---@param ... any
 ---@return table arguments With the count `n`.
-function Halo:prepare(...)
+function Halo:align(...)
   local arguments = table.pack(...)
   for i = 1, arguments.n do
     local argument = arguments[i]
-    if class.is(argument) and (argument._view or argument._layout ~= self.blocks) then
-      arguments[i] = class.wrap(self.blocks, class.localize(argument, self.blocks):clone())
-    end
-    if class.is(argument) and self.window then
-      arguments[i]:_window(self.window):free()
+    if class.is(argument) and argument._layout ~= self.blocks then
+      arguments[i] = class.wrap(self.blocks, class.localize(argument, self.blocks))
+    elseif class.is(argument) and argument._view then
+      arguments[i] = argument:clone()
     end
   end
   return arguments
+end
+
+---Gives aligned arguments room for the halo.
+---@param arguments table
+---@return table arguments
+function Halo:make_room(arguments)
+  for i = 1, self.window and arguments.n or 0 do
+    if class.is(arguments[i]) then
+      arguments[i]:_make_room(self.window)
+    end
+  end
+  return arguments
+end
+
+-- A stencil's arguments on some cells. Closing them frees the views that they keep.
+local Views = {}
+Views.__index = Views
+
+function Views:keep(view)
+  table.insert(self.kept, view)
+  return view
+end
+
+function Views:__close()
+  for _, view in ipairs(self.kept) do
+    view:free()
+  end
 end
 
 ---What the stencil takes to run on some cells: itself with their indices, and their arguments.
@@ -129,12 +197,11 @@ end
 ---@return gpuport.Stencil
 ---@return table views Closing it frees them.
 function Halo:on(arguments, cells)
-  local views, made = { n = arguments.n }, {}
+  local views = setmetatable({ n = arguments.n, kept = {} }, Views)
   for i = 1, arguments.n do
     local argument = arguments[i]
     if class.is(argument) then
-      views[i] = argument:_window(cells)
-      made[#made + 1] = views[i]
+      views[i] = views:keep(argument:_window(cells))
     else
       views[i] = check.is(argument, "Array") and self.blocks:localize(argument, cells) or argument
     end
@@ -142,31 +209,10 @@ function Halo:on(arguments, cells)
   local function indices(axis, dtype)
     local shape = { table.unpack({ 1, 1, 1 }, 1, #cells) }
     shape[axis] = -1
-    return gp.astype(self.blocks:indices(axis, cells[axis], made[1].device), dtype):reshape(shape)
+    local along <close> = self.blocks:indices(axis, cells[axis], views.kept[1].device)
+    return along:astype(dtype):reshape(shape)
   end
-  local function free()
-    for _, view in ipairs(made) do
-      view:free()
-    end
-  end
-  return setmetatable({ _indices = indices }, { __index = self.stencil }),
-    setmetatable(views, { __close = free })
-end
-
----The slabs of this rank's block that one step computes from the halo.
----@return gpuport._Box[]
-function Halo:rims()
-  local own, rims = self.blocks.own or {}, {}
-  for axis, range in ipairs(own) do
-    local first, last, reach = range[1], range[2], self.reach[axis]
-    if self.window[axis][1] < first then
-      table.insert(rims, box.with(own, axis, first, math.min(first + reach - 1, last)))
-    end
-    if self.window[axis][2] > last then
-      table.insert(rims, box.with(own, axis, math.max(last - reach + 1, first), last))
-    end
-  end
-  return rims
+  return setmetatable({ _indices = indices }, { __index = self.stencil }), views
 end
 
 return Halo

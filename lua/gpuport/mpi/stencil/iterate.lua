@@ -1,92 +1,88 @@
--- Many steps of a stencil on distributed arrays.
---
--- A GPU takes one step for each pass over memory, so it exchanges at every step, and overlaps that.
--- A CPU takes many in a pass, so it exchanges a deep halo now and then, and computes in it too.
+-- Many steps of a stencil on distributed arrays, with an exchange for each pass over memory. A GPU
+-- takes one step in a pass. A CPU takes several, and so needs a deeper halo.
 
+local Call = require "gpuport.stencil.call"
 local Halo = require "gpuport.mpi.stencil.halo"
+local Probes = require "gpuport.mpi.stencil.probes"
 local box = require "gpuport.mpi.array.box"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local collectives = require "gpuport.mpi.collectives"
-local gp = require "gpuport"
-local iterate_locally = require "gpuport.stencil.iterate"
-local messages = require "gpuport.mpi.messages"
 local native = require "gpuport.mpi.load"
-local probes = require "gpuport.mpi.stencil.probes"
+local run_pass = require "gpuport.mpi.stencil.pass"
+local slices = require "gpuport.mpi.array.slices"
 local step = require "gpuport.mpi.stencil.step"
 
-local MAX_DEPTH = 32
-local MAX_GROWTH = 1.1 -- Of a block's cells, and so of its memory and work, by the halo.
+local MAX_GROWTH = 1.1 -- Of a block's cells, and so of its memory, by the halo.
+local PROGRESS_UNIT = 32 -- Steps: enough for two of the deepest passes.
 
-local function count_cells(cells)
-  local count = 1.0
-  for _, width in ipairs(box.shape(cells)) do
-    count = count * width
+local function best_depth_here(halo, arguments)
+  local own = halo.blocks.own
+  local stencil, opened = halo:on(arguments, own)
+  local views <close> = opened
+  local call = Call.new(stencil, table.unpack(views, 1, views.n))
+  local depth = call:plan():best_depth(call.fields)
+  while depth > 2 and box.size(halo:widen(own, depth)) > MAX_GROWTH * box.size(own) do
+    depth = depth - 1
   end
-  return count
+  return depth
 end
 
--- The steps between exchanges: an even number, so that the local run ends where it began.
-local function choose_depth(stencil, blocks)
-  local halo, own, depth = Halo.of(stencil, blocks, 1), blocks.own, MAX_DEPTH
-  while own and depth > 2 and count_cells(halo:widen(own, depth)) > MAX_GROWTH * count_cells(own) do
-    depth = depth - 2
-  end
-  return collectives.allreduce(depth, "min")
+-- Passes go to the spares and back. An odd number of them leaves a copy to make.
+local function count_passes(steps, depth)
+  local passes = (steps + depth - 1) // depth
+  return math.min(passes + passes % 2, steps)
 end
 
-local function exchange(halo, arguments, first, last)
-  local requests = {}
-  for position = first, last do
-    if class.is(arguments[position]) then
-      halo:start(position, arguments[position], requests)
-    end
-  end
-  messages.wait(requests)
+-- The steps of the longest pass, where the run stops after every `count` steps.
+local function choose_depth(halo, arguments, count)
+  local best = halo.window and best_depth_here(halo, arguments) or count
+  local passes = count_passes(count, collectives.allreduce(best, "min"))
+  return (count + passes - 1) // passes
 end
 
--- Each of these two gives a function that takes `count` steps after `taken`.
+local function parts_of(arrays, count)
+  local parts = {}
+  for k = 1, count do
+    parts[k] = arrays[k].part
+  end
+  return parts
+end
 
-local function in_deep_halos(halo, arguments, sources, receivers)
-  return function(taken, count)
-    for done = taken, taken + count - 1, halo.steps do
-      local steps = math.min(halo.steps, taken + count - done)
-      exchange(halo, arguments, 1, halo.stencil.results)
-      if halo.window then
-        local stencil, opened = halo:on(arguments, halo.window)
-        local views <close> = opened
-        views[views.n + 1] = {
-          inject = sources and sources:for_steps(done, steps),
-          record = receivers and receivers:for_steps(done, steps),
-        }
-        iterate_locally(stencil, steps, table.unpack(views, 1, views.n + 1))
-      end
+-- Slices, and arrays in another layout, are updated through copies.
+local function copy_changed(to, from, count)
+  for k = 1, count do
+    if not rawequal(to[k], from[k]) then
+      to[k]:assign(from[k])
     end
   end
 end
 
-local function step_by_step(halo, arguments)
-  local results, others = halo.stencil.results, table.pack(table.unpack(arguments, 1, arguments.n))
+local function advance(halo, arguments, spares, probes, taken, count)
+  local results, from, to = halo.stencil.results, arguments, spares
+  local passes = count_passes(count, halo.steps)
+  local pass = { taken = taken, sources = probes.sources, receivers = probes.receivers }
+  for number = 1, passes do
+    pass.steps = count // passes + (number <= count % passes and 1 or 0)
+    pass.stale = number == 1 and arguments.n or results -- A callback may have changed any.
+    run_pass(halo, parts_of(to, results), from, pass)
+    from, to, pass.taken = to, from, pass.taken + pass.steps
+  end
+  copy_changed(arguments, from, results)
+end
+
+-- The arguments, with new arrays for those that are updated. Closing the list frees them.
+local function with_spares(arguments, results)
+  local spares = table.move(arguments, 1, arguments.n, 1, { n = arguments.n })
   for k = 1, results do
-    others[k] = gp.empty_like(arguments[k])
+    spares[k] = arguments[k]:_empty_with_room()
   end
-  others = halo:prepare(table.unpack(others, 1, others.n))
-  return function(_, count)
-    for number = 1, count do
-      local from, to = arguments, others
-      if number % 2 == 0 then
-        from, to = to, from
-      end
-      local outputs = {}
-      for k = 1, results do
-        outputs[k] = to[k].part
-      end
-      step.run(halo, outputs, from, results + 1)
-    end
-    for k = 1, count % 2 == 1 and results or 0 do
-      arguments[k]:assign(others[k])
+  local function free()
+    for k = 1, results do
+      spares[k]:free()
     end
   end
+  return setmetatable(spares, { __close = free })
 end
 
 local function check_state(stencil, given, dtype)
@@ -97,8 +93,10 @@ local function check_state(stencil, given, dtype)
       check.fail(format, k, given[k].dtype, dtype)
     end
     for other = k + 1, given.n do
-      if rawequal(given[k], given[other]) then
-        check.fail("iterate updates argument %d, which shares memory with argument %d", k, other)
+      if slices.overlap(given[k], given[other]) then
+        local format = "iterate updates argument %d in place, but it shares memory with argument "
+          .. "%d; pass a clone of one of them"
+        check.fail(format, k, other)
       end
     end
   end
@@ -116,25 +114,13 @@ local function read_schedule(options, steps)
     check.fail "every needs a function to call; add call = function(step, ...) ... end"
   end
   local progress = options.progress == true and print_progress or options.progress or nil
+  local every = options.call == nil and math.max(steps, 1) or options.every or 1
   return {
-    every = check.integer(
-      options.call == nil and math.max(steps, 1) or options.every or 1,
-      "every",
-      1
-    ),
-    chunk = progress and (steps // (100 * MAX_DEPTH) + 1) * MAX_DEPTH or steps,
+    every = check.integer(every, "every", 1),
+    chunk = progress and (steps // (100 * PROGRESS_UNIT) + 1) * PROGRESS_UNIT or steps,
     call = options.call ~= nil and check.type(options.call, "function", "call"),
     progress = progress and check.type(progress, "function", "progress"),
   }
-end
-
--- Slices, and arrays in another layout, are updated through copies.
-local function copy_state(to, from, results)
-  for k = 1, results do
-    if not rawequal(to[k], from[k]) then
-      to[k]:assign(from[k])
-    end
-  end
 end
 
 ---@param stencil gpuport.Stencil
@@ -151,32 +137,32 @@ return function(stencil, steps, ...)
   local schedule, storage = read_schedule(options, steps), step.storage(stencil, given)
   check_state(stencil, given, storage.dtype)
 
-  local blocks = given[1]._layout
-  local on_gpu = collectives.allreduce(check.is_native_host(storage.device) and 0 or 1, "max") == 1
-  local is_deep = not on_gpu or options.inject or options.record
-  local halo = Halo.of(stencil, blocks, is_deep and choose_depth(stencil, blocks) or 1)
-  local arguments = halo:prepare(table.unpack(given, 1, given.n))
-  local sources = options.inject and probes.sources(options.inject, halo, steps, storage)
-  local receivers = options.record and probes.receivers(options.record, halo, steps, storage)
-  local advance = (is_deep and in_deep_halos or step_by_step)(halo, arguments, sources, receivers)
+  local thin = Halo.of(stencil, given[1]._layout, 1)
+  local arguments = thin:align(table.unpack(given, 1, given.n))
+  local stretch = math.max(math.min(steps, schedule.chunk, schedule.every), 1)
+  local halo = Halo.of(stencil, thin.blocks, choose_depth(thin, arguments, stretch))
+  local probes = {
+    sources = options.inject and Probes.sources(options.inject, halo, steps, storage),
+    receivers = options.record and Probes.receivers(options.record, halo, steps, storage),
+  }
+  local spares <close> = with_spares(halo:make_room(arguments), results)
 
   local taken, goes_on = 0, true
   while goes_on and taken < steps do
     local count = math.min(schedule.chunk, steps - taken, schedule.every - taken % schedule.every)
-    exchange(halo, arguments, results + 1, arguments.n) -- The last call may have changed them.
-    advance(taken, count)
-    if receivers then
-      receivers:deliver(taken, count)
+    advance(halo, arguments, spares, probes, taken, count)
+    if probes.receivers then
+      probes.receivers:deliver(taken, count)
     end
     taken = taken + count
-    copy_state(given, arguments, results)
+    copy_changed(given, arguments, results)
     if schedule.progress then
       schedule.progress(taken, steps)
     end
     if schedule.call and taken % schedule.every == 0 then
       local stops = schedule.call(taken, table.unpack(given, 1, results)) == false
       goes_on = collectives.allreduce(stops and 1 or 0, "max") == 0
-      copy_state(arguments, given, given.n)
+      copy_changed(arguments, given, given.n)
     end
   end
   return table.unpack(given, 1, results)

@@ -2,12 +2,20 @@
 
 local check = require "gpuport.check"
 local collectives = require "gpuport.mpi.collectives"
+local core = require "gpuport.core"
 local gp = require "gpuport"
 
-local probes = {}
-
-local Probe = {}
-Probe.__index = Probe
+---@class (private) gpuport._Probes
+---@field cells integer[][]
+---@field field integer
+---@field whole gpuport.Array Steps x points, on every rank.
+---@field shape integer[] Of the grid.
+---@field storage gpuport.ArrayOptions
+---@field are_sources boolean
+---@field by_piece table<gpuport._Piece, {probe?: table}>
+---@field recorded {columns: integer[], values: gpuport.Array}[] In the order of the pieces.
+local Probes = {}
+Probes.__index = Probes
 
 local function read_cells(at, shape, what)
   if type(at) ~= "table" and not check.is(at, "Array") then
@@ -26,28 +34,12 @@ local function read_cells(at, shape, what)
   return cells
 end
 
--- Adds each place in `region` that is the cell or a periodic image of it, by the window's indices.
-local function add_images(probe, column, cell, halo, region, place)
-  local axis = #place + 1
-  if axis > #cell then
-    table.insert(probe.at, place)
-    table.insert(probe.columns, column)
-    return
-  end
-  local extent, range = halo.blocks.shape[axis], region[axis]
-  for index = range[1] + (cell[axis] - range[1]) % extent, range[2], extent do
-    local longer = { table.unpack(place) }
-    longer[axis] = index - halo.window[axis][1] + 1
-    add_images(probe, column, cell, halo, region, longer)
-  end
-end
-
-local function new_probe(given, name, key, halo, steps, region)
+local function new(given, name, key, halo, steps, storage)
   check.options(check.type(given, "table", name), { "at", key, "field" })
   local cells = read_cells(given.at, halo.blocks.shape, name .. ".at")
   local whole, what = given[key], name .. "." .. key
-  if key == "values" and type(whole) == "table" then
-    whole = gp.array(whole)
+  if name == "inject" and type(whole) == "table" then
+    whole = gp.array(whole, storage)
   elseif not check.is(whole, "Array") then
     check.expected(whole, what, "an array that every rank has")
   end
@@ -56,41 +48,84 @@ local function new_probe(given, name, key, halo, steps, region)
     local format = "%s must have the shape {steps, points}, here {%d, %d}, got %s"
     check.fail(format, what, steps, #cells, whole.shape)
   end
-  local field = check.integer(given.field or 1, name .. ".field", 1, halo.stencil.results)
-  local probe = { at = {}, columns = {}, key = key, field = field, whole = whole }
-  for column, cell in ipairs(region and cells or {}) do
-    add_images(probe, column, cell, halo, region, {})
+  return setmetatable({
+    cells = cells,
+    field = check.integer(given.field or 1, name .. ".field", 1, halo.stencil.results),
+    whole = whole,
+    shape = halo.blocks.shape,
+    storage = storage,
+    are_sources = name == "inject",
+    by_piece = {},
+    recorded = {},
+  }, Probes)
+end
+
+---@return gpuport._Probes
+function Probes.sources(given, halo, steps, storage)
+  return new(given, "inject", "values", halo, steps, storage)
+end
+
+---@return gpuport._Probes
+function Probes.receivers(given, halo, steps, storage)
+  return new(given, "record", "out", halo, steps, storage)
+end
+
+-- The places in a region that are the cell or a periodic image of it, by a window's indices.
+local function images(cell, shape, region, window)
+  local places = { {} }
+  for axis, range in ipairs(region) do
+    local longer, extent = {}, shape[axis]
+    for _, place in ipairs(places) do
+      for index = range[1] + (cell[axis] - range[1]) % extent, range[2], extent do
+        longer[#longer + 1] = { table.unpack(place) }
+        longer[#longer][axis] = index - window[axis][1] + 1
+      end
+    end
+    places = longer
   end
-  return setmetatable(probe, Probe)
+  return places
 end
 
----Sources act in the halo too, since that is computed as well.
-function probes.sources(given, halo, steps, storage)
-  local probe = new_probe(given, "inject", "values", halo, steps, halo.window)
-  probe.own = #probe.at > 0 and gp.array(probe.whole:gather(probe.columns, { axis = 2 }), storage)
-  return probe
+-- Sources act in all of a window, since the piece's cells depend on that.
+function Probes:make_probe(piece, grid)
+  local region, places, columns = self.are_sources and piece.window or piece.cells, {}, {}
+  for column, cell in ipairs(self.cells) do
+    for _, place in ipairs(images(cell, self.shape, region, piece.window)) do
+      table.insert(places, place)
+      table.insert(columns, column)
+    end
+  end
+  if #places == 0 then
+    return nil
+  end
+  local values = gp.array(self.whole:gather(columns, { axis = 2 }), self.storage)
+  if not self.are_sources then
+    table.insert(self.recorded, { columns = columns, values = values })
+  end
+  local points = core.stencil_points(gp.array(places, { dtype = "i64", device = "cpu" }), grid)
+  return { points, self.field, values }
 end
 
-function probes.receivers(given, halo, steps, storage)
-  local probe = new_probe(given, "record", "out", halo, steps, halo.blocks.own)
-  probe.own = #probe.at > 0 and gp.zeros({ steps, #probe.at }, storage)
-  return probe
+---What a stencil's plan takes for one piece of the block, or nil if no point is there.
+---@param piece gpuport._Piece
+---@param grid gpuport.Array A field on its window.
+---@return table?
+function Probes:on(piece, grid)
+  self.by_piece[piece] = self.by_piece[piece] or { probe = self:make_probe(piece, grid) }
+  return self.by_piece[piece].probe
 end
 
----The option of a local run.
-function Probe:for_steps(taken, count)
-  local rows = self.own and self.own:slice { taken + 1, taken + count }
-  return rows and { at = self.at, field = self.field, [self.key] = rows } or nil
-end
-
----Gives every rank what all of them have recorded in some steps.
-function Probe:deliver(taken, count)
+---Gives every rank what all of them have recorded in some steps. A rim corrects the interior.
+---@param taken integer
+---@param count integer
+function Probes:deliver(taken, count)
   local rows = { taken + 1, taken + count }
   local whole <close> = self.whole:slice(rows):fill(-0.0) -- Adding this changes no bit.
-  if self.own then
-    whole:scatter(self.columns, self.own:slice(rows), { axis = 2 })
+  for _, recorded in ipairs(self.recorded) do
+    local values <close> = recorded.values:slice(rows):to(whole.device)
+    whole:scatter(recorded.columns, values, { axis = 2 })
   end
   collectives.allreduce(whole)
 end
 
-return probes
+return Probes

@@ -1,27 +1,14 @@
--- One step of a stencil on distributed arrays. The block is computed while its halo travels, and
--- then its rim is computed again.
+-- One step of a stencil on distributed arrays.
 
 local Call = require "gpuport.stencil.call"
 local Halo = require "gpuport.mpi.stencil.halo"
-local box = require "gpuport.mpi.array.box"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local gp = require "gpuport"
-local messages = require "gpuport.mpi.messages"
+local run_pass = require "gpuport.mpi.stencil.pass"
+local slices = require "gpuport.mpi.array.slices"
 
 local step = {}
-
--- New arrays with the results on some cells, unless `outputs` can take them.
-local function compute(halo, arguments, cells, outputs)
-  local stencil, opened = halo:on(arguments, cells)
-  local views <close> = opened
-  local call = Call.new(stencil, table.unpack(views, 1, views.n))
-  if not outputs then
-    return { call:plan():apply(call.fields) }
-  end
-  call:plan():into(outputs, call.fields)
-  return outputs
-end
 
 ---The dtype of the results, on a rank with no cells too. This also checks the arguments.
 ---@param stencil gpuport.Stencil
@@ -39,31 +26,8 @@ function step.storage(stencil, arguments)
   return { dtype = call.dtype, device = call.grid.device }
 end
 
----@param halo gpuport._Halo For one step.
----@param outputs gpuport.Array[] Parts that are apart from the arguments, of the results' dtype.
----@param arguments table Prepared.
----@param first_constant? integer From this one on, the arguments' halos are filled already.
-function step.run(halo, outputs, arguments, first_constant)
-  local own, requests = halo.blocks.own, {}
-  if not own then
-    return
-  end
-  for position = 1, first_constant and first_constant - 1 or arguments.n do
-    if class.is(arguments[position]) then
-      halo:start(position, arguments[position], requests)
-    end
-  end
-  compute(halo, arguments, own, outputs)
-  messages.wait(requests)
-  for _, rim in ipairs(halo:rims()) do
-    local window = halo:widen(rim, 1)
-    for k, result in ipairs(compute(halo, arguments, window)) do
-      local target <close> = box.view(outputs[k], own, rim)
-      local source <close> = box.view(result, window, rim)
-      target:assign(source)
-      result:free()
-    end
-  end
+local function run(halo, outputs, arguments)
+  run_pass(halo, outputs, arguments, { steps = 1, taken = 0, stale = arguments.n })
 end
 
 ---@param stencil gpuport.Stencil
@@ -71,23 +35,22 @@ end
 ---@return gpuport.Distributed ...
 function step.call(stencil, ...)
   local halo = Halo.of(stencil, class.find_layout(...), 1)
-  local arguments, outputs = halo:prepare(...), {}
+  local arguments, outputs = halo:make_room(halo:align(...)), {}
   local storage = step.storage(stencil, arguments)
   for k = 1, stencil.results do
     outputs[k] = gp.empty(halo.blocks.own_shape, storage)
   end
-  step.run(halo, outputs, arguments)
+  run(halo, outputs, arguments)
   return class.wrap_all(halo.blocks, table.unpack(outputs))
 end
 
--- Slices among the arguments have become copies, so only an array itself can overlap one.
-local function can_take_result(output, halo, arguments, dtype)
-  for i = 1, arguments.n do
-    if rawequal(arguments[i], output) then
+local function is_apart(output, arrays, count)
+  for i = 1, count do
+    if slices.overlap(output, arrays[i]) then
       return false
     end
   end
-  return output._layout == halo.blocks and not output._view and output.dtype == dtype
+  return true
 end
 
 ---@param stencil gpuport.Stencil
@@ -100,15 +63,20 @@ function step.into(stencil, out, ...)
     check.expected(out, "the output", ("a list of %d distributed arrays"):format(stencil.results))
   end
   local halo = Halo.of(stencil, class.find_layout(...) or class.check(outputs[1])._layout, 1)
-  local arguments, parts, spares = halo:prepare(...), {}, {}
+  local arguments, parts, spares = halo:make_room(halo:align(...)), {}, {}
   local storage = step.storage(stencil, arguments)
   for k, output in ipairs(outputs) do
-    if not can_take_result(class.check(output, "the output"), halo, arguments, storage.dtype) then
+    local is_direct = class.check(output, "the output")._layout == halo.blocks
+      and output.dtype == storage.dtype
+      and not output._view
+      and is_apart(output, arguments, arguments.n)
+      and is_apart(output, outputs, k - 1)
+    if not is_direct then
       spares[k] = class.wrap(halo.blocks, gp.empty(halo.blocks.own_shape, storage))
     end
     parts[k] = (spares[k] or output).part
   end
-  step.run(halo, parts, arguments)
+  run(halo, parts, arguments)
   for k = 1, #outputs do
     local spare <close> = spares[k]
     if spare then
