@@ -19,7 +19,8 @@ support.on_each_device("a pass to a box", function(device)
     for _, boundary in ipairs { "fixed", "periodic", "odd" } do
       local stencil = gp.stencil(wave, { boundary = boundary })
       local p, old = gp.random(shape, { seed = 1 }), gp.random(shape, { seed = 2 })
-      local expected, call = { stencil:iterate(steps, p:clone(), old:clone()) }, Call.new(stencil, p, old)
+      local expected, call =
+        { stencil:iterate(steps, p:clone(), old:clone()) }, Call.new(stencil, p, old)
       for _, box in ipairs { { { 1, 4 }, { 2, 8 }, { 1, 7 } }, { { 9, 9 }, { 3, 5 }, { 4, 7 } } } do
         local model = p:slice(table.unpack(box))
         local outputs = { gp.zeros_like(model), gp.zeros_like(model) }

@@ -60,12 +60,10 @@ local function new(given, name, key, halo, steps, storage)
   }, Probes)
 end
 
----@return gpuport._Probes
 function Probes.sources(given, halo, steps, storage)
   return new(given, "inject", "values", halo, steps, storage)
 end
 
----@return gpuport._Probes
 function Probes.receivers(given, halo, steps, storage)
   return new(given, "record", "out", halo, steps, storage)
 end
