@@ -49,6 +49,12 @@ support.on_each_device("a space", function()
     assert_close(-15, V:flux(x, "xmax", { coefficient = 5 }), 1e-13)
   end)
 
+  it("takes a number or a table by tag as the exact gradient of a vector", function()
+    local V = fem.space(fixtures.unit_box(2, 2), { components = 2 })
+    assert_close(2, select(2, V:error(V:zeros(), 0, 1)), 1e-14)
+    assert_close(5, select(2, V:error(V:zeros(), 0, { { 3, 0, 0, 4 } })), 1e-14)
+  end)
+
   it("has vector fields of nodes x components", function()
     local V = fem.space(fixtures.unit_box(2, 2), { components = 3, dirichlet = { z = "all" } })
     assert.same({ 9, 3, 27, 8 }, { V.shape[1], V.shape[2], V.dofs, V.dirichlet_dofs })

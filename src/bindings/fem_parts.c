@@ -9,26 +9,13 @@
 
 #include <stdlib.h>
 
-// Memory that lasts as long as the call. Making it may free objects, so the stack is checked.
-static void *push_scratch(lua_State *L, int64_t count, size_t size) {
-  void *scratch = lua_newuserdatauv(L, (size_t)count * size, 0);
-  gp_lua_check_stack_alive(L);
-  return scratch;
-}
-
 static const int32_t *check_by_cell(lua_State *L, int index, const gp_mesh *mesh) {
   const gp_array *list = gp_lua_check_array(L, index, "the list");
   luaL_argcheck(L, list->dtype == GP_I32 && list->size == mesh->cell_count, index,
                 "not an i32 for each cell");
-  int32_t *values = push_scratch(L, list->size, sizeof *values);
+  int32_t *values = gp_lua_push_scratch(L, list->size * (int64_t)sizeof *values);
   GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), list, values));
   return values;
-}
-
-static void push_array(lua_State *L, gp_device *device, gp_dtype dtype, gp_shape shape,
-                       const void *data) {
-  gp_array *array = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_array_create_from(gp_lua_context(L), device, dtype, shape, data, array));
 }
 
 static gp_device *device_of(lua_State *L, int index) {
@@ -41,9 +28,9 @@ static int choose_owners(lua_State *L) {
   const int64_t count = gp_lua_check_integer(L, 2, "the count");
   luaL_argcheck(L, count >= 1 && count <= INT32_MAX, 2, "out of range");
   gp_device *device = gp_lua_check_device(L, 3);
-  int32_t *owners = push_scratch(L, mesh->cell_count, sizeof *owners);
+  int32_t *owners = gp_lua_push_scratch(L, mesh->cell_count * (int64_t)sizeof *owners);
   GP_LUA_CALL(L, gp_mesh_choose_owners(mesh, (int)count, owners));
-  push_array(L, device, GP_I32, gp_vector_shape(mesh->cell_count), owners);
+  gp_lua_push_array_from(L, device, GP_I32, gp_vector_shape(mesh->cell_count), owners);
   return 1;
 }
 
@@ -52,11 +39,11 @@ static int take_part(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const int owner = (int)gp_lua_check_integer(L, 3, "the owner");
   const int32_t *owners = check_by_cell(L, 2, mesh);
-  uint8_t *kept = push_scratch(L, mesh->cell_count, sizeof *kept);
+  uint8_t *kept = gp_lua_push_scratch(L, mesh->cell_count * (int64_t)sizeof *kept);
   GP_LUA_CALL(L, gp_mesh_find_part(mesh, owners, owner, kept));
   gp_mesh **part = gp_lua_new_mesh(L);
   GP_LUA_CALL(L, gp_lua_adopt_mesh(L, part, gp_mesh_select(mesh, kept, part)));
-  push_array(L, device_of(L, 2), GP_U8, gp_vector_shape(mesh->cell_count), kept);
+  gp_lua_push_array_from(L, device_of(L, 2), GP_U8, gp_vector_shape(mesh->cell_count), kept);
   return 2;
 }
 
@@ -104,15 +91,12 @@ static int interpolate(lua_State *L) {
     luaL_argcheck(L, origins[cell] >= 0 && origins[cell] < limit, 3, "no such cell");
   }
   const int64_t count = fine->node_count << dim;
-  int32_t *columns = push_scratch(L, count, sizeof *columns);
-  double *weights = push_scratch(L, count, sizeof *weights);
-  for (int64_t i = 0; i < count; i++) {
-    weights[i] = columns[i] = 0;
-  }
+  int32_t *columns = gp_lua_push_scratch(L, count * (int64_t)sizeof *columns);
+  double *weights = gp_lua_push_scratch(L, count * (int64_t)sizeof *weights);
   gp_interpolate_parts(coarse, fine, origins, refined, columns, weights);
   const gp_shape shape = {2, {fine->node_count, 1 << dim}};
-  push_array(L, device_of(L, 3), GP_I32, shape, columns);
-  push_array(L, device_of(L, 3), GP_F64, shape, weights);
+  gp_lua_push_array_from(L, device_of(L, 3), GP_I32, shape, columns);
+  gp_lua_push_array_from(L, device_of(L, 3), GP_F64, shape, weights);
   return 2;
 }
 

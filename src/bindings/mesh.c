@@ -10,6 +10,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const gp_lua_class mesh_class;
 
@@ -206,6 +207,18 @@ static int get_pieces(lua_State *L) {
   free(pieces);
   lua_pushinteger(L, count);
   return 1;
+}
+
+void *gp_lua_push_scratch(lua_State *L, int64_t bytes) {
+  void *scratch = memset(lua_newuserdatauv(L, (size_t)bytes, 0), 0, (size_t)bytes);
+  gp_lua_check_stack_alive(L);
+  return scratch;
+}
+
+void gp_lua_push_array_from(lua_State *L, gp_device *device, gp_dtype dtype, gp_shape shape,
+                            const void *data) {
+  gp_array *array = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_create_from(gp_lua_context(L), device, dtype, shape, data, array));
 }
 
 void gp_lua_push_point(lua_State *L, int dim, const double *point) {

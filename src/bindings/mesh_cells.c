@@ -8,14 +8,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-// Zeroed memory that the collector frees, even if a callback raises.
-static void *push_scratch(lua_State *L, int64_t bytes) {
-  void *scratch = memset(lua_newuserdatauv(L, (size_t)bytes, 0), 0, (size_t)bytes);
-  gp_lua_check_stack_alive(L);
-  return scratch;
-}
 
 // Every number is true to Lua, so a formula that lacks its comparison would match everywhere.
 static bool matches(lua_State *L, const gp_mesh *mesh, int64_t cell, int side) {
@@ -57,7 +49,7 @@ static int select_faces(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const gp_side_role wanted = lua_toboolean(L, 3) ? GP_SIDE_FIRST : GP_SIDE_BOUNDARY;
   const int sides = 2 * mesh->dim;
-  uint8_t *roles = push_scratch(L, mesh->cell_count * sides);
+  uint8_t *roles = gp_lua_push_scratch(L, mesh->cell_count * sides);
   GP_LUA_CALL(L, gp_topology_side_roles(mesh->topology, roles));
   lua_newtable(L);
   gp_lua_check_stack_alive(L);
@@ -74,7 +66,7 @@ static int select_faces(lua_State *L) {
 static int tagged_faces(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const int64_t sides = 2 * (int64_t)mesh->dim;
-  uint8_t *roles = push_scratch(L, mesh->cell_count * sides);
+  uint8_t *roles = gp_lua_push_scratch(L, mesh->cell_count * sides);
   GP_LUA_CALL(L, gp_topology_side_roles(mesh->topology, roles));
   lua_newtable(L);
   lua_newtable(L);
@@ -103,7 +95,7 @@ static int64_t check_cell(lua_State *L, int index, const gp_mesh *mesh) {
 // A flag for each cell, from the list at index 2.
 static bool *push_cell_flags(lua_State *L, const gp_mesh *mesh) {
   luaL_checktype(L, 2, LUA_TTABLE);
-  bool *flags = push_scratch(L, mesh->cell_count);
+  bool *flags = gp_lua_push_scratch(L, mesh->cell_count);
   for (lua_pushnil(L); lua_next(L, 2) != 0; lua_pop(L, 1)) {
     if (!lua_isinteger(L, -2)) {
       gp_lua_raise_expected(L, -2, "each key in a list of cells", "an integer");
@@ -194,11 +186,6 @@ static int describe_cell(lua_State *L) {
   return 2;
 }
 
-static void push_doubles(lua_State *L, gp_device *device, gp_shape shape, const double *values) {
-  gp_array *array = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_array_create_from(gp_lua_context(L), device, GP_F64, shape, values, array));
-}
-
 // mesh_spheres(mesh, device, width): the cells' centres, padded with zeros to a width, and the
 // distance from each to its farthest node.
 static int spheres(lua_State *L) {
@@ -206,7 +193,7 @@ static int spheres(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 2);
   const int64_t width = gp_lua_check_integer(L, 3, "the width") == 2 ? mesh->dim : 3;
   const int64_t count = mesh->cell_count;
-  double *centres = push_scratch(L, (width + 1) * count * (int64_t)sizeof(double));
+  double *centres = gp_lua_push_scratch(L, (width + 1) * count * (int64_t)sizeof(double));
   double *radii = centres + width * count;
   double points[3 * GP_MAX_CELL_NODES];
   for (int64_t cell = 0; cell < count; cell++) {
@@ -221,8 +208,8 @@ static int spheres(lua_State *L) {
       radii[cell] = fmax(radii[cell], sqrt(squares));
     }
   }
-  push_doubles(L, device, (gp_shape){2, {count, width}}, centres);
-  push_doubles(L, device, gp_vector_shape(count), radii);
+  gp_lua_push_array_from(L, device, GP_F64, (gp_shape){2, {count, width}}, centres);
+  gp_lua_push_array_from(L, device, GP_F64, gp_vector_shape(count), radii);
   return 2;
 }
 
@@ -250,7 +237,7 @@ static int numbering(lua_State *L) {
   const int64_t order = gp_lua_check_integer(L, 2, "the order");
   luaL_argcheck(L, order >= 1 && order <= GP_MAX_GEOMETRY_ORDER, 2, "no such order");
   const int64_t length = mesh->cell_count * gp_power(order + 1, mesh->dim);
-  int32_t *nodes = push_scratch(L, length * (int64_t)sizeof *nodes);
+  int32_t *nodes = gp_lua_push_scratch(L, length * (int64_t)sizeof *nodes);
   int64_t count;
   GP_LUA_CALL(L, number_nodes(mesh, (int)order, nodes, &count));
   lua_pushinteger(L, count);
@@ -277,7 +264,7 @@ static gp_status coarsen_into(const gp_mesh *mesh, gp_mesh **coarse, int32_t *pl
 static int coarsen(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const int64_t count = mesh->cell_count;
-  int32_t *places = push_scratch(L, 2 * count * (int64_t)sizeof *places);
+  int32_t *places = gp_lua_push_scratch(L, 2 * count * (int64_t)sizeof *places);
   gp_mesh **coarse = gp_lua_new_mesh(L);
   GP_LUA_CALL(L, coarsen_into(mesh, coarse, places));
   if (*coarse == NULL) {

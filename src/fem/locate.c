@@ -16,7 +16,7 @@ typedef struct bins {
   int dim;
   const double *points;
   int64_t side; // Bins along an axis.
-  double min[3], scale[3];
+  double min[3], max[3], scale[3];
   int64_t *heads, *next; // Lists of points, which count from 1 there.
 } bins;
 
@@ -42,27 +42,16 @@ void gp_tensor_basis(int dim, const gp_points *nodes, const double *place, int a
   }
 }
 
-static void find_bounds(int dim, int64_t count, const double *points, double *min, double *max) {
-  for (int axis = 0; axis < dim; axis++) {
-    min[axis] = INFINITY;
-    max[axis] = -INFINITY;
-    for (int64_t i = 0; i < count; i++) {
-      min[axis] = fmin(min[axis], points[i * dim + axis]);
-      max[axis] = fmax(max[axis], points[i * dim + axis]);
-    }
-  }
-}
-
 static int64_t bin_along(const bins *b, int axis, double x) {
   return (int64_t)fmin(fmax((x - b->min[axis]) * b->scale[axis], 0), (double)(b->side - 1));
 }
 
 static gp_status fill_bins(bins *b, int64_t count) {
-  double max[3];
-  find_bounds(b->dim, count, b->points, b->min, max);
+  gp_point_bounds(b->dim, count, b->points, b->min, b->max);
   b->side = (int64_t)pow((double)count, 1.0 / b->dim) + 1;
   for (int axis = 0; axis < b->dim; axis++) {
-    b->scale[axis] = max[axis] > b->min[axis] ? (double)b->side / (max[axis] - b->min[axis]) : 0;
+    b->scale[axis] =
+        b->max[axis] > b->min[axis] ? (double)b->side / (b->max[axis] - b->min[axis]) : 0;
   }
   GP_TRY(GP_ALLOC(b->heads, gp_power(b->side, b->dim)));
   GP_TRY(GP_ALLOC(b->next, count + 1));
@@ -80,7 +69,7 @@ static gp_status fill_bins(bins *b, int64_t count) {
 // A curved cell can bulge past its nodes.
 static void read_cell(const gp_mesh *mesh, int64_t number, cell_geometry *cell) {
   gp_mesh_cell_points(mesh, number, cell->points);
-  find_bounds(cell->dim, cell->count, cell->points, cell->min, cell->max);
+  gp_point_bounds(cell->dim, cell->count, cell->points, cell->min, cell->max);
   double size = 0;
   cell->rounding = 0;
   for (int axis = 0; axis < cell->dim; axis++) {
@@ -163,6 +152,9 @@ static void try_cell(const bins *b, const cell_geometry *cell, int64_t number,
   int64_t first[3] = {0};
   int64_t counts[3] = {1, 1, 1};
   for (int axis = 0; axis < b->dim; axis++) {
+    if (cell->max[axis] < b->min[axis] || cell->min[axis] > b->max[axis]) {
+      return;
+    }
     first[axis] = bin_along(b, axis, cell->min[axis]);
     counts[axis] = bin_along(b, axis, cell->max[axis]) - first[axis] + 1;
   }

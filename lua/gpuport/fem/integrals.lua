@@ -4,6 +4,7 @@ local Layout = require "gpuport.fem.layout"
 local Quantity = require "gpuport.fem.quantity"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 local overlaps = require "gpuport.fem.overlaps"
 
@@ -107,13 +108,8 @@ function Space._integrals(layout, device, f, boundary, constrained)
     or { { quantity = Quantity.in_cells(layout.mesh, f, layout.components, "the source") } }
   for _, part in ipairs(parts) do
     local cells = layout:cells(device, part.faces)
-    core.fem_add_integrals(
-      cells,
-      b,
-      "gauss",
-      density(part.quantity:on(cells, "gauss"), cells),
-      constrained
-    )
+    local values = part.quantity:on(cells, "gauss")
+    core.fem_add_integrals(cells, b, "gauss", density(values, cells), constrained)
   end
   return b
 end
@@ -185,16 +181,17 @@ function Space:integrate(u, options)
   return table.unpack((volumes * u):sum({ axis = 1 }):totable())
 end
 
+local function weighted(value, weight)
+  return gp.where(weight, value * gp.sqrt(weight), 0)
+end
+
 ---The root of the integral of the values' squares. It replaces the values.
 ---@param values gpuport.Array
 ---@param cells userdata
 ---@param quadrature string
 ---@return number
 local function l2_norm(values, cells, quadrature)
-  local weigh = gp.fuse(function(value, weight)
-    return gp.where(weight, value * gp.sqrt(weight), 0)
-  end)
-  return weigh:into(values, values, Space._weights(cells, quadrature)):norm()
+  return fused(weighted):into(values, values, Space._weights(cells, quadrature)):norm()
 end
 
 ---The L2 norm of a field.

@@ -103,6 +103,17 @@ function Layout:cells(device, faces, role)
   end)
 end
 
+---Adds up values, one for each position of a set of cells or faces, by the mesh's cells.
+---@param cells userdata
+---@param values number|gpuport.Array Batches x lanes.
+---@return gpuport.Array
+function Layout:sum_by_cell(cells, values)
+  local numbers <close> = core.fem_labels(cells, "cell")
+  local sums = gp.zeros(1 + self.mesh.cells, { device = numbers.device }) -- Padding goes first.
+  sums:scatter(numbers:slice({}, 1, {}) + 1, values, { add = true })
+  return sums:slice { 2, -1 }
+end
+
 ---1 for each Dirichlet DoF, as a field. Don't change it.
 ---@param device gpuport.Device
 ---@return gpuport.Array

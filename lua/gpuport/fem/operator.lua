@@ -71,6 +71,27 @@ function Operator._term_values(term, cells)
   return term.values[cells]
 end
 
+---@param term gpuport._Term
+---@param changes table Which becomes the new term.
+---@return gpuport._Term
+function Operator._changed_term(term, changes)
+  for name, value in pairs(term) do
+    changes[name] = changes[name] or value
+  end
+  return changes
+end
+
+---@param terms gpuport._Term[]
+---@param factor number
+---@return gpuport._Term[]
+function Operator._scaled_terms(terms, factor)
+  local list = {}
+  for i, term in ipairs(terms) do
+    list[i] = Operator._changed_term(term, { factor = factor * term.factor })
+  end
+  return list
+end
+
 ---Groups the terms that one kernel can apply. The first group is over the cells, since it is the
 ---one that reaches every DoF.
 ---@param terms gpuport._Term[]
@@ -193,15 +214,7 @@ local function scaled(operator, factor)
   if type(factor) ~= "number" or not (math.abs(factor) < math.huge) then
     check.expected(factor, "an operator's factor", "a finite number; A(x) applies it")
   end
-  local terms = {}
-  for i, term in ipairs(state.terms) do
-    terms[i] = {}
-    for name, value in pairs(term) do
-      terms[i][name] = value
-    end
-    terms[i].factor = term.factor * factor
-  end
-  return Operator._derive(state, { terms = terms })
+  return Operator._derive(state, { terms = Operator._scaled_terms(state.terms, factor) })
 end
 
 function Operator.__mul(a, b)

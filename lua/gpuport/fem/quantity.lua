@@ -62,6 +62,17 @@ function Quantity.sorted_keys(by_tag)
   return keys
 end
 
+---@param number number
+---@param width integer
+---@return number[]
+local function repeated(number, width)
+  local list = {}
+  for i = 1, width do
+    list[i] = number
+  end
+  return list
+end
+
 ---@param list any[]
 ---@param width integer
 ---@param what string
@@ -88,13 +99,8 @@ local function trace(body, width, what, on_faces)
     local is_list = type(first) == "table" and getmetatable(first) == nil
     local list = is_list and first or { first, ... }
     if #list ~= width then
-      check.fail(
-        "%s must give %d %s, got %d",
-        what,
-        width,
-        width == 1 and "value" or "values",
-        #list
-      )
+      local noun = width == 1 and "value" or "values"
+      check.fail("%s must give %d %s, got %d", what, width, noun, #list)
     end
     return table.unpack(list)
   end
@@ -119,7 +125,7 @@ function Quantity.uniform(value, width, what, on_faces)
   if type(value) == "function" then
     self.formula = trace(value, width, what, on_faces)
   elseif type(value) == "number" then
-    self.constant = check_constant({ table.unpack({ value, value, value }, 1, width) }, width, what)
+    self.constant = check_constant(repeated(value, width), width, what)
   elseif type(value) == "table" and is_vector(value, width) then
     self.constant = check_constant(value, width, what)
   elseif check.is(value, "Array") and #value.shape == 1 and value.size == width then
@@ -232,7 +238,7 @@ local function select_by_tag(self, cells, coordinates)
   for rank, tag in ipairs(stored) do
     numbers[rank + 1] = owners[tag] + 1
   end
-  local zeros = { table.unpack({ 0, 0, 0 }, 1, self.width) }
+  local zeros = repeated(0, self.width)
   local constants = { zeros }
   for number, part in ipairs(self.by_tag) do
     constants[number + 1] = part.quantity.constant or zeros

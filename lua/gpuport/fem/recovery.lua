@@ -4,6 +4,7 @@ local Layout = require "gpuport.fem.layout"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local forms = require "gpuport.fem.forms"
+local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 
 ---@class gpuport.Operator
@@ -68,9 +69,7 @@ function Space:indicator(u)
     local smooth <close> = core.fem_evaluate(cells, "gauss", "values", projected:slice({}, i))
     squares = squares + (weights * (gradients[i] - smooth[1]) ^ 2):sum { axis = 2 }
   end
-  local by_cell = gp.zeros(1 + layout.mesh.cells, { device = weights.device }) -- Padding is first.
-  by_cell:scatter(core.fem_labels(cells, "cell"):slice({}, 1, {}) + 1, squares)
-  return gp.sqrt(by_cell:slice { 2, -1 })
+  return gp.sqrt(layout:sum_by_cell(cells, squares))
 end
 
 ---The sum of an operator's terms of one kind, at the Gauss points.
@@ -112,14 +111,16 @@ function Operator:stress(u)
   return (project(state.layout, state.device, columns))
 end
 
+local function von_mises(xx, yy, zz, xy, yz, xz)
+  local normal = (xx - yy) ^ 2 + (yy - zz) ^ 2 + (zz - xx) ^ 2
+  return gp.sqrt(normal / 2 + 3 * (xy ^ 2 + yz ^ 2 + xz ^ 2))
+end
+
 ---The von Mises stress at each node, from `A:stress(u)`.
 ---@param u gpuport.Array
 ---@return gpuport.Array
 function Operator:von_mises(u)
   local stress <close> = self:stress(u)
   local s = stress:transpose()
-  return gp.fuse(function(xx, yy, zz, xy, yz, xz)
-    local normal = (xx - yy) ^ 2 + (yy - zz) ^ 2 + (zz - xx) ^ 2
-    return gp.sqrt(normal / 2 + 3 * (xy ^ 2 + yz ^ 2 + xz ^ 2))
-  end)(s[1], s[2], s[3], s[4], s[5], s[6])
+  return fused(von_mises)(s[1], s[2], s[3], s[4], s[5], s[6])
 end

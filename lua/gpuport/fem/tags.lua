@@ -110,12 +110,19 @@ function tags.is_in_list(list, key)
   return key == 1 or math.type(key) == "integer" and key > 1 and list[key - 1] ~= nil
 end
 
+-- Finding the groups takes a pass over the mesh, and a table may have thousands of tags.
+local known_groups = {
+  face = setmetatable({}, { __mode = "k" }),
+  cell = setmetatable({}, { __mode = "k" }),
+}
+
 ---@param mesh gpuport.Mesh
 ---@param kind "face"|"cell"
 ---@param list gpuport.Tags
 ---@return integer[]
 local function resolve(mesh, kind, list)
-  local groups = tags.groups(mesh, kind)
+  local groups = known_groups[kind][mesh] or tags.groups(mesh, kind)
+  known_groups[kind][mesh] = groups
   local seen, resolved = {}, {}
   for key, item in pairs(type(list) == "table" and list or { list or false }) do
     if not tags.is_in_list(list, key) then

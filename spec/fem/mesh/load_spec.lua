@@ -133,6 +133,11 @@ describe("fem.load", function()
     assert.equal(3, count(retagged, "face", "Load"))
   end)
 
+  it("doesn't take an Abaqus assembly's own nodes for the part's", function()
+    local sets = "*Nset, nset=Points, generate\n1, 100\n*End Assembly"
+    assert.is_nil(meshes.load_text(edited("block.inp", "*End Assembly", sets)).face_names.Points)
+  end)
+
   it("reads files as people save them", function()
     for _, name in ipairs { "arch-3d-o2-v41.msh", "bulge.mesh", "arch-2d-o2.vtk", "block.inp" } do
       local text, expected = meshes.read(name), fingerprint(load(name))

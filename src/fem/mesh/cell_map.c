@@ -2,6 +2,7 @@
 
 #include "runtime/integer.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -95,6 +96,17 @@ void gp_mesh_centre(const gp_mesh *mesh, int64_t cell, int side, double *centre)
           centre[axis] += weight * mesh->nodes[(int64_t)*node * dim + axis];
         }
       }
+    }
+  }
+}
+
+void gp_point_bounds(int dim, int64_t count, const double *points, double *min, double *max) {
+  for (int axis = 0; axis < dim; axis++) {
+    min[axis] = INFINITY;
+    max[axis] = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+      min[axis] = fmin(min[axis], points[i * dim + axis]);
+      max[axis] = fmax(max[axis], points[i * dim + axis]);
     }
   }
 }

@@ -29,6 +29,8 @@ void gp_mesh_set_cell_points(gp_mesh *mesh, int64_t cell, const double *points);
 // The image of the middle of a side, or of the cell if `side` is -1.
 void gp_mesh_centre(const gp_mesh *mesh, int64_t cell, int side, double *centre);
 
+void gp_point_bounds(int dim, int64_t count, const double *points, double *min, double *max);
+
 // A point as messages give it: "(0.5, 1)".
 typedef struct gp_point_text {
   char text[96];

@@ -43,6 +43,16 @@ int gp_parent_entity(int dim, int child, int corner) {
   return entity;
 }
 
+void gp_weigh_parent_corners(int dim, int child, int corner, double *weights) {
+  for (int k = 0; k < 1 << dim; k++) {
+    weights[k] = 1;
+    for (int axis = 0; axis < dim; axis++) {
+      const double place = ((child >> axis & 1) + (corner >> axis & 1)) / 2.0;
+      weights[k] *= k >> axis & 1 ? place : 1 - place;
+    }
+  }
+}
+
 gp_status gp_forest_connect(const gp_forest *forest, gp_topology **members) {
   return gp_topology_create(forest->dim, forest->member_count, forest->corners,
                             forest->vertex_count, members);

@@ -30,6 +30,8 @@ void gp_forest_release(gp_forest *forest);
 
 // The entity of a parent at which corner `corner` of its child lies.
 int gp_parent_entity(int dim, int child, int corner);
+// The values there of the parent's 2^dim corner functions.
+void gp_weigh_parent_corners(int dim, int child, int corner, double *weights);
 
 // Makes `members`, the topology of all members, which the rest take.
 gp_status gp_forest_connect(const gp_forest *forest, gp_topology **members);

@@ -1,9 +1,10 @@
 #include "fem/mesh/mesh.h"
 
+#include "fem/mesh/cell_map.h"
 #include "runtime/integer.h"
 #include "runtime/list.h"
+#include "runtime/sorting.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,14 +55,7 @@ int32_t gp_mesh_first_tag(const gp_mesh *mesh, int64_t cell) {
 }
 
 void gp_mesh_bounds(const gp_mesh *mesh, double *min, double *max) {
-  for (int axis = 0; axis < mesh->dim; axis++) {
-    min[axis] = INFINITY;
-    max[axis] = -INFINITY;
-    for (int64_t node = 0; node < mesh->node_count; node++) {
-      min[axis] = fmin(min[axis], mesh->nodes[node * mesh->dim + axis]);
-      max[axis] = fmax(max[axis], mesh->nodes[node * mesh->dim + axis]);
-    }
-  }
+  gp_point_bounds(mesh->dim, mesh->node_count, mesh->nodes, min, max);
 }
 
 gp_status gp_mesh_check_size(int dim, int geometry_order, double cell_count) {
@@ -78,38 +72,6 @@ gp_status gp_mesh_check_size(int dim, int geometry_order, double cell_count) {
                    "a mesh of %.0f cells needs %.0f MB of memory, and this machine has %zu MB",
                    cell_count, bytes / 1e6, gp_host_memory_size() / 1000000);
   }
-  return GP_OK;
-}
-
-static int32_t find_root(int32_t *links, int32_t cell) {
-  while (links[cell] != cell) {
-    cell = links[cell] = links[links[cell]];
-  }
-  return cell;
-}
-
-gp_status gp_mesh_find_pieces(const gp_mesh *mesh, int32_t **pieces, int64_t *count) {
-  int32_t *links; // From each cell towards the root of its piece.
-  GP_TRY(GP_ALLOC(links, mesh->cell_count + mesh->topology->entity_count));
-  int32_t *last_users = links + mesh->cell_count; // Plus 1.
-  const int64_t per_cell = gp_power(3, mesh->dim);
-  for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
-    links[cell] = cell;
-    for (int side = 0; side < 2 * mesh->dim; side++) {
-      const int64_t at = cell * per_cell + gp_side_entity(mesh->dim, side);
-      int32_t *user = &last_users[mesh->topology->cell_entities[at]];
-      const int32_t own = find_root(links, cell);
-      const int32_t other = *user > 0 ? find_root(links, *user - 1) : own;
-      links[gp_max(own, other)] = (int32_t)gp_min(own, other);
-      *user = cell + 1;
-    }
-  }
-  // Links point to earlier cells, which by then hold their piece.
-  *count = 0;
-  for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
-    links[cell] = links[cell] == cell ? (int32_t)(*count)++ : links[links[cell]];
-  }
-  *pieces = links;
   return GP_OK;
 }
 
@@ -173,18 +135,8 @@ static int compare_faces(const void *first, const void *second) {
 }
 
 void gp_mesh_tidy_faces(gp_mesh *mesh) {
-  if (mesh->tagged_face_count == 0) {
-    return;
-  }
-  gp_tagged_face *faces = mesh->tagged_faces;
-  qsort(faces, (size_t)mesh->tagged_face_count, sizeof *faces, compare_faces);
-  int64_t count = 1;
-  for (int64_t i = 1; i < mesh->tagged_face_count; i++) {
-    if (compare_faces(&faces[count - 1], &faces[i]) != 0) {
-      faces[count++] = faces[i];
-    }
-  }
-  mesh->tagged_face_count = count;
+  mesh->tagged_face_count = gp_sort_distinct(mesh->tagged_faces, mesh->tagged_face_count,
+                                             sizeof(gp_tagged_face), compare_faces);
 }
 
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text) {

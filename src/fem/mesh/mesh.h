@@ -69,6 +69,8 @@ void gp_mesh_bounds(const gp_mesh *mesh, double *min, double *max);
 
 // Numbers the parts whose cells are joined through faces. Gives each cell's, to be freed.
 gp_status gp_mesh_find_pieces(const gp_mesh *mesh, int32_t **pieces, int64_t *count);
+// Likewise, where a shared node is enough.
+gp_status gp_mesh_find_loose_pieces(const gp_mesh *mesh, int32_t **pieces, int64_t *count);
 
 // Making meshes. Pass a pointer to NULL. On failure these may leave an unfinished mesh there, for
 // the caller to release.

@@ -66,16 +66,6 @@ static gp_status find_homes(interpolation *p) {
   return GP_OK;
 }
 
-// The value of a parent's corner function at a corner of its child.
-static double corner_weight(int dim, int parent_corner, int child, int corner) {
-  double weight = 1;
-  for (int axis = 0; axis < dim; axis++) {
-    const double place = ((child >> axis & 1) + (corner >> axis & 1)) / 2.0;
-    weight *= parent_corner >> axis & 1 ? place : 1 - place;
-  }
-  return weight;
-}
-
 static void interpolation_row(const void *data, int64_t node, gp_row_sum *sum) {
   const interpolation *p = data;
   const int dim = p->coarse->mesh->dim;
@@ -84,9 +74,7 @@ static void interpolation_row(const void *data, int64_t node, gp_row_sum *sum) {
   const int corner = p->homes[node] % MAX_CORNERS;
   const int child = p->coarsening.child_numbers[cell];
   double weights[MAX_CORNERS];
-  for (int k = 0; k < 1 << dim; k++) {
-    weights[k] = corner_weight(dim, k, child == GP_CELL_UNCHANGED ? corner : child, corner);
-  }
+  gp_weigh_parent_corners(dim, child == GP_CELL_UNCHANGED ? corner : child, corner, weights);
   int32_t nodes[MAX_CORNERS];
   gp_space_cell_nodes(p->coarse, p->coarsening.coarse_cells[cell], nodes);
   gp_space_resolve(p->coarse, p->coarsening.coarse_cells[cell], true, 1, weights);

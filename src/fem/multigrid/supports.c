@@ -31,38 +31,6 @@ typedef struct survey {
   int32_t *owners; // For each node: 1 + its piece, or SHARED.
 } survey;
 
-static int32_t find_root(int32_t *parents, int32_t item) {
-  while (parents[item] != item) {
-    item = parents[item] = parents[parents[item]];
-  }
-  return item;
-}
-
-// Numbers the pieces whose cells are joined through any node.
-static gp_status label_by_corners(survey *s) {
-  const gp_topology *topology = s->space->mesh->topology;
-  GP_TRY(GP_ALLOC(s->labels, topology->cell_count));
-  int32_t *parents;
-  GP_TRY(GP_ALLOC(parents, 2 * topology->entity_count));
-  int32_t *numbers = parents + topology->entity_count; // From 1, at the roots.
-  for (int32_t entity = 0; entity < topology->entity_count; entity++) {
-    parents[entity] = entity;
-  }
-  for (int64_t cell = 0; cell < topology->cell_count; cell++) {
-    const int32_t root = find_root(parents, gp_corner_entity(topology, cell, 0));
-    for (int corner = 1; corner < 1 << topology->dim; corner++) {
-      parents[find_root(parents, gp_corner_entity(topology, cell, corner))] = root;
-    }
-  }
-  for (int64_t cell = 0; cell < topology->cell_count; cell++) {
-    int32_t *number = &numbers[find_root(parents, gp_corner_entity(topology, cell, 0))];
-    *number = *number > 0 ? *number : (int32_t)++s->count;
-    s->labels[cell] = *number - 1;
-  }
-  free(parents);
-  return GP_OK;
-}
-
 static void hold_node(const survey *s, piece *p, int32_t node, int bits) {
   const int dim = s->space->components;
   const int width = dim + s->rotations;
@@ -195,7 +163,7 @@ static gp_status check_pieces(survey *s) {
 
 static gp_status check(survey *s) {
   const gp_space *space = s->space;
-  GP_TRY(label_by_corners(s));
+  GP_TRY(gp_mesh_find_loose_pieces(space->mesh, &s->labels, &s->count));
   if (s->rotations == 0) {
     return check_pieces(s);
   }

@@ -1,6 +1,7 @@
 #include "fem/parts/space_part.h"
 
 #include "runtime/list.h"
+#include "runtime/sorting.h"
 
 #include <stdlib.h>
 
@@ -16,21 +17,6 @@ static int compare_shared(const void *first, const void *second) {
   const gp_shared_node *a = first;
   const gp_shared_node *b = second;
   return a->neighbour != b->neighbour ? a->neighbour - b->neighbour : a->order - b->order;
-}
-
-static void sort_shared(gp_sharing *sharing) {
-  if (sharing->shared_count == 0) {
-    return;
-  }
-  gp_shared_node *shared = sharing->shared;
-  qsort(shared, (size_t)sharing->shared_count, sizeof *shared, compare_shared);
-  int64_t count = 1;
-  for (int64_t i = 1; i < sharing->shared_count; i++) {
-    if (compare_shared(&shared[count - 1], &shared[i]) != 0) {
-      shared[count++] = shared[i];
-    }
-  }
-  sharing->shared_count = count;
 }
 
 static void find_used(const gp_space *space, node_state *states, uint8_t *is_owned) {
@@ -66,7 +52,8 @@ static gp_status find_shared(const gp_space *space, const int32_t *owners, int o
       }
     }
   }
-  sort_shared(sharing);
+  sharing->shared_count = gp_sort_distinct(sharing->shared, sharing->shared_count,
+                                           sizeof(gp_shared_node), compare_shared);
   return GP_OK;
 }
 
@@ -96,17 +83,6 @@ gp_status gp_space_divide(gp_space *space, const int32_t *owners, int owner, gp_
   return status;
 }
 
-// The values of a parent's corner functions at a corner of its child.
-static void weigh_corners(int dim, int child, int corner, double *weights) {
-  for (int k = 0; k < 1 << dim; k++) {
-    weights[k] = 1;
-    for (int axis = 0; axis < dim; axis++) {
-      const double place = ((child >> axis & 1) + (corner >> axis & 1)) / 2.0;
-      weights[k] *= k >> axis & 1 ? place : 1 - place;
-    }
-  }
-}
-
 void gp_interpolate_parts(const gp_space *coarse, const gp_space *fine, const int32_t *origins,
                           bool refined, int32_t *columns, double *weights) {
   const int dim = fine->mesh->dim;
@@ -118,7 +94,8 @@ void gp_interpolate_parts(const gp_space *coarse, const gp_space *fine, const in
       const int64_t row = (int64_t)nodes[corner] << dim;
       // In place of a node that hangs, a cell has its parent's corner.
       const bool is_parents = !refined || gp_space_node_hangs(fine, cell, corner);
-      weigh_corners(dim, is_parents ? corner : origins[cell] % (1 << dim), corner, weights + row);
+      gp_weigh_parent_corners(dim, is_parents ? corner : origins[cell] % (1 << dim), corner,
+                              weights + row);
       gp_space_cell_nodes(coarse, parent, columns + row);
       if (refined) {
         gp_space_resolve(coarse, parent, true, 1, weights + row);

@@ -1,8 +1,8 @@
 #include "fem/space/bisection.h"
 
-#include "fem/space/choice.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/sorting.h"
 
 #include <stdlib.h>
 

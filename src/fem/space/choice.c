@@ -3,15 +3,10 @@
 #include "fem/kernels/hanging.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/sorting.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int gp_compare_int32(const void *a, const void *b) {
-  const int32_t first = *(const int32_t *)a;
-  const int32_t second = *(const int32_t *)b;
-  return (first > second) - (first < second);
-}
 
 int64_t gp_find_tag(const int32_t *tags, int64_t count, int32_t tag) {
   const int32_t *found = bsearch(&tag, tags, (size_t)count, sizeof tag, gp_compare_int32);

@@ -24,14 +24,11 @@ enum { GP_WHOLE_CELL = 6 }; // Where a side's number is expected.
 // Gives a byte for each cell, to be freed, with a bit for each chosen side or GP_WHOLE_CELL.
 gp_status gp_choose(const gp_mesh *mesh, const gp_choice *choice, uint8_t **chosen);
 
-// For qsort and bsearch.
-int gp_compare_int32(const void *a, const void *b);
-
 // Where `tag` is among sorted tags, or -1.
 int64_t gp_find_tag(const int32_t *tags, int64_t count, int32_t tag);
 
 static inline int gp_constraint_mask(const gp_mesh *mesh, int64_t cell) {
-  return mesh->topology->constraint_masks != NULL ? mesh->topology->constraint_masks[cell] : 0;
+  return gp_topology_mask(mesh->topology, cell);
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "runtime/alloc.h"
 #include "runtime/parallel.h"
+#include "runtime/sorting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,13 +26,9 @@ typedef struct builder {
   share *shares;
 } builder;
 
-static int compare_columns(const void *a, const void *b) {
-  return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 static void sort_columns(int32_t *columns, int64_t count) {
   if (count > SHORT_ROW) {
-    qsort(columns, (size_t)count, sizeof *columns, compare_columns);
+    qsort(columns, (size_t)count, sizeof *columns, gp_compare_int32);
     return;
   }
   for (int64_t i = 1; i < count; i++) {

@@ -107,7 +107,8 @@ function Hierarchy:add_order(layout, list, diagonal, finer)
   local field <close> = inverse:reshape(layout.shape)
   fused(inverted):into(field, diagonal, layout:fixed(device), self.scale)
   diagonal:free()
-  local changes = { layout = layout, terms = terms.scaled(list, self.scale), dtype = self.dtype }
+  local changes =
+    { layout = layout, terms = Operator._scaled_terms(list, self.scale), dtype = self.dtype }
   local operator = Operator._derive(self.state, changes)
   local level = Level.new(operator, inverse, finer and degrees.lower or degrees.top, self.keep)
   local description =

@@ -2,8 +2,6 @@
 
 local Operator = require "gpuport.fem.operator"
 local Quantity = require "gpuport.fem.quantity"
-local core = require "gpuport.core"
-local gp = require "gpuport"
 
 local terms = {}
 
@@ -26,14 +24,9 @@ end
 ---@param term gpuport._Term
 ---@return gpuport.Array
 function terms.by_cell(state, term)
-  local numbers <close> = core.fem_labels(state.layout:cells(state.device, term.faces), "cell")
   local values = values_of(state, term)
-  local means = type(values) == "number" and values
-    or values:mean({ axis = 2 }):reshape { numbers.size }
-  local count = state.layout.mesh.cells
-  local sums = gp.zeros({ count + 1 }, { device = state.device }) -- The first takes the padding.
-  sums:scatter(numbers:reshape { numbers.size } + 1, means, { add = true })
-  return sums:slice { 2, count + 1 }
+  local means = type(values) == "number" and values or values:mean { axis = 2 }
+  return state.layout:sum_by_cell(state.layout:cells(state.device, term.faces), means)
 end
 
 ---The extremes of a sum of the cells' coefficients, with a weight for each kind.
@@ -73,27 +66,6 @@ function terms.has(state, kind)
   return least ~= 0 or largest ~= 0
 end
 
----@param term gpuport._Term
----@param changes table
----@return gpuport._Term
-local function changed(term, changes)
-  for name, value in pairs(term) do
-    changes[name] = changes[name] or value
-  end
-  return changes
-end
-
----@param list gpuport._Term[]
----@param factor number
----@return gpuport._Term[]
-function terms.scaled(list, factor)
-  local scaled = {}
-  for i, term in ipairs(list) do
-    scaled[i] = changed(term, { factor = factor * term.factor })
-  end
-  return scaled
-end
-
 ---The terms for lower orders. A coefficient becomes its mean on each cell, since fewer points could
 ---miss a stiff layer or hit a pole.
 ---@param state gpuport._OperatorState
@@ -107,7 +79,7 @@ function terms.coarsened(state)
       local given = means.size > 1 and means or means[1]
       changes.coefficient = Quantity.in_cells(state.layout.mesh, given, 1, term.coefficient.what)
     end
-    list[i] = changed(term, changes)
+    list[i] = Operator._changed_term(term, changes)
   end
   return list
 end

@@ -13,7 +13,7 @@ local coarse_terms = {}
 ---@param means_of fun(term: gpuport._Term): gpuport.Array Zero on ghosts.
 ---@return gpuport._Term[]
 local function with_means(list, means_of)
-  local changed = terms.scaled(list, 1)
+  local changed = LocalOperator._scaled_terms(list, 1)
   for i, term in ipairs(changed) do
     term.quadrature, term.values = "gauss", setmetatable({}, { __mode = "k" })
     if not (term.faces or term.coefficient.constant) then

@@ -10,7 +10,6 @@ local coarse_terms = require "gpuport.mpi.fem.coarse_terms"
 local collectives = require "gpuport.mpi.collectives"
 local core = require "gpuport.core"
 local gp = require "gpuport"
-local terms = require "gpuport.fem.multigrid.terms"
 
 ---@type table
 local Hierarchy = setmetatable({}, LocalHierarchy)
@@ -73,14 +72,14 @@ function Hierarchy:smoothed_level(nodes, list, diagonal)
   local inverse = gp.where(nodes:fixed(device), 0, 1 / (self.scale * diagonal)):astype(self.dtype)
   nodes:agree(inverse.part)
   diagonal:free()
-  local operator = self:operator(nodes, terms.scaled(list, self.scale), self.dtype)
+  local operator = self:operator(nodes, LocalOperator._scaled_terms(list, self.scale), self.dtype)
   return Level.new(operator, inverse, self.degrees[is_top and "top" or "lower"], self.keep)
 end
 
 -- For nodes of order 1, on a part that isn't refined.
 function Hierarchy:whole_level(nodes, list)
   local device = self.state.device
-  local scaled = terms.scaled(list, self.scale)
+  local scaled = LocalOperator._scaled_terms(list, self.scale)
   local whole = self.keep(coarse_terms.whole_operator(self.own, scaled, nodes.part, self.dtype))
   local cycle, layout = whole:multigrid(), whole:_state().layout
   local transfer, fixed = self:interpolation(layout, nodes), layout:fixed(device)

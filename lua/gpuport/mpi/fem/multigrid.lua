@@ -7,6 +7,7 @@ local collectives = require "gpuport.mpi.collectives"
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
+local preference = require "gpuport.fem.multigrid.preference"
 local shared = require "gpuport.fem.multigrid"
 
 ---@class gpuport.DistributedOperator
@@ -82,7 +83,7 @@ function Operator:_best_preconditioner()
     return Operator._wrap(state.nodes, LocalOperator._derive(state.own, { terms = list }))
   end
   state.best_preconditioner = state.best_preconditioner
-    or shared.mass_dominates(
+    or preference.mass_dominates(
         self --[[@as any]],
         state.own.terms,
         with_terms

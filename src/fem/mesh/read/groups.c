@@ -2,6 +2,7 @@
 #include "fem/mesh/read/draft.h"
 #include "runtime/integer.h"
 #include "runtime/list.h"
+#include "runtime/sorting.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,17 +30,7 @@ static int compare_memberships(const void *first, const void *second) {
 }
 
 static void sort_and_drop_repeats(gp_membership *list, int64_t *count) {
-  if (*count == 0) {
-    return;
-  }
-  qsort(list, (size_t)*count, sizeof *list, compare_memberships);
-  int64_t kept = 1;
-  for (int64_t i = 1; i < *count; i++) {
-    if (compare_memberships(&list[kept - 1], &list[i]) != 0) {
-      list[kept++] = list[i];
-    }
-  }
-  *count = kept;
+  *count = gp_sort_distinct(list, *count, sizeof *list, compare_memberships);
 }
 
 static span groups_of(const gp_membership *list, int64_t count, int32_t member) {
