@@ -8,12 +8,20 @@
 
 #define GP_ARRAY_ACCESS "gpuport.array_access"
 
+// A device. It stays valid for as long as the process lives.
+typedef struct gp_access_device {
+  void *handle;
+  // Calls `task` with the device current on this thread, if it is a GPU that can still be used.
+  void (*run)(void *handle, void (*task)(void *work), void *work);
+} gp_access_device;
+
 typedef struct gp_array_access {
   void *data;
   gpuport_dtype dtype;
   int axes;
   int64_t size, shape[GPUPORT_MAX_AXES], strides[GPUPORT_MAX_AXES];
-  const char *device;
+  const char *backend;
+  gp_access_device device;
   bool is_contiguous, is_read_only;
   void *holder; // Keeps the memory, until it is passed to `release`.
   void (*release)(void *holder);

@@ -52,6 +52,18 @@ describe("gpuport.mpi", function()
     )
   end
 
+  it("sends straight from a device's memory where MPI is GPU-aware #direct", function()
+    local script = [[
+      source spec/standin/environment.sh
+      LD_PRELOAD=$(realpath "$0")/mpi_gpu_aware.so exec lua5.4 "$@"
+    ]]
+    local parts = { "spec/mpi/ranks/run.lua", "cuda", "messages", "arrays", "stencils", "fem" }
+    local output = assert_passes(run(2, "bash", "-c", script, support.build, table.unpack(parts)))
+    assert.matches("%d+ specs passed", output)
+    local _, ranks = output:gsub("<%d%d+ messages in device memory, 0 in host memory>", "")
+    assert.equal(2, ranks, output)
+  end)
+
   it("ends the job when one rank raises, with the rank and the message #ending", function()
     local output, ok = run_code(
       3,

@@ -2,6 +2,7 @@
 #include "standin.h"
 
 #include "backends/debug/fenced.h"
+#include "inspect.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -110,6 +111,14 @@ int standin_enable_peer(int peer, unsigned flags) {
   }
   current_device()->reaches_peer = true;
   return standin_log("access to peer %d\n", peer);
+}
+
+standin_report standin_inspect(const void *address) {
+  const standin_allocation *allocation = allocation_at(address);
+  const bool is_on_device = allocation != NULL && allocation->kind == GP_MEMORY_DEVICE;
+  return (standin_report){.owner = is_on_device ? allocation->object.device : -1,
+                          .pending = allocation != NULL ? allocation->object.pending : 0,
+                          .current = standin_this_vendor.current_device()};
 }
 
 standin_allocation *standin_hold(const void *address) {

@@ -6,9 +6,32 @@
 #include "runtime/capture.h"
 #include "runtime/loan.h"
 #include "runtime/ordering.h"
+#include "runtime/stream.h"
 
 static void release(void *holder) {
   gp_buffer_release(holder);
+}
+
+typedef struct outside_task {
+  void (*call)(void *work);
+  void *work;
+} outside_task;
+
+static gp_status call_task(void *vendor_stream, const void *untyped) {
+  (void)vendor_stream;
+  const outside_task *task = untyped;
+  task->call(task->work);
+  return GP_OK;
+}
+
+static void run_on_device(void *handle, void (*call)(void *work), void *work) {
+  const gp_device *device = handle;
+  const outside_task task = {call, work};
+  if (device->native == NULL || device->backend->with_vendor_stream == NULL ||
+      device->backend->with_vendor_stream(device->default_stream->native, call_task, &task) !=
+          GP_OK) {
+    call(work);
+  }
 }
 
 static int access_array(lua_State *L) {
@@ -29,7 +52,8 @@ static int access_array(lua_State *L) {
                               .dtype = dtypes[array->dtype],
                               .axes = array->shape.axes,
                               .size = array->size,
-                              .device = gp_array_device(array)->label,
+                              .backend = gp_array_device(array)->backend->name,
+                              .device = {gp_array_device(array), run_on_device},
                               .is_contiguous = array->is_contiguous,
                               .is_read_only = gp_array_is_read_only(array),
                               .holder = gp_buffer_retain(buffer),

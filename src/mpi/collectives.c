@@ -4,13 +4,14 @@
 #include <limits.h>
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it doesn't see the wait in gp_mpi_wait.
-static int complete(int code, MPI_Request *request) {
-  return gp_mpi_wait(code, request, MPI_STATUS_IGNORE);
+static int complete(const gp_job *job, int code, MPI_Request *request) {
+  return gp_mpi_wait(job, code, request, MPI_STATUS_IGNORE);
 }
 
 static int barrier(lua_State *L) {
   MPI_Request request;
-  gp_mpi_check(L, complete(MPI_Ibarrier(gp_job_of(L)->own, &request), &request));
+  const gp_job *job = gp_job_of(L);
+  gp_mpi_check(L, complete(job, MPI_Ibarrier(job->own, &request), &request));
   return 0;
 }
 
@@ -22,7 +23,7 @@ static int broadcast(lua_State *L) {
   gp_message_data data;
   gp_mpi_get_data(L, 1, job->rank != root ? GP_MPI_WRITES : 0, &data);
   const int code = complete(
-      MPI_Ibcast(data.array.data, data.count, data.type, root, job->own, &request), &request);
+      job, MPI_Ibcast(data.array.data, data.count, data.type, root, job->own, &request), &request);
   gp_mpi_release_data(&data);
   gp_mpi_check(L, code);
   return 0;
@@ -43,11 +44,12 @@ static int broadcast_text(lua_State *L) {
   size_t own_length;
   const char *own = luaL_checklstring(L, 1, &own_length);
   int64_t length = (int64_t)own_length;
-  gp_mpi_check(L,
-               complete(MPI_Ibcast(&length, 1, MPI_INT64_T, root, job->own, &request), &request));
+  gp_mpi_check(
+      L, complete(job, MPI_Ibcast(&length, 1, MPI_INT64_T, root, job->own, &request), &request));
   const int count = check_length(L, length);
   char *text = job->rank == root ? (char *)own : lua_newuserdatauv(L, (size_t)count, 0);
-  gp_mpi_check(L, complete(MPI_Ibcast(text, count, MPI_BYTE, root, job->own, &request), &request));
+  gp_mpi_check(
+      L, complete(job, MPI_Ibcast(text, count, MPI_BYTE, root, job->own, &request), &request));
   lua_pushlstring(L, text, (size_t)count);
   return 1;
 }
@@ -63,7 +65,7 @@ static int gather_text(lua_State *L) {
   int *lengths = lua_newuserdatauv(L, 2 * (size_t)job->size * sizeof *lengths, 0);
   int *starts = lengths + job->size;
   gp_mpi_check(
-      L, complete(MPI_Iallgather(&length, 1, MPI_INT, lengths, 1, MPI_INT, job->own, &request),
+      L, complete(job, MPI_Iallgather(&length, 1, MPI_INT, lengths, 1, MPI_INT, job->own, &request),
                   &request));
   int total = 0;
   for (int rank = 0; rank < job->size; rank++) {
@@ -72,7 +74,8 @@ static int gather_text(lua_State *L) {
   }
   const size_t kept = job->rank == root ? (size_t)total : 0;
   char *text = lua_newuserdatauv(L, kept, 0);
-  gp_mpi_check(L, complete(MPI_Igatherv(own, length, MPI_BYTE, text, lengths, starts, MPI_BYTE,
+  gp_mpi_check(L, complete(job,
+                           MPI_Igatherv(own, length, MPI_BYTE, text, lengths, starts, MPI_BYTE,
                                         root, job->own, &request),
                            &request));
   lua_pushlstring(L, text, kept);
@@ -95,6 +98,7 @@ static int reduce_in_place(const gp_job *job, int operation, void *values, int c
                                [MAX] = is_float ? job->max : MPI_MAX};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): MPI_IN_PLACE is such a cast.
   return complete(
+      job,
       MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operations[operation], job->own, &request),
       &request);
 }
@@ -151,7 +155,8 @@ static int reduce_number(lua_State *L) {
                       .operation = check_operation(L)};
   number all;
   gp_mpi_check(
-      L, complete(MPI_Iallreduce(&own, &all, 1, job->number_type, job->combine, job->own, &request),
+      L, complete(job,
+                  MPI_Iallreduce(&own, &all, 1, job->number_type, job->combine, job->own, &request),
                   &request));
   if (all.is_integer) {
     lua_pushinteger(L, (lua_Integer)all.integer);

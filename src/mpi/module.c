@@ -32,9 +32,35 @@ void gp_mpi_check(lua_State *L, int code) {
   }
 }
 
-int gp_mpi_wait(int code, MPI_Request *request, MPI_Status *status) {
+void gp_mpi_run_with_gpu(const gp_job *job, void (*task)(void *work), void *work) {
+  if (job->gpu.run != NULL) {
+    job->gpu.run(job->gpu.handle, task, work);
+  } else {
+    task(work);
+  }
+}
+
+typedef struct test_call {
+  MPI_Request *request;
+  MPI_Status *status;
+  int is_done, code;
+} test_call;
+
+static void make_test_call(void *work) {
+  test_call *call = work;
+  call->code = MPI_Test(call->request, &call->is_done, call->status);
+}
+
+int gp_mpi_test(const gp_job *job, MPI_Request *request, int *is_done, MPI_Status *status) {
+  test_call call = {.request = request, .status = status};
+  gp_mpi_run_with_gpu(job, make_test_call, &call);
+  *is_done = call.is_done;
+  return call.code;
+}
+
+int gp_mpi_wait(const gp_job *job, int code, MPI_Request *request, MPI_Status *status) {
   for (int is_done = false; code == MPI_SUCCESS && !is_done;) {
-    code = MPI_Test(request, &is_done, status);
+    code = gp_mpi_test(job, request, &is_done, status);
     if (!is_done) {
       sched_yield();
     }
@@ -48,22 +74,44 @@ int gp_mpi_check_rank(lua_State *L, int index) {
   return (int)rank;
 }
 
-bool gp_mpi_reaches(const char *device) {
-#if (defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
-  if (strncmp(device, "cuda", 4) == 0) {
-    return MPIX_Query_cuda_support();
+static bool is_host(const char *backend) {
+  return strcmp(backend, "cpu") == 0 || strcmp(backend, "omp") == 0;
+}
+
+// Whether MPI can use a back end's memory for messages. The macros, of Open MPI and then of MPICH,
+// say only that it can be asked.
+static bool is_reached(const char *backend) {
+  int is_supported = is_host(backend);
+#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+  if (strcmp(backend, "cuda") == 0) {
+    is_supported = MPIX_Query_cuda_support();
   }
 #endif
-  if (strncmp(device, "hip", 3) == 0) {
-    int is_supported = 0;
-#if defined(MPIX_ROCM_AWARE_SUPPORT) && MPIX_ROCM_AWARE_SUPPORT
+#if defined(OMPI_HAVE_MPI_EXT_ROCM)
+  if (strcmp(backend, "hip") == 0) {
     is_supported = MPIX_Query_rocm_support();
-#elif defined(MPIX_GPU_SUPPORT_HIP)
-    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &is_supported);
-#endif
-    return is_supported;
   }
-  return strncmp(device, "cpu", 3) == 0 || strncmp(device, "omp", 3) == 0;
+#elif defined(MPIX_GPU_SUPPORT_HIP)
+  if (strcmp(backend, "hip") == 0) {
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &is_supported);
+  }
+#endif
+  return is_supported;
+}
+
+// Why MPI can't use the array so, or NULL.
+static const char *find_fault(const gp_array_access *array, int use) {
+  const bool is_message = use & GP_MPI_IS_MESSAGE;
+  if (!array->is_contiguous && !is_message) {
+    return "it isn't contiguous";
+  }
+  if (!(is_message ? is_reached(array->backend) : is_host(array->backend))) {
+    return "it is in a GPU's memory";
+  }
+  if ((use & GP_MPI_WRITES) && array->is_read_only) {
+    return "it is read-only";
+  }
+  return array->size > INT_MAX ? "it has 2^31 elements or more" : NULL;
 }
 
 void gp_mpi_get_data(lua_State *L, int index, int use, gp_message_data *data) {
@@ -77,15 +125,13 @@ void gp_mpi_get_data(lua_State *L, int index, int use, gp_message_data *data) {
   lua_pushlightuserdata(L, &data->array);
   lua_pushvalue(L, index);
   lua_call(L, 2, 0);
-  const bool is_written = use & GP_MPI_WRITES;
-  const char *fault = !array->is_contiguous && !(use & GP_MPI_TAKES_GAPS) ? "it isn't contiguous"
-                      : array->size > INT_MAX             ? "it has 2^31 elements or more"
-                      : !gp_mpi_reaches(array->device)    ? "it is in a GPU's memory"
-                      : is_written && array->is_read_only ? "it is read-only"
-                                                          : NULL;
+  const char *fault = find_fault(array, use);
   if (fault != NULL) {
     gp_mpi_release_data(data);
     luaL_error(L, "MPI can't use the array: %s", fault);
+  }
+  if (!is_host(array->backend)) {
+    gp_job_of(L)->gpu = array->device;
   }
   data->type = types[array->dtype];
   data->count = (int)array->size;
@@ -125,7 +171,7 @@ static void keep_greatest(void *in, void *kept, int *count, MPI_Datatype *type) 
 
 // reaches(back end)
 static int reaches(lua_State *L) {
-  lua_pushboolean(L, gp_mpi_reaches(luaL_checkstring(L, 1)));
+  lua_pushboolean(L, is_reached(luaL_checkstring(L, 1)));
   return 1;
 }
 
@@ -147,6 +193,7 @@ static gp_job *push_job(lua_State *L) {
   MPI_Comm given = lua_isnil(L, -1) ? MPI_COMM_WORLD : MPI_Comm_f2c((MPI_Fint)lua_tointeger(L, -1));
   lua_pop(L, 1);
   gp_job *job = lua_newuserdatauv(L, sizeof *job, 0);
+  *job = (gp_job){0};
   gp_mpi_check(L, MPI_Comm_dup(given, &job->own));
   gp_mpi_check(L, MPI_Comm_set_errhandler(job->own, MPI_ERRORS_RETURN));
   gp_mpi_check(L, MPI_Comm_dup(job->own, &job->user));

@@ -1,4 +1,4 @@
-// gpuport.mpi.native: MPI's calls on contiguous arrays and strings. It is a module of its own, and
+// gpuport.mpi.native: MPI's calls on arrays and strings. It is a module of its own, and
 // links nothing of the core. lua/gpuport/mpi checks the arguments for users.
 #ifndef GP_MPI_MODULE_H
 #define GP_MPI_MODULE_H
@@ -15,6 +15,7 @@ typedef struct gp_job {
   MPI_Op min, max;          // For floats. They pass NaN on, which MPI's need not.
   MPI_Datatype number_type; // A Lua number, which `combine` reduces.
   MPI_Op combine;
+  gp_access_device gpu; // The last one whose memory MPI was given, or all zeros.
 } gp_job;
 
 // Raises if MPI has been finalised.
@@ -23,11 +24,11 @@ gp_job *gp_job_of(lua_State *L);
 void gp_mpi_check(lua_State *L, int code);
 // Waits for a request, if `code`, from the call that made it, is MPI_SUCCESS. Unlike MPI's own
 // waits, which may spin, it lets other ranks on the same core run. Gives the code of the two.
-int gp_mpi_wait(int code, MPI_Request *request, MPI_Status *status);
+int gp_mpi_wait(const gp_job *job, int code, MPI_Request *request, MPI_Status *status);
+int gp_mpi_test(const gp_job *job, MPI_Request *request, int *is_done, MPI_Status *status);
+// Runs a task that may move messages on. MPI needs their GPU to be current for that.
+void gp_mpi_run_with_gpu(const gp_job *job, void (*task)(void *work), void *work);
 int gp_mpi_check_rank(lua_State *L, int index);
-
-// Whether MPI can read and write the memory of a device, such as "cuda:0".
-bool gp_mpi_reaches(const char *device);
 
 typedef struct gp_message_data {
   gp_array_access array;
@@ -35,7 +36,8 @@ typedef struct gp_message_data {
   int count;
 } gp_message_data;
 
-enum { GP_MPI_WRITES = 1, GP_MPI_TAKES_GAPS = 2 };
+// Only a message between two ranks may have gaps, or be in a GPU's memory.
+enum { GP_MPI_WRITES = 1, GP_MPI_IS_MESSAGE = 2 };
 
 // Raises, holding nothing, unless MPI can take the array as it is. `use` is made of those flags.
 void gp_mpi_get_data(lua_State *L, int index, int use, gp_message_data *data);

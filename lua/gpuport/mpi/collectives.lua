@@ -45,7 +45,7 @@ function collectives.broadcast(value, root)
     return sent.value
   end
   local array = is_root and value or empty_for(sent)
-  local staged <close>, is_copy = messages.stage(array, is_root)
+  local staged <close>, is_copy = messages.stage(array, is_root, true)
   native.broadcast(staged, root)
   return is_copy and not is_root and array:assign(staged) or array
 end

@@ -18,7 +18,7 @@ messages.counts = { messages = 0, bytes = 0, reductions = 0 }
 ---A contiguous array that MPI can use in place of another. It may be a view of that. Free it.
 ---@param array gpuport.Array
 ---@param is_read boolean Whether it needs the elements.
----@param needs_host? boolean Even if MPI can reach the GPU.
+---@param needs_host? boolean For collectives and files, whatever MPI's messages can reach.
 ---@return gpuport.Array staged
 ---@return boolean is_copy
 function messages.stage(array, is_read, needs_host)

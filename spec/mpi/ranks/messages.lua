@@ -65,7 +65,17 @@ return function(checks)
     last:wait()
     assert.same({ { 0, left }, { 0, 1 }, { 0, 2 } }, column:totable())
     assert.equal(30000 * left, large:sum())
-    assert.equal(gp.device().backend == "cpu", mpi.is_direct())
+    assert.equal(gp.device().backend ~= "debug", mpi.is_direct())
+  end)
+
+  it("lets a message travel during a collective", function()
+    local got = gp.empty { 30000 }
+    local requests = { mpi.receive(got, (rank - 1) % size) }
+    requests[2] = mpi.send(gp.ones { 30000 } * rank, (rank + 1) % size)
+    assert.equal(size, mpi.allreduce(1))
+    requests[1]:wait()
+    requests[2]:wait()
+    assert.equal(30000 * ((rank - 1) % size), got:sum())
   end)
 
   it("sends between views with long rows", function()

@@ -6,7 +6,7 @@ local mpi = require "gpuport.mpi"
 gp.use(arg[1])
 
 local passed = 0
-local checks = { is_small = gp.device().backend == "debug", folder = os.getenv "SPEC_FOLDER" }
+local checks = { is_small = gp.device().backend ~= "cpu", folder = os.getenv "SPEC_FOLDER" }
 
 function checks.it(title, spec)
   local start = os.clock()
