@@ -32,8 +32,8 @@ enum {
 // Each step updates vectors and forms two sums. With Jacobi, z is the diagonal's inverse times r.
 typedef enum gp_cg_step {
   GP_CG_MEASURE_CURVATURE, // p.Ap
-  GP_CG_UPDATE_RESIDUAL,   // r -= alpha Ap; r.r, and with Jacobi r.z
-  GP_CG_MEASURE_SEARCH,    // Without Jacobi: r.z and Ap.z
+  GP_CG_UPDATE_RESIDUAL,   // r -= alpha Ap; r.r, and r.z with Jacobi or else r.r again
+  GP_CG_MEASURE_SEARCH,    // With another preconditioner: r.z and Ap.z
   GP_CG_UPDATE_DIRECTION,  // x += scale alpha p; p = z + beta p
 } gp_cg_step;
 

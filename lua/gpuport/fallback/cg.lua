@@ -20,7 +20,8 @@ function core.cg_run_step(step, is_jacobi, scalars, sums, x, r, p, ap, z)
     first, second = r:dot(z), ap:dot(z)
   else
     r:axpy(-alpha, ap)
-    first, second = r:dot(r), is_jacobi and r:dot(z * r) or 0
+    first = r:dot(r)
+    second = is_jacobi and r:dot(z * r) or first
   end
   sums:set(1, 1, first):set(2, 1, second)
 end

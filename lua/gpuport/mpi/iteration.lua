@@ -1,104 +1,98 @@
--- The steps of conjugate gradients on distributed vectors: solver/iteration.lua's counterpart.
--- Every sum passes through MPI, so the scalars are on the host.
+-- Conjugate gradients on distributed vectors. The ordinary steps run on each rank's parts, and the
+-- ranks add up their sums before the scalars advance.
 
 local LocalIteration = require "gpuport.solver.iteration"
 local collectives = require "gpuport.mpi.collectives"
-local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 
-local Iteration = {}
+---@type table
+local Iteration = setmetatable({ __close = LocalIteration.__close }, LocalIteration)
 Iteration.__index = Iteration
 
-local function product(a, b)
-  return a * b
+-- A space's field has rows that only ghost cells use. With zeros there, they add nothing to a sum.
+local function clear_unused(field)
+  field.part:scatter(field._layout:other_rows(field.device).unused, 0)
+  return field
 end
 
--- A space's field has rows that the rank doesn't own. With zeros in those that mean nothing, the
--- plain dot product is quickest, less the few terms of shared nodes.
-
-local function cleared(vector)
-  local layout = vector._layout
-  if layout.other_rows then
-    vector.part:scatter(layout:other_rows(vector.device).unused, 0)
+local function on_fields(map)
+  return function(y, x)
+    map(y, x)
+    clear_unused(y)
   end
-  return vector
 end
 
-local function dot(a, b)
-  if not a._layout.other_rows then
-    return a:dot(b)
+-- The halo that a stencil puts around its input can leave gaps between the rows, and the steps take
+-- none. A copy for the stencil costs less than moving the vector there and back.
+local function through_copy(map)
+  local input
+  return function(y, x)
+    input = input or gp.empty_like(x)
+    map(y, input:assign(x))
   end
-  local copies = a._layout:other_rows(a.device).copies
-  local a_copies <close> = a.part:gather(copies)
-  local b_copies <close> = b.part:gather(copies)
-  return collectives.allreduce(a.part:dot(b.part) - a_copies:dot(b_copies))
 end
 
-function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
-  local scale = LocalIteration.scale_for(norm, x.dtype)
-  local inverse, precondition = preconditioning.inverse_diagonal, preconditioning.apply
-  return setmetatable({
-    apply = apply,
-    precondition = precondition or inverse and function(z, residual)
-      fused(product):into(z, inverse, residual)
-    end,
-    is_flexible = precondition ~= nil,
-    scale = scale,
-    threshold = (tolerance / scale) ^ 2,
-    outcome = "running",
-    iterations = -1,
-    alpha = 0,
-    rz = 1,
-    x = x,
-    r = cleared(r):scale(1 / scale),
-    p = gp.zeros_like(x),
-    ap = gp.zeros_like(x),
-    z = (inverse or precondition) and gp.empty_like(x) or r,
-  }, Iteration)
-end
-
-local function turned(z, beta, p)
-  return z + beta * p
-end
-
-function Iteration:status()
-  return self.outcome, self.iterations, math.sqrt(self.rr) * self.scale, self.curvature
-end
-
----Measures the residual, and from it updates the direction. This alone starts the run.
-function Iteration:turn()
-  self.iterations, self.rr = self.iterations + 1, dot(self.r, self.r)
-  if self.rr <= self.threshold or not (self.rr < 1e300) then
-    self.outcome = self.rr <= self.threshold and "converged" or "not finite"
-    return
+local function cuts_rows(blocks)
+  for axis, is_split in ipairs(blocks.is_split) do
+    if axis > 1 and is_split then
+      return true
+    end
   end
-  local rz = self.rr
-  if self.precondition then
-    self.precondition(self.z, self.r)
-    rz = dot(self.r, cleared(self.z))
-  end
-  -- Polak and Ribiere's beta tolerates a preconditioner that rounds or varies.
-  local beta = (self.is_flexible and -self.alpha * dot(self.ap, self.z) or rz) / self.rz
-  self.rz, self.outcome = rz, rz > 0 and "running" or "preconditioner"
-  fused(turned):into(self.p, self.z, self.iterations > 0 and beta or 0, self.p)
+  return false
 end
 
+function Iteration.new(apply, preconditioning, x, r, ...)
+  local self = setmetatable(LocalIteration.new(apply, preconditioning, x, r, ...), Iteration)
+  self.sums = LocalIteration.new_sums(x.part)
+  local layout = x._layout
+  local adapt = not layout.boxes and on_fields or cuts_rows(layout) and through_copy
+  if adapt then
+    self.apply, self.precondition = adapt(apply), self.precondition and adapt(self.precondition)
+  end
+  if not layout.boxes then
+    self.copies = layout:other_rows(x.device).copies
+    clear_unused(r)
+    clear_unused(self.z)
+  end
+  return self
+end
+
+function Iteration:vectors()
+  ---@type any[]
+  local parts = { LocalIteration.vectors(self) }
+  for i, vector in ipairs(parts) do
+    parts[i] = vector:_contiguous_part()
+  end
+  return table.unpack(parts)
+end
+
+-- What a step will count of the nodes that other ranks own.
+function Iteration:sum_copies(step)
+  if not self.copies or #self.copies == 0 then
+    return nil
+  end
+  local r <close> = self.r.part:gather(self.copies)
+  local p <close> = self.p.part:gather(self.copies)
+  local ap <close> = self.ap.part:gather(self.copies)
+  local z <close> = self.z.part:gather(self.copies)
+  local unchanged_x <close> = gp.empty_like(p)
+  local sums <close> = LocalIteration.new_sums(p)
+  self:run(step, sums, unchanged_x, r, p, ap, z)
+  return sums:sum { axis = 2, keepdims = true }
+end
+
+function Iteration:measure(step)
+  local excess <close> = self:sum_copies(step)
+  self:run(step, self.sums, self:vectors())
+  local totals <close> = self.sums:sum { axis = 2, keepdims = true }
+  self:finish(step, collectives.allreduce(excess and totals:axpy(-1, excess) or totals))
+end
+
+-- Every sum waits for the device anyway, and all the ranks must stop at the same step.
 function Iteration:step()
-  if self.outcome ~= "running" then
-    return
+  if self:status() == "running" then
+    LocalIteration.step(self)
   end
-  self.apply(self.ap, self.p)
-  self.curvature = dot(self.p, cleared(self.ap))
-  if not (self.curvature > 0) then
-    self.outcome = "curvature"
-    return
-  end
-  self.alpha = self.rz / self.curvature
-  self.x:axpy(self.alpha * self.scale, self.p)
-  self.r:axpy(-self.alpha, self.ap)
-  self:turn()
 end
-
-Iteration.__close = LocalIteration.__close
 
 return Iteration

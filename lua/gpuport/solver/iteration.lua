@@ -31,8 +31,16 @@ Iteration.__index = Iteration
 ---@param norm number
 ---@param dtype string
 ---@return number
-function Iteration.scale_for(norm, dtype)
+local function scale_for(norm, dtype)
   return 2.0 ^ math.max(math.floor(math.log(norm, 2)), dtype == "f32" and -120 or -1000)
+end
+
+---Room for the partial sums of a step on such vectors.
+---@param vector gpuport.Array
+---@return gpuport.Array
+function Iteration.new_sums(vector)
+  local blocks = math.min(vector.size // block_size + 1, max_blocks)
+  return gp.zeros({ 2, blocks }, { device = vector.device })
 end
 
 ---Takes over x and its residual r, which it scales to about 1, so that no square overflows.
@@ -44,19 +52,18 @@ end
 ---@param tolerance number For that.
 ---@return gpuport._Iteration
 function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
-  local scale = Iteration.scale_for(norm, x.dtype)
+  local scale = scale_for(norm, x.dtype)
   local scalars = { 0, -1, 0, (tolerance / scale) ^ 2, scale, 1 }
   for i = #scalars + 1, scalar_count do
     scalars[i] = 0
   end
-  local blocks = math.min(x.size // block_size + 1, max_blocks)
   return setmetatable({
     apply = apply,
     precondition = preconditioning.apply,
     is_jacobi = preconditioning.inverse_diagonal ~= nil,
     scale = scale,
     scalars = gp.array(scalars, { device = x.device }),
-    sums = gp.zeros({ 2, blocks }, { device = x.device }),
+    sums = Iteration.new_sums(x),
     x = x,
     r = r:scale(1 / scale),
     p = gp.zeros_like(x),
@@ -65,16 +72,28 @@ function Iteration.new(apply, preconditioning, x, r, norm, tolerance)
   }, Iteration)
 end
 
----@param launch function
+function Iteration:vectors()
+  return self.x, self.r, self.p, self.ap, self.z
+end
+
 ---@param step "curvature"|"residual"|"search"|"direction"
-function Iteration:launch(launch, step)
-  launch(step, self.is_jacobi, self.scalars, self.sums, self.x, self.r, self.p, self.ap, self.z)
+---@param sums gpuport.Array
+---@param ... gpuport.Array The vectors.
+function Iteration:run(step, sums, ...)
+  core.cg_run_step(step, self.is_jacobi, self.scalars, sums, ...)
+end
+
+---Advances the scalars. For them, no preconditioner is the same as Jacobi's with ones.
+---@param step "curvature"|"residual"|"search"
+---@param sums gpuport.Array
+function Iteration:finish(step, sums)
+  core.cg_finish_step(step, not self.precondition, self.scalars, sums, self:vectors())
 end
 
 ---@param step "curvature"|"residual"|"search"
 function Iteration:measure(step)
-  self:launch(core.cg_run_step, step)
-  self:launch(core.cg_finish_step, step)
+  self:run(step, self.sums, self:vectors())
+  self:finish(step, self.sums)
 end
 
 ---Waits for the device.
@@ -94,11 +113,9 @@ function Iteration:turn()
   -- A preconditioner costs more than asking whether it is still needed.
   if self.precondition and self:status() == "running" then
     self.precondition(self.z, self.r)
-  end
-  if not self.is_jacobi then
     self:measure "search"
   end
-  self:launch(core.cg_run_step, "direction")
+  self:run("direction", self.sums, self:vectors())
 end
 
 function Iteration:step()

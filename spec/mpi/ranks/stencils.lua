@@ -194,7 +194,13 @@ return function(checks)
       return 9 * x - x(1, 0) - x(-1, 0) - x(0, 1) - x(0, -1)
     end)
     local b = gp.random({ 6, 5 }, { seed = 9 })
-    assert.is_true(gp.abs(gp.cg(screened, mpi.distribute(b)) - gp.cg(screened, b)):max() < 1e-9)
+    local expected, alone = gp.cg(screened, b, { preconditioner = "none" })
+    for _, grid in ipairs { { mpi.size, 1 }, { 1, mpi.size } } do
+      local x, info = gp.cg(screened, mpi.distribute(b, { grid = grid }))
+      assert.is_true(gp.abs(x - expected):max() < 1e-9)
+      assert.equal(alone.iterations, info.iterations)
+    end
+    assert.equal(3, gp.cg(screened, mpi.full({ 1, 1 }, 3)):sum())
   end)
 
   it("sends what the manual's model says", function()

@@ -291,6 +291,17 @@ function Distributed:_make_room(cells)
   end
 end
 
+---The part, after dropping a halo that leaves gaps in it.
+---@return gpuport.Array
+function Distributed:_contiguous_part()
+  if not self._part.contiguous then
+    local part = self._part:clone()
+    self:free()
+    self._storage, self._room, self._part = nil, self._layout.own, part
+  end
+  return self._part
+end
+
 ---A new array with as much room as this one.
 ---@return gpuport.Distributed
 function Distributed:_empty_with_room()
