@@ -33,6 +33,20 @@ support.on_each_device("gradients", function()
     end
   end)
 
+  it("don't wrap on integer arrays", function()
+    local f = gp.fuse(function(a, b)
+      return gp.atan(b), gp.atan2(a, b), a % b, gp.erf(b)
+    end)
+    local a, b = { 200, 90 }, { 16, 7 }
+    local gradient = f:gradient { by = 2 }
+    local exact = { gradient(gp.array(a), gp.array(b)) }
+    local narrow = { gradient(gp.array(a, { dtype = "u8" }), gp.array(b, { dtype = "u8" })) }
+    support.assert_close({ 1 / 257, 1 / 50 }, narrow[5]:totable(), 1e-15)
+    for k = 6, 8 do
+      support.assert_close(exact[k]:totable(), narrow[k]:totable(), 1e-15)
+    end
+  end)
+
   it("are 0, not NaN, where a length stays 0", function()
     local length = gp.fuse(function(x, y)
       return gp.sqrt(gp.max(x, 0) ^ 2 + gp.max(y, 0) ^ 2)

@@ -27,8 +27,9 @@ static gp_node_id times(const site *at, double factor, gp_node_id a) {
   return binary(at, GP_OP_MUL, a, gp_graph_real(at->graph, factor));
 }
 
+// As a power it is a float, where a product of integers could wrap. It compiles to a product.
 static gp_node_id square(const site *at, gp_node_id a) {
-  return binary(at, GP_OP_MUL, a, a);
+  return binary(at, GP_OP_POW, a, gp_graph_real(at->graph, 2));
 }
 
 static gp_node_id inverse(const site *at, gp_node_id a) {
@@ -118,11 +119,11 @@ static gp_node_id binary_partial(const site *at, int operand) {
   case GP_OP_DIV:
     return binary(at, GP_OP_DIV, operand == 0 ? at->one : unary(at, GP_OP_NEG, self), b);
   case GP_OP_MOD:
-    return operand == 0 ? at->one : unary(at, GP_OP_NEG, binary(at, GP_OP_IDIV, a, b));
+    return operand == 0 ? at->one : times(at, -1, binary(at, GP_OP_IDIV, a, b));
   case GP_OP_POW:
     return power_partial(at, operand);
   case GP_OP_ATAN2:
-    return binary(at, GP_OP_DIV, operand == 0 ? b : unary(at, GP_OP_NEG, a),
+    return binary(at, GP_OP_DIV, operand == 0 ? b : times(at, -1, a),
                   binary(at, GP_OP_ADD, square(at, a), square(at, b)));
   case GP_OP_HYPOT:
     return zero_with(at, self, binary(at, GP_OP_DIV, operand == 0 ? a : b, self));
