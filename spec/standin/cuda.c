@@ -39,6 +39,7 @@ const standin_vendor standin_this_vendor = {
     .name = "CUDA",
     .warp_size = 32,
     .default_shared_memory = 48 << 10,
+    .asks_for_shared_memory = true,
     .current_device = current_device,
     .select_device = select_device,
     .read_kernel = nvidia_image_kernel,
@@ -300,7 +301,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   return STANDIN_CALL(NEEDS_CONTEXT, standin_get_function((void **)function, module, name));
 }
 
-// The dialect has only dynamic shared memory.
+// A twin keeps its GP_SHARED data apart, so that takes none of a block's shared memory here.
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
   STANDIN_REQUIRE(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, "an unexpected attribute");
   return STANDIN_SET(NEEDS_CONTEXT, *value, (standin_find(STANDIN_FUNCTION, function), 0));

@@ -77,7 +77,9 @@ int standin_get_function(void **result, void *handle, const char *name) {
   standin_function *function = standin_create(STANDIN_FUNCTION, sizeof *function);
   function->kernel = twin_of(module, name);
   function->compiled = compiled;
-  function->allowed_shared_memory = standin_this_vendor.default_shared_memory;
+  // A user's kernel may have spent all of the default on its GP_SHARED data.
+  const bool must_ask = module->twin != NULL && standin_this_vendor.asks_for_shared_memory;
+  function->allowed_shared_memory = must_ask ? 0 : standin_this_vendor.default_shared_memory;
   function->next = module->functions;
   module->functions = function;
   *result = function;

@@ -56,7 +56,8 @@ extern standin_state standin;
 typedef struct standin_vendor {
   const char *name;
   int warp_size;
-  int default_shared_memory; // What a kernel may use without asking.
+  int default_shared_memory;   // What a kernel may use without asking.
+  bool asks_for_shared_memory; // Whether a kernel can have more by asking.
   bool counts_threads_in_32_bits;
   int (*current_device)(void);   // -1 for none.
   void (*select_device)(int id); // As a host program would.

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { SHARED_WITHOUT_ASKING = 48 << 10 };
-
 typedef struct gp_gpu_module {
   const gp_module *source;
   void *handle;
@@ -149,7 +147,8 @@ static gp_result launch_function(const gp_gpu_stream *stream, gp_gpu_function *f
                                  const gp_launch *launch) {
   const gp_gpu *gpu = stream->gpu;
   const gp_launch_shape *shape = &launch->shape;
-  if (shape->shared_bytes > SHARED_WITHOUT_ASKING && !function->has_all_shared_memory &&
+  // What CUDA allows without asking is 48 KiB less the kernel's GP_SHARED data, so it may be none.
+  if (shape->shared_bytes > 0 && !function->has_all_shared_memory &&
       gpu->vendor->allow_all_shared_memory != NULL) {
     GP_TRY_DRIVER(gpu->vendor->allow_all_shared_memory(gpu, function->handle));
     function->has_all_shared_memory = true;
