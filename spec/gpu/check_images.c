@@ -2,7 +2,8 @@
 //
 //   check-images embedded|compiled ARCHITECTURE MODULE
 //
-// For AMD's images it prints each kernel's architecture, module, name, registers and spills.
+// For AMD's images it prints each kernel's architecture, module, name, registers, spills and
+// scratch bytes.
 #include "image.h"
 
 #include "backends/gpu/compiler.h"
@@ -10,6 +11,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { LARGE_PARAMETERS = 2048 }; // In bytes. No kernel's own variables take as much.
 
 static bool is_amd(const char *architecture) {
   return strncmp(architecture, "gfx", 3) == 0;
@@ -44,9 +47,13 @@ static gp_status check_kernel(const char *architecture, const void *code, const 
                    kernel->name, compiled.parameter_count, compiled.parameter_bytes,
                    compiled.max_block_threads, kernel->args_size, kernel->max_block_threads);
   }
+  if (kernel->args_size >= LARGE_PARAMETERS && compiled.scratch_bytes >= (int)kernel->args_size) {
+    return gp_fail(GP_ERROR_DEVICE, "each thread of %s copies its parameters, to %d scratch bytes",
+                   kernel->name, compiled.scratch_bytes);
+  }
   if (is_amd(architecture)) {
-    printf("%s %s %s %d %d\n", architecture, kernel->module->name, kernel->name, compiled.registers,
-           compiled.spilled_registers);
+    printf("%s %s %s %d %d %d\n", architecture, kernel->module->name, kernel->name,
+           compiled.registers, compiled.spilled_registers, compiled.scratch_bytes);
   }
   return GP_OK;
 }

@@ -107,6 +107,7 @@ static image_kernel read_kernel(const unsigned char *map) {
       .max_block_threads = (int)field(map, ".max_flat_workgroup_size").number,
       .registers = (int)field(map, ".vgpr_count").number,
       .spilled_registers = (int)field(map, ".vgpr_spill_count").number,
+      .scratch_bytes = (int)field(map, ".private_segment_fixed_size").number,
   };
   const value parameters = field(map, ".args");
   const unsigned char *parameter = parameters.contents;

@@ -11,7 +11,7 @@ typedef struct image_kernel {
   int parameter_count;
   size_t parameter_bytes; // Where the last parameter ends.
   int max_block_threads;
-  int registers, spilled_registers; // In AMD's images only.
+  int registers, spilled_registers, scratch_bytes; // Of a thread. In AMD's images only.
 } image_kernel;
 
 // Given a fat binary, a cubin or PTX: the cubin or PTX that describes the kernels that a card such

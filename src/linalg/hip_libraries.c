@@ -58,7 +58,7 @@ static gp_lazy_library rocsolver = {
     .name = "rocSOLVER",
     .advice = "install ROCm's rocsolver",
     .search = {"GPUPORT_ROCSOLVER_LIBRARY",
-               (const char *const[]){"librocsolver.so.0", "librocsolver.so", NULL},
+               (const char *const[]){"librocsolver.so.1", "librocsolver.so.0", NULL},
                GP_TOOLKIT_ROCM},
     .symbols = (const gp_symbol[]){SOLVER_SYMBOLS(getrf),
                                    SOLVER_SYMBOLS(getrs),

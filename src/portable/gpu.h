@@ -23,6 +23,14 @@
 #define GP_CONSTANT_PARAMETER const
 #endif
 
+// The address of a kernel's first parameter. On AMD's cards `&args` can make every thread copy
+// the struct to scratch memory, so this points at the launch's own.
+#if defined(GP_HIP) && defined(GP_DEVICE_PASS)
+#define GP_PARAMETER_IN_PLACE(args) ((decltype(&(args)))__builtin_amdgcn_kernarg_segment_ptr())
+#else
+#define GP_PARAMETER_IN_PLACE(args) (&(args))
+#endif
+
 // Starts the definition of a kernel whose body sees `const args_type *args`. It asks the compiler
 // to leave registers for `blocks` resident blocks of `threads` threads.
 #ifdef GP_CUDA
@@ -34,7 +42,7 @@
   GP_DEVICE GP_INLINE void GP_JOIN(name, _body)(const args_type *args);                            \
   extern "C" __global__ void GP_LAUNCH_BOUNDS(threads, blocks)                                     \
       name(GP_CONSTANT_PARAMETER args_type args) {                                                 \
-    GP_JOIN(name, _body)(&args);                                                                   \
+    GP_JOIN(name, _body)(GP_PARAMETER_IN_PLACE(args));                                             \
   }                                                                                                \
   GP_DEVICE GP_INLINE void GP_JOIN(name, _body)(const args_type *args)
 

@@ -188,7 +188,8 @@ static gp_status open_device(int id, void **device, gp_device_info *info) {
 static gp_markers roctx = {
     .library = {NULL,
                 (const char *const[]){"librocprofiler-sdk-roctx.so.1",
-                                      "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4", NULL},
+                                      "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4",
+                                      "libroctx64.so.1", NULL},
                 GP_TOOLKIT_ROCM},
     .push_name = "roctxRangePushA",
     .pop_name = "roctxRangePop",
