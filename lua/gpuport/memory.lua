@@ -31,15 +31,4 @@ function memory.empty(shape, dtype, options)
   return core.empty_in(device, dtype, shape, kind, gpu)
 end
 
----The array itself if the options name no kind of memory, or else a copy in that kind.
----@param array gpuport.Array
----@param options {device?: string|gpuport.Device, memory?: gpuport.Memory}
----@return gpuport.Array
-function memory.place(array, options)
-  if options.memory == nil then
-    return array
-  end
-  return core.copy(memory.empty(array.shape, array.dtype, options), array)
-end
-
 return memory

@@ -1,10 +1,12 @@
 -- Turns a user's formula into a graph, by calling it with values that record what is done to them.
 -- C takes the graph with gp_lua_push_graph (src/bindings/graph.h).
 
+local booleans = require "gpuport.tracing.booleans"
 local check = require "gpuport.check"
-local check_branches = require "gpuport.tracing.branches"
+local check_samples = require "gpuport.tracing.samples"
 local metamethods = require "gpuport.formulas.metamethods"
 local numbers = require "gpuport.tracing.numbers"
+local tests = require "gpuport.tracing.tests"
 
 local tracing = {}
 
@@ -17,6 +19,7 @@ local tracing = {}
 ---@field value any[] A constant's number or boolean, an input's place in `inputs`, a cast's dtype.
 ---@field inputs any[] The key of each input, in the order in which they were first asked for.
 ---@field outputs integer[] The node of each result.
+---@field taken_as_true? integer[] The input nodes that `if`, `and`, `or` or `not` has tested.
 
 -- Lua's own messages use this name: "number expected, got ...".
 ---@type table<string, any>
@@ -84,7 +87,7 @@ function tracing.record(op, arity, a, b, c, value)
   return traced(graph, append(graph, op, a, b, c, value))
 end
 
-Traced._record = tracing.record
+Traced._record, Traced._judge = tracing.record, tests.judge
 
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
@@ -149,6 +152,7 @@ local function record_run(graph, run, places, was_called)
   end
 
   is_recording[graph] = true
+  local _ <close> = tests.watch()
   local results = table.pack(run(input))
   if results.n == 0 then
     check.fail "the formula returns nothing"
@@ -189,9 +193,11 @@ end
 ---@return gpuport._Graph
 function tracing.trace(run, body)
   local graph = { op = {}, a = {}, b = {}, c = {}, value = {}, inputs = {}, outputs = {} }
+  graph.taken_as_true = {}
   local places, was_called = {}, {}
+  local _ <close> = booleans.lend_operators()
   record_run(graph, run, places, was_called)
-  check_branches(graph, body or run, function(values)
+  check_samples(graph, body or run, function(values)
     return run_on_numbers(run, places, was_called, values)
   end)
   return graph

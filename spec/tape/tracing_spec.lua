@@ -39,6 +39,72 @@ describe("tracing", function()
     end
   end)
 
+  it("refuses a test that no sample would meet, at its line", function()
+    local limit, materials = 2 * math.pi, { [1000] = 5 }
+    local function is_one(x)
+      return x == 1
+    end
+    -- stylua: ignore
+    local formulas = {
+      function(t) return 3.7 * t == 1 and 0 or t end,
+      function(t) return t + 0.1 ~= 1e9 and t or 0 end,
+      function(t) return 3 * limit == t * t and 0 or t end,
+      function(t) return t * t == 3 * limit and 0 or t end,
+      function(t) return is_one(t / 7.1) and 0 or t end,
+      function(t) return coroutine.wrap(is_one)(t / 7.1) and 0 or t end,
+      function(t) return gp.ne(3.7 * t, 1) and t or 0 end,
+      function(t) return gp.where(not gp.ne(3.7 * t, 1), 0, t) end,
+      function(t) return materials[7.1 * t] or t end,
+      function(t) return t == true and 0 or t end,
+    }
+    for _, formula in ipairs(formulas) do
+      assert_refused(formula, "tracing_spec.lua:", "gp.where")
+      assert.is_nil(debug.gethook())
+    end
+    support.assert_raises(function()
+      gp.stencil(function(u)
+        return u(1) - u(-1) == 0.123 and 0 or u
+      end)
+    end, "gp.where")
+  end)
+
+  it("accepts the tests that every number passes alike", function()
+    local f = gp.fuse(function(x, scale)
+      local memo, total = { [x] = 3 }, nil
+      for _, term in ipairs { x, x * x } do
+        total = total and total + term or term
+      end
+      return x ~= nil and x ~= "none" and total * (scale or 1) + memo[x]
+    end)
+    assert.same({ 63 }, f(gp.array { 2 }, 10):totable())
+  end)
+
+  it("refuses a mask for an argument that Lua took for true", function()
+    local f = gp.fuse(function(flag, x)
+      return flag and 5 * x or x
+    end)
+    for _, device in ipairs { "cpu", "lua" } do
+      local x = gp.ones(1, { device = device })
+      for _, flag in ipairs { false, gp.lt(x, 0) } do
+        for _, formula in ipairs { f, f:gradient() } do
+          support.assert_raises(function()
+            formula(flag, x)
+          end, "argument 1", "gp.where")
+        end
+      end
+    end
+  end)
+
+  it("leaves a hook of the program's in place, and then relies on samples", function()
+    local thread = coroutine.create(assert_refused)
+    local function hook() end
+    debug.sethook(thread, hook, "", 1000)
+    assert(coroutine.resume(thread, function(x)
+      return x == 2 and 0 or x
+    end, "on the numbers (2)"))
+    assert.equal(hook, (debug.gethook(thread)))
+  end)
+
   it("accepts branches on what is captured", function()
     local order = 2
     local f = gp.fuse(function(x)
@@ -72,6 +138,8 @@ describe("tracing", function()
     local script = [[
       math.randomseed(1) local expected = math.random() math.randomseed(1)
       gp.fuse(function(x) return ~gp.lt(x, 0) * x end)
+      gp.fuse(function(x) return (gp.lt(1, 2) & gp.lt(2, 3)) * x end)
+      gp.ones(3):median()
       print(math.random() == expected, getmetatable(true))]]
     assert.equal("true\tnil\n", (support.run_lua(script)))
   end)
@@ -81,6 +149,17 @@ describe("tracing", function()
       local function f(x) return gp.where(~gp.lt(x, 0) & gp.lt(x, 5), x, -1) + 10 * gp.eq(x, 7) end
       print(f(-2), f(3), f(7), gp.lt(1, 2), gp.astype(-2.5, "i32"), (gp.lt(1, 2) * gp.ones(1))[1])]]
     assert.equal("-1\t3\t9\ttrue\t-2\t1.0\n", (support.run_lua(script)))
+  end)
+
+  it("gives booleans operators only in the files that compare plain numbers", function()
+    local script = [[
+      local formula = load("local gp, x = ... return ~gp.lt(x, 0) * x", "=formula")
+      local host = load("return true + 1", "=host")
+      print(formula(gp, 3), select(2, pcall(host)))
+      gp.finalize()
+      print(getmetatable(true))]]
+    local expected = "3\thost:1: attempt to perform arithmetic on a boolean value\nnil\n"
+    assert.equal(expected, (support.run_lua(script)))
   end)
 
   it("gives a family its own kinds of argument", function()

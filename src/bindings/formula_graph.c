@@ -3,7 +3,15 @@
 #include "bindings/formula.h"
 #include "bindings/open.h"
 
-enum { OP = 3, A, B, C, VALUE, OUTPUTS }; // On the stack, above the formula and the graph.
+enum {
+  OP = 3,
+  A,
+  B,
+  C,
+  VALUE,
+  OUTPUTS,
+  TAKEN_AS_TRUE
+}; // On the stack, above the formula and the graph.
 
 static void push_value(lua_State *L, const gp_node *node) {
   if (node->op == GP_OP_CONSTANT && node->dtype == GP_U8) {
@@ -19,10 +27,10 @@ static void push_value(lua_State *L, const gp_node *node) {
 
 // Whatever allocates may run a finaliser that frees the formula, so it is asked for each time.
 static int graph_of(lua_State *L) {
-  static const char *const lists[] = {"op", "a", "b", "c", "value", "outputs"};
+  static const char *const lists[] = {"op", "a", "b", "c", "value", "outputs", "taken_as_true"};
   lua_settop(L, 1);
   lua_newtable(L);
-  for (int list = OP; list <= OUTPUTS; list++) {
+  for (int list = OP; list <= TAKEN_AS_TRUE; list++) {
     lua_newtable(L);
     lua_pushvalue(L, -1);
     lua_setfield(L, 2, lists[list - OP]);
@@ -37,6 +45,10 @@ static int graph_of(lua_State *L) {
     }
     push_value(L, &node);
     lua_rawseti(L, VALUE, i + 1);
+    if (node.is_taken_as_true) {
+      lua_pushinteger(L, i + 1);
+      lua_rawseti(L, TAKEN_AS_TRUE, (lua_Integer)lua_rawlen(L, TAKEN_AS_TRUE) + 1);
+    }
   }
   for (int k = 0; k < gp_lua_check_formula(L)->graph.output_count; k++) {
     lua_pushinteger(L, gp_lua_check_formula(L)->graph.outputs[k] + 1);

@@ -102,6 +102,15 @@ static gp_node check_node(lua_State *L, int lists, int place, const gp_family_op
   return node;
 }
 
+static void mark_taken_as_true(lua_State *L, int index, gp_graph *graph) {
+  if (lua_getfield(L, index, "taken_as_true") == LUA_TTABLE) {
+    for (int place = 1; (lua_Unsigned)place <= lua_rawlen(L, -1); place++) {
+      const int32_t node = check_entry(L, lua_gettop(L), place, graph->node_count);
+      graph->nodes[node].is_taken_as_true = true;
+    }
+  }
+}
+
 gp_graph *gp_lua_push_graph(lua_State *L, int index, const gp_family_op *family_ops) {
   static const char *const names[LISTS] = {"op", "a", "b", "c", "value", "outputs"};
   index = lua_absindex(L, index);
@@ -130,6 +139,7 @@ gp_graph *gp_lua_push_graph(lua_State *L, int index, const gp_family_op *family_
   if (graph->status != GP_OK) {
     gp_lua_raise(L, "%s", gp_message());
   }
+  mark_taken_as_true(L, index, graph);
   lua_settop(L, lists - 1);
   return graph;
 }
@@ -179,25 +189,9 @@ static int cast_number(lua_State *L) {
   return 1;
 }
 
-// lend_to_booleans(metatable, wanted): sets or clears theirs, unless they have another.
-static int lend_to_booleans(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  luaL_checktype(L, 2, LUA_TBOOLEAN);
-  if (!lua_getmetatable(L, 2) || lua_rawequal(L, 1, -1)) {
-    lua_pushnil(L);
-    if (lua_toboolean(L, 2)) {
-      lua_pushvalue(L, 1);
-    }
-    lua_setmetatable(L, 2);
-  }
-  return 0;
-}
-
 void gp_lua_open_graphs(lua_State *L) {
-  static const luaL_Reg functions[] = {{"evaluate", evaluate},
-                                       {"cast_number", cast_number},
-                                       {"lend_to_booleans", lend_to_booleans},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"evaluate", evaluate}, {"cast_number", cast_number}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &graph_class);
   lua_createtable(L, 0, GP_OP_FAMILY);

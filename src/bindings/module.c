@@ -51,6 +51,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_memory(L);
   gp_lua_open_arithmetic(L);
   gp_lua_open_graphs(L);
+  gp_lua_open_traced_tests(L);
   gp_lua_open_formulas(L);
   gp_lua_open_triangles(L);
   gp_lua_open_fields(L);

@@ -17,6 +17,7 @@ void gp_lua_open_dlpack(lua_State *L);
 void gp_lua_open_folders(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);
 void gp_lua_open_graphs(lua_State *L);
+void gp_lua_open_traced_tests(lua_State *L);
 void gp_lua_open_formulas(lua_State *L);
 void gp_lua_open_triangles(lua_State *L);
 void gp_lua_open_fields(lua_State *L);

@@ -204,6 +204,18 @@ static term family_operation(lowering *state, const gp_node *node, const term *o
   return (term){gp_values_add(state->values, value), {.dtype = real}};
 }
 
+static term input(lowering *state, const gp_node *node) {
+  const term given = state->inputs[node->value.integer];
+  if (node->is_taken_as_true && (given.type.is_mask || given.type.dtype == GP_U8)) {
+    state->values->status =
+        gp_fail(GP_ERROR_ARGUMENT,
+                "argument %d is a boolean or a u8 mask, and Lua can't trace the formula's if, and, "
+                "or or not on it; use gp.where, &, | and ~",
+                (int)node->value.integer + 1);
+  }
+  return given;
+}
+
 static term lower_node(lowering *state, const gp_graph *graph, const gp_node *node) {
   const int arity = gp_op_arity(node->op, graph->family_ops);
   term operands[3] = {0};
@@ -224,7 +236,7 @@ static term lower_node(lowering *state, const gp_graph *graph, const gp_node *no
   case GP_OP_CONSTANT:
     return leaf(state, op, node->dtype, GP_LEVEL_CONSTANT, node->value);
   case GP_OP_INPUT:
-    return state->inputs[node->value.integer];
+    return input(state, node);
   case GP_OP_COPY:
     return operands[0];
   case GP_OP_CAST:
@@ -266,7 +278,6 @@ static void lower_outputs(lowering *state, const gp_graph *graph) {
                                                       : result.type.dtype;
     values->outputs[k] = cast(state, result, dtype, GP_OP_CAST_EXACT);
     values->dtypes[values->input_count + k] = dtype;
-    values->output_is_mask[k] = result.type.is_mask;
   }
   values->output_count = graph->output_count;
 }
@@ -278,7 +289,6 @@ gp_status gp_lower(const gp_graph *graph, const gp_signature *signature, gp_valu
                    graph->input_count, inputs);
   }
   GP_TRY(GP_ALLOC(values->outputs, graph->output_count));
-  GP_TRY(GP_ALLOC(values->output_is_mask, graph->output_count));
   GP_TRY(GP_ALLOC(values->dtypes, inputs + graph->output_count));
   lowering state = {.signature = signature, .values = values};
   GP_TRY(GP_ALLOC(state.terms, graph->node_count + inputs));

@@ -98,7 +98,7 @@ static void map_share(void *data, int64_t begin, int64_t end, int thread) {
   gp_walk *walk = data;
   const gp_map_args *args = walk->args;
   gp_walker walker;
-  if (!gp_walker_open(&walker, walk, 0)) {
+  if (!gp_walker_open(&walker, walk)) {
     return;
   }
   const int64_t row = args->extents[args->axes - 1];

@@ -191,7 +191,7 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
   gp_walk *walk = data;
   const gp_reduction_plan *plan = &walk->args->reduction;
   source from;
-  if (!gp_walker_open(&from.walker, walk, 0)) {
+  if (!gp_walker_open(&from.walker, walk)) {
     return;
   }
   choose_values(&from);

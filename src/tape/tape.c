@@ -16,8 +16,6 @@ gp_status gp_tape_compile(const gp_graph *graph, const gp_signature *signature, 
   gp_values values = {0};
   gp_status status = gp_lower(graph, signature, &values);
   if (status == GP_OK) {
-    made->output_is_mask = values.output_is_mask;
-    values.output_is_mask = NULL;
     status = gp_emit(&values, made);
   }
   gp_values_release(&values);
@@ -38,7 +36,6 @@ void gp_tape_destroy(gp_tape *tape) {
   }
   free((void *)tape->program.instructions);
   free(tape->prologue);
-  free(tape->output_is_mask);
   free(tape);
 }
 

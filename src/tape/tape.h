@@ -42,7 +42,6 @@ typedef struct gp_tape {
   int argument_count; // Scalar inputs.
   int scalar_count;   // What gp_tape_scalars writes: those, and values hoisted from the program.
   bool may_fault;
-  bool *output_is_mask;
   gp_instruction *prologue; // Instruction k computes scalar k.
   size_t program_bytes;
   gp_buffer *buffers[GP_MAX_DEVICES];

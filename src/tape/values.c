@@ -248,5 +248,4 @@ void gp_values_release(gp_values *values) {
   free(values->table);
   free(values->outputs);
   free(values->dtypes);
-  free(values->output_is_mask);
 }

@@ -25,7 +25,6 @@ typedef struct gp_values {
   // What gp_lower leaves, besides the items.
   int32_t *outputs;
   uint8_t *dtypes; // As in gp_program.
-  bool *output_is_mask;
   int input_count, argument_count, output_count;
 } gp_values;
 

@@ -22,11 +22,10 @@ gp_status gp_walk_finish(gp_walk *walk) {
   return GP_OK;
 }
 
-bool gp_walker_open(gp_walker *walker, gp_walk *walk, int block_size) {
+bool gp_walker_open(gp_walker *walker, gp_walk *walk) {
   const gp_program *program = &walk->args->program;
   walker->walk = walk;
-  walker->runner = (gp_block_runner){
-      .program = *program, .scalars = gp_map_scalars(walk->args), .block_size = block_size};
+  walker->runner = (gp_block_runner){.program = *program, .scalars = gp_map_scalars(walk->args)};
   const size_t runner_bytes = gp_block_runner_bytes(&walker->runner);
   const size_t bytes = runner_bytes + (size_t)(program->input_count + program->output_count) *
                                           (size_t)walker->runner.block_size * sizeof(gp_scalar);

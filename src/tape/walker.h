@@ -31,8 +31,8 @@ int gp_walk_threads(const gp_map_args *args, int threads);
 // Reports what the walkers met.
 gp_status gp_walk_finish(gp_walk *walk);
 
-// False if memory ran out. `block_size` may be 0.
-bool gp_walker_open(gp_walker *walker, gp_walk *walk, int block_size);
+// False if memory ran out.
+bool gp_walker_open(gp_walker *walker, gp_walk *walk);
 void gp_walker_close(gp_walker *walker);
 
 static inline void *gp_walker_block(const gp_walker *walker, int array) {

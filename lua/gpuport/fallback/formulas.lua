@@ -38,6 +38,16 @@ function Formula.read_call(self, ...)
       objects.expected(given[k], "argument " .. k, "an array or a number")
     end
   end
+  for _, node in ipairs(call.graph.taken_as_true or {}) do
+    local k = call.graph.value[node]
+    if type(given[k]) == "boolean" or call.types[k].dtype == "u8" then
+      fail(
+        "argument %d is a boolean or a u8 mask, and Lua can't trace the formula's if, and, "
+          .. "or or not on it; use gp.where, &, | and ~",
+        k
+      )
+    end
+  end
   return call
 end
 

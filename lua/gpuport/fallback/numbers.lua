@@ -214,10 +214,9 @@ function core.cast_number(value, dtype)
   return numbers.cast(value, numbers.check_dtype(dtype))
 end
 
-function core.lend_to_booleans(meta, wanted)
-  if (debug.getmetatable(true) or meta) == meta then
-    debug.setmetatable(true, wanted and meta or nil)
-  end
+-- Plain Lua can't see which instruction is running, so branches are left to the samples.
+function core.watch_tests()
+  return false
 end
 
 return numbers

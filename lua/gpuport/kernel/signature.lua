@@ -157,10 +157,10 @@ end
 ---@return gpuport.kernel.Parameter[]
 function signature.read(bare, defines, wanted)
   local name, list = find_kernel(bare, wanted)
-  if not list:find "[*[]" and not resolve(list, find_aliases(bare, defines)):find "%*" then
+  local aliases, parameters = find_aliases(bare, defines), {}
+  if not list:find "[*[]" and not resolve(list, aliases):find "%*" then
     check.fail("kernel %s must take an array, or it could have no result", name)
   end
-  local aliases, parameters = find_aliases(bare, defines), {}
   for declaration in (list:gsub("%s+", " ") .. ","):gmatch " ?([^,]*)," do
     if #parameters == MAX_PARAMETERS or #declaration > 500 then
       check.fail("kernel %s has over %d parameters, or too long a one", name, MAX_PARAMETERS)

@@ -1,8 +1,8 @@
 -- Each operation of a graph, on plain Lua numbers. A mask is a boolean here.
 
+local booleans = require "gpuport.tracing.booleans"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local metamethods = require "gpuport.formulas.metamethods"
 
 local numbers = {}
 
@@ -61,30 +61,6 @@ operations["not"] = function(a)
   return ~number(a)
 end
 
--- A comparison of plain numbers gives a boolean, since `if` takes the number 0 for true. So that
--- formulas can go on to use it as a mask, booleans get the operators.
-local boolean_operators = {}
-for name, metamethod in pairs(metamethods) do
-  boolean_operators[metamethod] = function(a, b)
-    local meta = type(b) ~= "boolean" and debug.getmetatable(b)
-    return (meta and meta[metamethod] or operations[name])(a, b)
-  end
-end
-
-local booleans_have_operators = false
-
----Gives booleans their operators, or takes them away, and gives the earlier setting.
----@param wanted boolean
----@return boolean
-function numbers.set_boolean_operators(wanted)
-  local earlier = booleans_have_operators
-  if wanted ~= earlier then
-    core.lend_to_booleans(boolean_operators, wanted)
-    booleans_have_operators = wanted
-  end
-  return earlier
-end
-
 -- stylua: ignore
 local comparisons = {
   lt = function(a, b) return a < b end,
@@ -95,7 +71,7 @@ local comparisons = {
 
 for name, compare in pairs(comparisons) do
   operations[name] = function(a, b)
-    numbers.set_boolean_operators(true)
+    booleans.note_comparison()
     return compare(number(a), number(b))
   end
 end

@@ -1,12 +1,16 @@
--- Finds the numbers that a function may compare with. `x == 2` on a traced value calls no
--- metamethod, so they are read from its bytecode, whose format is fixed for all of Lua 5.4.
+-- Reads the constants of Lua functions from their bytecode, whose format is fixed for all of 5.4.
+
+local bytecode = {}
 
 local HEADER_BYTES = 32
 local LOADI, LOADF, EQK, EQI = 1, 2, 60, 61 -- From lopcodes.h.
-local INTEGER, FLOAT, SHORT_STRING, LONG_STRING = 3, 19, 4, 20 -- From lobject.h.
+local FALSE, TRUE, INTEGER, FLOAT = 1, 17, 3, 19 -- From lobject.h, as are the next.
+local SHORT_STRING, LONG_STRING = 4, 20
 local MAX_FUNCTIONS = 200
 
-local own_folder = debug.getinfo(1, "S").source:match "^(.*/)tracing/"
+---How the chunk names of gpuport's files begin.
+---@type string?
+bytecode.own_source = debug.getinfo(1, "S").source:match "^(.*/)tracing/"
 
 local Reader = {}
 Reader.__index = Reader
@@ -41,6 +45,8 @@ function Reader:constants(found, names)
     if tag == INTEGER or tag == FLOAT then
       constants[index] = self:unpack(tag == INTEGER and "j" or "n")
       table.insert(found.others, constants[index])
+    elseif tag == FALSE or tag == TRUE then
+      constants[index] = tag == TRUE
     elseif tag == SHORT_STRING or tag == LONG_STRING then
       table.insert(names, self:string())
     end
@@ -48,7 +54,7 @@ function Reader:constants(found, names)
   return constants
 end
 
--- Reads one function, and those defined inside it.
+-- Reads one function, and those defined inside it. Gives its numbers and booleans by their index.
 function Reader:prototype(found, names)
   self:string() -- Its source, first line and last line.
   self:size()
@@ -61,7 +67,7 @@ function Reader:prototype(found, names)
   local constants = self:constants(found, names)
   for _, instruction in ipairs(instructions) do
     local opcode, b = instruction & 0x7f, instruction >> 16 & 0xff
-    if opcode == EQI or (opcode == EQK and constants[b]) then
+    if opcode == EQI or (opcode == EQK and type(constants[b]) == "number") then
       table.insert(found.compared, opcode == EQI and b - 127 or constants[b])
     elseif opcode == LOADI or opcode == LOADF then
       table.insert(found.others, (instruction >> 15) - 0xffff)
@@ -72,14 +78,31 @@ function Reader:prototype(found, names)
     self:prototype(found, names)
   end
   self:skip(4) -- The lengths of the debug lists, which are stripped.
+  return constants
 end
 
-local function is_users(value)
-  if type(value) ~= "function" then
-    return false
-  end
-  local info = debug.getinfo(value, "S")
-  return info.what ~= "C" and not (own_folder and info.source:sub(1, #own_folder) == own_folder)
+local function read(code, found, names)
+  return setmetatable({ code = code, at = HEADER_BYTES + 1 }, Reader):prototype(found, names)
+end
+
+---Whether `debug.getinfo`'s "S" describes a Lua function that isn't gpuport's.
+---@param info debuginfo
+---@return boolean
+function bytecode.is_users(info)
+  local own = bytecode.own_source
+  return info.what ~= "C" and not (own and info.source:sub(1, #own) == own)
+end
+
+local constants_by_function = setmetatable({}, { __mode = "k" })
+
+---A Lua function's constant, or nil if that is neither a number nor a boolean.
+---@param owner function
+---@param index integer From 0.
+---@return number|boolean|nil
+function bytecode.constant(owner, index)
+  constants_by_function[owner] = constants_by_function[owner]
+    or read(string.dump(owner, true), { compared = {}, others = {} }, {})
+  return constants_by_function[owner][index]
 end
 
 -- Calls `visit` on the upvalues, and on the fields of those that the function may name.
@@ -109,14 +132,15 @@ end
 ---@param body function
 ---@return number[] compared Those that follow == or ~=.
 ---@return number[] others
-local function constants_of(body)
+function bytecode.numbers_in(body)
   local found = { compared = {}, others = {} }
   local functions, seen = {}, {}
   local function visit(value)
     if type(value) == "number" then
       table.insert(found.others, value)
-    elseif rawequal(value, body) or is_users(value) then
-      if not seen[value] and #functions < MAX_FUNCTIONS then
+    elseif type(value) == "function" and not seen[value] then
+      local is_wanted = value == body or bytecode.is_users(debug.getinfo(value, "S"))
+      if is_wanted and #functions < MAX_FUNCTIONS then
         seen[value] = true
         table.insert(functions, value)
       end
@@ -128,11 +152,11 @@ local function constants_of(body)
     local names = {}
     local dumped, code = pcall(string.dump, current, true)
     if dumped then
-      setmetatable({ code = code, at = HEADER_BYTES + 1 }, Reader):prototype(found, names)
+      read(code, found, names)
       visit_captured(current, names, visit)
     end
   end
   return found.compared, found.others
 end
 
-return constants_of
+return bytecode

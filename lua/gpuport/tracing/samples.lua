@@ -1,8 +1,8 @@
--- Catches Lua branches on traced values. Lua lets nothing intercept `x == 2` or `if mask`, so the
--- formula runs again on plain numbers, and must agree with its graph.
+-- Runs a formula again on plain numbers, where it must agree with its graph. That catches one that
+-- changes from run to run or asks for types, and most branches where tests.lua has no hook.
 
+local bytecode = require "gpuport.tracing.bytecode"
 local check = require "gpuport.check"
-local constants_of = require "gpuport.tracing.constants"
 local numbers = require "gpuport.tracing.numbers"
 
 local MAX_CANDIDATES = 40
@@ -34,7 +34,7 @@ local function replay(graph, values)
 end
 
 local function candidates_for(body)
-  local compared, others = constants_of(body)
+  local compared, others = bytecode.numbers_in(body)
   local candidates, seen = {}, {}
   for _, list in ipairs { compared, { 0, 1, -1, 2, 3, -2 }, others } do
     for _, candidate in ipairs(list) do
@@ -132,9 +132,8 @@ end
 ---@param graph gpuport._Graph
 ---@param body function The user's function, whose constants are tried.
 ---@param run_on fun(values: number[]): table The formula's packed results for these inputs.
-local function check_branches(graph, body, run_on)
+local function check_samples(graph, body, run_on)
   local samples_left = math.max(WORK // #graph.op, FEWEST_SAMPLES)
-  local had_operators = numbers.set_boolean_operators(true)
   local values, problem = {}, nil
   each_sample(candidates_for(body), #graph.inputs, function(pick)
     for k = 1, #graph.inputs do
@@ -144,7 +143,6 @@ local function check_branches(graph, body, run_on)
     samples_left = samples_left - 1
     return problem or samples_left == 0
   end)
-  numbers.set_boolean_operators(had_operators)
   if problem then
     check.fail(
       "the formula branches on a traced value, or changes from run to run: on the numbers (%s) %s. "
@@ -155,4 +153,4 @@ local function check_branches(graph, body, run_on)
   end
 end
 
-return check_branches
+return check_samples
