@@ -1,12 +1,16 @@
 // Compiled shapes. lua/gpuport/geometry/builder.lua builds them, and tape.lua wraps them.
+#include "array/view.h"
 #include "bindings/array.h"
 #include "bindings/closed.h"
 #include "bindings/graph.h"
+#include "bindings/interrupt.h"
 #include "bindings/open.h"
 #include "bindings/triangles.h"
-#include "geometry/evaluate.h"
+#include "geometry/at_points.h"
+#include "geometry/on_grid.h"
 #include "geometry/prune.h"
 #include "geometry/render.h"
+#include "geometry/surface.h"
 
 static const gp_lua_class field_class;
 
@@ -102,7 +106,11 @@ static int at(lua_State *L) {
     GP_LUA_CALL(L, gp_field_results_shape(points, gradients, &shape));
     GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), field->device, field->dtype, shape, results));
   }
-  GP_LUA_CALL(L, gp_field_at_points(gp_lua_context(L), field, points, gradients, results));
+  if (gp_arrays_overlap(points, results)) {
+    GP_LUA_CALL(L, gp_field_at_points(gp_lua_context(L), field, points, gradients, results));
+  } else {
+    GP_LUA_LONG_CALL(L, gp_field_at_points(gp_lua_context(L), field, points, gradients, results));
+  }
   return 1;
 }
 
@@ -130,12 +138,18 @@ static int on_grid(lua_State *L) {
   const gp_bounds box = check_box(L);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   const gp_grid_task task = (gp_grid_task)luaL_checkoption(L, 4, NULL, tasks);
-  const bool is_whole = lua_isnoneornil(L, 5);
-  const gp_shape skipped = is_whole ? (gp_shape){0} : gp_lua_check_shape(L, 5);
-  const gp_shape block = is_whole ? cells : gp_lua_check_shape(L, 6);
+  gp_cell_grid grid;
+  GP_LUA_CALL(L, gp_cell_grid_of(&box, &cells, &grid));
+  if (!lua_isnoneornil(L, 5)) {
+    const gp_shape skipped = gp_lua_check_shape(L, 5), block = gp_lua_check_shape(L, 6);
+    luaL_argcheck(L, skipped.axes == cells.axes && block.axes == cells.axes, 5, "wrong axes");
+    for (int axis = 0; axis < cells.axes; axis++) {
+      GP_LUA_CALL(L, gp_cell_grid_narrow(&grid, axis, skipped.extents[axis], block.extents[axis]));
+    }
+  }
   gp_array *results = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_field_on_block(gp_lua_context(L), check_field(L, true), &box, &cells, &skipped,
-                                   &block, task, results));
+  const gp_field *field = check_field(L, true);
+  GP_LUA_LONG_CALL(L, gp_field_on_grid(gp_lua_context(L), field, &grid, cells.axes, task, results));
   return 1;
 }
 
@@ -156,7 +170,8 @@ static int surface(lua_State *L) {
   const gp_bounds box = check_box(L);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   gp_triangle_mesh **mesh = gp_lua_new(L, &gp_lua_triangles_class);
-  GP_LUA_CALL(L, gp_field_surface(gp_lua_context(L), check_field(L, true), &box, &cells, mesh));
+  const gp_field *field = check_field(L, true);
+  GP_LUA_LONG_CALL(L, gp_field_surface(gp_lua_context(L), field, &box, &cells, mesh));
   gp_lua_account_triangles(L, *mesh);
   return 1;
 }
@@ -171,7 +186,8 @@ static int render(lua_State *L) {
   const char *path = gp_lua_check_path(L, 3);
   check_numbers(L, 6, 3, view.color);
   check_numbers(L, 7, 3, view.background);
-  GP_LUA_CALL(L, gp_field_render(gp_lua_context(L), check_field(L, true), &view, path));
+  const gp_field *field = check_field(L, true);
+  GP_LUA_LONG_CALL(L, gp_field_render(gp_lua_context(L), field, &view, path));
   return 0;
 }
 

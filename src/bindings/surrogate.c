@@ -2,10 +2,10 @@
 #include "array/view.h"
 #include "bindings/array.h"
 #include "bindings/closed.h"
+#include "bindings/interrupt.h"
 #include "bindings/open.h"
 #include "linalg/host_values.h"
 #include "runtime/alloc.h"
-#include "runtime/integer.h"
 #include "surrogate/evaluate.h"
 #include "surrogate/file.h"
 #include "surrogate/refine.h"
@@ -13,9 +13,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-// The host returns to Lua, and so to Ctrl-C, after about this many multiply-adds.
-static const int64_t work_between_interrupts = (int64_t)1 << 32;
 
 typedef struct grid_object {
   gp_surrogate *grid;
@@ -129,7 +126,7 @@ static int select_points(lua_State *L) {
 static int load(lua_State *L) {
   const char *path = gp_lua_check_path(L, 3);
   grid_object *object = push_object(L);
-  GP_LUA_CALL(L, gp_surrogate_load(path, &object->grid));
+  GP_LUA_LONG_CALL(L, gp_surrogate_load(path, &object->grid));
   account(L, -1, object);
   return 1;
 }
@@ -199,7 +196,7 @@ static int report(lua_State *L) {
   const grid_object *object = check_object(L);
   const int chosen = luaL_checkoption(L, 2, NULL, names);
   gp_array *result = gp_lua_new_array(L);
-  GP_LUA_CALL(L, make_report(gp_lua_context(L), object, chosen, result));
+  GP_LUA_LONG_CALL(L, make_report(gp_lua_context(L), object, chosen, result));
   return 1;
 }
 
@@ -223,7 +220,7 @@ static gp_status fit_array(gp_context *context, gp_surrogate *grid, const gp_arr
 static int fit(lua_State *L) {
   grid_object *object = check_object(L);
   const gp_array *values = gp_lua_check_array(L, 2, "the values");
-  GP_LUA_CALL(L, fit_array(gp_lua_context(L), object->grid, values));
+  GP_LUA_LONG_CALL(L, fit_array(gp_lua_context(L), object->grid, values));
   account(L, 1, object);
   return 0;
 }
@@ -238,35 +235,9 @@ static int refine(lua_State *L) {
       gp_lua_check_number(L, 2, "tolerance"),
       (gp_criterion)check_between(L, 3, "the criterion", 0, GP_CRITERION_COUNT - 1),
       check_between(L, 4, "output", 0, grid->outputs) - 1, limits};
-  GP_LUA_CALL(L, gp_surrogate_refine(grid, &refinement));
+  GP_LUA_LONG_CALL(L, gp_surrogate_refine(grid, &refinement));
   account(L, 1, object);
   return 0;
-}
-
-static int do_nothing(lua_State *L) {
-  (void)L;
-  return 0;
-}
-
-static void evaluate_in_chunks(lua_State *L, gp_surrogate *grid, gp_quantity quantity,
-                               const gp_array *points, const gp_array *result) {
-  const int64_t count = points->shape.extents[0];
-  int64_t chunk = count;
-  if (count > 0 && gp_device_is_host(gp_array_device(points)) &&
-      !gp_arrays_overlap(points, result)) {
-    chunk = 1024 + work_between_interrupts / grid->fit.points.count / (result->size / count);
-  }
-  for (int64_t first = 0; first < count; first += chunk) {
-    if (first > 0) { // A call runs the hook that Ctrl-C sets.
-      lua_pushcfunction(L, do_nothing);
-      lua_call(L, 0, 0);
-      gp_lua_check_stack_alive(L);
-    }
-    const gp_array some_points = gp_view_slice(points, 0, first, gp_min(chunk, count - first), 1);
-    const gp_array some_results = gp_view_slice(result, 0, first, gp_min(chunk, count - first), 1);
-    GP_LUA_CALL(
-        L, gp_surrogate_evaluate(gp_lua_context(L), grid, quantity, &some_points, &some_results));
-  }
 }
 
 // grid_evaluate(grid, of_gradients, extrapolates, points, result): the result is new if it is nil.
@@ -287,7 +258,11 @@ static int evaluate(lua_State *L) {
   if (!lua_toboolean(L, 3)) {
     GP_LUA_CALL(L, gp_surrogate_check_domain(gp_lua_context(L), grid, quantity, points));
   }
-  evaluate_in_chunks(L, grid, quantity, points, result);
+  if (gp_arrays_overlap(points, result)) {
+    GP_LUA_CALL(L, gp_surrogate_evaluate(gp_lua_context(L), grid, quantity, points, result));
+  } else {
+    GP_LUA_LONG_CALL(L, gp_surrogate_evaluate(gp_lua_context(L), grid, quantity, points, result));
+  }
   return 1;
 }
 

@@ -72,7 +72,7 @@ static gp_status add_polygons(gp_triangles *triangles, const double *list, int64
       GP_TRY(gp_triangles_add_polygon(triangles, corners->items, corners->count));
       corners->count = 0;
     } else if (list[i] >= 1 && list[i] <= (double)triangles->vertices.count) {
-      GP_TRY(GP_APPEND(*corners, (int32_t)list[i] - 1));
+      GP_TRY(GP_LIST_ADD(*corners, (int32_t)list[i] - 1));
     } else {
       return gp_fail(GP_ERROR_ARGUMENT, "there is no vertex %g", list[i]);
     }

@@ -1,7 +1,7 @@
 // Compiled shapes for gpuport_evaluate.
 #include "array/view.h"
 #include "embedding/kernel.h"
-#include "geometry/evaluate.h"
+#include "geometry/at_points.h"
 
 static void take(lua_State *L, int index, const gpuport_array *inputs, gpuport_kernel *kernel) {
   (void)inputs;

@@ -15,7 +15,7 @@ enum { CACHE_LINE = 64 };
 static gp_status extend(gp_field *field, size_t size, int64_t alignment, gp_index *offset) {
   *offset = gp_round_up(field->bytes.count, alignment);
   const int64_t extra = *offset + (int64_t)size - field->bytes.count;
-  GP_TRY(GP_RESERVE(field->bytes, extra));
+  GP_TRY(GP_LIST_RESERVE(field->bytes, extra));
   memset(field->bytes.items + field->bytes.count, 0, (size_t)extra);
   field->bytes.count += extra;
   return GP_OK;
@@ -90,7 +90,7 @@ gp_status gp_field_add_mesh(gp_field *field, const gp_triangle_mesh *mesh) {
   gp_field_part part = {.op = GP_FIELD_MESH};
   GP_TRY(extend(field, gp_mesh_field_bytes(mesh, field->dtype), CACHE_LINE, &part.offset));
   GP_TRY(gp_mesh_field_build(mesh, field->dtype, build_threads(field), place(field, part.offset)));
-  return GP_APPEND(field->parts, part);
+  return GP_LIST_ADD(field->parts, part);
 }
 
 static bool has_numbers(const gp_field *field, int64_t first, int64_t count) {
@@ -234,7 +234,7 @@ gp_status gp_field_add_union(gp_field *field, const gp_member *members, const gp
     ((gp_member *)place(field, members_at))[i] = members[order[i]];
   }
   free(order);
-  return status == GP_OK ? GP_APPEND(field->parts, part) : status;
+  return status == GP_OK ? GP_LIST_ADD(field->parts, part) : status;
 }
 
 gp_status gp_field_finish(gp_context *context, gp_field *field, const gp_graph *graph) {

@@ -1,4 +1,5 @@
 // Lists that grow as they are filled, so that nothing is allocated on a file's word alone.
+// Unlike those of runtime/list.h, they keep their room when emptied, and can reserve more.
 #ifndef GP_GEOMETRY_LIST_H
 #define GP_GEOMETRY_LIST_H
 
@@ -33,12 +34,12 @@ static inline gp_status gp_list_reserve(void *items, int64_t *capacity, int64_t 
 }
 
 // Makes room for `extra` more items, and gives a status.
-#define GP_RESERVE(list, extra)                                                                    \
+#define GP_LIST_RESERVE(list, extra)                                                               \
   gp_list_reserve(&(list).items, &(list).capacity, (list).count + (extra), sizeof *(list).items)
 
 // Adds an item, and gives a status.
-#define GP_APPEND(list, ...)                                                                       \
-  (GP_RESERVE(list, 1) == GP_OK ? ((list).items[(list).count++] = (__VA_ARGS__), GP_OK)            \
-                                : GP_ERROR_MEMORY)
+#define GP_LIST_ADD(list, ...)                                                                     \
+  (GP_LIST_RESERVE(list, 1) == GP_OK ? ((list).items[(list).count++] = (__VA_ARGS__), GP_OK)       \
+                                     : GP_ERROR_MEMORY)
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "tape/interval.h"
 
 #include <stdlib.h>
@@ -162,7 +163,7 @@ static void visit(const pruning *job, int thread, int level, int lane) {
     visitor->settled(visitor->data, thread, tile, at->inside >> lane & 1);
     return;
   }
-  if (!(at->undecided >> lane & 1) ||
+  if (!(at->undecided >> lane & 1) || gp_is_interrupted() ||
       (visitor->is_unwanted != NULL && visitor->is_unwanted(visitor->data, tile))) {
     return;
   }
@@ -250,6 +251,7 @@ gp_status gp_prune(const gp_field_workers *workers, const gp_tiling *tiling,
   if (status == GP_OK) {
     gp_parallel_tasks(workers->count, gp_power(GP_INTERVAL_LANES, tiling->top - job.task_level),
                       run_task, &job);
+    status = gp_check_interrupt();
   }
   for (int i = 0; i < workers->count; i++) {
     gp_interval_runner_release(&job.descents[i].runner);

@@ -35,7 +35,7 @@ typedef struct gp_tile_visitor {
   void *data;
 } gp_tile_visitor;
 
-// Uses a thread for each worker.
+// Uses a thread for each worker. An interrupt stops it.
 gp_status gp_prune(const gp_field_workers *workers, const gp_tiling *tiling,
                    const gp_tile_visitor *visitor);
 

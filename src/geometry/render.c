@@ -2,15 +2,18 @@
 #include "geometry/render.h"
 
 #include "array/png.h"
-#include "geometry/evaluate.h"
+#include "geometry/at_points.h"
 #include "geometry/kernels/real.h"
+#include "geometry/on_grid.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 
 #include <stdlib.h>
 
 enum {
   SAMPLES = 2, // Along each side of a pixel.
   BAND_RAYS = 1 << 17,
+  PLOT_BAND_ROWS = 256, // Of pixels.
   MAX_DEPTH_CELLS = 2048,
   SHADOW_PROBES = 24,
 };
@@ -56,19 +59,28 @@ static vec3 plot_color(const canvas *c, double value) {
   return times(fmod(band, 2) == 1 ? 0.85 : 1, value < 0 ? c->color : c->background);
 }
 
-static gp_status plot(const canvas *c) {
+static gp_status plot_band(const canvas *c, int64_t first_row, int64_t rows) {
+  gp_cell_grid grid = c->grid;
+  GP_TRY(gp_cell_grid_narrow(&grid, 0, SAMPLES * first_row, SAMPLES * rows));
   void *values;
-  const gp_status status = gp_field_read_grid(c->probe.context, c->probe.field, &c->view->box,
-                                              &c->rays, GP_GRID_SAMPLE, &values);
-  for (int64_t pixel = 0; status == GP_OK && pixel < c->view->width * c->view->height; pixel++) {
+  const gp_status status =
+      gp_field_read_grid(c->probe.context, c->probe.field, &grid, GP_GRID_SAMPLE, &values);
+  for (int64_t pixel = 0; status == GP_OK && pixel < rows * c->view->width; pixel++) {
     vec3 sum = {0, 0, 0};
     for (int k = 0; k < SAMPLES * SAMPLES; k++) {
       sum = plus(sum, plot_color(c, value_at(c, values, ray_of(c, pixel, k))));
     }
-    set_pixel(c, pixel, times(1.0 / (SAMPLES * SAMPLES), sum));
+    set_pixel(c, first_row * c->view->width + pixel, times(1.0 / (SAMPLES * SAMPLES), sum));
   }
   free(values);
   return status;
+}
+
+static gp_status plot(const canvas *c) {
+  for (int64_t row = 0; row < c->view->height; row += PLOT_BAND_ROWS) {
+    GP_TRY(plot_band(c, row, gp_min(PLOT_BAND_ROWS, c->view->height - row)));
+  }
+  return GP_OK;
 }
 
 // The rows of rays that are being shaded.
@@ -122,6 +134,7 @@ static vec3 normal_from(const double *gradient) {
 }
 
 static gp_status shade_band(const canvas *c, const band *b) {
+  GP_TRY(gp_check_interrupt());
   const int64_t columns = c->rays.extents[1];
   int64_t count = 0;
   for (int64_t ray = b->first_ray; ray < b->first_ray + b->count; ray++) {
@@ -162,8 +175,8 @@ static gp_status draw_solid(const canvas *c) {
     b.probes[k][1] = (int)lround(radius * sin(k * golden_angle));
   }
   void *depths;
-  gp_status status = gp_field_read_grid(c->probe.context, c->probe.field, &c->view->box, &c->rays,
-                                        GP_GRID_DEPTH, &depths);
+  gp_status status =
+      gp_field_read_grid(c->probe.context, c->probe.field, &c->grid, GP_GRID_DEPTH, &depths);
   b.depths = depths;
   status = status == GP_OK ? GP_ALLOC(b.hits, room) : status;
   status = status == GP_OK ? GP_ALLOC(b.gradients, 3 * room) : status;

@@ -1,6 +1,7 @@
 #include "runtime/parallel.h"
 
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/settings.h"
 
 #include <pthread.h>
@@ -52,6 +53,7 @@ typedef struct share {
   void *data;
   int64_t count;
   int thread, threads;
+  gp_interrupt *interrupt;
 } share;
 
 // The first item of a thread's share.
@@ -61,8 +63,11 @@ static int64_t share_start(int64_t count, int thread, int threads) {
 
 static void *run_share(void *data) {
   const share *own = data;
+  gp_interrupt *const before = gp_watched_interrupt();
+  gp_watch_interrupt(own->interrupt);
   own->function(own->data, share_start(own->count, own->thread, own->threads),
                 share_start(own->count, own->thread + 1, own->threads), own->thread);
+  gp_watch_interrupt(before);
   return NULL;
 }
 
@@ -100,7 +105,8 @@ static void run_shares(share first) {
 
 void gp_parallel_for(int threads, int64_t count, gp_range_function *function, void *data) {
   if (threads > 1 && count > 1 && !is_forked_child) {
-    run_shares((share){function, data, count, 0, (int)gp_min(threads, count)});
+    run_shares(
+        (share){function, data, count, 0, (int)gp_min(threads, count), gp_watched_interrupt()});
   } else if (count > 0) {
     function(data, 0, count, 0);
   }

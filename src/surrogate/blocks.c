@@ -3,6 +3,7 @@
 #include "runtime/alloc.h"
 #include "runtime/chunks.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/parallel.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static void run_panels(void *data, int64_t begin, int64_t end, int thread) {
   const team *work = data;
   const gp_blocking *blocking = work->blocking;
   double *caches = work->memory + thread * work->thread_doubles;
-  for (int64_t panel = begin; panel < end; panel += work->panels) {
+  for (int64_t panel = begin; panel < end && !gp_is_interrupted(); panel += work->panels) {
     const gp_block block = {panel * blocking->panel_points, (int)gp_min(work->panels, end - panel),
                             caches, caches + work->panels * blocking->cache_size};
     blocking->run(work->args, &block);
@@ -50,7 +51,7 @@ gp_status gp_run_blocks(const gp_surrogate_args *args, int threads, const gp_blo
   work.memory = (double *)(memory + -(uintptr_t)memory % CACHE_LINE);
   gp_parallel_for(threads, panels, run_panels, &work);
   free(memory);
-  return GP_OK;
+  return gp_check_interrupt();
 }
 
 void gp_start_chunks(const gp_plan_view *plan, int sum, gp_term_chunk *chunk) {

@@ -1,5 +1,6 @@
 // The transforms of Gauss rules, as weighted sums over the active tensors.
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "surrogate/quadrature.h"
 #include "surrogate/tensors.h"
 #include "surrogate/transforms.h"
@@ -79,6 +80,7 @@ static gp_status expand(gp_scratch *scratch, const gp_rule *rule, const gp_index
     if (sum.weights[i] == 0) {
       continue;
     }
+    GP_TRY(gp_check_interrupt());
     gp_tensor_walk walk;
     const int64_t count = gp_tensor_walk_start(&walk, rule, tensors, i);
     for (int64_t k = 0; k < count; k++, gp_tensor_walk_next(&walk)) {
@@ -105,6 +107,7 @@ static gp_status find_weights(gp_scratch *scratch, const gp_rule *rule, const gp
     if (sum.weights[i] == 0) {
       continue;
     }
+    GP_TRY(gp_check_interrupt());
     gp_tensor_walk walk;
     gp_tensor_walk_start(&walk, rule, tensors, i);
     do {

@@ -166,7 +166,7 @@ gp_status gp_surrogate_weights(const gp_surrogate *grid, double *weights) {
   const gp_table table = {gp_surrogate_points(grid), 1, weights};
   memset(weights, 0, gp_table_bytes(&table));
   if (grid->family == GP_FAMILY_LOCAL) {
-    gp_local_weights(&grid->rule, &table);
+    GP_TRY(gp_local_weights(&grid->rule, &table));
   } else if (gp_rule_is_nested(&grid->rule)) {
     GP_TRY(gp_nested_weights(&grid->rule, &table));
   } else {
@@ -202,7 +202,7 @@ static gp_status transform(const gp_surrogate *grid, const gp_index_set *tensors
   if (grid->family == GP_FAMILY_LOCAL) {
     if (fit->surpluses == NULL) {
       GP_TRY(copy_data(table, &fit->surpluses));
-      gp_local_surpluses(rule, table);
+      GP_TRY(gp_local_surpluses(rule, table));
     }
     return GP_OK;
   }

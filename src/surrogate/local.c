@@ -1,5 +1,6 @@
 // The transforms of local polynomials. Only a point's ancestors are nonzero at it, and they all
 // come before it in the set, so one pass solves the triangular system.
+#include "runtime/interrupt.h"
 #include "surrogate/local_rule.h"
 #include "surrogate/transforms.h"
 
@@ -34,10 +35,12 @@ static void eliminate(const elimination *step, gp_index_range range, int dim, do
   }
 }
 
-void gp_local_surpluses(const gp_rule *rule, const gp_table *table) {
+gp_status gp_local_surpluses(const gp_rule *rule, const gp_table *table) {
   for (int64_t i = 1; i < table->set->count; i++) {
+    GP_TRY(gp_check_interrupt());
     eliminate(&(elimination){rule, table, i, false}, (gp_index_range){0, i}, 0, 1);
   }
+  return GP_OK;
 }
 
 void gp_local_surpluses_along(const gp_rule *rule, const gp_table *table, int dim) {
@@ -52,12 +55,14 @@ void gp_local_surpluses_along(const gp_rule *rule, const gp_table *table, int di
   }
 }
 
-void gp_local_weights(const gp_rule *rule, const gp_table *weights) {
+gp_status gp_local_weights(const gp_rule *rule, const gp_table *weights) {
   const gp_index_set *points = weights->set;
   for (int64_t i = 0; i < points->count; i++) {
     weights->data[i] = gp_local_point_mean(rule, gp_index_at(points, i), points->dims);
   }
   for (int64_t i = points->count - 1; i > 0; i--) {
+    GP_TRY(gp_check_interrupt());
     eliminate(&(elimination){rule, weights, i, true}, (gp_index_range){0, i}, 0, 1);
   }
+  return GP_OK;
 }

@@ -1,3 +1,4 @@
+#include "runtime/interrupt.h"
 #include "surrogate/local_rule.h"
 #include "surrogate/scratch.h"
 #include "surrogate/variances.h"
@@ -17,6 +18,7 @@ typedef struct overlaps {
 
 static gp_status add_mean_terms(gp_index_set *terms, gp_index_set *added) {
   for (int dim = 0; dim < terms->dims; dim++) {
+    GP_TRY(gp_check_interrupt());
     added->count = 0;
     for (int64_t i = 0; i < terms->count; i++) {
       if (gp_index_at(terms, i)[dim] > 0) {
@@ -129,6 +131,7 @@ static gp_status add_moved(const overlaps *work, const pairing *pairs, gp_index_
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static gp_status add_pairs(const overlaps *work, const pairing *pairs) {
+  GP_TRY(gp_check_interrupt());
   gp_index_set indices = {.dims = work->sums->dims};
   gp_table moved = {&indices, work->sums->outputs, NULL};
   const gp_status status = add_moved(work, pairs, &indices, &moved);

@@ -1,5 +1,6 @@
 // The transforms of nested rules. Each is triangular in one dimension, so on a lower set it can be
 // applied to the lines of points along one dimension after another.
+#include "runtime/interrupt.h"
 #include "surrogate/quadrature.h"
 #include "surrogate/transforms.h"
 
@@ -139,30 +140,32 @@ static void eliminate(const transform *work, int32_t i, bool transposed) {
   }
 }
 
-static void eliminate_all(transform *work, bool transposed) {
+static gp_status eliminate_all(transform *work, bool transposed) {
   for (int dim = 0; dim < work->table->set->dims; dim++) {
     find_lines(work, dim);
     const int32_t longest = work->line_count > 0 ? work->lines[0].length : 0;
     for (int32_t i = 1; i < longest; i++) {
+      GP_TRY(gp_check_interrupt());
       eliminate(work, transposed ? longest - i : i, transposed);
     }
   }
+  return GP_OK;
 }
 
 static gp_status find_surpluses(gp_scratch *scratch, const gp_rule *rule, const gp_table *table) {
   transform work;
   GP_TRY(create_transform(scratch, rule, table, &work));
-  eliminate_all(&work, false);
-  return GP_OK;
+  return eliminate_all(&work, false);
 }
 
 // Adds the projection of functions `first` to `end - 1`, which only reaches coefficients below
 // `end`.
-static void project_band(transform *work, const line *lines, int64_t count, int32_t first,
-                         int32_t end, const gp_table *old, double *value) {
+static gp_status project_band(transform *work, const line *lines, int64_t count, int32_t first,
+                              int32_t end, const gp_table *old, double *value) {
   const int64_t width = old->width;
   gp_quadrature_resize(&work->quadrature, end);
   for (int node = 0; node < end; node++) {
+    GP_TRY(gp_check_interrupt());
     const double *functions = evaluate(&work->functions, work->quadrature.nodes[node], end);
     const double *projection = gp_quadrature_projection(&work->quadrature, node);
     for (int64_t n = 0; n < count; n++) {
@@ -175,12 +178,13 @@ static void project_band(transform *work, const line *lines, int64_t count, int3
       }
     }
   }
+  return GP_OK;
 }
 
 // Projects lines of one length, in bands that double, so that the large coarse surpluses leave no
 // rounding in the fine coefficients. Function 0 is 1 in both bases.
-static void project_lines(transform *work, const line *lines, int64_t count, const gp_table *old,
-                          double *value) {
+static gp_status project_lines(transform *work, const line *lines, int64_t count,
+                               const gp_table *old, double *value) {
   const gp_rule *rule = work->functions.rule;
   const int32_t length = lines[0].length;
   for (int64_t n = 0; n < count; n++) {
@@ -193,10 +197,11 @@ static void project_lines(transform *work, const line *lines, int64_t count, con
   for (int32_t level = 1, first = 1; first < length; level++) {
     const int32_t end = gp_rule_size(rule, level);
     if (end >= 2 * first - 1 || end == length) {
-      project_band(work, lines, count, first, end, old, value);
+      GP_TRY(project_band(work, lines, count, first, end, old, value));
       first = end;
     }
   }
+  return GP_OK;
 }
 
 static gp_status expand(gp_scratch *scratch, const gp_rule *rule, const gp_table *table) {
@@ -212,7 +217,7 @@ static gp_status expand(gp_scratch *scratch, const gp_rule *rule, const gp_table
       while (end < work.line_count && work.lines[end].length == work.lines[first].length) {
         end++;
       }
-      project_lines(&work, work.lines + first, end - first, &old, value);
+      GP_TRY(project_lines(&work, work.lines + first, end - first, &old, value));
     }
   }
   return GP_OK;
@@ -236,8 +241,7 @@ static gp_status find_weights(gp_scratch *scratch, const gp_rule *rule, const gp
       weights->data[i] *= means[gp_index_at(weights->set, i)[dim]];
     }
   }
-  eliminate_all(&work, true);
-  return GP_OK;
+  return eliminate_all(&work, true);
 }
 
 gp_status gp_nested_surpluses(const gp_rule *rule, const gp_table *table) {

@@ -1,5 +1,6 @@
 #include "surrogate/refine.h"
 
+#include "runtime/interrupt.h"
 #include "surrogate/local_rule.h"
 #include "surrogate/scratch.h"
 #include "surrogate/transforms.h"
@@ -122,6 +123,7 @@ static gp_status choose_points(gp_scratch *scratch, refiner *work) {
     GP_TRY_SCRATCH(scratch, along.data, fit->points.count * grid->outputs);
   }
   for (int dim = 0; dim < grid->dims; dim++) {
+    GP_TRY(gp_check_interrupt());
     if (is_directional) {
       memcpy(along.data, fit->values, gp_table_bytes(&along));
       gp_local_surpluses_along(&grid->rule, &along, dim);

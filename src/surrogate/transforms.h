@@ -25,9 +25,9 @@ gp_status gp_gauss_weights(const gp_rule *rule, const gp_index_set *tensors,
 
 // Local polynomials, on any points.
 
-void gp_local_surpluses(const gp_rule *rule, const gp_table *table);
+gp_status gp_local_surpluses(const gp_rule *rule, const gp_table *table);
 // The same within each line of points along one dimension.
 void gp_local_surpluses_along(const gp_rule *rule, const gp_table *table, int dim);
-void gp_local_weights(const gp_rule *rule, const gp_table *weights);
+gp_status gp_local_weights(const gp_rule *rule, const gp_table *weights);
 
 #endif

@@ -52,7 +52,7 @@ gp_status gp_add_corner(const gp_scanner *scanner, gp_corner_list *corners, int6
     return gp_scan_fail(scanner, "the vertex index %lld is out of range: there are %lld vertices",
                         (long long)index, (long long)vertex_count);
   }
-  return GP_APPEND(*corners, (int32_t)index);
+  return GP_LIST_ADD(*corners, (int32_t)index);
 }
 
 gp_status gp_add_strip(gp_triangles *triangles, const int32_t *corners, int64_t count) {

@@ -50,7 +50,7 @@ static gp_status read_corner(obj_reader *reader) {
                         "the vertex index %lld is out of range: there are %lld vertices, from 1",
                         (long long)number, (long long)count);
   }
-  return GP_APPEND(reader->corners, (int32_t)(number < 0 ? count + number : number - 1));
+  return GP_LIST_ADD(reader->corners, (int32_t)(number < 0 ? count + number : number - 1));
 }
 
 static gp_status read_face(obj_reader *reader) {

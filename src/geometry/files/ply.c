@@ -59,7 +59,7 @@ static gp_status declare_element(ply_reader *reader) {
                    .first_property = reader->properties.count};
   const char *items = added.kind == VERTICES ? "vertices" : added.kind == FACES ? "faces" : "items";
   GP_TRY(gp_scan_count(reader->scanner, items, 1, &added.count));
-  return GP_APPEND(reader->elements, added);
+  return GP_LIST_ADD(reader->elements, added);
 }
 
 static role role_of(element_kind kind, bool is_list, gp_text name) {
@@ -88,7 +88,7 @@ static gp_status declare_property(ply_reader *reader) {
   added.role = role_of(owner->kind, added.count_type.name != NULL, name);
   owner->roles |= 1U << added.role;
   owner->property_count++;
-  return GP_APPEND(reader->properties, added);
+  return GP_LIST_ADD(reader->properties, added);
 }
 
 // Binary data may begin with a byte that looks like a line's end, so take just the header's kind.

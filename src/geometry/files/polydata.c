@@ -167,7 +167,7 @@ static gp_status read_offset_cells(vtk_reader *reader, int64_t offsets, int64_t 
       return gp_scan_fail(reader->scanner, "the offsets must rise from 0 to %lld, but one is %lld",
                           (long long)size, (long long)offset);
     }
-    GP_TRY(GP_APPEND(reader->offsets, offset));
+    GP_TRY(GP_LIST_ADD(reader->offsets, offset));
     last = offset;
   }
   skip_metadata(reader->scanner);

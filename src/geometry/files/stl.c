@@ -69,7 +69,7 @@ static gp_status read_facet(gp_scanner *scanner, gp_triangles *triangles, gp_cor
   while (gp_scan_accept(scanner, "vertex")) {
     double at[3];
     GP_TRY(gp_scan_reals(scanner, "a coordinate", 3, at));
-    GP_TRY(GP_APPEND(*corners, (int32_t)triangles->vertices.count));
+    GP_TRY(GP_LIST_ADD(*corners, (int32_t)triangles->vertices.count));
     GP_TRY(gp_triangles_add_vertex(triangles, at));
   }
   GP_TRY(gp_scan_expect(scanner, "endloop"));

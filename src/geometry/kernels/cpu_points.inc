@@ -1,6 +1,7 @@
 // The host kernel for a list of points.
 #include "geometry/point_order.h"
 #include "geometry/workers.h"
+#include "runtime/interrupt.h"
 
 enum {
   POINTS_PER_RUN = 1024,
@@ -58,12 +59,12 @@ static void run_points_task(void *data, int64_t task, int64_t end, int thread) {
   const gp_points_args *args = job->args;
   const int64_t first = task * job->task_size, count = gp_min(job->task_size, args->count - first);
   int32_t *order = NULL;
-  if (job->sorts) {
+  if (job->sorts && !gp_is_interrupted()) {
     order = job->orders + thread * gp_point_order_room(job->task_size);
     gp_order_points((const real *)args->points + first * args->columns, REAL_DTYPE, args->columns,
                     (int)count, order);
   }
-  for (int64_t done = 0; done < count; done += POINTS_PER_RUN) {
+  for (int64_t done = 0; done < count && !gp_is_interrupted(); done += POINTS_PER_RUN) {
     run_rows(args, &job->workers.items[thread].blocks, order ? first : first + done,
              order ? order + done : NULL, (int)gp_min(POINTS_PER_RUN, count - done));
   }
@@ -88,6 +89,7 @@ static gp_status run_points(const void *data, int threads) {
   }
   if (status == GP_OK) {
     gp_parallel_tasks(threads, gp_groups(args->count, job.task_size), run_points_task, &job);
+    status = gp_check_interrupt();
   }
   free(job.orders);
   gp_field_workers_release(&job.workers);

@@ -7,6 +7,7 @@
 
 #include "geometry/kernels/real.h"
 #include "geometry/triangles/crossings.h"
+#include "runtime/interrupt.h"
 
 #include <stdlib.h>
 
@@ -128,10 +129,10 @@ static gp_status add_cube(contour *c, cube added) {
       for (int i = 0; i < 3; i++) {
         crossing.at[i] = lattice_coordinate(c->source, i, added.at[i] + (i == axis && !rises));
       }
-      GP_TRY(GP_APPEND(c->crossings, crossing));
+      GP_TRY(GP_LIST_ADD(c->crossings, crossing));
     }
   }
-  return GP_APPEND(c->cubes, added);
+  return GP_LIST_ADD(c->cubes, added);
 }
 
 static gp_status scan_column(contour *c, int32_t x, int32_t y) {
@@ -161,6 +162,7 @@ static gp_status find_cubes(contour *c) {
   int32_t *start = c->column_starts;
   for (int32_t x = 0; x <= cells[0]; x++) {
     for (int32_t y = 0; y <= cells[1]; y++) {
+      GP_TRY(gp_check_interrupt());
       GP_TRY(scan_column(c, x, y));
       *++start = (int32_t)c->cubes.count;
     }
@@ -310,9 +312,11 @@ static gp_status extract(contour *c) {
   GP_TRY(find_cubes(c));
   GP_TRY(gp_locate_crossings(c->source, c->crossings.items, c->crossings.count));
   for (int64_t i = 0; i < c->cubes.count; i++) {
+    GP_TRY(gp_check_interrupt());
     GP_TRY(add_vertices(c, &c->cubes.items[i]));
   }
   for (int64_t i = 0; i < c->cubes.count; i++) {
+    GP_TRY(gp_check_interrupt());
     for (int axis = 0; axis < 3; axis++) {
       if (is_crossed(c->cubes.items[i].pattern, 8 * axis)) {
         GP_TRY(add_polygon(c, &c->cubes.items[i], axis));

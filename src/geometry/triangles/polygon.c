@@ -25,7 +25,7 @@ static gp_status add_face(gp_triangles *triangles, int32_t a, int32_t b, int32_t
   if (triangles->faces.count == GP_MAX_FACES) {
     return gp_fail(GP_ERROR_ARGUMENT, "a mesh may have at most %d triangles", GP_MAX_FACES);
   }
-  return GP_APPEND(triangles->faces, (gp_face){{a, b, c}});
+  return GP_LIST_ADD(triangles->faces, (gp_face){{a, b, c}});
 }
 
 static double turn(const corner *a, const corner *b, const corner *c) {

@@ -73,7 +73,7 @@ static gp_status add_if_unmatched(void *data, gp_edge upwards, const int32_t *si
   gp_rim *rim = data;
   const gp_edge edge = balance > 0 ? upwards : (gp_edge){upwards.to, upwards.from};
   for (int i = 0; i < abs(balance); i++) {
-    GP_TRY(GP_APPEND(*rim, edge));
+    GP_TRY(GP_LIST_ADD(*rim, edge));
   }
   return GP_OK;
 }

@@ -21,7 +21,7 @@ gp_status gp_triangles_add_vertex(gp_triangles *triangles, const double *at) {
     return gp_fail(GP_ERROR_ARGUMENT, "a mesh may have at most %d vertices", GP_MAX_VERTICES);
   }
   // Adding zero turns -0 into 0, so that equal vertices have equal bits.
-  return GP_APPEND(triangles->vertices, (gp_vertex){{at[0] + 0.0, at[1] + 0.0, at[2] + 0.0}});
+  return GP_LIST_ADD(triangles->vertices, (gp_vertex){{at[0] + 0.0, at[1] + 0.0, at[2] + 0.0}});
 }
 
 static uint64_t hash_vertex(const gp_vertex *vertex) {

@@ -1,0 +1,49 @@
+#include "geometry/gpu_launch.h"
+
+#include "geometry/generate.h"
+#include "portable/block_sum.h"
+#include "runtime/integer.h"
+#include "runtime/ordering.h"
+#include "runtime/shape.h"
+#include "tape/tape.h"
+
+gp_status gp_field_run_on_gpu(gp_context *context, const gp_field *field, int64_t blocks,
+                              gp_gpu_field_args args, const gp_access *used, int64_t bytes_moved) {
+  const gp_field_block *header = &field->header;
+  const gp_routine *routine = args.points.gradients ? &header->gradient : &header->value;
+  const gp_program outer = {.register_count = routine->register_count};
+  const gp_program member = {.register_count = header->member_registers};
+  const int64_t limit = gp_min(gp_program_thread_limit(&outer), gp_program_thread_limit(&member));
+  blocks = gp_min(gp_min(blocks, limit / GP_FIELD_THREADS), 1 << 20);
+
+  gp_buffer *spills = NULL, *member_spills = NULL;
+  const int64_t threads = blocks * GP_FIELD_THREADS;
+  gp_status status = gp_program_create_spills(context, field->device, &outer, threads, &spills);
+  if (status == GP_OK) {
+    status = gp_program_create_spills(context, field->device, &member, threads, &member_spills);
+  }
+  if (status == GP_OK) {
+    args.block = gp_buffer_data(field->buffer);
+    args.spills = gp_buffer_data(spills);
+    args.member_spills = gp_buffer_data(member_spills);
+    const gp_access accesses[] = {used[0],           used[1],
+                                  used[2],           gp_reads(field->buffer),
+                                  gp_writes(spills), gp_writes(member_spills)};
+    const gp_gpu_field_kernels *kernels =
+        field->dtype == GP_F32 ? &gp_field_gpu_f32 : &gp_field_gpu_f64;
+    const gp_kernel *kernel =
+        header->part_count > 0
+            ? kernels->full
+            : gp_field_generate_kernel(context, field, &args.points, kernels->lean);
+    status = gp_run(
+        context, field->device,
+        &(gp_launch){.kernel = kernel,
+                     .shape = gp_shape_of_blocks(blocks, GP_FIELD_THREADS, GP_BLOCK_SUM_BYTES),
+                     GP_ARGS(args),
+                     GP_ACCESSES(accesses),
+                     .bytes_moved = bytes_moved});
+  }
+  gp_buffer_release(spills);
+  gp_buffer_release(member_spills);
+  return status;
+}

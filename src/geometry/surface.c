@@ -1,0 +1,29 @@
+#include "geometry/surface.h"
+
+#include "geometry/at_points.h"
+#include "geometry/on_grid.h"
+#include "geometry/triangles/contour.h"
+
+#include <stdlib.h>
+
+gp_status gp_field_surface(gp_context *context, const gp_field *field, const gp_bounds *box,
+                           const gp_shape *cells, gp_triangle_mesh **mesh) {
+  if (cells->axes != 3) {
+    return gp_fail(GP_ERROR_ARGUMENT, "a surface needs a box with three axes; extrude a 2-D shape");
+  }
+  gp_cell_grid grid;
+  GP_TRY(gp_cell_grid_of(box, cells, &grid));
+  void *inside;
+  gp_triangles triangles;
+  gp_status status = gp_field_read_grid(context, field, &grid, GP_GRID_INSIDE, &inside);
+  if (status == GP_OK) {
+    const gp_contour_source source = {*box,
+                                      {cells->extents[0], cells->extents[1], cells->extents[2]},
+                                      inside,
+                                      gp_probe_field,
+                                      &(gp_field_probe){context, field}};
+    status = gp_contour(&source, &triangles);
+  }
+  free(inside);
+  return status == GP_OK ? gp_triangle_mesh_create(&triangles, mesh) : status;
+}
