@@ -50,8 +50,8 @@ describe("with no native core", function()
 
   it("reads, writes and evaluates shapes as the native core does", function()
     local path = os.tmpname()
-    local clauses = "\u{FEFF}# A comment\r\nx var-x\r\n\r\ny\tvar-y\nc const -1E-1\nr rand x\n"
-      .. "m mod y c\nk round x\nq compare k y\na and q r\nn not a\no or n m\ns square o\nf add s r"
+    local clauses = "\u{FEFF}# A comment\r\nx var-x\r\n\r\ny\tVAR-Y\nc Const -1E-1\nr rand x\n"
+      .. "m MOD y c\nk round x\nq compare k y\na and q r\nn not a\no or n m\ns square o\nf add s r"
     assert(assert(io.open(path .. ".vm", "wb")):write(clauses)):close()
     local code = [[
       local geo, path = gp.geometry, os.getenv "SHAPE"

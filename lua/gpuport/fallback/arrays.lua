@@ -153,13 +153,10 @@ local function flatten(value, shape, depth, path, array)
   end
   for i = 1, extent do
     local item_path = path .. "[" .. i .. "]"
-    flatten(
-      value[i] == nil and fail("%s is nil", item_path) or value[i],
-      shape,
-      depth + 1,
-      item_path,
-      array
-    )
+    if value[i] == nil then
+      fail("%s is nil", item_path)
+    end
+    flatten(value[i], shape, depth + 1, item_path, array)
   end
 end
 

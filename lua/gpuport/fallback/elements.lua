@@ -55,37 +55,12 @@ local function measure(nodes, points, side)
   return cell
 end
 
--- The solver asks these of an operator, and their native answers need multigrid.
-local is_solver_adapted = false
-local function adapt_solver()
-  local Operator = require "gpuport.fem.operator"
-  for name, replacement in
-    pairs(is_solver_adapted and {} or {
-      multigrid = objects.lacks "multigrid",
-      _check_solvable = function() end,
-      _best_preconditioner = function()
-        return "jacobi"
-      end,
-    })
-  do
-    local native = Operator[name] --[[@as function]]
-    Operator[name] = function(self, ...)
-      if objects.class_of[self.device] then
-        return replacement()
-      end
-      return native(self, ...)
-    end
-  end
-  is_solver_adapted = true
-end
-
 function core.fem_cells(numbering, _, faces, only_hanging)
   if faces then
     objects.lacks "integrals over faces"()
   elseif only_hanging then
     return Cells.new {}, 0
   end
-  adapt_solver()
   local cells, points, fixed = read_space(numbering)
   local set = { dim = points.shape[2], fixed = fixed:totable(), rules = {} }
   set.side, points = math.floor((#cells[1]) ^ (1 / set.dim) + 0.5), points:totable()
@@ -227,9 +202,8 @@ end
 local function add_form(part, u, sums)
   local rule = part.rule
   for direction = VALUES, part.set.dim do
-    for number, weighed in
-      ipairs(direction == VALUES and (part.mass or {}) or part.diffusivity or {})
-    do
+    local coefficient = part[direction == VALUES and "mass" or "diffusivity"]
+    for number, weighed in ipairs(coefficient or {}) do
       local cell = part.set[number]
       local scale = 1 / (cell.sizes[direction] or 1) ^ 2
       local values = u and basis.contract(rule.evaluate[direction], gather(cell, u)) or {}

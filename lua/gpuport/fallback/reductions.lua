@@ -97,9 +97,14 @@ end
 local function plan(shape, is_reduced, keeps_axes)
   local order, last, result_shape, length = {}, {}, {}, 1
   for axis, extent in ipairs(shape) do
-    table.insert(is_reduced[axis] and last or order, axis)
-    result_shape[#result_shape + 1] = not is_reduced[axis] and extent or keeps_axes and 1 or nil
-    length = length * (is_reduced[axis] and extent or 1)
+    if is_reduced[axis] then
+      table.insert(last, axis)
+      result_shape[#result_shape + 1] = keeps_axes and 1 or nil
+      length = length * extent
+    else
+      table.insert(order, axis)
+      table.insert(result_shape, extent)
+    end
   end
   return table.move(last, 1, #last, #order + 1, order), result_shape, length
 end

@@ -115,8 +115,8 @@ function Field.methods.at(self, given, gradients, out)
   end
   local shape = { table.unpack(points.shape) }
   local columns = table.remove(shape)
-  if columns ~= 2 and columns ~= 3 then
-    fail("points must have 2 or 3 columns, got the shape %s", text(points.shape))
+  if #shape == 0 or columns ~= 2 and columns ~= 3 then
+    fail("the points must have the shape {n, 3} or {n, 2}, got %s", text(points.shape))
   end
   local coordinates, values = layout.read(points), {}
   for i = 1, points.size // columns do
@@ -135,15 +135,15 @@ function Field.methods.at(self, given, gradients, out)
   return out
 end
 
--- `ends` has the box's three low ends, and then the high ones.
-function Field.methods.on_grid(self, ends, cells, task)
-  local field, shape = Field.check(self), layout.check_shape(cells)
+-- `ends` has the box's three low ends, and then the high ones. `skipped` and `block` choose a part.
+function Field.methods.on_grid(self, ends, cells, task, skipped, block)
+  local field, shape = Field.check(self), layout.check_shape(block or cells)
   local strides, results, inside = layout.packed(shape), {}, 0
   for i = 1, Array.check_size(shape) do
     local centre = { 0.0, 0.0, 0.0 }
     for axis, extent in ipairs(shape) do
-      local step = (ends[axis + 3] - ends[axis]) / extent
-      centre[axis] = ends[axis] + ((i - 1) // strides[axis] % extent + 0.5) * step
+      local index = (i - 1) // strides[axis] % extent + (skipped and skipped[axis] or 0)
+      centre[axis] = ends[axis] + (index + 0.5) * ((ends[axis + 3] - ends[axis]) / cells[axis])
     end
     local value = numbers.dtypes[field.dtype].fit(field.value(centre))
     inside = inside + (value < 0 and 1 or 0)

@@ -86,18 +86,22 @@ local function each_in_slice(grid, axis, index, visit)
   end
 end
 
+local function shifted(edges, grid, from, axis, distance)
+  local values, stride = table.move(from, 1, #from, 1, {}), layout.packed(grid)[axis]
+  for index = 0, grid[axis] - 1 do
+    local source, factor = resolve(edges, grid[axis], index + distance)
+    each_in_slice(grid, axis, index, function(i)
+      values[i] = source and factor * from[i + (source - index) * stride] or factor
+    end)
+  end
+  return values
+end
+
 -- The value at an offset from each cell.
 local function tap(plan, grid, values, offset)
-  local strides = layout.packed(grid)
   for axis, distance in ipairs(offset) do
-    local from = values
-    values = distance ~= 0 and table.move(from, 1, #from, 1, {}) or from
-    for index = 0, distance ~= 0 and grid[axis] - 1 or -1 do
-      local source, factor = resolve(plan.edges[axis], grid[axis], index + distance)
-      local shift = source and (source - index) * strides[axis]
-      each_in_slice(grid, axis, index, function(i)
-        values[i] = shift and factor * from[i + shift] or factor
-      end)
+    if distance ~= 0 then
+      values = shifted(plan.edges[axis], grid, values, axis, distance)
     end
   end
   return values

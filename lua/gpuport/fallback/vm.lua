@@ -79,14 +79,15 @@ function core.load_vm(path)
     local function word(what)
       return next_word() or fail("the line ends where %s should be", what)
     end
-    local opcode, operands = word "an opcode", {}
+    local written = word "an opcode" --[[@as string]]
+    local opcode, operands = written:lower(), {}
     if variables[opcode] then
       return leaf("input", variables[opcode])
     elseif opcode == "const" then
       local given = word "a number"
       return leaf("constant", read_number(given) or fail('expected a number, got "%s"', given))
     end
-    for k = 1, arities[opcode] or fail('unknown opcode "%s"', opcode) do
+    for k = 1, arities[opcode] or fail('unknown opcode "%s"', written) do
       local name = word "an operand"
       operands[k] = named[name] or fail('"%s" isn\'t defined on an earlier line', name)
     end

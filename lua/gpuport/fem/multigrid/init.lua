@@ -142,7 +142,9 @@ end
 ---@return gpuport.Multigrid
 function Operator:multigrid()
   local state = self:_state()
-  if not (state.multigrid and state.multigrid._held) then
+  if state.device.backend == "lua" then
+    check.fail "this needs the native core: the lua device has no multigrid"
+  elseif not (state.multigrid and state.multigrid._held) then
     self:_check_solvable()
     state.multigrid = new_multigrid(state)
   end
@@ -151,7 +153,7 @@ end
 
 function Operator:_check_solvable()
   local state = self:_state()
-  if not state.is_solvable then
+  if not state.is_solvable and state.device.backend ~= "lua" then
     check_solvable(as_constrained(state))
     state.is_solvable = true
   end

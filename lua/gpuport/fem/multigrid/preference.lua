@@ -37,6 +37,9 @@ end
 ---@return string
 function Operator:_best_preconditioner()
   local state = self:_state()
+  if state.device.backend == "lua" then
+    return "jacobi"
+  end
   local function with_terms(list)
     return Operator._derive(state, { terms = list })
   end
