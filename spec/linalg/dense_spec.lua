@@ -171,6 +171,13 @@ support.on_each_device("dense systems", function(device)
     support.assert_close({ 1, 2 }, { x[1] / 1e30, x[2] / 1e-30 }, 1e-14)
   end)
 
+  it("may hold the largest and the smallest numbers", function()
+    local largest = 0x1.fffffffffffffp1023
+    assert.same({ largest, 1 }, gp.solve(gp.eye(2), gp.array { largest, 1 }):totable())
+    local a = gp.array { { 5e-324, 0 }, { 0, largest } }
+    support.assert_close({ 2, 1 }, gp.solve(a, gp.array { 1e-323, largest }):totable(), 1e-15)
+  end)
+
   it("may be empty, or of integers", function()
     assert.same({ 0 }, gp.solve(gp.zeros { 0, 0 }, gp.zeros(0)).shape)
     assert.same({ 0, 0 }, gp.lstsq(gp.zeros { 0, 2 }, gp.zeros(0)):totable())

@@ -86,7 +86,8 @@ function support.it_with_data(title, spec)
   end)
 end
 
--- The rows of a tab-separated file, keyed by its header, with numbers converted.
+-- The rows of a tab-separated file, keyed by its header, with numbers converted. Comments
+-- may come before the header.
 function support.read_tsv(path)
   local rows, header = {}, nil
   for line in io.lines(path) do
@@ -101,7 +102,7 @@ function support.read_tsv(path)
       end
       table.insert(rows, row)
     end
-    header = header or cells
+    header = header or not line:find "^#" and cells
   end
   return rows
 end

@@ -110,6 +110,7 @@ support.on_each_device("evaluation", function(device)
     local out = gp.zeros { 3, 9 }
     grid:into(out:transpose(), points:transpose():clone():transpose())
     support.assert_close(expected, out:transpose():totable(), 1e-14)
+    support.assert_close(expected[2], grid:into(out:slice({}, 1), points[2]):totable(), 1e-14)
     support.assert_close(expected, grid:into(points, points):totable(), 1e-14)
     assert.same({ 0, 3, 3 }, grid:gradient(gp.zeros { 0, 3 }).shape)
   end)

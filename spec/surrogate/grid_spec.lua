@@ -135,6 +135,15 @@ describe("sparse grids", function()
     end
   end)
 
+  it("give the same Sobol indices in any units", function()
+    for _, rule in ipairs { "clenshaw-curtis", "localp" } do
+      local grid = grid_of({ rule = rule, dims = 2, depth = 2, outputs = 3 }):fit(function(x)
+        return 1e-200 * (x[1] + 2 * x[2]), 1e200 * (x[1] + 2 * x[2]), 0
+      end)
+      support.assert_close({ { 0.2, 0.8 }, { 0.2, 0.8 }, { 0, 0 } }, grid:sobol():totable(), 1e-14)
+    end
+  end)
+
   it("stay accurate at high levels", function()
     local depths = { ["clenshaw-curtis"] = 10, ["gauss-legendre"] = 255, leja = 120, fourier = 6 }
     for rule, depth in pairs(depths) do

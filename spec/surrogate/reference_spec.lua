@@ -5,23 +5,7 @@ local support = require "spec.support"
 local TOLERANCE = 1e-10
 
 local function read_table(folder, name)
-  local rows, header = {}, nil
-  for line in io.lines(folder .. "/surrogate/" .. name) do
-    local cells = {}
-    for cell in line:gmatch "[^\t]+" do
-      table.insert(cells, cell)
-    end
-    if header then
-      local row = {}
-      for column, key in ipairs(header) do
-        row[key] = tonumber(cells[column]) or cells[column]
-      end
-      table.insert(rows, row)
-    elseif not line:find "^#" then
-      header = cells
-    end
-  end
-  return rows
+  return support.read_tsv(folder .. "/surrogate/" .. name)
 end
 
 local function numbers(cell)

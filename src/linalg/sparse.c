@@ -36,11 +36,6 @@ gp_status gp_sparse_create(gp_context *context, gp_device *device, gp_dtype dtyp
   return status;
 }
 
-gp_sparse gp_sparse_retain(const gp_sparse *matrix) {
-  return (gp_sparse){gp_array_retain(&matrix->values), gp_array_retain(&matrix->column_indices),
-                     gp_array_retain(&matrix->row_starts), matrix->rows, matrix->columns};
-}
-
 void gp_sparse_release(gp_sparse *matrix) {
   gp_array_release(&matrix->values);
   gp_array_release(&matrix->column_indices);

@@ -40,7 +40,6 @@ typedef struct gp_sparse {
 // Copies a valid `csr` to the device.
 gp_status gp_sparse_create(gp_context *context, gp_device *device, gp_dtype dtype,
                            const gp_csr *csr, gp_sparse *matrix);
-gp_sparse gp_sparse_retain(const gp_sparse *matrix);
 void gp_sparse_release(gp_sparse *matrix);
 // Copies the matrix to the host.
 gp_status gp_sparse_read(gp_context *context, const gp_sparse *matrix, gp_csr *csr);

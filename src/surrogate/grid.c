@@ -179,6 +179,17 @@ gp_status gp_surrogate_weights(const gp_surrogate *grid, double *weights) {
   return GP_OK;
 }
 
+void gp_surrogate_magnitudes(const gp_surrogate *grid, double *magnitudes) {
+  memset(magnitudes, 0, (size_t)grid->outputs * sizeof *magnitudes);
+  for (int64_t i = 0; i < grid->fit.points.count * grid->outputs; i++) {
+    double *largest = &magnitudes[i % grid->outputs];
+    *largest = fmax(*largest, fabs(grid->fit.values[i]));
+  }
+  for (int64_t output = 0; output < grid->outputs; output++) {
+    magnitudes[output] = magnitudes[output] > 0 ? magnitudes[output] : 1;
+  }
+}
+
 gp_status gp_surrogate_check_fitted(const gp_surrogate *grid, const char *action) {
   if (!gp_surrogate_is_fitted(grid)) {
     return gp_fail(GP_ERROR_ARGUMENT,

@@ -69,6 +69,9 @@ gp_status gp_surrogate_coordinates(const gp_surrogate *grid, const gp_index_set 
 // Quadrature weights for gp_surrogate_points.
 gp_status gp_surrogate_weights(const gp_surrogate *grid, double *weights);
 
+// Each output's largest value in size, or 1 if all are 0.
+void gp_surrogate_magnitudes(const gp_surrogate *grid, double *magnitudes);
+
 // Takes a row of `outputs` values for each of gp_surrogate_points_to_fit. A failure changes
 // nothing.
 gp_status gp_surrogate_fit(gp_surrogate *grid, const double *values);

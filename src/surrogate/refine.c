@@ -59,7 +59,7 @@ static bool exceeds(const refiner *work, const double *surplus, const double *al
   }
   for (int64_t k = 0; k < work->grid->outputs; k++) {
     const double size = fmin(fabs(surplus[k]), fabs(along[k]));
-    if ((options->output < 0 || options->output == k) && size > 0 &&
+    if ((options->output < 0 || options->output == k) &&
         size / work->norms[k] > options->tolerance) {
       return true;
     }
@@ -113,10 +113,7 @@ static gp_status choose_points(gp_scratch *scratch, refiner *work) {
   const gp_fit *fit = &grid->fit;
   const gp_criterion criterion = work->options->criterion;
   GP_TRY_SCRATCH(scratch, work->norms, grid->outputs);
-  for (int64_t i = 0; i < fit->points.count * grid->outputs; i++) {
-    double *norm = &work->norms[i % grid->outputs];
-    *norm = fmax(*norm, fabs(fit->values[i]));
-  }
+  gp_surrogate_magnitudes(grid, work->norms);
   const bool is_directional = criterion != GP_REFINE_CLASSIC && criterion != GP_REFINE_PARENTS;
   gp_table along = {&fit->points, grid->outputs, fit->surpluses};
   if (is_directional) {

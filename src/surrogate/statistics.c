@@ -14,7 +14,8 @@ void gp_add_variance(const gp_variances *sums, const int32_t *index, double fact
     }
   }
   for (int64_t output = 0; output < sums->outputs && count > 0; output++) {
-    const double share = factor * a[output] * b[output];
+    const double unit = sums->units != NULL ? sums->units[output] : 1;
+    const double share = factor * (a[output] / unit) * (b[output] / unit);
     sums->all[output] += share;
     for (int k = 0; k < count && sums->involved != NULL; k++) {
       sums->involved[output * sums->dims + inputs[k]] += share;
@@ -38,7 +39,10 @@ static gp_status add_variances(const gp_surrogate *grid, const gp_variances *sum
 static gp_status find_sobol_indices(gp_scratch *scratch, const gp_surrogate *grid,
                                     double *indices) {
   const int64_t count = grid->outputs * grid->dims;
-  gp_variances sums = {grid->dims, grid->outputs, NULL, indices, indices + count};
+  double *units; // The indices have none, and the squares of the values may be out of range.
+  GP_TRY_SCRATCH(scratch, units, grid->outputs);
+  gp_surrogate_magnitudes(grid, units);
+  gp_variances sums = {grid->dims, grid->outputs, NULL, indices, indices + count, units};
   GP_TRY_SCRATCH(scratch, sums.all, grid->outputs);
   GP_TRY(add_variances(grid, &sums));
   for (int64_t i = 0; i < 2 * count; i++) {
@@ -69,7 +73,7 @@ gp_status gp_surrogate_statistic(const gp_surrogate *grid, gp_statistic statisti
     return gp_scratch_release(&scratch, find_sobol_indices(&scratch, grid, result));
   }
   if (statistic == GP_VARIANCE) {
-    const gp_variances sums = {grid->dims, grid->outputs, result, NULL, NULL};
+    const gp_variances sums = {grid->dims, grid->outputs, result, NULL, NULL, NULL};
     return add_variances(grid, &sums);
   }
   add_means(grid, statistic == GP_INTEGRAL ? gp_surrogate_volume(grid) : 1, result);

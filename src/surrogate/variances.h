@@ -11,6 +11,7 @@ typedef struct gp_variances {
   int64_t outputs;
   double *all;
   double *alone, *involved; // [outputs][dims], or NULL: the parts with only that input, or with it.
+  const double *units;      // What to divide each output by, or NULL.
 } gp_variances;
 
 // Adds factor * a * b to the part whose inputs are those where `index` isn't 0.

@@ -35,7 +35,8 @@ function linalg.matmul(a, b, options)
     a = a.dtype == "f64" and a or a:astype "f64"
     b = b.dtype == "f64" and b or b:astype "f64"
   end
-  local product = core.matmul(a, b, options.portable, options.out)
+  local is_portable = check.type(options.portable or false, "boolean", "portable")
+  local product = core.matmul(a, b, is_portable, options.out)
   local is_number = product.size == 1 and #product.shape == 0 and not options.out
   return is_number and product:get() or product
 end
@@ -144,7 +145,7 @@ function core.classes.Sparse.meta.__tostring(matrix)
     shape[2],
     matrix.nonzeros,
     matrix.dtype,
-    matrix.device.backend .. ":" .. matrix.device.id
+    matrix.device.label
   )
 end
 

@@ -25,7 +25,8 @@ local function scales_along(matrix, axis)
     if largest - largest ~= 0 then
       check.fail("the matrix must be finite, but holds %s", largest > 0 and "infinity" or "NaN")
     end
-    scales[i] = largest > 0 and 2.0 ^ math.floor(math.log(largest, 2) - 0.5) or 1
+    -- The logarithm of the very largest numbers rounds up to 1024.
+    scales[i] = largest > 0 and 2.0 ^ math.min(math.floor(math.log(largest, 2)), 1023) or 1
   end
   return gp.array(scales, { device = matrix.device, dtype = matrix.dtype }):reshape { #scales, 1 }
 end

@@ -150,8 +150,10 @@ local function evaluate(grid, of_gradients, points, options, out)
   if check.is(points, "Array") and #points.shape == 1 then
     if grid.dims == 1 then
       points = points:reshape { #points, 1 }
-    elseif #points == grid.dims and not out then
-      return core.grid_evaluate(grid, of_gradients, extrapolates, points:reshape { 1, #points })[1]
+    elseif #points == grid.dims then
+      local row = out and #out.shape == 1 and out:reshape { 1, #out } or out
+      row = core.grid_evaluate(grid, of_gradients, extrapolates, points:reshape { 1, #points }, row)
+      return out or row[1]
     end
   end
   return core.grid_evaluate(grid, of_gradients, extrapolates, points, out)
