@@ -38,6 +38,13 @@ describe("pictures", function()
     assert.is_true(reds(geo.plane(), { size = 16 }):get(10, 8) < 200)
   end)
 
+  it("of a plane figure have each row in its place, however tall they are", function()
+    local box = { min = { 0, 0 }, max = { 1, 700 } }
+    local options = { box = box, size = { 1, 700 }, color = { 0, 0, 0 }, contours = false }
+    local picture = reds(geo.plane({ 0, 1 }, 130), options)
+    assert.same({ 255, 0 }, { picture:slice({ 1, 570 }):min(), picture:slice({ 571, 700 }):max() })
+  end)
+
   it("refuse bad options", function()
     local tape = geo.sphere(1):compile()
     -- stylua: ignore

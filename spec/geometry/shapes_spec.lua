@@ -304,6 +304,10 @@ describe("shapes", function()
       support.assert_raises(table.unpack(case))
     end
     tape:free()
+    assert.same({ true, "Tape (freed)" }, { tape.freed, tostring(tape) })
+    support.assert_raises(function()
+      tape:render "never.png"
+    end, "freed")
     support.assert_raises(function()
       tape { { 0, 0, 0 } }
     end, "freed")

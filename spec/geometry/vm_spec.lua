@@ -126,6 +126,15 @@ describe(".vm files", function()
     end
   end)
 
+  it("keep whole powers of any base, where the exponent isn't a constant", function()
+    local power = reloaded(geo.shape(function(x, y)
+      return x ^ y
+    end)):compile()
+    local values = power { { -2, 2 }, { -2, -3 }, { 0, 0 }, { 0, 2 }, { 4, 0.5 } }
+    support.assert_close({ 4, -0.125, 1, 0, 2 }, values:totable(), 1e-15)
+    assert.is_true(gp.isnan(power { { -2, 0.5 } }):all())
+  end)
+
   it("hold a tape's parameters as they are", function()
     local tape = geo.sphere(geo.parameter("radius", 1)):compile():set { radius = 2 }
     assert.same({ -2 }, reloaded(tape):compile()({ { 0, 0, 0 } }):totable())

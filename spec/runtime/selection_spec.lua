@@ -212,5 +212,19 @@ describe("the gpuport command", function()
     output, ok = support.run { "bin/gpuport", "inf" }
     assert.is_false(ok)
     assert.matches('unknown command "inf"\nusage', output)
+    output, ok = support.run { "bin/gpuport", "info", "cpu", "omp" }
+    assert.is_false(ok)
+    assert.matches('"omp" follows', output)
+  end)
+
+  it("gives its usage when asked", function()
+    assert.matches("^usage: gpuport COMMAND", (support.run { "bin/gpuport", "bench", "--help" }))
+  end)
+
+  it("gives each case of its benchmark a share of the roofline #slow", function()
+    local output, ok = support.run({ "bin/gpuport", "bench", "cpu" }, { GPUPORT_BENCH_SMALL = 1 })
+    assert.is_true(ok, output)
+    local _, shares = output:gsub("%d%% of %a+\n", "")
+    assert.equal(#require "gpuport.commands.bench_cases", shares)
   end)
 end)

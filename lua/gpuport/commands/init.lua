@@ -1,4 +1,4 @@
--- The `gpuport` command. Each subcommand is a file here that returns a function of its arguments.
+-- The `gpuport` command. Each subcommand is a file here that returns a function of a device.
 
 local subcommands = {
   { name = "info", summary = "the back ends, devices and settings, and what to install" },
@@ -7,24 +7,30 @@ local subcommands = {
 
 ---@return string
 local function usage()
-  local lines = { "usage: gpuport COMMAND", "" }
+  local lines = { "usage: gpuport COMMAND [DEVICE]", "" }
   for _, subcommand in ipairs(subcommands) do
     table.insert(lines, ("  %-8s %s"):format(subcommand.name, subcommand.summary))
   end
   return table.concat(lines, "\n") .. "\n"
 end
 
+local asks_for_help = { help = true, ["--help"] = true, ["-h"] = true }
+
 ---@param name string
----@param ... string
-local function run(name, ...)
-  require("gpuport.commands." .. name)(...)
+---@param device? string
+---@param extra? string
+local function run(name, device, extra)
+  if extra then
+    error(('%s takes one device at most, but "%s" follows it'):format(name, extra), 0)
+  end
+  require("gpuport.commands." .. name)(device)
 end
 
 ---@param arguments string[]
 ---@return integer status
 return function(arguments)
   local name = arguments[1]
-  if name == "help" or name == "--help" or name == "-h" then
+  if asks_for_help[name] or asks_for_help[arguments[2]] then
     io.write(usage())
     return 0
   end

@@ -24,6 +24,7 @@ local meta = {}
 for name, value in pairs(solid.meta) do
   meta[name] = value
 end
+meta.__name = "gpuport.Surface"
 
 function meta.__index(shape, key)
   return Surface[key] or solid.meta.__index(shape, key)

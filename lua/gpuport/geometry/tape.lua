@@ -20,6 +20,7 @@ local vm = require "gpuport.geometry.vm"
 ---@field length integer The number of its operations.
 ---@field parameters table<string, number> Their present values. Change them with `set`.
 ---@field bounds gpuport.Box The shape's, with those values.
+---@field freed boolean Whether the tape has been freed.
 ---@field _compiled gpuport._Compiled
 ---@field _values table<string, number>
 ---@overload fun(points: gpuport.Array|number[][]): gpuport.Array
@@ -47,11 +48,16 @@ function meta.__index(tape, key)
     return solid.bounds(tape.shape, tape._values)
   elseif key == "parameters" then
     return copy(tape._values)
+  elseif key == "freed" then
+    return tape._compiled.field.freed
   end
   return Tape[key]
 end
 
 function meta.__tostring(tape)
+  if tape.freed then
+    return "Tape (freed)"
+  end
   return ("Tape of %d operations, %s on %s"):format(tape.length, tape.dtype, tape.device.label)
 end
 
@@ -166,7 +172,9 @@ end
 ---@param options? gpuport.RenderOptions
 ---@return gpuport.SolidTape self
 function Tape:render(path, options)
-  field_of(self):interval { 0, 0, 0, 0, 0, 0 } -- Raises if the tape has been freed.
+  if field_of(self).freed then
+    check.fail "a compiled shape was used after it was freed"
+  end
   render(self, path, options)
   return self
 end

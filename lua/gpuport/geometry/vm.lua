@@ -7,6 +7,8 @@ local core = require "gpuport.core"
 
 local vm = {}
 
+local mesh_extensions = { stl = true, ply = true, obj = true }
+
 local opcodes = { log = "ln" }
 local same = "abs neg sqrt floor ceil sin cos tan asin acos atan exp rand "
   .. "add sub div min max atan2 mix"
@@ -70,8 +72,19 @@ function spelled.round(op, a)
   return choose(op, is_half, op("mul", op("round", op("mul", a, 0.5)), 2), op("round", a))
 end
 
+-- An exponent that isn't a constant may turn out to be whole, and then any base is allowed.
+local function any_power(op, a, b)
+  local size = op("exp", op("mul", op("ln", op("abs", a)), b))
+  local of_negative = choose(op, op("mod", b, 2), op("neg", size), size)
+  of_negative = choose(op, op("mod", b, 1), 0 / 0, of_negative)
+  return choose(op, b, choose(op, spelled.lt(op, a, 0), of_negative, size), 1)
+end
+
 function spelled.pow(op, a, b)
-  local whole = type(b) == "number" and math.tointeger(b)
+  if type(b) ~= "number" then
+    return any_power(op, a, b)
+  end
+  local whole = math.tointeger(b)
   if not whole then
     return op("exp", op("mul", op("ln", a), b))
   elseif whole < 0 then
@@ -124,7 +137,7 @@ end
 ---@param values table<string, number> Of its parameters.
 ---@param path string
 function vm.save(shape, values, path)
-  if type(path) == "string" and path:lower():find "%.[spo][tlb][lyj]$" then
+  if type(path) == "string" and mesh_extensions[path:lower():match "%.(%w+)$"] then
     check.fail('can\'t save "%s" from a field; use tape:surface(box):save(path)', path)
   end
   arguments.extension(path, "save", { "vm" })
