@@ -17,6 +17,13 @@ local function noise(V, seed)
   return gp.where(V:dirichlet_mask(), 0, gp.random(V.shape, { seed = seed }) - 0.5)
 end
 
+-- A coefficient that jumps on a circle or a sphere, which cuts through cells.
+local function inclusion(contrast)
+  return function(x, y, z)
+    return gp.where(gp.lt((x - 0.1) ^ 2 + (y - 0.2) ^ 2 + z ^ 2, 0.3), contrast, 1)
+  end
+end
+
 local function kinds(A)
   local names = {}
   for i, level in ipairs(A:multigrid().levels) do
@@ -51,6 +58,17 @@ support.on_each_device("multigrid", function()
     local x, y = noise(V, 1), noise(V, 2)
     local mx, my = M(x), M(y)
     assert.is_true(x:dot(mx) > 0)
+    assert.near(x:dot(my), y:dot(mx), 1e-5 * x:dot(mx))
+    local fixed = V:dirichlet_mask():astype "f64"
+    assert.same(fixed:totable(), M(fixed):totable())
+  end)
+
+  it("solves the cells in which the coefficient jumps, and stays symmetric", function()
+    local V = fem.space(box { 3, 3 }, { order = 2, dirichlet = "xmax" })
+    local M = fem.laplace(V, { coefficient = inclusion(1e4) }):multigrid()
+    assert.equal(3, M.rough_cells)
+    local x, y = noise(V, 1), noise(V, 2)
+    local mx, my = M(x), M(y)
     assert.near(x:dot(my), y:dot(mx), 1e-5 * x:dot(mx))
     local fixed = V:dirichlet_mask():astype "f64"
     assert.same(fixed:totable(), M(fixed):totable())
@@ -103,6 +121,30 @@ describe("multigrid", function()
       assert.is_true(info.iterations <= 16, info.iterations .. " iterations")
       assert.equal(dtype, A:multigrid().dtype)
     end
+  end)
+
+  it("takes tens of iterations for a huge jump inside cells", function()
+    local plane = box({ 8, 8 }):refine { where = near_origin }
+    for _, contrast in ipairs { 1e6, 1e-6 } do
+      local options = { coefficient = inclusion(contrast) }
+      local V = fem.space(plane, { order = 3, dirichlet = "xmax" })
+      local A = fem.laplace(V, options)
+      recover(V, A, 70, 1e-3)
+      recover(V, A + fem.mass(V, { boundary = "all" }), 70, 1e-3)
+      V = fem.space(box { 3, 3, 3 }, { order = 2, components = 3, dirichlet = "all" })
+      options.lambda, options.mu = 1, 1
+      recover(V, fem.elasticity(V, options), 70, 1e-3)
+    end
+  end)
+
+  it("does that in f32 too, and only where it is needed", function()
+    local V = fem.space(box { 8, 8 }, { order = 3, dirichlet = "all" })
+    local A = fem.laplace(V, { coefficient = inclusion(1e4) })
+    local single = fem.laplace(V, { coefficient = inclusion(1e4), dtype = "f32" })
+    local expected = gp.cg(A, V:source(1))
+    local u, info = gp.cg(single, V:source(1):astype "f32")
+    assert.is_true((u - expected):norm() < 1e-4 * expected:norm() and info.iterations < 50)
+    assert.equal(0, fem.laplace(V, { coefficient = inclusion(100) }):multigrid().rough_cells)
   end)
 
   it("coarsens stretched cells along their short axis", function()

@@ -7,6 +7,8 @@
 
 gp_space *gp_lua_check_space(lua_State *L, int index);
 gp_cell_set *gp_lua_check_cell_set(lua_State *L, int index);
+// Pushes an object with no set yet.
+gp_cell_set **gp_lua_new_cell_set(lua_State *L);
 gp_operator *gp_lua_check_operator(lua_State *L, int index);
 
 // Nil is all cells, true the whole boundary, and a sorted list the faces with those tags. It

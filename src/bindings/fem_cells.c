@@ -22,6 +22,10 @@ gp_cell_set *gp_lua_check_cell_set(lua_State *L, int index) {
   return gp_lua_check_pointer(L, index, &set_class, "the cells");
 }
 
+gp_cell_set **gp_lua_new_cell_set(lua_State *L) {
+  return gp_lua_new(L, &set_class);
+}
+
 gp_quadrature gp_lua_check_quadrature(lua_State *L, int index) {
   static const char *const names[] = {"gauss", "lobatto", "fine", NULL};
   return (gp_quadrature)luaL_checkoption(L, index, NULL, names);
@@ -51,7 +55,7 @@ static int create(lua_State *L) {
   options.choice.only_hanging = lua_toboolean(L, 4);
   gp_space *space = gp_lua_check_space(L, 1);
   gp_device *device = gp_lua_check_device(L, 2);
-  gp_cell_set **set = gp_lua_new(L, &set_class);
+  gp_cell_set **set = gp_lua_new_cell_set(L);
   GP_LUA_CALL(L, gp_cell_set_create(gp_lua_context(L), device, space, &options, set));
   gp_lua_account(L, -1, (*set)->count * (int64_t)sizeof(gp_position));
   lua_pushinteger(L, (*set)->count);

@@ -4,6 +4,7 @@
 #include "bindings/open.h"
 #include "bindings/sparse.h"
 #include "fem/multigrid/mesh_level.h"
+#include "fem/multigrid/rough_cells.h"
 #include "fem/multigrid/supports.h"
 #include "linalg/host_values.h"
 
@@ -121,22 +122,55 @@ static int inverse_diagonal(lua_State *L) {
   return 1;
 }
 
-// fem_check_supports(space, a string with a flag for each cell, rotates)
+// A string with a byte for each cell.
+static const uint8_t *check_flags(lua_State *L, int index, const gp_space *space) {
+  size_t count = 0;
+  const char *flags = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &count) : NULL;
+  luaL_argcheck(L, (int64_t)count == space->mesh->cell_count, index, "not one flag for each cell");
+  return (const uint8_t *)flags;
+}
+
+// multigrid_cells_around(space, device, flags): a set of cells.
+static int cells_around(lua_State *L) {
+  gp_space *space = gp_lua_check_space(L, 1);
+  gp_device *device = gp_lua_check_device(L, 2);
+  const uint8_t *rough = check_flags(L, 3, space);
+  gp_cell_set **set = gp_lua_new_cell_set(L);
+  GP_LUA_CALL(L, gp_cells_around(gp_lua_context(L), device, space, rough, set));
+  return 1;
+}
+
+// multigrid_invert_on_cells(operator, flags, device): a sparse matrix.
+static int invert_on_cells(lua_State *L) {
+  const gp_operator *op = gp_lua_check_operator(L, 1);
+  luaL_argcheck(L, op->part_count > 0, 1, "it has no parts");
+  const uint8_t *rough = check_flags(L, 2, op->parts[0].set->space);
+  gp_device *device = gp_lua_check_device(L, 3);
+  gp_sparse *inverse = gp_lua_new(L, &gp_lua_sparse_class);
+  GP_LUA_CALL(L, gp_invert_on_cells(gp_lua_context(L), op, rough, device, inverse));
+  return 1;
+}
+
+// fem_check_supports(space, flags of the anchored cells, rotates)
 static int check_supports(lua_State *L) {
-  size_t count;
-  const char *anchored = luaL_checklstring(L, 2, &count);
   const gp_space *space = gp_lua_check_space(L, 1);
-  luaL_argcheck(L, (int64_t)count == space->mesh->cell_count, 2, "not one flag for each cell");
-  GP_LUA_CALL(L, gp_check_supports(space, (const uint8_t *)anchored, lua_toboolean(L, 3)));
+  const uint8_t *anchored = check_flags(L, 2, space);
+  GP_LUA_CALL(L, gp_check_supports(space, anchored, lua_toboolean(L, 3)));
   return 0;
 }
 
 void gp_lua_open_multigrid(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"multigrid_assemble", assemble},       {"multigrid_unrefine", unrefine},
-      {"multigrid_aggregate", aggregate},     {"multigrid_invert", invert},
-      {"multigrid_upload", upload},           {"multigrid_inverse_diagonal", inverse_diagonal},
-      {"fem_check_supports", check_supports}, {NULL, NULL},
+      {"multigrid_assemble", assemble},
+      {"multigrid_unrefine", unrefine},
+      {"multigrid_aggregate", aggregate},
+      {"multigrid_invert", invert},
+      {"multigrid_upload", upload},
+      {"multigrid_inverse_diagonal", inverse_diagonal},
+      {"multigrid_cells_around", cells_around},
+      {"multigrid_invert_on_cells", invert_on_cells},
+      {"fem_check_supports", check_supports},
+      {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &level_class);

@@ -130,12 +130,14 @@ end
 ---On a part of a mesh, the kernel of the rim also does all the faces, and the inner one adds to it.
 ---@param state gpuport._OperatorState
 ---@param role? "inner"|"rim"
+---@param some_cells? userdata In place of all the cells. Such a kernel is only for assembling.
 ---@return userdata
-function Operator._new_kernel(state, role)
+function Operator._new_kernel(state, role, some_cells)
   local kernel = core.fem_operator(state.dtype, state.is_atomic, role == "inner")
   for _, group in ipairs(group_terms(state.terms)) do
     if not (group.faces and role == "inner") then
-      local cells = state.layout:cells(state.device, group.faces, not group.faces and role or nil)
+      local cells = not group.faces and some_cells
+        or state.layout:cells(state.device, group.faces, not group.faces and role or nil)
       core.fem_add_part(kernel, cells, form(group, cells))
     end
   end

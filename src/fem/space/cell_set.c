@@ -51,7 +51,7 @@ static gp_status build(gp_context *context, gp_cell_set *set, const gp_cell_set_
   uint8_t *chosen;
   GP_TRY(gp_choose(set->space->mesh, &options->choice, &chosen));
   const uint8_t *roles = set->space->roles;
-  bool is_whole = !options->choice.only_hanging;
+  bool is_whole = !options->choice.only_hanging && options->choice.only_flagged == NULL;
   for (int64_t cell = 0; roles != NULL && cell < set->space->mesh->cell_count; cell++) {
     if (roles[cell] & options->omitted_roles) {
       chosen[cell] = is_whole = false;

@@ -73,6 +73,9 @@ gp_status gp_choose(const gp_mesh *mesh, const gp_choice *choice, uint8_t **chos
   for (int64_t cell = 0; choice->only_hanging && cell < mesh->cell_count; cell++) {
     bits[cell] = gp_constraint_mask(mesh, cell) != 0 ? bits[cell] : 0;
   }
+  for (int64_t cell = 0; choice->only_flagged != NULL && cell < mesh->cell_count; cell++) {
+    bits[cell] = choice->only_flagged[cell] ? bits[cell] : 0;
+  }
   *chosen = bits;
   return GP_OK;
 }

@@ -16,7 +16,8 @@ typedef struct gp_choice {
   gp_choice_kind kind;
   const int32_t *tags; // Sorted.
   int64_t tag_count;
-  bool only_hanging; // Leaves out cells with no hanging nodes.
+  bool only_hanging;           // Leaves out cells with no hanging nodes.
+  const uint8_t *only_flagged; // Unless NULL, leaves out cells whose flag is 0.
 } gp_choice;
 
 enum { GP_WHOLE_CELL = 6 }; // Where a side's number is expected.

@@ -75,3 +75,8 @@ void gp_invert_lower_triangle(int size, int stride, double *matrix) {
     }
   }
 }
+
+double gp_inverse_entry(int size, int stride, const double *inverted, int row, int column) {
+  const double *from_row = inverted + row;
+  return dot(from_row + (ptrdiff_t)row * stride, from_row + (ptrdiff_t)column * stride, size - row);
+}

@@ -10,4 +10,7 @@ int gp_pivoted_cholesky(int size, double tolerance, double *matrix, int *order);
 // In place. Rows are `stride` apart.
 void gp_invert_lower_triangle(int size, int stride, double *matrix);
 
+// After those two: an entry of the matrix's inverse, in the pivots' order, with column <= row.
+double gp_inverse_entry(int size, int stride, const double *inverted, int row, int column);
+
 #endif

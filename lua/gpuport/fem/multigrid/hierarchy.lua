@@ -168,8 +168,8 @@ end
 ---@return integer unknowns
 function Hierarchy:assemble(layout, list)
   local state = self.state
-  local host = state.device.backend == "cpu" and state.device or gp.device "omp,cpu"
-  local changes = { layout = layout, terms = list, dtype = "f64", device = host, is_atomic = false }
+  local changes = terms.on_host(state)
+  changes.layout, changes.terms = layout, list
   local is_same = true
   for name, value in pairs(changes) do
     is_same = is_same and state[name] == value

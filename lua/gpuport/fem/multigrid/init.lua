@@ -2,6 +2,7 @@
 
 local Hierarchy = require "gpuport.fem.multigrid.hierarchy"
 local Layout = require "gpuport.fem.layout"
+local Patches = require "gpuport.fem.multigrid.patches"
 local check = require "gpuport.check"
 local check_solvable = require "gpuport.fem.multigrid.solvable"
 local fused = require("gpuport.formulas.built_in").fused
@@ -23,6 +24,7 @@ local Operator = require "gpuport.fem.operator"
 ---@class gpuport.Multigrid
 ---@field levels gpuport.MultigridLevel[] From the finest down.
 ---@field dtype "f32"|"f64" What it computes in. Its fields have the operator's dtype.
+---@field rough_cells integer How many cells with a jump of the coefficient are solved exactly.
 ---@field _held table?
 ---@overload fun(r: gpuport.Array): gpuport.Array
 local Multigrid = {}
@@ -46,12 +48,16 @@ end
 ---@return gpuport.Multigrid
 local function new_multigrid(state)
   local held = { layout = state.layout, device = state.device, dtype = state.dtype, owned = {} }
-  local hierarchy = Hierarchy.new(as_constrained(state), function(owned)
+  local function keep(owned)
     table.insert(held.owned, owned)
     return owned
-  end)
+  end
+  local constrained = as_constrained(state)
+  local hierarchy = Hierarchy.new(constrained, keep)
+  held.patches = Patches.new(constrained, keep)
   held.top, held.scale = hierarchy.levels[1], hierarchy.scale
   local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
+  public.rough_cells = held.patches and held.patches.cells or 0
   public._is_uneven = hierarchy.is_uneven
   return setmetatable(public, Multigrid --[[@as table]])
 end
@@ -90,6 +96,20 @@ local function unit_for(largest, dtype)
   return largest > 0 and 2.0 ^ math.max(math.min(math.log(largest, 2), limit) // 1, -limit) or 1
 end
 
+---@param held table
+---@param z gpuport.Array
+---@param r gpuport.Array
+---@return gpuport.Array z
+local function cycle(held, z, r)
+  local inverse <close> = held.top.inverse:reshape(r.shape)
+  local b <close> = held.top.b:reshape(r.shape)
+  -- A power of two brings r into the middle of single precision's range, and changes no bits.
+  local size = unit_for(fused(free_magnitude):max(r, inverse), r.dtype)
+  fused(scaled_in):into(b, r, 1 / size, inverse)
+  local x <close> = held.top:solve():reshape(r.shape)
+  return fused(scaled_out):into(z, r, x, size * held.scale, inverse)
+end
+
 ---Writes one cycle's approximation of the solution of A z = r to z, and returns it.
 ---@param z gpuport.Array
 ---@param r gpuport.Array
@@ -101,13 +121,12 @@ function Multigrid:into(z, r)
   if #z.shape ~= #r.shape then
     return z:assign(self(r):reshape(z.shape))
   end
-  local inverse <close> = held.top.inverse:reshape(r.shape)
-  local b <close> = held.top.b:reshape(r.shape)
-  -- A power of two brings r into the middle of single precision's range, and changes no bits.
-  local size = unit_for(fused(free_magnitude):max(r, inverse), held.dtype)
-  fused(scaled_in):into(b, r, 1 / size, inverse)
-  local x <close> = held.top:solve():reshape(r.shape)
-  return fused(scaled_out):into(z, r, x, size * held.scale, inverse)
+  if not held.patches then
+    return cycle(held, z, r)
+  end
+  return held.patches:around(z, r, function(field)
+    cycle(held, field, field)
+  end)
 end
 
 ---@param r gpuport.Array

@@ -2,6 +2,7 @@
 
 local Operator = require "gpuport.fem.operator"
 local Quantity = require "gpuport.fem.quantity"
+local gp = require "gpuport"
 
 local terms = {}
 
@@ -29,12 +30,11 @@ function terms.by_cell(state, term)
   return state.layout:sum_by_cell(state.layout:cells(state.device, term.faces), means)
 end
 
----The extremes of a sum of the cells' coefficients, with a weight for each kind.
+---A sum of the cells' coefficients, with a weight for each kind.
 ---@param state gpuport._OperatorState
 ---@param weights table<string, number>
----@return number least
----@return number largest
-function terms.range(state, weights)
+---@return any sum A number, or an array at the points; by cell, if the terms' points differ.
+local function weighted_sum(state, weights)
   local chosen, share_points = {}, true
   for _, term in ipairs(state.terms) do
     if weights[terms.kind(term)] and not term.faces then
@@ -48,6 +48,16 @@ function terms.range(state, weights)
     local values = share_points and values_of(state, term) or terms.by_cell(state, term)
     sum = sum + weights[terms.kind(term)] * term.factor * values
   end
+  return sum
+end
+
+---The extremes of that.
+---@param state gpuport._OperatorState
+---@param weights table<string, number>
+---@return number least
+---@return number largest
+function terms.range(state, weights)
+  local sum = weighted_sum(state, weights)
   if type(sum) == "number" then
     return sum, sum
   end
@@ -56,6 +66,27 @@ end
 
 -- The weights that give the stiffness against a wave of pressure.
 terms.stiffness = { laplace = 1, lambda = 1, mu = 2 }
+
+---Each cell's largest stiffness over its least, or nil if no cell's varies.
+---@param state gpuport._OperatorState
+---@return gpuport.Array?
+function terms.contrasts(state)
+  local sum = weighted_sum(state, terms.stiffness)
+  if type(sum) == "number" or #sum.shape < 3 or sum.shape[2] == 1 then
+    return nil
+  end
+  local least, largest = sum:min { axis = 2 }, sum:max { axis = 2 }
+  local contrasts = gp.where(gp.gt(largest, 0), largest / gp.max(least, 1e-16 * largest), 1)
+  return state.layout:sum_by_cell(state.layout:cells(state.device), contrasts)
+end
+
+---The changes to an operator under which the host can assemble it.
+---@param state gpuport._OperatorState
+---@return table
+function terms.on_host(state)
+  local host = state.device.backend == "cpu" and state.device or gp.device "omp,cpu"
+  return { dtype = "f64", device = host, is_atomic = false }
+end
 
 ---Whether the terms of a kind add up to anything.
 ---@param state gpuport._OperatorState

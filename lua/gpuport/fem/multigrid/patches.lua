@@ -1,0 +1,113 @@
+-- Exact solves on the cells in which the coefficient jumps, before and after each cycle.
+--
+-- Such a cell has fields that cost almost nothing, since they are flat wherever it is stiff. Its
+-- diagonal hides them from the smoother, and its mean coefficient from the lower orders.
+
+local Operator = require "gpuport.fem.operator"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
+local terms = require "gpuport.fem.multigrid.terms"
+
+-- Of the stiffness within a cell. Once one cell has the first, all that have the second are solved.
+local severe_contrast, rough_contrast = 5e3, 30
+local most_cell_dofs = 400
+-- Of the cells' matrices. Setting them up takes about 100 bytes for each.
+local free_entries, entries_per_dof = 2 ^ 24, 8
+local power_steps = 12
+
+---@class (private) gpuport._Patches
+---@field operator gpuport.Operator In f64.
+---@field inverse gpuport.Sparse
+---@field damping number
+---@field cells integer
+---@field b gpuport.Array This and the next two are flat, in f64.
+---@field x gpuport.Array
+---@field r gpuport.Array
+local Patches = {}
+Patches.__index = Patches
+
+---A flag for each cell that needs a solve of its own; or nil if none does, or that costs too much.
+---@param state gpuport._OperatorState
+---@return gpuport.Array?
+local function rough_cells(state)
+  local layout = state.layout
+  local cell_dofs = layout.components * (layout.order + 1) ^ layout.dim
+  if layout.order == 1 or cell_dofs > most_cell_dofs then
+    return nil
+  end
+  local contrasts = terms.contrasts(state)
+  if not (contrasts and contrasts:max() > severe_contrast) then
+    return nil
+  end
+  local rough = gp.gt(contrasts, rough_contrast)
+  local fits = rough:sum() * cell_dofs ^ 2 <= free_entries + entries_per_dof * layout.dofs
+  return fits and rough or nil
+end
+
+---@param state gpuport._OperatorState
+---@param flags string
+---@return gpuport.Sparse
+local function invert(state, flags)
+  local on_host = Operator._derive(state, terms.on_host(state)):_state()
+  local cells <close> = core.multigrid_cells_around(state.layout.numbering, on_host.device, flags)
+  local kernel <close> = Operator._new_kernel(on_host, nil, cells) --[[@as any]]
+  return core.multigrid_invert_on_cells(kernel, flags, state.device)
+end
+
+---Of the inverse times the operator, by the power method. It is a little too low.
+---@return number
+function Patches:largest_eigenvalue()
+  local noise <close> = operators.noise(self.x)
+  local x, r, largest = self.x:assign(noise), self.r, 1
+  for _ = 1, power_steps do
+    local energy = self.operator:into(r, x):dot(x)
+    if not (energy > 0) then
+      break
+    end
+    largest = self.inverse:into(x, r):dot(r) / energy
+  end
+  return math.max(largest, 1)
+end
+
+---@param state gpuport._OperatorState With Dirichlet conditions, if its layout has any.
+---@param keep fun(object: any): any Is given all that must be freed with the levels.
+---@return gpuport._Patches?
+function Patches.new(state, keep)
+  local rough = rough_cells(state)
+  if not rough then
+    return nil
+  end
+  local self = setmetatable({ cells = rough:sum() }, Patches)
+  self.inverse = keep(invert(state, rough:tobytes()))
+  self.operator = state.dtype == "f64" and Operator._derive(state, { shared = state.shared })
+    or keep(Operator._derive(state, { dtype = "f64" }))
+  for _, name in ipairs { "b", "x", "r" } do
+    self[name] = keep(gp.empty({ state.layout.dofs }, { device = state.device }))
+  end
+  self.damping = 1.4 / self:largest_eigenvalue() -- A step of 2 or more would make errors grow.
+  return self
+end
+
+---@return gpuport.Array
+function Patches:residual()
+  return self.operator:into(self.r, self.x):scale(-1):axpy(1, self.b)
+end
+
+---Writes an approximate solution for r to z, which has its shape.
+---@param z gpuport.Array
+---@param r gpuport.Array
+---@param cycle fun(field: gpuport.Array) Replaces a residual by its correction.
+---@return gpuport.Array z
+function Patches:around(z, r, cycle)
+  local b <close> = self.b:reshape(r.shape)
+  local x <close> = self.x:reshape(r.shape)
+  b:assign(r)
+  self.inverse:into(self.x, self.b):scale(self.damping)
+  cycle(self:residual())
+  self.x:axpy(1, self.r)
+  self.inverse:add_into(self.x, self:residual(), self.damping)
+  return z:assign(x)
+end
+
+return Patches

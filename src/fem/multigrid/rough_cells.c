@@ -1,0 +1,76 @@
+#include "fem/multigrid/rough_cells.h"
+
+#include "fem/assemble.h"
+#include "fem/parts/mesh_part.h"
+#include "runtime/alloc.h"
+#include "solver/algebraic/patches.h"
+
+#include <stdlib.h>
+
+// They are the part that an owner of the rough cells would have.
+static gp_status flag_around(const gp_mesh *mesh, const uint8_t *rough, uint8_t *around) {
+  int32_t *owners;
+  GP_TRY(GP_ALLOC(owners, mesh->cell_count));
+  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
+    owners[cell] = rough[cell] != 0;
+  }
+  const gp_status status = gp_mesh_find_part(mesh, owners, 1, around);
+  free(owners);
+  return status;
+}
+
+gp_status gp_cells_around(gp_context *context, gp_device *device, gp_space *space,
+                          const uint8_t *rough, gp_cell_set **set) {
+  uint8_t *around;
+  GP_TRY(GP_ALLOC(around, space->mesh->cell_count));
+  gp_status status = flag_around(space->mesh, rough, around);
+  if (status == GP_OK) {
+    const gp_cell_set_options options = {.choice = {.only_flagged = around}};
+    status = gp_cell_set_create(context, device, space, &options, set);
+  }
+  free(around);
+  return status;
+}
+
+typedef struct workspace {
+  gp_patches patches;
+  gp_blocks matrix, inverse;
+} workspace;
+
+static gp_status list_patches(const gp_space *space, const uint8_t *rough, gp_patches *patches) {
+  patches->size = gp_space_nodes_per_cell(space);
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    patches->count += rough[cell] != 0;
+  }
+  GP_TRY(GP_ALLOC(patches->nodes, patches->count * patches->size));
+  int32_t *nodes = patches->nodes;
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    if (rough[cell]) {
+      gp_space_cell_nodes(space, cell, nodes);
+      nodes += patches->size;
+    }
+  }
+  return GP_OK;
+}
+
+static gp_status invert(gp_context *context, const gp_operator *op, const uint8_t *rough,
+                        workspace *work) {
+  const gp_assembly_options options = {.constrained = true, .factor = 1};
+  GP_TRY(gp_operator_assemble_blocks(context, op, options, &work->matrix));
+  GP_TRY(list_patches(op->parts[0].set->space, rough, &work->patches));
+  return gp_sum_patch_inverses(gp_assembly_threads(op), &work->matrix, &work->patches,
+                               &work->inverse);
+}
+
+gp_status gp_invert_on_cells(gp_context *context, const gp_operator *op, const uint8_t *rough,
+                             gp_device *device, gp_sparse *inverse) {
+  workspace work = {0};
+  gp_status status = invert(context, op, rough, &work);
+  free(work.patches.nodes);
+  gp_blocks_release(&work.matrix);
+  if (status == GP_OK) {
+    status = gp_blocks_upload(context, device, GP_F64, &work.inverse, inverse);
+  }
+  gp_blocks_release(&work.inverse);
+  return status;
+}
