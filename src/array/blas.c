@@ -82,22 +82,29 @@ gp_status gp_array_axpy(gp_context *context, const gp_array *y, double factor, c
   return update(context, GP_BLAS_AXPY, y, factor, x, 3);
 }
 
+// Writes a sum for each of `blocks` to `sums`, which lie in `holder` unless that is NULL.
+static gp_status sum_blocks(gp_context *context, gp_blas_operation operation, const gp_array *x,
+                            const gp_array *y, double factor, double *sums, gp_buffer *holder,
+                            int64_t blocks) {
+  gp_device *device = gp_array_device(x);
+  const gp_reduce_args args = {sums, gp_array_data(x), gp_array_data(y), factor, x->size};
+  const gp_access accesses[] = {gp_writes(holder), gp_reads(x->buffer), gp_reads(y->buffer)};
+  return gp_run(
+      context, device,
+      &(gp_launch){.kernel = kernel_for(device, x->dtype, operation),
+                   .shape = gp_shape_of_blocks(blocks, GP_BLAS_THREADS, GP_BLOCK_SUM_BYTES),
+                   GP_ARGS(args),
+                   GP_ACCESSES(accesses),
+                   .bytes_moved = (x == y ? 1 : 2) * gp_array_bytes(x)});
+}
+
 // Leaves the total in the first of `sums`. On a GPU, the others hold a sum for each of `blocks`.
 static gp_status reduce_into(gp_context *context, gp_blas_operation operation, const gp_array *x,
                              const gp_array *y, double factor, gp_buffer *sums, int64_t blocks) {
   gp_device *device = gp_array_device(x);
   double *total = gp_buffer_data(sums);
   double *partial_sums = blocks > 1 ? total + 1 : total;
-
-  const gp_reduce_args args = {partial_sums, gp_array_data(x), gp_array_data(y), factor, x->size};
-  const gp_access accesses[] = {gp_writes(sums), gp_reads(x->buffer), gp_reads(y->buffer)};
-  GP_TRY(
-      gp_run(context, device,
-             &(gp_launch){.kernel = kernel_for(device, x->dtype, operation),
-                          .shape = gp_shape_of_blocks(blocks, GP_BLAS_THREADS, GP_BLOCK_SUM_BYTES),
-                          GP_ARGS(args),
-                          GP_ACCESSES(accesses),
-                          .bytes_moved = (x == y ? 1 : 2) * gp_array_bytes(x)}));
+  GP_TRY(sum_blocks(context, operation, x, y, factor, partial_sums, sums, blocks));
   if (blocks == 1) {
     return GP_OK;
   }
@@ -115,6 +122,10 @@ static gp_status reduce_contiguous(gp_context *context, gp_blas_operation operat
                                    const gp_array *x, const gp_array *y, double factor,
                                    double *result) {
   gp_device *device = gp_array_device(x);
+  // Work that is done when its launch returns needs no buffer for its result.
+  if (gp_current_stream(context, device)->runs_inline && context->capture == NULL) {
+    return sum_blocks(context, operation, x, y, factor, result, NULL, 1);
+  }
   const int64_t wanted = gp_groups(x->size, (int64_t)GP_BLAS_THREADS * ITEMS_PER_THREAD);
   const int64_t blocks =
       gp_device_is_host(device) ? 1 : gp_max(gp_min(wanted, MAX_PARTIAL_SUMS), 1);

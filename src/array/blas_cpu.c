@@ -2,7 +2,11 @@
 #include "portable/vector.h"
 #include "runtime/chunks.h"
 
-enum { CHAINS = 8 }; // Independent sums, which hide the latency of an add.
+enum {
+  CHAINS = 8,  // Independent sums, which hide the latency of an add.
+  STREAMS = 8, // A core reads memory two fifths faster from this many places at once than from one.
+  CACHED_COUNT = 1 << 18, // Up to here vectors stay in the caches, where fewer places are faster.
+};
 
 #define REAL float
 #define VECTOR gp_vector_f32

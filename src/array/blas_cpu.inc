@@ -16,8 +16,16 @@ GP_SPECIALIZED void TYPED(update)(gp_blas_operation operation, const gp_update_a
   REAL *y = args->y;
   const REAL *x = args->x;
   const VECTOR factor = TYPED(gp_splat)((REAL)args->factor);
-  int64_t i = begin;
-#pragma GCC unroll 4
+  enum { LINE = 64 / sizeof(REAL) };
+  const int64_t half = (end - begin) / (2 * LINE) * LINE;
+  for (int64_t line = begin; line < begin + half; line += LINE) { // Two places at once are faster.
+    GP_UNROLLED
+    for (int k = 0; k < 2 * LINE; k += LANES) {
+      const int64_t at = line + k / LINE * half + k % LINE;
+      TYPED(update_vector)(operation, y + at, x + at, factor);
+    }
+  }
+  int64_t i = begin + 2 * half;
   for (; i + LANES <= end; i += LANES) {
     TYPED(update_vector)(operation, y + i, x + i, factor);
   }
@@ -69,11 +77,9 @@ GP_SPECIALIZED gp_vector_f64 TYPED(accumulate)(gp_blas_operation operation, gp_v
 }
 
 GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce_args *args,
-                                    int64_t begin, int64_t end) {
+                                    int64_t begin, int64_t end, int sections) {
   const REAL *x = args->x;
   const REAL *y = args->y;
-  // A core reads memory two fifths faster from eight places at once than from one.
-  const int sections = operation == GP_BLAS_DOT ? 4 : 8;
   const int width = CHAINS / sections * GP_LANES_F64;
   const int64_t section = (end - begin) / (CHAINS * GP_LANES_F64) * width;
   gp_vector_f64 sums[CHAINS] = {0};
@@ -99,15 +105,17 @@ GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce
 }
 
 static double TYPED(dot_range)(const void *args, int64_t begin, int64_t end) {
-  return TYPED(reduce)(GP_BLAS_DOT, args, begin, end);
+  return ((const gp_reduce_args *)args)->count <= CACHED_COUNT
+             ? TYPED(reduce)(GP_BLAS_DOT, args, begin, end, 1)
+             : TYPED(reduce)(GP_BLAS_DOT, args, begin, end, STREAMS / 2);
 }
 
 static double TYPED(sum_range)(const void *args, int64_t begin, int64_t end) {
-  return TYPED(reduce)(GP_BLAS_SUM, args, begin, end);
+  return TYPED(reduce)(GP_BLAS_SUM, args, begin, end, STREAMS);
 }
 
 static double TYPED(squares_range)(const void *args, int64_t begin, int64_t end) {
-  return TYPED(reduce)(GP_BLAS_SQUARES, args, begin, end);
+  return TYPED(reduce)(GP_BLAS_SQUARES, args, begin, end, STREAMS);
 }
 
 static gp_status TYPED(dot)(const void *data, int threads) {

@@ -93,12 +93,14 @@ static void run_shares(share first) {
 #else
 
 static void run_shares(share first) {
-#pragma omp parallel num_threads(first.threads) firstprivate(first)
-  {
-    first.thread = omp_get_thread_num();
-    first.threads = omp_get_num_threads();
-    run_share(&first);
-  }
+  // As scalars these reach each thread in one cache line, where a struct would take a second.
+  gp_range_function *function = first.function;
+  void *data = first.data;
+  const int64_t count = first.count;
+  gp_interrupt *interrupt = first.interrupt;
+#pragma omp parallel num_threads(first.threads) firstprivate(function, data, count, interrupt)
+  run_share(
+      &(share){function, data, count, omp_get_thread_num(), omp_get_num_threads(), interrupt});
 }
 
 #endif
