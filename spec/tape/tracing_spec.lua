@@ -55,6 +55,7 @@ describe("tracing", function()
       function(t) return gp.ne(3.7 * t, 1) and t or 0 end,
       function(t) return gp.where(not gp.ne(3.7 * t, 1), 0, t) end,
       function(t) return materials[7.1 * t] or t end,
+      function(t) return t ~= t and 0 or t end,
       function(t) return t == true and 0 or t end,
     }
     for _, formula in ipairs(formulas) do
@@ -96,12 +97,17 @@ describe("tracing", function()
   end)
 
   it("leaves a hook of the program's in place, and then relies on samples", function()
-    local thread = coroutine.create(assert_refused)
+    local thread = coroutine.create(function()
+      assert_refused(function(x)
+        return x == 2 and 0 or x
+      end, "on the numbers (2)")
+      assert_refused(function(x)
+        return x ~= x and 0 or x
+      end, "nan)")
+    end)
     local function hook() end
     debug.sethook(thread, hook, "", 1000)
-    assert(coroutine.resume(thread, function(x)
-      return x == 2 and 0 or x
-    end, "on the numbers (2)"))
+    assert(coroutine.resume(thread))
     assert.equal(hook, (debug.gethook(thread)))
   end)
 

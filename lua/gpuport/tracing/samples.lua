@@ -71,6 +71,9 @@ local function each_sample(candidates, input_count, try)
     function()
       return -10 * ordinary()
     end,
+    function()
+      return 0 / 0
+    end,
   }
   for _, candidate in ipairs(candidates) do
     table.insert(picks, function()

@@ -53,6 +53,8 @@ function tests.judge(kind, value, other, tester)
     judge_truth(value)
   elseif kind == "key" and type(other) == "table" and has_only_number_keys(other) then
     refuse "a look-up in a table"
+  elseif kind == "equal" and rawequal(value, other) then
+    refuse "x == x or x ~= x, for which there is gp.isnan"
   elseif kind == "equal" and (type(other) == "number" or type(other) == "boolean") then
     refuse(("== or ~= with %s"):format(other))
   end
