@@ -96,6 +96,18 @@ describe("tracing", function()
     end
   end)
 
+  it("refuses such a mask in a stencil", function()
+    -- stylua: ignore
+    for _, body in ipairs {
+      function(u, wall) return wall and u(0) or u(1) end,
+      function(u, wall) return wall(1) and u(0) or u(1) end,
+    } do
+      support.assert_raises(function()
+        gp.stencil(body)(gp.ones(3), gp.zeros(3, { dtype = "u8" }))
+      end, "argument 2", "gp.where")
+    end
+  end)
+
   it("leaves a hook of the program's in place, and then relies on samples", function()
     local thread = coroutine.create(function()
       assert_refused(function(x)

@@ -14,6 +14,7 @@ local MAX_ARRAYS = 32
 ---@field arguments integer
 ---@field results integer
 ---@field read_around? table<integer, "star"|"box"> How arguments are read beyond the cell itself.
+---@field taken_as_true? table<integer, true> The arguments that a Lua `if`, `and` or `or` tested.
 ---@field index_axes integer[] The axes whose indices it uses. They are arguments after the others.
 ---@field compile fun(slots: table<integer, integer>, axes: integer): gpuport.stencil._Program
 
@@ -37,6 +38,16 @@ local function check_count(body, count)
   if count ~= body.arguments then
     local plural = body.arguments == 1 and "" or "s"
     check.fail("the stencil takes %d argument%s, got %d", body.arguments, plural, count)
+  end
+end
+
+local function check_not_tested_mask(body, position, array)
+  if body.taken_as_true and body.taken_as_true[position] and array.dtype == "u8" then
+    check.fail(
+      "argument %d is a u8 mask, and Lua can't trace the stencil's if, and, or or not on it; "
+        .. "use gp.where, &, | and ~",
+      position
+    )
   end
 end
 
@@ -153,6 +164,7 @@ function Call.new(stencil, ...)
   for position = 1, body.arguments do
     local argument = arguments[position]
     if check.is(argument, "Array") then
+      check_not_tested_mask(body, position, argument)
       fields[#fields + 1] = argument
       kinds = kinds .. "a"
     elseif type(argument) == "number" then

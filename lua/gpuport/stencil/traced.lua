@@ -156,6 +156,10 @@ function traced.body(formula, count)
   local graph = trace(body, formula)
   body.results = check.integer(#graph.outputs, "the number of a stencil's results", 1, MAX_RESULTS)
   survey(body, graph.inputs)
+  body.taken_as_true = {}
+  for _, node in ipairs(graph.taken_as_true) do
+    body.taken_as_true[graph.inputs[graph.value[node]].argument] = true
+  end
   function body.compile(slots, axes)
     local scalars = Scalars.new()
     local outputs = normalise(graph, slots, scalars)

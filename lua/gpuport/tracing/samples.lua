@@ -111,7 +111,9 @@ local function disagreement(graph, run_on, values)
     return nil -- These values don't suit the formula, as 0.5 doesn't suit &.
   end
   local ran, results = pcall(run_on, values)
-  if not ran then
+  if not ran and values[1] ~= values[1] then
+    return nil -- NaN can't be a key, where a formula keeps a table of what it has computed.
+  elseif not ran then
     return ("it fails (%s)"):format(tostring(results))
   elseif results.n ~= #expected then
     return ("it has %d results, but its trace has %d"):format(results.n, #expected)

@@ -22,8 +22,12 @@ end
 
 -- A number is always true, so `scale or 1` is fine unless the argument turns out to be a mask.
 local function judge_truth(value)
-  local graph, node = rawget(value, "_graph"), rawget(value, "_node")
-  local op = node and graph.op[node]
+  local graph = value._graph
+  if not graph then -- A stencil's argument, during the run on plain numbers.
+    return
+  end
+  local node = rawget(value, "_node") or value._bare()._node
+  local op = graph.op[node]
   if gives_mask[op] then
     refuse "if, and, or or not on a mask"
   elseif op == "input" then
