@@ -20,9 +20,8 @@ static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
   return dtype == GP_F32 ? kernels->f32[operation] : kernels->f64[operation];
 }
 
-static gp_status update_contiguous(gp_context *context, gp_blas_operation operation,
-                                   const gp_array *y, double factor, const gp_array *x,
-                                   int passes) {
+static gp_status update(gp_context *context, gp_blas_operation operation, const gp_array *y,
+                        double factor, const gp_array *x, int passes) {
   if (y->size == 0) {
     return GP_OK;
   }
@@ -45,32 +44,6 @@ static gp_status check_float(const gp_array *array) {
                    gp_dtype_name(array->dtype));
   }
   return GP_OK;
-}
-
-static gp_status update_copies(gp_context *context, gp_blas_operation operation, const gp_array *y,
-                               double factor, const gp_array *x, int passes) {
-  gp_array staged_y = {0}, staged_x = {0};
-  GP_TRY(gp_array_stage_input(context, y, NULL, &staged_y));
-  gp_status status = x != y ? gp_array_stage_input(context, x, &staged_y, &staged_x) : GP_OK;
-  if (status == GP_OK) {
-    status = update_contiguous(context, operation, &staged_y, factor,
-                               x != y ? &staged_x : &staged_y, passes);
-  }
-  gp_array_release(&staged_x);
-  return gp_array_finish_output(context, y, &staged_y, status);
-}
-
-static gp_status update(gp_context *context, gp_blas_operation operation, const gp_array *y,
-                        double factor, const gp_array *x, int passes) {
-  if (gp_blas_needs_no_copy(y, x)) {
-    return update_contiguous(context, operation, y, factor, x, passes);
-  }
-  GP_TRY(check_float(y));
-  return update_copies(context, operation, y, factor, x, passes);
-}
-
-gp_status gp_array_fill(gp_context *context, const gp_array *y, double value) {
-  return update(context, GP_BLAS_FILL, y, value, y, 1);
 }
 
 gp_status gp_array_scale(gp_context *context, const gp_array *y, double factor) {

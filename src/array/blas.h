@@ -1,5 +1,4 @@
-// The vector operations that solvers spend their time in, on f32 and f64 arrays. Views with
-// gaps, and arrays that overlap, go through copies.
+// The vector operations that solvers spend their time in, on f32 and f64 arrays.
 #ifndef GP_ARRAY_BLAS_H
 #define GP_ARRAY_BLAS_H
 
@@ -11,12 +10,13 @@ static inline bool gp_blas_needs_no_copy(const gp_array *y, const gp_array *x) {
           !gp_arrays_overlap(x, y));
 }
 
-gp_status gp_array_fill(gp_context *context, const gp_array *y, double value);
+// These two take only arrays that need no copy.
 gp_status gp_array_scale(gp_context *context, const gp_array *y, double factor);
 // y += factor * x.
 gp_status gp_array_axpy(gp_context *context, const gp_array *y, double factor, const gp_array *x);
 
 // These add in f64, in an order that depends only on the size and the device, and wait for it.
+// Views with gaps go through copies.
 gp_status gp_array_dot(gp_context *context, const gp_array *x, const gp_array *y, double *result);
 gp_status gp_array_sum(gp_context *context, const gp_array *x, double *result);
 // The Euclidean norm, right even where the squares overflow or underflow.

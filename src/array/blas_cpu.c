@@ -30,8 +30,6 @@ enum {
 #define KERNEL(function) (&(const gp_kernel){.name = "gp_" #function, .run_host = (function)})
 
 const gp_blas_kernels GP_ISA_NAME(gp_blas_cpu) = {
-    {KERNEL(fill_f32), KERNEL(scale_f32), KERNEL(axpy_f32), KERNEL(dot_f32), KERNEL(sum_f32),
-     KERNEL(squares_f32)},
-    {KERNEL(fill_f64), KERNEL(scale_f64), KERNEL(axpy_f64), KERNEL(dot_f64), KERNEL(sum_f64),
-     KERNEL(squares_f64)},
+    {KERNEL(scale_f32), KERNEL(axpy_f32), KERNEL(dot_f32), KERNEL(sum_f32), KERNEL(squares_f32)},
+    {KERNEL(scale_f64), KERNEL(axpy_f64), KERNEL(dot_f64), KERNEL(sum_f64), KERNEL(squares_f64)},
 };

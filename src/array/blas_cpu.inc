@@ -2,12 +2,10 @@
 
 GP_SPECIALIZED void TYPED(update_vector)(gp_blas_operation operation, REAL *y, const REAL *x,
                                          VECTOR factor) {
-  VECTOR result = factor;
-  if (operation == GP_BLAS_SCALE) {
-    result = factor * TYPED(gp_load)(y);
-  } else if (operation == GP_BLAS_AXPY) {
-    result = TYPED(gp_multiply_add)(factor, TYPED(gp_load)(x), TYPED(gp_load)(y));
-  }
+  const VECTOR ys = TYPED(gp_load)(y);
+  const VECTOR result = operation == GP_BLAS_SCALE
+                            ? factor * ys
+                            : TYPED(gp_multiply_add)(factor, TYPED(gp_load)(x), ys);
   TYPED(gp_store)(y, result);
 }
 
@@ -37,21 +35,12 @@ GP_SPECIALIZED void TYPED(update)(gp_blas_operation operation, const gp_update_a
   }
 }
 
-static void TYPED(fill_range)(const void *args, int64_t begin, int64_t end) {
-  TYPED(update)(GP_BLAS_FILL, args, begin, end);
-}
-
 static void TYPED(scale_range)(const void *args, int64_t begin, int64_t end) {
   TYPED(update)(GP_BLAS_SCALE, args, begin, end);
 }
 
 static void TYPED(axpy_range)(const void *args, int64_t begin, int64_t end) {
   TYPED(update)(GP_BLAS_AXPY, args, begin, end);
-}
-
-static gp_status TYPED(fill)(const void *args, int threads) {
-  gp_chunked_for(threads, ((const gp_update_args *)args)->count, TYPED(fill_range), args);
-  return GP_OK;
 }
 
 static gp_status TYPED(scale)(const void *args, int threads) {

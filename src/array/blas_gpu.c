@@ -13,7 +13,7 @@
 
 #ifndef GP_ON_GPU
 const gp_blas_kernels gp_blas_gpu = {
-    {&gp_fill_f32, &gp_scale_f32, &gp_axpy_f32, &gp_dot_f32, &gp_sum_f32, &gp_squares_f32},
-    {&gp_fill_f64, &gp_scale_f64, &gp_axpy_f64, &gp_dot_f64, &gp_sum_f64, &gp_squares_f64},
+    {&gp_scale_f32, &gp_axpy_f32, &gp_dot_f32, &gp_sum_f32, &gp_squares_f32},
+    {&gp_scale_f64, &gp_axpy_f64, &gp_dot_f64, &gp_sum_f64, &gp_squares_f64},
 };
 #endif

@@ -15,7 +15,7 @@ GP_DEVICE GP_INLINE void TYPED(update)(const gp_update_args *args, gp_blas_opera
     for (int k = 0; k < BATCH; k++) {
       const gp_index i = first + (gp_index)k * stride;
       xs[k] = i < args->count && operation == GP_BLAS_AXPY ? x[i] : 0;
-      ys[k] = i < args->count && operation != GP_BLAS_FILL ? y[i] : 1;
+      ys[k] = i < args->count ? y[i] : 0;
     }
     GP_UNROLL
     for (int k = 0; k < BATCH; k++) {
@@ -52,10 +52,6 @@ GP_DEVICE GP_INLINE void TYPED(reduce)(const gp_reduce_args *args, gp_blas_opera
   if (gp_thread_x() == 0) {
     args->result[gp_block_x()] = sum;
   }
-}
-
-GP_DEFINE_KERNEL(TYPED(gp_fill), gp_update_args, 1024) {
-  TYPED(update)(args, GP_BLAS_FILL);
 }
 
 GP_DEFINE_KERNEL(TYPED(gp_scale), gp_update_args, 1024) {

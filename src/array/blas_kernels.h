@@ -6,7 +6,7 @@
 
 enum { GP_BLAS_THREADS = 256 }; // A block of a GPU reduction.
 
-// fill: y = factor. scale: y *= factor. axpy: y += factor * x.
+// scale: y *= factor. axpy: y += factor * x.
 typedef struct gp_update_args {
   void *y;
   const void *x;
@@ -23,7 +23,6 @@ typedef struct gp_reduce_args {
 } gp_reduce_args;
 
 typedef enum gp_blas_operation {
-  GP_BLAS_FILL,
   GP_BLAS_SCALE,
   GP_BLAS_AXPY,
   GP_BLAS_DOT,
