@@ -16,6 +16,23 @@ local function assert_same_field(expected, actual, tolerance)
 end
 
 support.on_each_device("an operator", function(device)
+  it("keeps f32's precision at the narrow end of a tapered cell", function()
+    for axis = 1, 3 do
+      local mesh = fem.box({ cells = { 1, 1, 1 } }):warp(function(...)
+        local point = { ... }
+        local width = 1 - 0.999 * point[axis]
+        for other = 1, 3 do
+          point[other] = point[other] * (other == axis and 1 or width)
+        end
+        return table.unpack(point)
+      end)
+      local V = fem.space(mesh, { order = 2 })
+      local u = fixtures.random_field(V, axis)
+      local single = fem.laplace(V, { quadrature = "lobatto", dtype = "f32" })(u:astype "f32")
+      assert_same_field(fem.laplace(V, { quadrature = "lobatto" })(u), single, 5e-5)
+    end
+  end)
+
   for dim = 2, 3 do
     for order = 1, 8 do
       it(("equals Kronecker products on a box in %d-D at order %d"):format(dim, order), function()

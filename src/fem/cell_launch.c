@@ -4,6 +4,26 @@
 #include "runtime/ordering.h"
 #include "runtime/shape.h"
 
+double gp_point_scale(int order, int point) {
+  const int outer = (int)gp_min(point, order + 1 - point);
+  if (2 * outer > order) {
+    return 1; // The middle point, where there is no middle node.
+  }
+  const gp_points nodes = gp_lobatto_points(order + 1);
+  double values[GP_MAX_AXIS_NODES];
+  gp_lagrange(&nodes, gp_gauss_points(order + 2).at[outer], values, NULL);
+  return (values[outer] + values[order - outer]) / 2;
+}
+
+static gp_points scaled_gauss_points(int order) {
+  gp_points points = gp_gauss_points(order + 2);
+  for (int i = 0; i < points.count; i++) {
+    const double scale = gp_point_scale(order, i);
+    points.weights[i] *= scale * scale;
+  }
+  return points;
+}
+
 gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) {
   switch (quadrature) {
   case GP_LOBATTO:
@@ -14,6 +34,8 @@ gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) 
     return gp_gauss_points(1);
   case GP_THIRDS:
     return (gp_points){3, {0, 0.5, 1}, {1, 1, 1}};
+  case GP_SCALED_GAUSS:
+    return scaled_gauss_points(space->order);
   default:
     return gp_gauss_points(space->order + 2);
   }

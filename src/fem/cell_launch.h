@@ -7,14 +7,18 @@
 #include "fem/space/cell_set.h"
 
 typedef enum gp_quadrature {
-  GP_GAUSS,      // order + 2 points along an axis.
-  GP_LOBATTO,    // The nodes.
-  GP_FINE_GAUSS, // order + 4, for errors.
-  GP_CENTRE,     // One point.
-  GP_THIRDS,     // The ends and the middle, each of weight 1.
+  GP_GAUSS,        // order + 2 points along an axis.
+  GP_LOBATTO,      // The nodes.
+  GP_FINE_GAUSS,   // order + 4, for errors.
+  GP_CENTRE,       // One point.
+  GP_THIRDS,       // The ends and the middle, each of weight 1.
+  GP_SCALED_GAUSS, // GP_GAUSS, with the weights for values that are divided by gp_point_scale.
 } gp_quadrature;
 
 gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature);
+// The tuned kernels keep a value at a Gauss point divided by this for each of its axes. That puts
+// ones on the diagonal of their folded interpolation matrix, which saves those multiplications.
+double gp_point_scale(int order, int point);
 // In one cell or face of the set.
 int gp_point_count(const gp_cell_set *set, gp_quadrature quadrature);
 

@@ -1,6 +1,7 @@
 #include "fem/operator_part.h"
 
 #include "array/copy.h"
+#include "fem/apply_constants.h"
 #include "fem/transfer.h"
 #include "runtime/integer.h"
 
@@ -55,11 +56,12 @@ static gp_factor_layout lay_out_factors(const gp_cell_set *set, const gp_form *f
                                                   : 0;
   if (layout.form == GP_FACTORS_TRILINEAR) {
     fields = 1;
-    layout.points_start = GP_TRILINEAR_COEFFICIENTS;
+    const int side = gp_quadrature_points(set->space, form->quadrature).count;
+    layout.points_start = GP_TRILINEAR_COEFFICIENTS + side * side;
   }
   layout.mass_field = gp_form_has_mass(form) ? fields++ : -1;
 
-  const int points = gp_point_count(set, gp_factor_points(layout.form, form->quadrature));
+  const int points = gp_point_count(set, gp_factor_points(set, layout.form, form->quadrature));
   if (gp_is_matrix(layout.form)) {
     const int last = (1 << dim) - 1;
     layout.batch_stride =
@@ -74,53 +76,6 @@ static gp_factor_layout lay_out_factors(const gp_cell_set *set, const gp_form *f
     layout.field_stride = is_host ? 1 : points;
   }
   return layout;
-}
-
-static void fold(const gp_axis_matrix *matrix, bool transposed, double *folded) {
-  const int rows = transposed ? matrix->columns : matrix->rows;
-  const int columns = transposed ? matrix->rows : matrix->columns;
-  const int column_step = transposed ? rows : 1;
-  for (int row = 0; 2 * row < rows; row++) {
-    const double *entries = matrix->entries + row * (transposed ? 1 : columns);
-    for (int column = 0; 2 * column < columns; column++) {
-      const double low = entries[column * column_step];
-      const double high = entries[(columns - 1 - column) * column_step];
-      folded[row * GP_FOLDED_SIDE + column] = (low + high) / 2;
-      folded[GP_FOLDED_ODD + row * GP_FOLDED_SIDE + column] = (low - high) / 2;
-    }
-  }
-}
-
-static void set_constants(gp_operator_part *part, gp_dtype dtype) {
-  const gp_points nodes = gp_quadrature_points(part->set->space, GP_LOBATTO);
-  gp_axis_matrix values;
-  gp_axis_matrix derivatives;
-  gp_lagrange_matrices(&nodes, &part->points, &values, NULL);
-  gp_lagrange_matrices(&part->points, &part->points, NULL, &derivatives);
-  const gp_points thirds = gp_quadrature_points(part->set->space, GP_THIRDS);
-  gp_axis_matrix from_thirds;
-  gp_lagrange_matrices(&thirds, &part->points, &from_thirds, NULL);
-  for (int i = 0; i < 3 * part->points.count; i++) {
-    from_thirds.entries[i] *= part->points.weights[i / 3];
-  }
-
-  double constants[GP_APPLY_CONSTANTS] = {0};
-  fold(&values, false, constants + GP_TO_POINTS * GP_FOLDED_SIZE);
-  fold(&values, true, constants + GP_FROM_POINTS * GP_FOLDED_SIZE);
-  fold(&derivatives, false, constants + GP_DERIVATIVE * GP_FOLDED_SIZE);
-  fold(&derivatives, true, constants + GP_DERIVATIVE_TRANSPOSED * GP_FOLDED_SIZE);
-  fold(&from_thirds, false, constants + GP_FROM_THIRDS * GP_FOLDED_SIZE);
-  for (int i = 0; i < part->points.count; i++) {
-    constants[GP_POINT_WEIGHTS + i] = part->points.weights[i];
-    constants[GP_POINT_PLACES + i] = part->points.at[i];
-  }
-  for (int i = 0; i < GP_APPLY_CONSTANTS; i++) {
-    if (dtype == GP_F32) {
-      part->args.constants.f32[i] = (float)constants[i];
-    } else {
-      part->args.constants.f64[i] = constants[i];
-    }
-  }
 }
 
 static int64_t factor_bytes(const gp_operator_part *part, gp_dtype dtype) {
@@ -138,7 +93,7 @@ gp_status gp_operator_part_create(gp_context *context, gp_cell_set *set, const g
   part->args.layout = lay_out_factors(set, form);
   part->args.axis_points =
       gp_is_matrix(part->args.layout.form) ? set->space->order + 1 : part->points.count;
-  set_constants(part, dtype);
+  gp_set_apply_constants(set->space, form->quadrature, dtype, &part->args);
   GP_TRY(gp_cell_set_prepare_table(context, set, dtype));
   if (set->on_faces) {
     GP_TRY(gp_rule_create(context, set, &part->points, &part->rule));

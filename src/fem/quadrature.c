@@ -185,16 +185,22 @@ gp_status gp_add_conforming_diagonal(gp_context *context, gp_cell_set *set, cons
   return run(context, &launch);
 }
 
-gp_quadrature gp_factor_points(gp_factor_form form, gp_quadrature quadrature) {
-  return form == GP_FACTORS_OF_CELLS      ? GP_CENTRE
-         : form == GP_FACTORS_DETERMINANT ? GP_THIRDS
-                                          : quadrature;
+gp_quadrature gp_factor_points(const gp_cell_set *set, gp_factor_form form,
+                               gp_quadrature quadrature) {
+  if (form == GP_FACTORS_OF_CELLS) {
+    return GP_CENTRE;
+  }
+  if (form == GP_FACTORS_DETERMINANT) {
+    return GP_THIRDS;
+  }
+  const bool is_scaled = quadrature == GP_GAUSS && !set->on_faces && !gp_is_matrix(form);
+  return is_scaled ? GP_SCALED_GAUSS : quadrature;
 }
 
 gp_status gp_write_factors(gp_context *context, gp_cell_set *set, const gp_form *form,
                            const gp_factor_layout *layout, gp_dtype dtype, gp_buffer *factors) {
   point_launch launch = {.set = set,
-                         .quadrature = gp_factor_points(layout->form, form->quadrature),
+                         .quadrature = gp_factor_points(set, layout->form, form->quadrature),
                          .out = factors,
                          .args = {.task = GP_WRITE_FACTORS,
                                   .out = gp_buffer_data(factors),

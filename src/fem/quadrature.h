@@ -36,7 +36,8 @@ gp_status gp_add_conforming_diagonal(gp_context *context, gp_cell_set *set, cons
                                      const gp_array *sums);
 
 // Where factors of a form are computed.
-gp_quadrature gp_factor_points(gp_factor_form form, gp_quadrature quadrature);
+gp_quadrature gp_factor_points(const gp_cell_set *set, gp_factor_form form,
+                               gp_quadrature quadrature);
 
 gp_status gp_write_factors(gp_context *context, gp_cell_set *set, const gp_form *form,
                            const gp_factor_layout *layout, gp_dtype dtype, gp_buffer *factors);

@@ -1,9 +1,13 @@
 // The operator's kernel on a CPU. For each batch: gather, interpolate to the points, differentiate
 // there, apply the physics, and take the same steps back.
+#include "fem/kernels/batch_cpu.inc"
+#include "fem/kernels/prefetch_cpu.inc"
+
 #include "fem/kernels/sweeps_cpu.inc"
 
 #include "fem/kernels/matrix_cpu.inc"
 #include "fem/kernels/physics_cpu.inc"
+#include "runtime/integer.h"
 
 // Small cells are one slab. Larger ones go plane by plane, to stay in the first-level cache.
 enum { SLAB_POINTS = 4096 / GP_VECTOR_BYTES };
@@ -19,6 +23,7 @@ typedef struct apply_work {
   physics_function *physics;
   sweep_state state;
   int node_count, point_count, plane_size, planes, slab_planes;
+  int request_count; // In a batch.
   bool interpolates;
   value *slots;
   value *values; // At the points: the slots themselves, unless it interpolates.
@@ -40,22 +45,19 @@ static size_t work_bytes(const gp_apply_args *args) {
   return sizeof(apply_work) + (size_t)values * sizeof(value) + (size_t)points * sizeof(real);
 }
 
-// How far each call of `prefetch` must advance to cover a batch's factors.
-static ptrdiff_t prefetch_step(const apply_work *work) {
+// How often a batch calls request_share, at the least.
+static int count_requests(const apply_work *work) {
   const gp_apply_args *args = work->args;
-  const int q = args->axis_points;
-  const int n = q - 1;
-  int lines = 0;
-  if (args->layout.stiffness != GP_NO_STIFFNESS) {
-    lines += 2 * args->table.dim * work->point_count / q;
+  const bool has_stiffness = args->layout.stiffness != GP_NO_STIFFNESS;
+  int count = has_stiffness ? 2 * args->table.dim * work->planes : 0;
+  if (args->layout.form == GP_FACTORS_TRILINEAR) {
+    count += work->plane_size;
   }
   if (work->interpolates) {
-    const int column_passes = args->layout.stiffness == GP_NO_STIFFNESS ? 1 : 2;
-    lines += args->table.dim == 2 ? 2 * (n + q) : 2 * n * (n + q) + column_passes * q * q;
+    const int column_passes = has_stiffness ? 2 : 1;
+    count += args->table.dim == 2 ? 4 : 4 * (work->planes - 1) + column_passes * work->planes;
   }
-  lines = lines * args->table.components / lines_in_a_group(q);
-  const int bytes = args->layout.batch_stride * GP_VECTOR_BYTES;
-  return lines > 0 ? (bytes + lines - 1) / lines : 0;
+  return count > 0 ? count * args->table.components : 1;
 }
 
 static void prepare_work(const void *untyped, void *memory) {
@@ -77,8 +79,11 @@ static void prepare_work(const void *untyped, void *memory) {
   work->planes = dim == 3 ? q : 1;
   work->slab_planes = slab_planes(args);
   work->interpolates = args->table.axis_nodes < q;
-  work->state = (sweep_state){
-      .matrices = work->constants, .step = prefetch_step(work), .x = args->x, .y = args->y};
+  work->request_count = count_requests(work);
+  const int64_t factor_bytes = (int64_t)args->layout.batch_stride * GP_VECTOR_BYTES;
+  work->state.matrices = work->constants;
+  work->state.wanted = (requests){
+      .factor_share = gp_groups(factor_bytes, work->request_count), .x = args->x, .y = args->y};
 
   work->slots = (value *)(work + 1);
   work->values = work->slots + (work->interpolates ? components * work->node_count : 0);
@@ -103,6 +108,7 @@ static void apply_slab(apply_work *work, const value *factors, int first_plane) 
   slab.planes = work->slab_planes;
   slab.point_count = work->slab_planes * work->plane_size;
   slab.factors = factors;
+  slab.wanted = &work->state.wanted;
   slab.tables = &work->tables;
   slab.point_factors = factors + layout->points_start + first_point * layout->point_stride;
   slab.point_stride = layout->point_stride;
@@ -189,61 +195,50 @@ static void apply_mass(apply_work *work, const value *factors, value *nodes) {
 }
 
 static void apply_batch(apply_work *work, const value *factors) {
-  const gp_factor_layout *layout = &work->args->layout;
-  if (!gp_is_matrix(layout->form) && layout->stiffness != GP_NO_STIFFNESS) {
+  if (work->args->layout.stiffness != GP_NO_STIFFNESS) {
     apply_stiffness(work, factors);
     return;
   }
   for (int component = 0; component < work->args->table.components; component++) {
-    value *nodes = work->slots + component * work->node_count;
-    if (gp_is_matrix(layout->form)) {
-      apply_matrix(layout->form, work->node_count, factors, nodes);
-    } else {
-      apply_mass(work, factors, nodes);
-    }
+    apply_mass(work, factors, work->slots + component * work->node_count);
   }
 }
 
 // Points the requests at what a later batch needs.
-static void look_ahead(apply_work *work, const value *factors, const gp_batch_items *later) {
-  sweep_state *state = &work->state;
-  state->factors = (const char *)(factors + work->args->layout.batch_stride);
-  state->hint = work->args->table.entries + later->hints_start;
-  state->hints_end = state->hint + later->hints;
+static void look_ahead(apply_work *work, int64_t batch, const gp_batch_items *later) {
+  requests *wanted = &work->state.wanted;
+  wanted->factors = (const char *)batch_factors(work->args, batch + 1);
+  wanted->hint = work->args->table.entries + later->hints_start;
+  wanted->hints_end = wanted->hint + later->hints;
+  wanted->hint_share = 1 + later->hints / work->request_count;
 }
 
 static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, int64_t end_cell) {
   const gp_apply_args *args = untyped;
   const gp_cell_table *table = &args->table;
   apply_work *work = memory;
-  real *y = args->y;
   const int64_t end = end_cell / LANES;
   const int distance = 1 + POINT_LOOKAHEAD / work->point_count;
   for (int64_t batch = first_cell / LANES; batch < end; batch++) {
-    const value *factors = (const value *)args->factors + batch * args->layout.batch_stride;
-    const gp_batch_items *items = &table->batches[batch];
-    look_ahead(work, factors, batch + distance < end ? items + distance : items);
+    look_ahead(work, batch, later_items(args, batch, distance, end));
     gather(table, &args->access, batch, args->x, work->slots);
-    if (args->access.overwrites) {
-      memset(y + items->fresh_begin, 0, (items->fresh_end - items->fresh_begin) * sizeof(real));
-    }
-    apply_batch(work, factors);
-    while (work->state.hint < work->state.hints_end) {
-      take_hint(&work->state);
-    }
-    scatter(table, &args->access, batch, work->slots, args->x, y);
+    apply_batch(work, batch_factors(args, batch));
+    take_hints(&work->state.wanted, work->state.wanted.hints_end);
+    clear_fresh_dofs(args, &table->batches[batch]);
+    scatter(table, &args->access, batch, work->slots, args->x, args->y);
   }
 }
 
 static gp_status apply(const void *untyped, int threads) {
   const gp_apply_args *args = untyped;
+  const bool has_matrices = gp_is_matrix(args->layout.form);
   const gp_chunk_loop loop = {
       .chunks = &args->table.chunks,
       .ordered = !args->access.atomic,
       .cell_work = args->table.components * gp_tensor_size(args->table.dim, args->axis_points),
-      .work_bytes = work_bytes(args),
-      .prepare = prepare_work,
-      .run = apply_chunk,
+      .work_bytes = has_matrices ? 0 : work_bytes(args),
+      .prepare = has_matrices ? NULL : prepare_work,
+      .run = has_matrices ? apply_matrices : apply_chunk,
       .args = args,
   };
   return gp_run_chunks(&loop, threads);

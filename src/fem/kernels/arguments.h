@@ -15,8 +15,8 @@ typedef enum gp_stiffness {
 typedef enum gp_factor_form {
   GP_FACTORS_AT_POINTS,
   GP_FACTORS_OF_CELLS, // Affine cells: one set of fields, without the quadrature weights.
-  // Diffusion on a CPU: seven coefficients of each coordinate's map, then at each point one
-  // field, which scales the adjugate of the metric.
+  // Diffusion on a CPU: seven coefficients of each coordinate's map, the inverse length of each
+  // line along x, and then one field at each point: see trilinear_cpu.inc.
   GP_FACTORS_TRILINEAR,
   // Mass on a CPU: a trilinear cell's determinant is quadratic along each axis, so its values at
   // the ends and the middles give it everywhere.

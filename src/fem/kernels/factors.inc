@@ -54,6 +54,19 @@ SPECIALIZED void write_elasticity(const batch_work *work, int point) {
   write_field(work, point, count + 2, weighted(work, GP_LAMBDA, 0, point));
 }
 
+// The square of the Jacobian's first column, over the square of its determinant.
+SPECIALIZED value squared_area_across_x(const batch_work *work, int point) {
+  value sum = splat(0);
+  UNROLLED
+  for (int j = 0; j < 3; j++) {
+    const int k = (j + 1) % 3;
+    const value minor = inverse_at(work, point, 1, j) * inverse_at(work, point, 2, k) -
+                        inverse_at(work, point, 1, k) * inverse_at(work, point, 2, j);
+    sum += minor * minor;
+  }
+  return sum;
+}
+
 // Coefficient m - 1 multiplies the reference axes that are bits of m. They are divided by the
 // cell's size, which keeps the cofactors within a float's range.
 GP_DEVICE static void write_trilinear(const batch_work *work) {
@@ -80,9 +93,14 @@ GP_DEVICE static void write_trilinear(const batch_work *work) {
       write_factor(work, 3 * (m - 1) + coordinate, terms[m] / size);
     }
   }
+  const int side = work->args->rule->axes[0].map[0].rows;
   EACH(point, work->point_count) {
-    const value ratio = size * size * weight_at(work, point) / work->measure[point];
-    write_field(work, point, 0, weighted(work, GP_DIFFUSIVITY, 0, point) * ratio * ratio);
+    const value area = squared_area_across_x(work, point);
+    write_field(work, point, 0, weighted(work, GP_DIFFUSIVITY, 0, point) * size * size * area);
+    if (point % side == 0) {
+      const value length = work->measure[point] / weight_at(work, point) * root(area);
+      write_factor(work, GP_TRILINEAR_COEFFICIENTS + point / side, size / length);
+    }
   }
 }
 

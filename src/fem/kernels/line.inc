@@ -28,13 +28,15 @@ SPECIALIZED value row_product(int count, const value *row, const value *parts) {
 typedef struct line_matrix {
   const value *entries;
   int is_symmetric;
+  int has_unit_diagonal; // In its half for the sums: see gp_point_scale.
   int held_count;
   const value *held;
 } line_matrix;
 
 SPECIALIZED line_matrix find_matrix(const value *constants, gp_folded_matrix which) {
   const line_matrix matrix = {constants + which * GP_FOLDED_SIZE,
-                              which != GP_DERIVATIVE && which != GP_DERIVATIVE_TRANSPOSED, 0, 0};
+                              which != GP_DERIVATIVE && which != GP_DERIVATIVE_TRANSPOSED,
+                              which == GP_TO_POINTS || which == GP_FROM_POINTS, 0, 0};
   return matrix;
 }
 
@@ -49,10 +51,15 @@ SPECIALIZED value matrix_entry(line_matrix matrix, int inputs, int number) {
 
 SPECIALIZED value partial_product(line_matrix matrix, int inputs, int row, int begin, int end,
                                   const value *parts) {
-  value sum = matrix_entry(matrix, inputs, row * inputs + begin) * parts[begin];
+  const int has_unit = matrix.has_unit_diagonal && begin == 0 && row < end;
+  const int first = has_unit ? row : begin;
+  value sum =
+      has_unit ? parts[first] : matrix_entry(matrix, inputs, row * inputs + first) * parts[first];
   UNROLLED
-  for (int i = begin + 1; i < end; i++) {
-    sum += matrix_entry(matrix, inputs, row * inputs + i) * parts[i];
+  for (int i = begin; i < end; i++) {
+    if (i != first) {
+      sum += matrix_entry(matrix, inputs, row * inputs + i) * parts[i];
+    }
   }
   return sum;
 }

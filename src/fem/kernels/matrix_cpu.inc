@@ -1,11 +1,12 @@
-// Applies the matrices of cells of order 1, in each of their forms.
+// The operator's kernel for cells of order 1, which keep their matrices. Reading those limits it.
 
-enum { MATRIX_LOOKAHEAD = 4096 }; // In bytes.
+enum { MATRIX_LOOKAHEAD = 4096, BATCH_LOOKAHEAD = 8 }; // The first is in bytes.
 
 SPECIALIZED void multiply_corners(gp_factor_form form, int size, const value *matrix,
                                   value *nodes) {
   UNROLLED
-  for (int i = 0; i <= gp_matrix_place(form, size - 1, size - 1); i += 64 / GP_VECTOR_BYTES) {
+  for (int i = 0; i <= gp_matrix_place(form, size - 1, size - 1);
+       i += CACHE_LINE / GP_VECTOR_BYTES) {
     __builtin_prefetch((const char *)(matrix + i) + MATRIX_LOOKAHEAD);
   }
   value sums[8];
@@ -29,21 +30,66 @@ SPECIALIZED void multiply_corners(gp_factor_form form, int size, const value *ma
   store_line(size, sums, nodes, 1);
 }
 
-SPECIALIZED void multiply_in_form(gp_factor_form form, int size, const value *matrix,
-                                  value *nodes) {
-  if (size == 4) {
-    multiply_corners(form, 4, matrix, nodes);
-  } else {
-    multiply_corners(form, 8, matrix, nodes);
+// Whether the batch has just a single for each corner of a hexahedron, in the order of the slots.
+SPECIALIZED bool has_plain_corners(const gp_apply_args *args, const gp_batch_items *items) {
+  const gp_cell_table *table = &args->table;
+  return items->counts[GP_SINGLE] == 8 && table->dim == 3 && table->components == 1 &&
+         table->masks == NULL && !args->access.atomic;
+}
+
+// The usual case, with the values in registers throughout.
+SPECIALIZED void apply_plain_corners(gp_factor_form form, const unsigned *items,
+                                     const value *matrix, const real *x, real *y) {
+  value nodes[8];
+  UNROLLED
+  for (int i = 0; i < 8; i++) {
+    __builtin_prefetch(items + i * ITEM_SIZE + ITEM_LOOKAHEAD);
+    nodes[i] = gather_single(x, items + i * ITEM_SIZE);
+  }
+  multiply_corners(form, 8, matrix, nodes);
+  UNROLLED
+  for (int i = 0; i < 8; i++) {
+    scatter_single(y, items + i * ITEM_SIZE, &nodes[i]);
   }
 }
 
-static void apply_matrix(gp_factor_form form, int size, const value *matrix, value *nodes) {
-  if (form == GP_FACTORS_DIFFUSION_MATRIX) {
-    multiply_in_form(GP_FACTORS_DIFFUSION_MATRIX, size, matrix, nodes);
-  } else if (form == GP_FACTORS_MASS_MATRIX) {
-    multiply_in_form(GP_FACTORS_MASS_MATRIX, size, matrix, nodes);
-  } else {
-    multiply_in_form(GP_FACTORS_MATRIX, size, matrix, nodes);
+SPECIALIZED void apply_matrix(gp_factor_form form, const gp_apply_args *args, int64_t batch) {
+  const gp_cell_table *table = &args->table;
+  const gp_batch_items *items = &table->batches[batch];
+  const value *matrix = batch_factors(args, batch);
+  clear_fresh_dofs(args, items);
+  if (has_plain_corners(args, items)) {
+    apply_plain_corners(form, table->entries + items->start, matrix, args->x, args->y);
+    return;
+  }
+  value slots[8 * GP_MAX_COMPONENTS];
+  gather(table, &args->access, batch, args->x, slots);
+  for (int component = 0; component < table->components; component++) {
+    if (table->dim == 2) {
+      multiply_corners(form, 4, matrix, slots + 4 * component);
+    } else {
+      multiply_corners(form, 8, matrix, slots + 8 * component);
+    }
+  }
+  scatter(table, &args->access, batch, slots, args->x, args->y);
+}
+
+static void apply_matrices(const void *untyped, void *memory, int64_t first_cell,
+                           int64_t end_cell) {
+  (void)memory;
+  const gp_apply_args *args = untyped;
+  const int64_t end = end_cell / LANES;
+  for (int64_t batch = first_cell / LANES; batch < end; batch++) {
+    const gp_batch_items *later = later_items(args, batch, BATCH_LOOKAHEAD, end);
+    for (int i = 0; i < later->hints; i++) {
+      request_dof(args->x, args->y, args->table.entries[later->hints_start + i]);
+    }
+    if (args->layout.form == GP_FACTORS_DIFFUSION_MATRIX) {
+      apply_matrix(GP_FACTORS_DIFFUSION_MATRIX, args, batch);
+    } else if (args->layout.form == GP_FACTORS_MASS_MATRIX) {
+      apply_matrix(GP_FACTORS_MASS_MATRIX, args, batch);
+    } else {
+      apply_matrix(GP_FACTORS_MATRIX, args, batch);
+    }
   }
 }

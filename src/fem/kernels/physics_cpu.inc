@@ -10,6 +10,7 @@ typedef struct slab {
   const value *places;                      // Of the points along an axis.
   value *derivatives[GP_MAX_COMPONENTS][3]; // By component and axis.
   struct cell_tables *tables;               // Kept from slab to slab.
+  requests *wanted;
 } slab;
 
 typedef void physics_function(const slab *slab, int components);

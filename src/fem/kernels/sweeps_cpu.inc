@@ -2,41 +2,13 @@
 // axis, a plane has q x q values. A 2-D cell is a single plane.
 #include "fem/kernels/line.inc"
 
-// Factors and vectors are read in short stages of a batch, which on their own would wait for
-// memory. So each line of a contraction asks for its share of what comes next.
 typedef struct sweep_state {
   const value *matrices;
-  const char *factors;
-  ptrdiff_t step; // Through the factors, for each group of lines.
-  const unsigned *hint, *hints_end;
-  const real *x, *y;
+  requests wanted;
 } sweep_state;
 
-SPECIALIZED void take_hint(sweep_state *state) {
-  const unsigned dof = *state->hint++;
-  __builtin_prefetch(state->x + dof);
-  __builtin_prefetch(state->y + dof);
-}
-
-// Short lines go a plane's worth at a time, or the requests would cost as much as they do.
-SPECIALIZED int lines_in_a_group(int q) {
-  return q <= 4 ? q : 1;
-}
-
-// For each group of lines.
-SPECIALIZED void prefetch(sweep_state *state, int q) {
-  __builtin_prefetch(state->factors);
-  if (state->step > 64) { // Enough for six factors a point.
-    UNROLLED
-    for (int offset = 64; offset < lines_in_a_group(q) * q * GP_VECTOR_BYTES; offset += 64) {
-      __builtin_prefetch(state->factors + offset);
-    }
-  }
-  state->factors += state->step;
-  if (state->hint < state->hints_end) {
-    take_hint(state);
-  }
-}
+// Unrolling longer lines would overflow the processor's cache of decoded instructions.
+enum { LONGEST_UNROLLED_LINE = 4 };
 
 #if defined(__AVX512F__) || defined(__aarch64__)
 enum { REGISTERS = 32 };
@@ -49,7 +21,8 @@ SPECIALIZED line_matrix hold_matrix(const value *constants, gp_folded_matrix whi
                                     int outputs, value *held) {
   line_matrix matrix = find_matrix(constants, which);
   const int entries = inputs * ((outputs + 1) / 2);
-  const int free = REGISTERS - inputs - 3;
+  const int spare = REGISTERS - inputs - 3;
+  const int free = spare + (matrix.has_unit_diagonal ? 1 + spare / inputs : 0); // Ones take none.
   const int count = entries < free ? entries : free;
 #pragma GCC unroll 32
   for (int number = 0; number < count; number++) {
@@ -66,24 +39,31 @@ typedef struct line_set {
   int length, stride;
 } line_set;
 
+SPECIALIZED void keep_progress(sweep_state *state, const requests *wanted) {
+  state->wanted.factors = wanted->factors;
+  state->wanted.hint = wanted->hint;
+}
+
 SPECIALIZED void sweep(sweep_state *state, gp_folded_matrix which, const value *in, line_set from,
                        value *out, line_set to, int adds) {
   value held[REGISTERS];
   const line_matrix matrix = hold_matrix(state->matrices, which, from.length, to.length, held);
-  sweep_state local = *state; // In registers.
-  const int q = from.length > to.length ? from.length : to.length;
-  const int group = lines_in_a_group(q) > 1 ? from.group : 1;
+  requests wanted = state->wanted; // In registers.
+  const bool is_short = from.length <= LONGEST_UNROLLED_LINE && to.length <= LONGEST_UNROLLED_LINE;
+  const int unrolled = is_short ? from.group : 1;
 #pragma GCC unroll 1
-  for (int first = 0; first < from.count; first += group) {
-    prefetch(&local, q);
-    UNROLLED
-    for (int i = 0; i < group; i++) {
-      multiply_line(matrix, from.length, in + (first + i) * from.distance, from.stride, to.length,
-                    out + (first + i) * to.distance, to.stride, adds);
+  for (int group = 0; group < from.count; group += from.group) {
+    request_share(&wanted);
+#pragma GCC unroll 1
+    for (int first = group; first < group + from.group; first += unrolled) {
+      UNROLLED
+      for (int i = 0; i < unrolled; i++) {
+        multiply_line(matrix, from.length, in + (first + i) * from.distance, from.stride, to.length,
+                      out + (first + i) * to.distance, to.stride, adds);
+      }
     }
   }
-  state->factors = local.factors;
-  state->hint = local.hint;
+  keep_progress(state, &wanted);
 }
 
 SPECIALIZED line_set along_x(int length, int rows, int planes) {
@@ -142,33 +122,36 @@ SPECIALIZED void integrate_planes(int q, sweep_state *state, int planes, const v
   }
 }
 
-// The whole of a mass operator's work along z, with each column in registers. The factors are at
+// The whole of a mass operator's work along z, with the column in registers. The factors are at
 // the points or, with `has_thirds`, in three planes.
+SPECIALIZED void weigh_column(int q, bool has_thirds, const value *matrices, const value *factors,
+                              value *points) {
+  value column[GP_MAX_APPLY_POINTS];
+  multiply_line(find_matrix(matrices, GP_TO_POINTS), q - 1, points, q * q, q, column, 1, 0);
+  value masses[GP_MAX_APPLY_POINTS];
+  if (has_thirds) {
+    multiply_line(find_matrix(matrices, GP_FROM_THIRDS), 3, factors, q * q, q, masses, 1, 0);
+  }
+  UNROLLED
+  for (int k = 0; k < q; k++) {
+    column[k] *= has_thirds ? masses[k] : factors[k * q * q];
+  }
+  multiply_line(find_matrix(matrices, GP_FROM_POINTS), q, column, 1, q - 1, points, q * q, 0);
+}
+
 SPECIALIZED void weigh_columns(int q, bool has_thirds, sweep_state *state, const value *factors,
                                value *points) {
-  const line_matrix forward = find_matrix(state->matrices, GP_TO_POINTS);
-  const line_matrix backward = find_matrix(state->matrices, GP_FROM_POINTS);
-  sweep_state local = *state; // In registers.
+  const value *matrices = state->matrices;
+  requests wanted = state->wanted; // In registers.
 #pragma GCC unroll 1
-  for (int line = 0; line < q * q; line++) {
-    if (line % lines_in_a_group(q) == 0) {
-      prefetch(&local, q);
+  for (int group = 0; group < q * q; group += q) {
+    request_share(&wanted);
+#pragma GCC unroll 1
+    for (int line = group; line < group + q; line++) {
+      weigh_column(q, has_thirds, matrices, factors + line, points + line);
     }
-    value column[GP_MAX_APPLY_POINTS];
-    multiply_line(forward, q - 1, points + line, q * q, q, column, 1, 0);
-    value masses[GP_MAX_APPLY_POINTS];
-    if (has_thirds) {
-      multiply_line(find_matrix(local.matrices, GP_FROM_THIRDS), 3, factors + line, q * q, q,
-                    masses, 1, 0);
-    }
-    UNROLLED
-    for (int k = 0; k < q; k++) {
-      column[k] *= has_thirds ? masses[k] : factors[line + k * q * q];
-    }
-    multiply_line(backward, q, column, 1, q - 1, points + line, q * q, 0);
   }
-  state->factors = local.factors;
-  state->hint = local.hint;
+  keep_progress(state, &wanted);
 }
 
 SPECIALIZED void weigh_by_determinant(int q, sweep_state *state, const value *thirds, value *planes,

@@ -13,14 +13,30 @@
 #define GP_ENTRY_FIRST 0x80000000U // On a GPU: no earlier cell has the DoF.
 #define GP_ENTRY_ABSENT 0xffffffffU
 
-// On a CPU, a batch's entries are grouped in items: an entry for each lane, then their slot. Pairs
-// come first. Their entries stand for two consecutive DoFs, and the second slot is in the high 16
-// bits. Singles follow, and then the items that have flags or absent entries.
-//
+// On a CPU, a batch's entries are grouped in items: an entry for each lane, then their slots, as
+// 16-bit offsets that count lanes. Each entry stands for as many consecutive DoFs as there are
+// slots. The kinds come in this order.
+typedef enum gp_item_kind {
+  GP_QUAD,
+  GP_PAIR,
+  GP_SINGLE,
+  GP_FLAGGED, // A single with flags or absent entries.
+  GP_ITEM_KINDS
+} gp_item_kind;
+
+GP_DEVICE GP_INLINE int gp_item_width(gp_item_kind kind) {
+  return kind == GP_QUAD ? 4 : kind == GP_PAIR ? 2 : 1;
+}
+
+// In entries.
+GP_DEVICE GP_INLINE int gp_item_size(gp_item_kind kind, int lanes) {
+  return lanes + (gp_item_width(kind) + 1) / 2;
+}
+
 // A batch's hints are a DoF in each cache line that it is the first in its chunk to use.
 typedef struct gp_batch_items {
   gp_index start, hints_start; // Among the entries.
-  unsigned short pairs, singles, flagged, hints;
+  unsigned short counts[GP_ITEM_KINDS], hints;
   unsigned fresh_begin, fresh_end; // The DoFs that no earlier batch has.
 } gp_batch_items;
 

@@ -1,118 +1,173 @@
 // Diffusion in trilinear cells, whose geometry is computed again from their corners.
 //
 // The flux is a stored scale times the adjugate of the metric, the matrix of the dot products of
-// the Jacobian's columns. Column x is constant along x and linear along y and z, and so on, so
-// each product is either constant along one axis and kept in a table, or linear along one.
+// the Jacobian's columns. Column x is constant along x, so each line along x takes one step of the
+// metric's Cholesky factorisation for all its points, which leaves them a 2 x 2 adjugate. The
+// stored scale includes the square of column x, whose inverse length is stored too.
 
 typedef struct triple {
   value x, y, z;
 } triple;
 
-// start + t * slope
+// In a plane of the unit cube with the axes s and t, the columns for those axes are
+// first + t * twist and second + s * twist.
+typedef struct plane_columns {
+  triple first, second, twist;
+} plane_columns;
+
+// What gives their product anywhere in the plane.
+typedef struct plane_products {
+  value first_second, first_twist, second_twist, twist_twist;
+} plane_products;
+
+// What gives the square of one of them: its squares at both ends, and that of the twist.
+typedef struct squares {
+  value low, high, change;
+} squares;
+
+// start + s * slope
 typedef struct ramp {
-  triple start, slope;
+  value start, slope;
 } ramp;
 
-// Column z, which is the same in every plane.
+// What every plane of a cell needs.
 typedef struct cell_tables {
-  ramp along_y[GP_MAX_APPLY_POINTS]; // By x.
-  ramp along_x[GP_MAX_APPLY_POINTS]; // By y.
+  plane_products xz[GP_MAX_APPLY_POINTS]; // By y.
+  plane_products yz[GP_MAX_APPLY_POINTS]; // By x, as is the next.
+  squares yy[GP_MAX_APPLY_POINTS];
   value zz[GP_MAX_APPLY_POINTS * GP_MAX_APPLY_POINTS];
 } cell_tables;
 
 // A plane's products at one x. The second is linear along y.
-typedef struct plane_entry {
-  value yy, yz_start, yz_slope;
-} plane_entry;
+typedef struct y_products {
+  value yy;
+  ramp yz;
+} y_products;
 
-// Coefficient m of the map, in the numbering of write_trilinear.
-SPECIALIZED triple coefficient(const value *map, int m) {
-  return (triple){map[3 * m - 3], map[3 * m - 2], map[3 * m - 1]};
-}
+// A line's column of the Cholesky factor: the products xy and xz over the length of column x.
+typedef struct line_factor {
+  value inverse_length;
+  ramp y, z;
+} line_factor;
 
-SPECIALIZED triple along(triple start, value t, triple slope) {
-  return (triple){start.x + t * slope.x, start.y + t * slope.y, start.z + t * slope.z};
+enum { X = 1, Y = 2, Z = 4 }; // The bits of a coefficient's number, as in write_trilinear.
+
+// Coefficient m of the map, in the plane where the axis `across` is at `place`.
+SPECIALIZED triple in_plane(const value *map, int m, int across, value place) {
+  const value *start = map + 3 * (m - 1);
+  const value *slope = start + 3 * across;
+  return (triple){start[0] + place * slope[0], start[1] + place * slope[1],
+                  start[2] + place * slope[2]};
 }
 
 SPECIALIZED value dot(triple a, triple b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+SPECIALIZED plane_columns columns_in_plane(const value *map, int s, int t, value place) {
+  const int across = X + Y + Z - s - t;
+  return (plane_columns){in_plane(map, s, across, place), in_plane(map, t, across, place),
+                         in_plane(map, s + t, across, place)};
+}
+
+SPECIALIZED plane_products find_products(plane_columns in) {
+  return (plane_products){dot(in.first, in.second), dot(in.first, in.twist),
+                          dot(in.second, in.twist), dot(in.twist, in.twist)};
+}
+
+SPECIALIZED ramp product_along_line(const plane_products *plane, value t, value factor) {
+  return (ramp){factor * (plane->first_second + t * plane->second_twist),
+                factor * (plane->first_twist + t * plane->twist_twist)};
+}
+
+SPECIALIZED squares find_squares(triple low, triple change) {
+  const triple high = {low.x + change.x, low.y + change.y, low.z + change.z};
+  return (squares){dot(low, low), dot(high, high), dot(change, change)};
+}
+
+// Horner's rule would lose the narrow end of a tapered cell to cancellation.
+SPECIALIZED value square_at(const squares *known, value t) {
+  return (1 - t) * (known->low - t * known->change) + t * known->high;
+}
+
 static void tabulate_cell(const slab *slab, cell_tables *restrict tables) {
   const int q = slab->axis_points;
-  const value *map = slab->factors;
+  const value *places = slab->places;
   for (int j = 0; j < q; j++) {
-    const value t = slab->places[j];
-    const ramp row = {along(coefficient(map, 4), t, coefficient(map, 6)),
-                      along(coefficient(map, 5), t, coefficient(map, 7))};
-    tables->along_x[j] = row;
-    tables->along_y[j] = (ramp){along(coefficient(map, 4), t, coefficient(map, 5)),
-                                along(coefficient(map, 6), t, coefficient(map, 7))};
-    const value constant = dot(row.start, row.start);
-    const value linear = 2 * dot(row.start, row.slope);
-    const value quadratic = dot(row.slope, row.slope);
+    const plane_columns xz = columns_in_plane(slab->factors, X, Z, places[j]);
+    const squares zz = find_squares(xz.second, xz.twist);
+    tables->xz[j] = find_products(xz);
     for (int i = 0; i < q; i++) {
-      tables->zz[j * q + i] = constant + slab->places[i] * (linear + slab->places[i] * quadratic);
+      tables->zz[j * q + i] = square_at(&zz, places[i]);
     }
+  }
+  for (int i = 0; i < q; i++) {
+    const plane_columns yz = columns_in_plane(slab->factors, Y, Z, places[i]);
+    tables->yz[i] = find_products(yz);
+    tables->yy[i] = find_squares(yz.first, yz.twist);
   }
 }
 
-SPECIALIZED void diffuse_trilinear_plane(const slab *slab, int component, int plane) {
+SPECIALIZED void diffuse_line(const slab *slab, const line_factor *factor, const y_products *by_x,
+                              int row, int first_point, int component) {
+  const int q = slab->axis_points;
+  const int stride = slab->point_stride;
+  const value *places = slab->places;
+  const value *scale = slab->point_factors + first_point * stride;
+  const value *zz = slab->tables->zz + row * q;
+  value *restrict dx = slab->derivatives[component][0] + first_point;
+  value *restrict dy = slab->derivatives[component][1] + first_point;
+  value *restrict dz = slab->derivatives[component][2] + first_point;
+  const line_factor line = *factor;
+  const value row_place = places[row];
+  for (int i = 0; i < q; i++, scale += stride) {
+    const value a = line.y.start + places[i] * line.y.slope;
+    const value b = line.z.start + places[i] * line.z.slope;
+    const value rest_yy = by_x[i].yy - a * a;
+    const value rest_zz = zz[i] - b * b;
+    const value rest_yz = by_x[i].yz.start + row_place * by_x[i].yz.slope - a * b;
+    const value x = *scale * line.inverse_length * dx[i];
+    const value y = *scale * dy[i] - a * x;
+    const value z = *scale * dz[i] - b * x;
+    const value flux_y = rest_zz * y - rest_yz * z;
+    const value flux_z = rest_yy * z - rest_yz * y;
+    const value determinant = rest_yy * rest_zz - rest_yz * rest_yz;
+    dx[i] = line.inverse_length * (determinant * x - a * flux_y - b * flux_z);
+    dy[i] = flux_y;
+    dz[i] = flux_z;
+  }
+}
+
+SPECIALIZED void diffuse_trilinear_plane(const slab *slab, int components, int plane) {
   const int q = slab->axis_points;
   const cell_tables *tables = slab->tables;
-  const value *map = slab->factors;
-  const value *places = slab->places;
-  const int stride = slab->point_stride;
-  const value *scale = slab->point_factors + plane * q * q * stride;
-  const value *squares = tables->zz;
-  value *restrict dx = slab->derivatives[component][0] + plane * q * q;
-  value *restrict dy = slab->derivatives[component][1] + plane * q * q;
-  value *restrict dz = slab->derivatives[component][2] + plane * q * q;
-
-  const value height = places[slab->first_plane + plane];
-  const triple twist = along(coefficient(map, 3), height, coefficient(map, 7));
-  const triple x_start = along(coefficient(map, 1), height, coefficient(map, 5));
-  const triple y_start = along(coefficient(map, 2), height, coefficient(map, 6));
-  plane_entry entries[GP_MAX_APPLY_POINTS];
+  const int level = slab->first_plane + plane;
+  const value height = slab->places[level];
+  const value *inverse_lengths = slab->factors + GP_TRILINEAR_COEFFICIENTS + level * q;
+  const plane_products xy = find_products(columns_in_plane(slab->factors, X, Y, height));
+  line_factor factors[GP_MAX_APPLY_POINTS]; // By y.
+  y_products by_x[GP_MAX_APPLY_POINTS];
   for (int i = 0; i < q; i++) {
-    const triple y_column = along(y_start, places[i], twist);
-    entries[i] = (plane_entry){dot(y_column, y_column), dot(y_column, tables->along_y[i].start),
-                               dot(y_column, tables->along_y[i].slope)};
+    const value inverse = inverse_lengths[i];
+    factors[i] = (line_factor){inverse, product_along_line(&xy, slab->places[i], inverse),
+                               product_along_line(&tables->xz[i], height, inverse)};
+    by_x[i] = (y_products){square_at(&tables->yy[i], height),
+                           product_along_line(&tables->yz[i], height, splat(1))};
   }
-  for (int j = 0; j < q; j++, dx += q, dy += q, dz += q, squares += q) {
-    const value row = places[j];
-    const triple x_column = along(x_start, row, twist);
-    const value xx = dot(x_column, x_column);
-    const value xy_start = dot(x_column, y_start);
-    const value xy_slope = dot(x_column, twist);
-    const value xz_start = dot(x_column, tables->along_x[j].start);
-    const value xz_slope = dot(x_column, tables->along_x[j].slope);
-    for (int i = 0; i < q; i++, scale += stride) {
-      const value yy = entries[i].yy;
-      const value zz = squares[i];
-      const value xy = xy_start + places[i] * xy_slope;
-      const value xz = xz_start + places[i] * xz_slope;
-      const value yz = entries[i].yz_start + row * entries[i].yz_slope;
-      const value x = *scale * dx[i];
-      const value y = *scale * dy[i];
-      const value z = *scale * dz[i];
-      const value across_z = xz * yz - xy * zz;
-      const value across_y = xy * yz - xz * yy;
-      const value across_x = xy * xz - yz * xx;
-      dx[i] = (yy * zz - yz * yz) * x + across_z * y + across_y * z;
-      dy[i] = across_z * x + (xx * zz - xz * xz) * y + across_x * z;
-      dz[i] = across_y * x + across_x * y + (xx * yy - xy * xy) * z;
+  for (int component = 0; component < components; component++) {
+    for (int row = 0; row < q; row++) {
+      request_share(slab->wanted);
+      diffuse_line(slab, &factors[row], by_x, row, (plane * q + row) * q, component);
     }
   }
 }
 
-static void diffuse_trilinear(const slab *slab, int components) {
-  if (slab->first_plane == 0) {
-    tabulate_cell(slab, slab->tables);
+static void diffuse_trilinear(const slab *original, int components) {
+  const slab slab = *original; // The compiler can tell that no store changes this one.
+  if (slab.first_plane == 0) {
+    tabulate_cell(&slab, slab.tables);
   }
-  for (int component = 0; component < components; component++) {
-    for (int plane = 0; plane < slab->planes; plane++) {
-      diffuse_trilinear_plane(slab, component, plane);
-    }
+  for (int plane = 0; plane < slab.planes; plane++) {
+    diffuse_trilinear_plane(&slab, components, plane);
   }
 }

@@ -234,6 +234,21 @@ gp_status gp_topology_side_roles(const gp_topology *topology, uint8_t *roles) {
   return GP_OK;
 }
 
+void gp_order_entities(int dim, int *entities) {
+  for (int low = (1 << dim) - 1; low >= 0; low--) {
+    for (int step = 0; step < 1 << dim; step++) {
+      const int ends = step ^ step >> 1; // The axes along which the entity has no extent.
+      if ((ends & low) == low) {
+        int entity = 0;
+        for (int axis = dim - 1; axis >= 0; axis--) {
+          entity = 3 * entity + (low >> axis & 1 ? 0 : 1 + (ends >> axis & 1));
+        }
+        *entities++ = entity;
+      }
+    }
+  }
+}
+
 gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
                                    const int32_t *cell_order, int32_t **first_nodes,
                                    int64_t *node_count) {
@@ -242,6 +257,8 @@ gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
   for (int entity = 0; entity < per_cell; entity++) {
     sizes[entity] = gp_power(order - 1, describe_entity(topology->dim, entity).dim);
   }
+  int entity_order[27];
+  gp_order_entities(topology->dim, entity_order);
   int32_t *first;
   GP_TRY(GP_ALLOC(first, topology->entity_count));
   for (int64_t entity = 0; entity < topology->entity_count; entity++) {
@@ -252,7 +269,8 @@ gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
   for (int64_t i = 0; i < topology->cell_count; i++) {
     const int64_t cell = cell_order != NULL ? cell_order[i] : i;
     const int32_t *entities = topology->cell_entities + cell * per_cell;
-    for (int entity = 0; entity < per_cell; entity++) {
+    for (int place = 0; place < per_cell; place++) {
+      const int entity = entity_order[place];
       if (first[entities[entity]] < 0) {
         first[entities[entity]] = (int32_t)count;
         count += sizes[entity];

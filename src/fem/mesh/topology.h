@@ -83,6 +83,11 @@ static inline int gp_oriented_position(int orientation, int side, int first, int
 // The entity of side 2 * axis + end, where `end` is 0 for the low one and 1 for the high one.
 int gp_side_entity(int dim, int side);
 
+// Lists a cell's entities in the order in which it numbers its new ones: those at the same low ends
+// together, and each group in Gray code. Where cells lie in rows, that leaves the nodes which a
+// cell shares with each earlier neighbour in one or two runs, for the kernels to move as vectors.
+void gp_order_entities(int dim, int *entities);
+
 // Numbers the nodes of continuous elements of an order, with order + 1 nodes along a cell's edge.
 // Hanging nodes get no number.
 // An entity's nodes are consecutive, and entities come in the order in which cells first touch

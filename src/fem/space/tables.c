@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert(GP_MAX_CELL_DOFS *GP_MAX_LANES <= UINT16_MAX, "a slot's offset has 16 bits");
+
 enum { F32_LINE_SHIFT = 4, F64_LINE_SHIFT = 3 }; // From a DoF to its cache line.
 
 typedef struct builder {
@@ -16,7 +18,8 @@ typedef struct builder {
   int64_t entry_count;
   gp_batch_items *batches;
   unsigned *lane_entries; // One batch's: lanes x slots.
-  unsigned *grouped;      // Its singles, and from the middle on its flagged items.
+  unsigned *grouped;      // Its items, kind by kind.
+  int widest;             // Of the items.
   unsigned *hints;
   int64_t hint_count;
   unsigned dofs_so_far;
@@ -94,7 +97,10 @@ static void order_slots(builder *b) {
   const int side = space->order + 1;
   const int nodes = gp_space_nodes_per_cell(space);
   int count = 0;
-  for (int entity = 0; entity < 27; entity++) {
+  int entities[27];
+  gp_order_entities(space->mesh->dim, entities);
+  for (int place = 0; place < gp_tensor_size(space->mesh->dim, 3); place++) {
+    const int entity = space->order == 1 ? place : entities[place]; // Corners stay in slot order.
     for (int local = 0; local < nodes; local++) {
       int owner = 0;
       for (int rest = local, weight = 1; rest > 0; rest /= side, weight *= 3) {
@@ -107,47 +113,57 @@ static void order_slots(builder *b) {
   }
 }
 
-// Writes the item of a slot, and gives its entries' bits together.
-static unsigned write_item(const builder *b, int slot, unsigned *item) {
-  unsigned bits = 0;
-  for (int lane = 0; lane < b->lanes; lane++) {
-    item[lane] = b->lane_entries[lane * b->set->slots + slot];
-    bits |= item[lane];
-  }
-  item[b->lanes] = (unsigned)slot;
-  return bits;
-}
-
-static bool follows(const builder *b, const unsigned *item, int slot) {
+// Whether each lane's DoF in one slot is `distance` past its DoF in another.
+static bool follows(const builder *b, int slot, int distance, int later_slot) {
   bool all = true;
   for (int lane = 0; lane < b->lanes; lane++) {
-    all &= b->lane_entries[lane * b->set->slots + slot] == item[lane] + 1;
+    const unsigned *entries = b->lane_entries + lane * b->set->slots;
+    all &= entries[later_slot] == entries[slot] + distance;
   }
   return all;
 }
 
-static void group_items(builder *b, gp_batch_items *items) {
-  const int slots = b->set->slots;
-  const int size = b->lanes + 1;
-  const size_t item_bytes = (size_t)size * sizeof(unsigned);
-  unsigned *singles = b->grouped;
-  unsigned *flagged = b->grouped + slots * size;
-  items->start = b->entry_count;
-  unsigned *item = b->entries + items->start;
-  for (int i = 0; i < slots; i++) {
-    if (write_item(b, b->slot_order[i], item) > GP_ENTRY_INDEX) {
-      memcpy(flagged + items->flagged++ * size, item, item_bytes);
-    } else if (i + 1 < slots && follows(b, item, b->slot_order[i + 1])) {
-      item[b->lanes] |= (unsigned)b->slot_order[++i] << 16;
-      item += size;
-      items->pairs++;
-    } else {
-      memcpy(singles + items->singles++ * size, item, item_bytes);
+// Of the item that starts at this place in the order of the slots.
+static gp_item_kind choose_kind(const builder *b, int place) {
+  const int *slots = b->slot_order + place;
+  for (int lane = 0; lane < b->lanes; lane++) {
+    if (b->lane_entries[lane * b->set->slots + slots[0]] > GP_ENTRY_INDEX) {
+      return GP_FLAGGED;
     }
   }
-  memcpy(item, singles, (size_t)items->singles * item_bytes);
-  memcpy(item + items->singles * size, flagged, (size_t)items->flagged * item_bytes);
-  b->entry_count += (items->pairs + items->singles + items->flagged) * size;
+  const int widest = (int)gp_min(b->widest, b->set->slots - place);
+  int width = 1;
+  while (width < widest && follows(b, slots[0], width, slots[width])) {
+    width++;
+  }
+  return width == 4 ? GP_QUAD : width > 1 ? GP_PAIR : GP_SINGLE;
+}
+
+static void write_item(const builder *b, int place, int width, unsigned *item) {
+  for (int lane = 0; lane < b->lanes; lane++) {
+    item[lane] = b->lane_entries[lane * b->set->slots + b->slot_order[place]];
+  }
+  uint16_t slots[4] = {0};
+  for (int i = 0; i < width; i++) {
+    slots[i] = (uint16_t)(b->slot_order[place + i] * b->lanes);
+  }
+  memcpy(item + b->lanes, slots, (size_t)gp_round_up(width, 2) * sizeof *slots);
+}
+
+static void group_items(builder *b, gp_batch_items *items) {
+  const int room = b->set->slots * gp_item_size(GP_SINGLE, b->lanes);
+  for (int place = 0; place < b->set->slots;) {
+    const gp_item_kind kind = choose_kind(b, place);
+    const int at = items->counts[kind]++ * gp_item_size(kind, b->lanes);
+    write_item(b, place, gp_item_width(kind), b->grouped + kind * room + at);
+    place += gp_item_width(kind);
+  }
+  items->start = b->entry_count;
+  for (gp_item_kind kind = 0; kind < GP_ITEM_KINDS; kind++) {
+    const int count = items->counts[kind] * gp_item_size(kind, b->lanes);
+    memcpy(b->entries + b->entry_count, b->grouped + kind * room, (size_t)count * sizeof(unsigned));
+    b->entry_count += count;
+  }
 }
 
 static void note_new_dofs(builder *b, int chunk, gp_batch_items *items) {
@@ -177,8 +193,10 @@ static gp_status build_for_cpu(builder *b) {
   GP_TRY(GP_ALLOC(b->line_chunks, (set->dof_count >> b->line_shift) + 1));
   GP_TRY(GP_ALLOC(b->batches, batch_count));
   GP_TRY(GP_ALLOC(b->lane_entries, set->slots * b->lanes));
-  GP_TRY(GP_ALLOC(b->grouped, 2 * set->slots * (b->lanes + 1)));
+  GP_TRY(GP_ALLOC(b->grouped, GP_ITEM_KINDS * set->slots * (b->lanes + 1)));
   order_slots(b);
+  // Runs of corners overlap from lane to lane, and a load that straddles two stores stalls.
+  b->widest = set->space->order == 1 ? set->space->components : gp_item_width(GP_QUAD);
   for (int chunk = 0; chunk < set->group_count; chunk++) {
     for (int first = set->group_starts[chunk]; first < set->group_starts[chunk + 1];
          first += b->lanes) {

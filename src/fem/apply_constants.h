@@ -1,0 +1,11 @@
+// The matrices, points and weights along one axis that the operator's kernels take.
+#ifndef GP_FEM_APPLY_CONSTANTS_H
+#define GP_FEM_APPLY_CONSTANTS_H
+
+#include "fem/cell_launch.h"
+
+// The quadrature is GP_GAUSS or GP_LOBATTO.
+void gp_set_apply_constants(const gp_space *space, gp_quadrature quadrature, gp_dtype dtype,
+                            gp_apply_args *args);
+
+#endif

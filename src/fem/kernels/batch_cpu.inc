@@ -1,0 +1,18 @@
+// What both of the operator's CPU kernels do with a batch, besides gathering and scattering.
+
+SPECIALIZED const value *batch_factors(const gp_apply_args *args, int64_t batch) {
+  return (const value *)args->factors + batch * args->layout.batch_stride;
+}
+
+// Those `distance` batches on, or the batch's own near the end of its chunk.
+SPECIALIZED const gp_batch_items *later_items(const gp_apply_args *args, int64_t batch,
+                                              int distance, int64_t end) {
+  return args->table.batches + (batch + distance < end ? batch + distance : batch);
+}
+
+SPECIALIZED void clear_fresh_dofs(const gp_apply_args *args, const gp_batch_items *items) {
+  if (args->access.overwrites) {
+    const size_t bytes = (items->fresh_end - items->fresh_begin) * sizeof(real);
+    memset((real *)args->y + items->fresh_begin, 0, bytes);
+  }
+}

@@ -1,0 +1,38 @@
+// Factors and vectors are read in short stages of a batch, which on their own would wait for
+// memory. So each group of lines in a batch's arithmetic asks for its share of what comes next.
+
+enum { CACHE_LINE = 64 };
+
+typedef struct requests {
+  const char *factors;
+  ptrdiff_t factor_share; // In bytes.
+  const unsigned *hint, *hints_end;
+  int hint_share;
+  const real *x, *y;
+} requests;
+
+SPECIALIZED void request_dof(const real *x, const real *y, unsigned dof) {
+  __builtin_prefetch(x + dof);
+  __builtin_prefetch(y + dof);
+}
+
+SPECIALIZED void take_hints(requests *wanted, const unsigned *end) {
+  const unsigned *hint = wanted->hint;
+#pragma GCC unroll 1
+  for (; hint < end; hint++) {
+    request_dof(wanted->x, wanted->y, *hint);
+  }
+  wanted->hint = hint;
+}
+
+SPECIALIZED void request_share(requests *wanted) {
+  ptrdiff_t offset = 0;
+#pragma GCC unroll 1
+  do {
+    __builtin_prefetch(wanted->factors + offset);
+    offset += CACHE_LINE;
+  } while (offset < wanted->factor_share);
+  wanted->factors += wanted->factor_share;
+  const unsigned *end = wanted->hint + wanted->hint_share;
+  take_hints(wanted, end < wanted->hints_end ? end : wanted->hints_end);
+}
