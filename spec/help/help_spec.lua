@@ -48,6 +48,13 @@ describe("gp.help", function()
     assert.is_true(count > 200)
   end)
 
+  it("describes gpuport.mpi without loading it", function()
+    assert.matches(".allreduce()", help "gpuport.mpi", 1, true)
+    assert.matches("^mpi.distribute%(whole", help "mpi.distribute")
+    assert.matches("Distributed:sum(options?", help "Distributed:sum", 1, true)
+    assert.is_nil(package.loaded["gpuport.mpi"])
+  end)
+
   it("suggests a name", function()
     model.assert_refusals {
       { 'did you mean "linspace"', gp.help, "linspce" },

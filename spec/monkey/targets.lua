@@ -31,8 +31,8 @@ local function is_public(key, value)
 end
 
 for _, module in ipairs(index.modules) do
-  local functions = gp
-  for _, key in ipairs(module.path) do
+  local functions = module.path and gp or {} -- gpuport.mpi needs a job of its own.
+  for _, key in ipairs(module.path or {}) do
     functions = functions[key]
   end
   for _, member in ipairs(module.members) do

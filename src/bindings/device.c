@@ -4,6 +4,7 @@
 #include "runtime/lock.h"
 #include "runtime/parallel.h"
 
+#include <malloc.h>
 #include <string.h>
 
 static const gp_lua_class device_class;
@@ -172,6 +173,9 @@ static int memory(lua_State *L) {
 
 static int empty_pool(lua_State *L) {
   gp_pool_empty(gp_lua_check_device(L, 1));
+#ifdef __GLIBC__
+  malloc_trim(0); // Or else the C library keeps the host's smaller blocks.
+#endif
   return 0;
 }
 

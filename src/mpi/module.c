@@ -175,6 +175,16 @@ static int reaches(lua_State *L) {
   return 1;
 }
 
+// node_name()
+static int node_name(lua_State *L) {
+  gp_job_of(L);
+  char name[MPI_MAX_PROCESSOR_NAME];
+  int length;
+  gp_mpi_check(L, MPI_Get_processor_name(name, &length));
+  lua_pushlstring(L, name, (size_t)length);
+  return 1;
+}
+
 static int close_job(lua_State *L) {
   gp_job *job = lua_touserdata(L, 1);
   if (!has_ended()) {
@@ -211,7 +221,8 @@ __attribute__((visibility("default"))) int luaopen_gpuport_mpi_native(lua_State 
   gp_mpi_start(L);
   lua_newtable(L);
   const gp_job *job = push_job(L);
-  gp_mpi_add_functions(L, (const luaL_Reg[]){{"reaches", reaches}, {NULL, NULL}});
+  gp_mpi_add_functions(
+      L, (const luaL_Reg[]){{"reaches", reaches}, {"node_name", node_name}, {NULL, NULL}});
   gp_mpi_open_messages(L);
   gp_mpi_open_collectives(L);
   lua_newtable(L);

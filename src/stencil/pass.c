@@ -172,7 +172,12 @@ gp_status gp_pass_reserve(gp_pass *pass, int shallowest, int deepest) {
     gp_sweep_plan(&sweep, depth, pass->device->info.multiprocessors);
     bytes = gp_max(bytes, sweep.tiling.threads * (int64_t)sweep.tiling.thread_bytes);
   }
-  return gp_buffer_create(pass->context, pass->device, (size_t)bytes, &pass->scratch);
+  // So that passes over similar grids take the same block from the pool. Only used pages count.
+  size_t rounded = 1;
+  while (rounded < (size_t)bytes) {
+    rounded *= 2;
+  }
+  return gp_buffer_create(pass->context, pass->device, rounded, &pass->scratch);
 }
 
 int64_t gp_pass_updates(const gp_pass *pass) {

@@ -73,13 +73,17 @@ function Layout.faces_key(faces)
   return faces and "boundary" or "cells"
 end
 
+local function key_of(name, device)
+  return ("%s on %s:%d"):format(name, device.backend, device.id)
+end
+
 ---@generic T
 ---@param name string
 ---@param device gpuport.Device
 ---@param make fun(): T
 ---@return T
 function Layout:cached(name, device, make)
-  local key = ("%s on %s:%d"):format(name, device.backend, device.id)
+  local key = key_of(name, device)
   self.cache[key] = self.cache[key] or make()
   return self.cache[key]
 end
@@ -101,6 +105,14 @@ function Layout:cells(device, faces, role)
   return self:cached((role or "") .. Layout.faces_key(faces), device, function()
     return (core.fem_cells(self.numbering, device, faces, false, role))
   end)
+end
+
+---Frees the set of all the cells, if it was made. It is made again on demand.
+---@param device gpuport.Device
+function Layout:drop_cells(device)
+  local key = key_of(Layout.faces_key(), device)
+  local _ <close> = self.cache[key]
+  self.cache[key] = nil
 end
 
 ---Adds up values, one for each position of a set of cells or faces, by the mesh's cells.

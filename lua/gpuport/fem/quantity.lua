@@ -185,6 +185,8 @@ function Quantity.in_cells(mesh, value, width, what, needs_every_cell)
       check.fail(format, what, mesh.cells, table.concat(value.shape, ", "))
     end
     self.by_cell = value:astype("f64"):clone()
+  elseif getmetatable(value) == Quantity and width == 1 then -- A part's share of such an array.
+    self.by_cell = value.by_cell
   else
     return Quantity.uniform(value, width, what)
   end

@@ -86,16 +86,15 @@ local function modulus(state, kind)
   return sum
 end
 
----The stress of a displacement under an elasticity operator, projected onto the nodes. Its columns
----are in ParaView's order: xx, yy, zz, xy, yz, xz.
----@param u gpuport.Array
----@return gpuport.Array
-function Operator:stress(u)
-  local state = self:_state()
+---@param operator gpuport.Operator
+---@param u any
+---@return gpuport.Array[] columns
+local function stresses_at_points(operator, u)
+  local state = operator:_state()
   local dim = state.layout.dim
   local lambda, mu = modulus(state, "lambda"), modulus(state, "mu")
   if not mu then
-    check.fail("only an elasticity operator has a stress, got %s", self)
+    check.fail("only an elasticity operator has a stress, got %s", operator)
   end
   local gradients <close> = gradients_at_points(state.layout, u)
   local function slope(i, j)
@@ -108,7 +107,16 @@ function Operator:stress(u)
     columns[i] = pressure + 2 * mu * slope(i, i)
     columns[3 + i] = (dim == 3 or i == 1) and mu * (slope(i, j) + slope(j, i)) or 0
   end
-  return (project(state.layout, state.device, columns))
+  return columns
+end
+
+---The stress of a displacement under an elasticity operator, projected onto the nodes. Its columns
+---are in ParaView's order: xx, yy, zz, xy, yz, xz.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Operator:stress(u)
+  local state = self:_state()
+  return (project(state.layout, state.device, stresses_at_points(self, u)))
 end
 
 local function von_mises(xx, yy, zz, xy, yz, xz)
@@ -121,6 +129,12 @@ end
 ---@return gpuport.Array
 function Operator:von_mises(u)
   local stress <close> = self:stress(u)
-  local s = stress:transpose()
-  return fused(von_mises)(s[1], s[2], s[3], s[4], s[5], s[6])
+  local columns = {}
+  for i = 1, 6 do
+    columns[i] = stress:slice({}, i)
+  end
+  return fused(von_mises)(table.unpack(columns))
 end
+
+-- For gpuport.mpi.
+return { gradients_at_points = gradients_at_points, stresses_at_points = stresses_at_points }

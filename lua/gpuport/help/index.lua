@@ -58,6 +58,7 @@ end
 ---@field description string
 ---@field members gpuport._Member[]
 ---@field path? string[] The keys that lead from gp to a module.
+---@field required_as? string What to require, for a module that isn't in gp.
 
 ---The modules, gp first.
 ---@type gpuport._Topic[]
@@ -86,6 +87,16 @@ local function add_module(class, path, description)
 end
 
 add_module(index.types.gpuport, {}, "Devices, arrays and tuned kernels.")
+
+-- Requiring this starts MPI, and fails without it, so only its annotations are read.
+local mpi = index.types["gpuport.mpi"]
+table.insert(index.modules, {
+  title = "mpi",
+  type = mpi,
+  description = mpi.description,
+  members = index.members(mpi),
+  required_as = mpi.name,
+})
 
 ---The classes and aliases that a user can meet, by title.
 ---@type gpuport._Topic[]
@@ -144,7 +155,9 @@ end)
 ---@param topic gpuport._Topic
 ---@return table?
 function index.holder(topic)
-  if not topic.path then
+  if topic.required_as then
+    return package.loaded[topic.required_as]
+  elseif not topic.path then
     local class = core.classes[topic.title]
     return class and class.methods
   end

@@ -71,8 +71,10 @@ end
 ---@return gpuport._Topic?
 local function class_of(object)
   local meta = debug.getmetatable(object) or {}
-  if index.topic_of_type[meta.__name] then
-    return index.topic_of_type[meta.__name]
+  local name = tostring(meta.__name)
+  local named = index.topic_of_type[name] or index.topic_of_type[name:gsub("%.Distributed", ".")]
+  if named then
+    return named
   end
   local methods = type(meta.__index) == "table" and meta.__index or {}
   for _, class in ipairs(index.classes) do

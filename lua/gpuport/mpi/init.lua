@@ -11,10 +11,8 @@ local distribute_box = require "gpuport.mpi.geometry"
 local meshes = require "gpuport.mpi.fem.mesh"
 local messages = require "gpuport.mpi.messages"
 
--- These add to distributed arrays, and teach the rest of gpuport about them.
+-- These teach the rest of gpuport about distributed values.
 require "gpuport.mpi.array.dispatch"
-require "gpuport.mpi.array.files"
-require "gpuport.mpi.array.slices"
 require "gpuport.mpi.fem.dispatch"
 
 ---Ranks, messages, and arrays and meshes that are spread over the ranks: `require "gpuport.mpi"`.
@@ -60,6 +58,26 @@ end
 ---@return boolean
 function mpi.is_direct(device)
   return native.reaches(gp.device(device).backend)
+end
+
+---`device:info()`, with `ranks_sharing` and `devices_in_use` counted from the devices that the
+---ranks give here, whichever cards the launcher lets them see. Every rank must call it.
+---@param device? string|gpuport.Device By default the current one.
+---@return gpuport.DeviceInfo
+function mpi.device_info(device)
+  local info = gp.device(device):info()
+  local own =
+    { backend = info.backend, place = native.node_name() .. " " .. (info.bus_id or info.id) }
+  local takers = {}
+  info.devices_in_use = 0
+  for _, other in ipairs(collectives.broadcast(collectives.gather(own) or {})) do
+    if other.backend == own.backend then
+      info.devices_in_use = info.devices_in_use + (takers[other.place] and 0 or 1)
+      takers[other.place] = (takers[other.place] or 0) + 1
+    end
+  end
+  info.ranks_sharing = takers[own.place]
+  return info
 end
 
 ---What this rank has sent since it started.
@@ -124,7 +142,7 @@ end
 ---refinement, or a box for `tape:sample`.
 ---@param whole gpuport.Array|gpuport.Mesh|gpuport.Box
 ---@param options? {grid?: integer[]} For an array or a box.
----@return any
+---@return gpuport.Distributed|gpuport.DistributedMesh|gpuport.Box
 function mpi.distribute(whole, options)
   local grid = check.options(options, check.is(whole, "Mesh") and {} or { "grid" }).grid
   if check.is(whole, "Mesh") then

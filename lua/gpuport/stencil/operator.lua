@@ -3,13 +3,15 @@
 local boundary = require "gpuport.stencil.boundary"
 local check = require "gpuport.check"
 local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
 
 ---A stencil as a linear map of its first argument. `gp.cg` takes it. Calling it gives a new array.
 ---@class gpuport.StencilOperator
 ---@field shape integer[] That of the arrays that it maps.
 ---@field _stencil gpuport.Stencil
 ---@field _others any[]
----@field _storage gpuport.ArrayOptions
+---@field _dtype string
+---@field _empty fun(dtype: string): gpuport.Array Of that shape, and distributed if they are.
 ---@overload fun(x: gpuport.Array): gpuport.Array
 local Operator = {}
 
@@ -60,9 +62,9 @@ end
 ---The diagonal, with whatever the boundaries fold onto it. It takes about (reach + 1)^axes steps.
 ---@return gpuport.Array
 function Operator:diagonal()
-  local diagonal = gp.empty(self.shape, self._storage)
-  local probe <close> = gp.zeros(self.shape, self._storage)
-  local response <close> = gp.empty(self.shape, self._storage)
+  local diagonal = self._empty(self._dtype)
+  local probe <close> = self._empty(self._dtype):fill(0)
+  local response <close> = self._empty(self._dtype)
   local slices = {}
   for axis, extent in ipairs(self.shape) do
     local reach = self._stencil._body.reach[axis] or { 0, 0 }
@@ -88,7 +90,7 @@ function Operator:_fixed_dofs()
       if width > 0 then
         local slices = { {}, {}, {} }
         slices[axis] = side == 1 and { 1, width } or { -width, -1 }
-        mask = mask or gp.zeros(self.shape, { dtype = "u8", device = self._storage.device })
+        mask = mask or self._empty("u8"):fill(0)
         mask:slice(table.unpack(slices, 1, #self.shape)):fill(1)
       end
     end
@@ -98,9 +100,8 @@ end
 
 -- Scaling by -2 is exact, so a linear stencil passes whatever its rounding.
 local function check_linear(operator)
-  local storage = operator._storage
-  local x <close> =
-    gp.random(operator.shape, { seed = 1, device = storage.device, dtype = storage.dtype })
+  local model <close> = operator._empty(operator._dtype)
+  local x <close> = operators.noise(model)
   local y <close> = operator(x)
   local excess <close> = operator(x:scale(-2)):axpy(2, y)
   if excess:norm() > 1e-14 * y:norm() then
@@ -111,12 +112,23 @@ local function check_linear(operator)
   end
 end
 
+-- It doesn't hold on to the array.
+local function constructor_for(like)
+  if check.is_distributed(like, "Array") then
+    return like:_constructor()
+  end
+  local shape, device = like.shape, like.device
+  return function(dtype)
+    return gp.empty(shape, { dtype = dtype, device = device })
+  end
+end
+
 ---@param stencil gpuport.Stencil
 ---@param like gpuport.Array
 ---@param ... gpuport.Array|number
 ---@return gpuport.StencilOperator
 return function(stencil, like, ...)
-  if not check.is(like, "Array") then
+  if not operators.is_vector(like) then
     check.expected(like, "an operator's first argument", "an array")
   elseif stencil.results ~= 1 then
     check.fail("an operator has one result, but the stencil has %d", stencil.results)
@@ -125,7 +137,7 @@ return function(stencil, like, ...)
     check.fail(message, stencil.arguments)
   end
   local operator = { shape = like.shape, _stencil = stencil, _others = { ... } }
-  operator._storage = { device = like.device, dtype = like.dtype == "f32" and "f32" or "f64" }
+  operator._dtype, operator._empty = like.dtype == "f32" and "f32" or "f64", constructor_for(like)
   check_linear(setmetatable(operator, meta))
   return operator
 end

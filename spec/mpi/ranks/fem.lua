@@ -90,6 +90,31 @@ return function(checks)
     end)
   end)
 
+  it("takes an array with a value for each cell", function()
+    compare(hanging_mesh { 3, 2 }, checks.is_small and 1 or 3, 1e-11, function(mesh)
+      local V, k = fem.space(mesh), gp.random({ mesh.cells }, { seed = 1 }) + 1
+      local u = V:interpolate(wavy)
+      local A = fem.laplace(V, { coefficient = k })
+      return { A(u):dot(u), V:source(k):dot(u), V:flux(u, "xmax", { coefficient = k }) }
+    end)
+  end)
+
+  it("recovers gradients and stresses", function()
+    compare(hanging_mesh { 2, 2 }, checks.is_small and 0 or 2, 1e-8, function(mesh)
+      local V = fem.space(mesh, { components = 2, dirichlet = "xmin" })
+      local u = V:interpolate(function(x, y)
+        return x * y, x * x
+      end)
+      if checks.is_small then
+        return { V:gradient(u):mean { axis = 1 } }
+      end
+      local A, scalar = fem.elasticity(V, { lambda = wavy, mu = 1 }), fem.space(mesh)
+      local slopes = scalar:gradient(scalar:interpolate(wavy))
+      local stress = A:stress(u):mean { axis = 1 }
+      return { V:gradient(u):mean { axis = 1 }, stress, A:von_mises(u):max(), slopes:norm() }
+    end)
+  end)
+
   it("keeps only its part of the fine mesh", function()
     local mesh = mpi.distribute(fem.box { cells = { 6, 6 } }):refine(3)
     local V = fem.space(mesh)
@@ -146,6 +171,15 @@ return function(checks)
     checks.raises(function()
       fem.space(mesh, { dirichlet = "inlet" })
     end, "unknown face tag")
+    checks.raises(function()
+      fem.laplace(V, { coefficient = gp.ones { 7 } })
+    end, "a value for each of the 8 cells")
+    checks.raises(function()
+      V:indicator(V:zeros())
+    end, ":indicator doesn't work on a distributed space")
+    checks.raises(function()
+      mesh:warp(print)
+    end, "call it before mpi.distribute")
     checks.raises(function()
       V:probe { { 2, 2 } }
     end, "outside the mesh")

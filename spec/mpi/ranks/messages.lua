@@ -89,6 +89,13 @@ return function(checks)
     assert.equal(source:count(), whole:count())
   end)
 
+  it("counts the ranks that share a device", function()
+    local info = mpi.device_info(rank == 0 and "debug:1" or "debug:0")
+    assert.equal(rank == 0 and 1 or size - 1, info.ranks_sharing)
+    assert.equal(math.min(size, 2), info.devices_in_use)
+    assert.equal(size, mpi.device_info(gp.device().backend .. ":0").ranks_sharing)
+  end)
+
   it("refuses bad arguments", function()
     checks.raises(function()
       mpi.send(gp.zeros { 1 }, size)

@@ -203,6 +203,19 @@ return function(checks)
     assert.equal(3, gp.cg(screened, mpi.full({ 1, 1 }, 3)):sum())
   end)
 
+  it("is an operator with a coefficient and a diagonal", function()
+    local diffusion = gp.stencil(function(x, k)
+      return (4 + k) * x - x(1, 0) - x(-1, 0) - x(0, 1) - x(0, -1)
+    end, { boundary = { "periodic", "reflect" } })
+    local b, k = gp.random({ 5, 4 }, { seed = 1 }), 9 * gp.random({ 5, 4 }, { seed = 2 }) + 9
+    local A, spread =
+      diffusion:operator(b, k), diffusion:operator(mpi.distribute(b), mpi.distribute(k))
+    same_bits(A:diagonal(), spread:diagonal(), "the diagonal")
+    local x, info = gp.cg(spread, mpi.distribute(b))
+    assert.equal("jacobi", info.preconditioner)
+    assert.is_true(gp.abs(x - gp.cg(A, b)):max() < 1e-9)
+  end)
+
   it("sends what the manual's model says", function()
     local n, grid = 12, mpi.size == 4 and { 2, 2, 1 } or { mpi.size, 1, 1 }
     local u = mpi.zeros({ n, n, n }, { grid = grid })

@@ -1,9 +1,11 @@
 #include "fem/parts/space_part.h"
 
+#include "runtime/integer.h"
 #include "runtime/list.h"
 #include "runtime/sorting.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_CORNERS = 8 };
 
@@ -17,6 +19,45 @@ static int compare_shared(const void *first, const void *second) {
   const gp_shared_node *a = first;
   const gp_shared_node *b = second;
   return a->neighbour != b->neighbour ? a->neighbour - b->neighbour : a->order - b->order;
+}
+
+// Sets each node's number, from 1, among those of the owner's cells, or 0. Gives their count.
+static int32_t number_used(const gp_space *space, int32_t *numbers) {
+  const int count = gp_space_nodes_per_cell(space);
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(space, cell, nodes);
+    for (int local = 0; gp_space_owns(space, cell) && local < count; local++) {
+      numbers[nodes[local]] = 1;
+    }
+  }
+  int32_t used = 0;
+  for (int64_t node = 0; node < space->node_count; node++) {
+    numbers[node] = numbers[node] != 0 ? ++used : 0;
+  }
+  return used;
+}
+
+// The entities that only ghosts have all get the same few nodes, after the others.
+static gp_status merge_ghost_nodes(gp_space *space) {
+  int32_t *numbers;
+  GP_TRY(GP_ALLOC(numbers, space->node_count + 1)); // An entity with no nodes may start at the end.
+  const int32_t used = number_used(space, numbers);
+  for (int64_t entity = 0; entity < space->mesh->topology->entity_count; entity++) {
+    int32_t *first = &space->first_nodes[entity];
+    *first = *first >= 0 && numbers[*first] != 0 ? numbers[*first] - 1 : used;
+  }
+  for (int64_t node = 0; node < space->node_count; node++) {
+    if (numbers[node] != 0) {
+      space->fixed[numbers[node] - 1] = space->fixed[node];
+    }
+  }
+  free(numbers);
+  const int64_t largest_entity = gp_max(gp_power(space->order - 1, space->mesh->dim), 1);
+  space->node_count = gp_min(used + largest_entity, space->node_count);
+  space->dof_count = space->node_count * space->components;
+  memset(space->fixed + used, 0, (size_t)(space->node_count - used));
+  return GP_OK;
 }
 
 static void find_used(const gp_space *space, node_state *states, uint8_t *is_owned) {
@@ -73,6 +114,7 @@ gp_status gp_space_divide(gp_space *space, const int32_t *owners, int owner, gp_
   for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
     space->roles[cell] = owners[cell] == owner ? GP_INNER_CELL : GP_GHOST_CELL;
   }
+  GP_TRY(merge_ghost_nodes(space));
   GP_TRY(GP_ALLOC(sharing->is_owned, space->node_count));
   node_state *states;
   GP_TRY(GP_ALLOC(states, space->node_count));

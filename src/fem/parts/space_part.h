@@ -17,7 +17,8 @@ typedef struct gp_sharing {
   int64_t shared_count;
 } gp_sharing;
 
-// Sets the roles of the space's cells. Only before it is used.
+// Sets the roles of the space's cells, and drops nearly all the nodes that only ghosts have. Only
+// before it is used.
 gp_status gp_space_divide(gp_space *space, const int32_t *owners, int owner, gp_sharing *sharing);
 
 // For two spaces of order 1: writes 2^dim coarse nodes and weights for each node of the fine one's

@@ -272,6 +272,14 @@ end
 
 meta.__close = Distributed.free
 
+---@return fun(dtype: string): gpuport.Distributed empty Makes arrays of this layout and device.
+function Distributed:_constructor()
+  local layout, shape, device = self._layout, self.part.shape, self.device
+  return function(dtype)
+    return class.wrap(layout, gp.empty(shape, { dtype = dtype, device = device }))
+  end
+end
+
 function Distributed:_noise()
   local part = self.part
   local options = { seed = native.rank + 1, device = part.device, dtype = part.dtype }

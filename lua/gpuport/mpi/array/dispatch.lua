@@ -1,6 +1,5 @@
 -- Lets formulas, stencils and the constructors of like arrays take distributed arrays.
 
-local boundary = require "gpuport.stencil.boundary"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local core = require "gpuport.core"
@@ -8,6 +7,14 @@ local extend = require "gpuport.mpi.extend"
 local gp = require "gpuport"
 local reductions = require "gpuport.mpi.array.reductions"
 local step = require "gpuport.mpi.stencil.step"
+local unsupported = require "gpuport.mpi.unsupported"
+
+-- These add methods to distributed arrays.
+require "gpuport.mpi.array.files"
+require "gpuport.mpi.array.slices"
+
+local advice = ":collect() and .part give ordinary ones"
+unsupported(class.methods, core.classes.Array.methods, "a distributed array", advice)
 
 local find_layout = class.find_layout
 
@@ -23,7 +30,7 @@ for _, name in ipairs { "empty_like", "zeros_like", "ones_like" } do
 end
 
 extend(core, "from_table", find_layout, function()
-  check.fail "a distributed array can't be used here; :collect() and .part give ordinary ones"
+  check.fail("a distributed array can't be used here; %s", advice)
 end)
 
 local Formula = core.classes.Formula
@@ -56,21 +63,3 @@ local Stencil = stencil_meta.__index
 extend(stencil_meta, "__call", find_layout, step.call)
 extend(Stencil, "into", has_distributed, step.into)
 extend(Stencil, "iterate", find_layout, require "gpuport.mpi.stencil.iterate")
-
--- gp.cg asks a stencil for its fixed cells. Without a diagonal, it uses no preconditioner.
-extend(Stencil, "_fixed_dofs", find_layout, function(stencil, b)
-  local mask
-  for axis, extent in ipairs(b.shape) do
-    for side = 1, 2 do
-      local width =
-        math.min(boundary.band(stencil._boundary, stencil._body.reach, axis, side), extent)
-      if width > 0 then
-        local ranges = { {}, {}, {} }
-        ranges[axis] = side == 1 and { 1, width } or { -width, -1 }
-        mask = mask or gp.zeros_like(b, { dtype = "u8" })
-        mask:slice(table.unpack(ranges, 1, #b.shape)):fill(1)
-      end
-    end
-  end
-  return mask
-end)

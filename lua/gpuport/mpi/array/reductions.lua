@@ -10,7 +10,20 @@ local gp = require "gpuport"
 
 local allreduce, fused, reduce_locally = collectives.allreduce, built_in.fused, core.reduce
 
+---A method that gives every rank a number or a boolean, or with `axis` an ordinary array.
+---@alias gpuport.Reduction fun(self: gpuport.Distributed, options?: gpuport.ReduceOptions): any
+
 ---@class gpuport.Distributed
+---@field sum gpuport.Reduction As `Array:sum`.
+---@field prod gpuport.Reduction As `Array:prod`.
+---@field mean gpuport.Reduction As `Array:mean`.
+---@field min gpuport.Reduction As `Array:min`.
+---@field max gpuport.Reduction As `Array:max`.
+---@field argmin gpuport.Reduction As `Array:argmin`.
+---@field argmax gpuport.Reduction As `Array:argmax`.
+---@field any gpuport.Reduction As `Array:any`.
+---@field all gpuport.Reduction As `Array:all`.
+---@field count gpuport.Reduction As `Array:count`.
 local Distributed = class.methods
 
 local reductions = {}

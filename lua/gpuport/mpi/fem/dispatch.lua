@@ -1,17 +1,32 @@
 -- Lets gp.fem take distributed meshes and spaces.
 
+local LocalOperator = require "gpuport.fem.operator"
 local LocalSpace = require "gpuport.fem.space"
 local Operator = require "gpuport.mpi.fem.operator"
 local Space = require "gpuport.mpi.fem.space"
 local check = require "gpuport.check"
+local core = require "gpuport.core"
 local extend = require "gpuport.mpi.extend"
 local fem = require "gpuport.fem"
 local forms = require "gpuport.fem.forms"
+local meshes = require "gpuport.mpi.fem.mesh"
+local unsupported = require "gpuport.mpi.unsupported"
 
 -- These add methods to spaces and operators.
 require "gpuport.mpi.fem.multigrid"
 require "gpuport.mpi.fem.output"
 require "gpuport.mpi.fem.probe"
+require "gpuport.mpi.fem.recovery"
+
+local in_one_process = "it needs an ordinary mesh"
+unsupported(Space, LocalSpace, "a distributed space", in_one_process)
+unsupported(Operator, LocalOperator, "a distributed space's operator", in_one_process)
+unsupported(
+  meshes.methods,
+  core.classes.Mesh.methods,
+  "a distributed mesh",
+  "call it before mpi.distribute"
+)
 
 extend(LocalSpace, "_new", function(mesh)
   return check.is_distributed(mesh, "Mesh")

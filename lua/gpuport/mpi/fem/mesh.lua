@@ -16,6 +16,7 @@ local WANTED_CELLS = 16
 ---@field owners gpuport.Array
 ---@field origins gpuport.Array Its cells, from 0: in `whole`, or among `coarser`'s children.
 ---@field coarser? gpuport._MeshPart
+---@field total integer The cells of all the ranks.
 
 ---A mesh whose cells are shared among the ranks, for `fem.space` and `fem.solve`.
 ---@class gpuport.DistributedMesh
@@ -84,6 +85,7 @@ local function take_part(whole, mesh, owners, coarser)
     owners = owners:gather(kept),
     origins = origins,
     coarser = coarser,
+    total = coarser and coarser.total << mesh.dim or whole.cells,
   }
 end
 
@@ -110,4 +112,15 @@ function Mesh:_part()
   return self._made
 end
 
-return { new = new }
+---The numbers, from 0, that a part's cells have when one process refines the whole mesh.
+---@param part gpuport._MeshPart
+---@return gpuport.Array
+local function cell_numbers(part)
+  local origins, children = part.origins:astype "i64", 1 << part.mesh.dim
+  if not part.coarser then
+    return origins
+  end
+  return cell_numbers(part.coarser):gather(origins // children + 1) * children + origins % children
+end
+
+return { methods = Mesh, new = new, cell_numbers = cell_numbers }

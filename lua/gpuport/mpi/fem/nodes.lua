@@ -1,6 +1,6 @@
 -- The layout of a distributed space's fields. A rank has a row for each node of its part. A shared
--- node has the same value on all its ranks, and the lowest of them owns it. The nodes that only
--- ghost cells have mean nothing.
+-- node has the same value on all its ranks, and the lowest of them owns it. A few rows at the
+-- end stand for all the nodes that only ghost cells have, and mean nothing.
 
 local Blocks = require "gpuport.mpi.array.blocks"
 local Layout = require "gpuport.fem.layout"
@@ -22,6 +22,7 @@ local tags = require "gpuport.fem.tags"
 ---@field fixed_count integer
 ---@field is_owned gpuport.Array
 ---@field shared gpuport.Array A row for each node and neighbour.
+---@field has_kernels? boolean Whether an operator has been applied to its fields.
 ---@field cache table<string, any>
 local Nodes = {}
 Nodes.__index = Nodes
@@ -34,7 +35,9 @@ function Nodes.adopt(part, layout)
   tags.wholes[layout.mesh] = part.whole
   local self = { part = part, layout = layout, is_owned = is_owned, shared = shared, cache = {} }
   setmetatable(self, Nodes)
+  layout.nodes, layout.dofs, layout.shape[1] = #is_owned, #is_owned * layout.components, #is_owned
   local fixed = layout:fixed(is_owned.device)
+  layout.fixed_count = fixed:count()
   self.nodes = collectives.allreduce(is_owned:count())
   self.dofs = self.nodes * layout.components
   self.fixed_count = collectives.allreduce((fixed & self:owned(fixed)):count())

@@ -23,7 +23,8 @@ local object = require "gpuport.fem.object"
 ---@field best_preconditioner? string
 
 ---An operator on a distributed space. It has the fields and arithmetic of `gpuport.Operator`, and
----its methods `into`, `diagonal`, `unconstrained`, `lift`, `reaction` and `multigrid`.
+---its methods `into`, `diagonal`, `unconstrained`, `lift`, `reaction`, `stress`, `von_mises` and
+---`multigrid`.
 ---@class gpuport.DistributedOperator
 ---@field dofs integer On all the ranks together.
 ---@field dtype "f32"|"f64" Of the fields that it takes and gives.
@@ -46,6 +47,21 @@ function Operator._wrap(nodes, operator, kernels)
   return setmetatable(public, Operator)
 end
 
+-- The rim and the inner cells repeat the set that integrals use, so a solve needn't hold that, nor
+-- what the set-up has freed.
+local function make_kernels(nodes, own, kernels)
+  local is_first = not nodes.has_kernels
+  if is_first then
+    own.layout:drop_cells(own.device)
+  end
+  kernels.rim = LocalOperator._new_kernel(own, "rim")
+  kernels.inner = LocalOperator._new_kernel(own, "inner")
+  nodes.has_kernels = true
+  if is_first then
+    own.device:empty_pool()
+  end
+end
+
 function Operator:into(y, x)
   local state = self:_state()
   local nodes, own, kernels = state.nodes, state.own, state.kernels
@@ -57,8 +73,9 @@ function Operator:into(y, x)
     state.operator:into(output, input)
     return y
   end
-  kernels.rim = kernels.rim or LocalOperator._new_kernel(own, "rim")
-  kernels.inner = kernels.inner or LocalOperator._new_kernel(own, "inner")
+  if not kernels.inner then
+    make_kernels(nodes, own, kernels)
+  end
   core.fem_apply(kernels.rim, own.constrained, output, input)
   local finish = nodes:sharing(own.device, own.constrained):start(output)
   core.fem_apply(kernels.inner, own.constrained, output, input)
@@ -92,7 +109,7 @@ function Operator:lift(b, values)
   end
   nodes:check_field(b, "the right-hand side")
   local field =
-    LocalOperator._boundary_field(own.layout, own.device, Space._localize(nodes, values))
+    LocalOperator._boundary_field(own.layout, own.device, Space._localize(nodes, values, true))
   local given = class.wrap(nodes, nodes:agree(field:astype(own.dtype)))
   if not gp.isfinite(given):all() then
     check.fail "a Dirichlet value is NaN or infinite"
@@ -107,14 +124,16 @@ function Operator:reaction(u, faces, source, neumann)
   nodes:check_field(u, "the field")
   local forces = self:unconstrained()(u:astype(own.dtype)).part
   if source ~= nil then
-    local loads = LocalSpace._integrals(layout, device, Space._localize(nodes, source), nil, false)
+    local loads =
+      LocalSpace._integrals(layout, device, Space._localize(nodes, source, true), nil, false)
     forces = forces - nodes:add_up(loads)
   elseif state.cell_loads then
     forces = forces - state.cell_loads.part
   end
   if neumann ~= nil then
     local space = LocalSpace._wrap(layout, device, layout.mesh)
-    forces = forces - nodes:add_up(LocalSpace._face_loads(space, Space._localize(nodes, neumann)))
+    forces = forces
+      - nodes:add_up(LocalSpace._face_loads(space, Space._localize(nodes, neumann, true)))
   elseif state.face_loads then
     forces = forces - state.face_loads.part
   end
@@ -128,12 +147,6 @@ function Operator:_fixed_dofs(b)
   state.nodes:check_field(b, "the right-hand side")
   return state.own.constrained and state.nodes.fixed_count > 0 and state.nodes:fixed(b.device)
     or nil
-end
-
-for _, name in ipairs { "assemble", "data", "stress", "von_mises" } do
-  Operator[name] = function()
-    check.fail("A:%s doesn't work on a distributed space", name)
-  end
 end
 
 local function own_operator(value)

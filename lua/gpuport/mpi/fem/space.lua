@@ -2,10 +2,12 @@
 
 local LocalSpace = require "gpuport.fem.space"
 local Nodes = require "gpuport.mpi.fem.nodes"
+local Quantity = require "gpuport.fem.quantity"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local collectives = require "gpuport.mpi.collectives"
 local gp = require "gpuport"
+local meshes = require "gpuport.mpi.fem.mesh"
 local native = require "gpuport.mpi.load"
 local object = require "gpuport.fem.object"
 
@@ -26,8 +28,9 @@ Space._state = object.class(Space, "DistributedSpace", "a distributed space")
 ---@param options? gpuport.SpaceOptions
 ---@return gpuport.DistributedSpace
 function Space._new(mesh, options)
-  local space = LocalSpace._new(mesh:_part().mesh, options)
-  local nodes = Nodes.adopt(mesh:_part(), space:_layout())
+  local with_ghosts = LocalSpace._new(mesh:_part().mesh, options)
+  local nodes = Nodes.adopt(mesh:_part(), with_ghosts:_layout())
+  local space = LocalSpace._wrap(nodes.layout, with_ghosts.device, with_ghosts.mesh)
   return setmetatable({
     _held = { nodes = nodes, space = space },
     mesh = mesh,
@@ -41,21 +44,36 @@ function Space._new(mesh, options)
   }, Space)
 end
 
----What a rank's own space takes in place of a quantity.
+-- As a quantity, since a plain array could have the size of a field here by chance.
+local function share_of_cells(part, array)
+  if #array.shape ~= 1 or array.size ~= part.total then
+    local format =
+      "as an array, a quantity needs a value for each of the %d cells, got the shape %s"
+    check.fail(format, part.total, array.shape)
+  end
+  local numbers <close> = meshes.cell_numbers(part) + 1
+  local share <close> = array:gather(numbers:to(array.device))
+  return setmetatable({ by_cell = share:astype("f64"):clone() }, Quantity)
+end
+
+---What a rank's own space takes in place of a quantity, or of a table that holds some.
 ---@param nodes gpuport._Nodes
 ---@param value any
+---@param takes_fields? boolean
 ---@return any
-function Space._localize(nodes, value)
-  if class.is(value) then
+function Space._localize(nodes, value, takes_fields)
+  if class.is(value) and takes_fields then
     return nodes:check_field(value, "a distributed array that is given as a quantity")
+  elseif class.is(value) then
+    check.fail "a distributed array can't be this quantity; an ordinary one can go by cell"
   elseif check.is(value, "Array") and value.size > nodes.layout.components then
-    check.fail "on a distributed mesh, give a quantity by tag or as a function, not as an array"
+    return share_of_cells(nodes.part, value)
   elseif type(value) ~= "table" or getmetatable(value) then
     return value
   end
   local copy = {}
   for key, item in pairs(value) do
-    copy[key] = Space._localize(nodes, item)
+    copy[key] = Space._localize(nodes, item, takes_fields)
   end
   return copy
 end
@@ -79,7 +97,7 @@ end
 
 function Space:source(f, options)
   local nodes, space = self:_state().nodes, self:_state().space
-  return class.wrap(nodes, nodes:add_up(space:source(Space._localize(nodes, f), options)))
+  return class.wrap(nodes, nodes:add_up(space:source(Space._localize(nodes, f, true), options)))
 end
 
 -- Calls a method of the rank's own space. A NaN at a node of a ghost would spoil a dot product.
@@ -102,12 +120,6 @@ for _, name in ipairs { "norm", "error" } do
   rawset(Space, name, function(self, ...)
     local squares = gp.array(locally(self, name, ...), { device = "cpu" }) ^ 2
     return table.unpack(gp.sqrt(collectives.allreduce(squares)):totable())
-  end)
-end
-
-for _, name in ipairs { "gradient", "indicator", "section" } do
-  rawset(Space, name, function()
-    check.fail("V:%s doesn't work on a distributed space", name)
   end)
 end
 
