@@ -93,12 +93,27 @@ support.on_each_device("iterate", function(device)
   end)
 
   if not is_small then
+    it("gives them for stars in rows so wide that later steps overwrite earlier ones", function()
+      for seed = 1, 24 do
+        local random = model.generator(seed)
+        local width = ({ 128, 129, 143, 256, 530 })[random(5)]
+        local is_plane = seed % 4 == 0
+        local shape = is_plane and { random(30), 5 * width } or { random(11), random(9), width }
+        local boundary = model.random_boundary(random, #shape)
+        boundary[#shape] = seed % 3 == 0 and 0.5 or boundary[#shape]
+        local name = ({ "heat", "leapfrog", "damped" })[random(3)]
+        local reach = seed % 2 == 0 and random(4) or 1
+        assert_equals_single_steps(random, name, shape, reach, boundary, 5 + random(9))
+      end
+    end)
+
     it("gives them for arrays that exceed the caches #slow", function()
       local random = model.generator(5)
       local boundary = { "periodic", { low = "odd", high = "fixed" }, "mirror" }
       assert_equals_single_steps(random, "leapfrog", { 41, 301, 259 }, 4, boundary, 7)
       assert_equals_single_steps(random, "heat", { 30, 333, 517 }, 1, "periodic", 13)
       assert_equals_single_steps(random, "leapfrog", { 70, 130, 256 }, 2, "reflect", 5)
+      assert_equals_single_steps(random, "heat", { 61, 131, 256 }, 1, 0.5, 12)
       assert_equals_single_steps(random, "heat", { 1100, 4096 }, 1, 0.5, 9)
     end)
   end

@@ -17,7 +17,11 @@ local function assert_matches_tape(name, shape, reach, dtype)
   local on_tape = gp.stencil(function(...)
     return gp.max(body(...), -100)
   end, { boundary = "mirror", arguments = #arguments })
-  local difference = stencil(table.unpack(arguments)) - on_tape(table.unpack(arguments))
+  local result, copy = stencil(table.unpack(arguments))
+  if copy then
+    model.assert_same_bits(arguments[1], copy)
+  end
+  local difference = result - on_tape(table.unpack(arguments))
   assert.is_true(gp.abs(difference):max() < (dtype == "f32" and 2e-6 or 1e-14))
 end
 

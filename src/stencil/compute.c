@@ -6,11 +6,9 @@
 
 enum { SHORT_TAPE_ROW = 64 };
 
-static gp_stencil_rows joined(const gp_stencil_rows *rows) {
-  gp_stencil_rows one = *rows;
-  one.count += (rows->rows - 1) * rows->pitch;
-  one.rows = 1;
-  return one;
+static void join_rows(gp_stencil_rows *rows) {
+  rows->count += (rows->rows - 1) * rows->pitch;
+  rows->rows = 1;
 }
 
 static void run_tape(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
@@ -27,10 +25,10 @@ static void run_tape(const gp_stencil_computer *computer, const gp_stencil_rows 
   }
 }
 
-static void run_star(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
+static void copy_beside_star(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
   const int copy = computer->star.copy;
-  computer->kernels->compute_star(&computer->star, rows);
-  if (copy >= 0 && !computer->is_unwanted[rows->step->ops[copy + 1].slot]) {
+  if (copy >= 0 && rows->direct[1].data == NULL &&
+      !computer->is_unwanted[rows->step->ops[copy + 1].slot]) {
     const gp_stencil_patch to = {rows->places[copy + 1], rows->pitch, 1};
     const gp_stencil_patch from = {rows->places[copy], rows->pitches[rows->step->ops[copy].slot],
                                    1};
@@ -43,32 +41,48 @@ size_t gp_stencil_register_bytes(const gp_stencil_step *step) {
   return gp_stencil_has_tape(step) ? gp_block_runner_bytes(&runner) : 0;
 }
 
+// A star has its result at hand as output 0, and its own cell as output 1.
+static bool is_in_registers(const gp_star *star, const gp_stencil_op *ops, int output) {
+  if (star->reach == 0 || ops[star->store].slot != 0) {
+    return false;
+  }
+  return output == 0 || (output == 1 && star->copies_own_cell && star->ending != GP_STAR_EULER);
+}
+
 bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step,
                            int output, const gp_stencil_patch *to, int64_t count) {
   const gp_stencil_row_kernels *kernels = computer->kernels;
   const bool is_aligned =
       ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
-  return computer->star.reach > 0 && step->ops[computer->star.store].slot == output && is_aligned &&
-         to->stride == 1 && count % gp_star_block(computer) == 0;
+  return is_in_registers(&computer->star, step->ops, output) && is_aligned && to->stride == 1 &&
+         count % gp_star_block(computer) == 0;
 }
 
-void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
+// Short rows waste less as one long one.
+static bool are_short(const gp_stencil_computer *computer, const gp_stencil_rows *rows) {
   const int vectors = computer->star.reach > 0 ? GP_STENCIL_STAR_VECTORS : GP_STENCIL_BLOCK_VECTORS;
   const int64_t whole_blocks = gp_round_up(rows->count, vectors * computer->kernels->lanes);
-  const bool has_tape = gp_stencil_has_tape(rows->step);
-  gp_stencil_rows one;
-  // Short rows waste less as one long one.
-  if (rows->pitch < (has_tape ? SHORT_TAPE_ROW : whole_blocks)) {
-    one = joined(rows);
-    rows = &one;
+  return rows->pitch < (gp_stencil_has_tape(rows->step) ? SHORT_TAPE_ROW : whole_blocks);
+}
+
+void gp_stencil_compute(const gp_stencil_computer *computer, gp_stencil_rows *jobs, int planes) {
+  for (int i = 0; i < planes; i++) {
+    if (are_short(computer, &jobs[i])) {
+      join_rows(&jobs[i]);
+    }
   }
-  if (has_tape) {
-    run_tape(computer, rows);
-  } else if (computer->star.reach > 0) {
-    run_star(computer, rows);
-  } else if (computer->generated != NULL) {
-    gp_stencil_compute_generated(computer->generated, rows);
-  } else {
-    computer->kernels->compute_sums(rows);
+  if (computer->star.reach > 0) {
+    computer->kernels->compute_star(&computer->star, jobs, planes);
+  }
+  for (const gp_stencil_rows *job = jobs; job < jobs + planes; job++) {
+    if (gp_stencil_has_tape(job->step)) {
+      run_tape(computer, job);
+    } else if (computer->star.reach > 0) {
+      copy_beside_star(computer, job);
+    } else if (computer->generated != NULL) {
+      gp_stencil_compute_generated(computer->generated, job);
+    } else {
+      computer->kernels->compute_sums(job);
+    }
   }
 }

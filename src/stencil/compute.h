@@ -20,12 +20,13 @@ static inline int gp_star_block(const gp_stencil_computer *computer) {
 // The size of gp_stencil_rows.registers.
 size_t gp_stencil_register_bytes(const gp_stencil_step *step);
 
-// Whether gp_stencil_rows.direct can be these rows of that output.
+// Whether gp_stencil_rows.direct[output] can be these rows.
 bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil_step *step,
                            int output, const gp_stencil_patch *to, int64_t count);
 
-// A cell's result has the same bits wherever it lies in the rows. This may spoil the outputs'
-// cells between the rows, and GP_STENCIL_OVERRUN bytes after the last, and read as far.
-void gp_stencil_compute(const gp_stencil_computer *computer, const gp_stencil_rows *rows);
+// Computes the same rows of several planes. A cell's result has the same bits wherever it lies.
+// This may spoil the outputs' cells between the rows, and GP_STENCIL_OVERRUN bytes after the last,
+// and read as far. A star whose rows hold whole blocks writes only those.
+void gp_stencil_compute(const gp_stencil_computer *computer, gp_stencil_rows *jobs, int planes);
 
 #endif

@@ -33,11 +33,21 @@ void gp_tile_find_ghosts(gp_tile *tile) {
   }
 }
 
+// Whether constant ghosts are still there from the level that this one overwrites.
+static bool has_ghosts_already(const gp_tile *tile, int level, int side) {
+  const gp_sweep *sweep = tile->sweep;
+  const gp_stencil_axis *along = &sweep->step.axes[GP_X];
+  return sweep->tiling.alternates && level >= 2 && along->edges[side].mode == GP_EDGE_CONSTANT &&
+         sweep->tiling.tile[GP_X] == along->extent &&
+         along->extent % gp_star_block(&sweep->computer) == 0;
+}
+
 static void pad_columns(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip) {
   const gp_stencil_patch rows =
       gp_ring_patch(tile, ring, strip->z, strip->rows.begin, tile->origin[GP_X]);
   for (int side = GP_LOW; side <= GP_HIGH; side++) {
-    if (gp_interval_size(ghosts_of(tile, strip->level, GP_X, side)) > 0) {
+    if (gp_interval_size(ghosts_of(tile, strip->level, GP_X, side)) > 0 &&
+        !has_ghosts_already(tile, strip->level, side)) {
       tile->sweep->computer.kernels->pad(&rows, gp_interval_size(strip->rows), tile->ghosts[side],
                                          tile->ghost_counts[side]);
     }

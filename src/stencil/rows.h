@@ -10,6 +10,7 @@ enum {
   GP_STENCIL_BLOCK_VECTORS = 12, // The accumulator of the sums' kernel, which is most registers.
   GP_STENCIL_STAR_VECTORS = 4,   // What a star kernel computes at a time.
   GP_STENCIL_MAX_FETCHED = 4,
+  GP_STENCIL_MAX_BATCH = 2,                           // Planes that are computed together.
   GP_STENCIL_OVERRUN = GP_STENCIL_BLOCK_VECTORS * 64, // Bytes that a kernel may touch past a row.
 };
 
@@ -33,10 +34,12 @@ typedef struct gp_stencil_rows {
   const gp_stencil_step *step;
   void **places; // For each op, the first cell of its tap or output, or else of any row.
   int64_t rows, pitch, count;
-  const int64_t *pitches; // By field. Only a star's fields without a halo may differ from `pitch`.
-  void *registers;        // For a tape.
+  // Only those of a star's fields without a halo may differ from `pitch`.
+  int64_t pitches[GP_STENCIL_MAX_FIELDS];
+  void *registers; // For a tape.
   gp_stencil_ahead ahead;
-  gp_stencil_patch direct; // Unless NULL, a star streams its result there instead of to its place.
+  // Unless NULL, a star streams its result and its copy there instead of to their places.
+  gp_stencil_patch direct[2];
 } gp_stencil_rows;
 
 typedef void gp_stencil_move(const gp_stencil_patch *to, const gp_stencil_patch *from, int64_t rows,
@@ -51,7 +54,8 @@ typedef struct gp_stencil_ghost {
 typedef struct gp_stencil_row_kernels {
   int cell_bytes, lanes;
   void (*compute_sums)(const gp_stencil_rows *rows);
-  void (*compute_star)(const gp_star *star, const gp_stencil_rows *rows); // Omits `copy`.
+  // The same rows of neighbouring planes, which share most of their taps. It omits `copy`.
+  void (*compute_star)(const gp_star *star, const gp_stencil_rows *jobs, int planes);
   gp_stencil_move *copy, *negate, *add;
   gp_stencil_move *stream; // A copy that bypasses the caches. Call `fence` before others read it.
   void (*fence)(void);

@@ -3,7 +3,7 @@
 
 enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = GP_STENCIL_STAR_VECTORS, CACHE_LINE = 64 };
 
-#define EACH_VECTOR(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
+#define EACH(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
 
 // What a star kernel is specialised for.
 typedef struct star_shape {
@@ -12,6 +12,13 @@ typedef struct star_shape {
   gp_star_ending ending;
 } star_shape;
 
+// The cells that a star's stages read. A leapfrog step needs only the first two.
+enum { FIRST_FACTOR, SECOND_ADDEND, SECOND_FACTOR, FIRST_ADDEND, DAMPING, BASE, OPERAND_COUNT };
+
+GP_SPECIALIZED int operands_of(star_shape shape) {
+  return shape.ending == GP_STAR_EULER ? 0 : shape.ending == GP_STAR_LEAPFROG ? 2 : OPERAND_COUNT;
+}
+
 // Asks for a row of gp_stencil_ahead at an even pace while one row is computed.
 typedef struct prefetcher {
   const char *next;
@@ -19,13 +26,12 @@ typedef struct prefetcher {
   const gp_stencil_ahead *ahead;
 } prefetcher;
 
-GP_SPECIALIZED prefetcher start_prefetching(const gp_stencil_rows *job, int64_t row) {
-  const gp_stencil_ahead *ahead = &job->ahead;
+GP_SPECIALIZED prefetcher start_prefetching(const gp_stencil_ahead *ahead, int64_t row) {
   return (prefetcher){ahead->first + row * ahead->pitch, ahead->bytes_per_line, ahead};
 }
 
 GP_SPECIALIZED void prefetch_lines(const char *first, int64_t step, int lines) {
-  EACH_VECTOR(line, lines) {
+  EACH(line, lines) {
     __builtin_prefetch(first + line * step, 0, 1);
   }
 }
@@ -44,10 +50,16 @@ GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
   at->next += lines * at->step;
 }
 
+// With no tests, for kernels that have many cache lines to compute for each that they fetch.
+GP_SPECIALIZED void prefetch_sparsely(prefetcher *at, int vectors) {
+  prefetch_lines(at->next, 0, 1);
+  at->next += vectors * GP_VECTOR_BYTES / CACHE_LINE * at->step;
+}
+
 // Asks for the block that a star kernel will reach a little after this one.
 GP_SPECIALIZED void prefetch_soon(const void *block) {
-  enum { LEAD_BYTES = 1024 };
-  EACH_VECTOR(line, STAR_WIDTH * GP_VECTOR_BYTES / CACHE_LINE) {
+  enum { LEAD_BYTES = 384 };
+  EACH(line, STAR_WIDTH * GP_VECTOR_BYTES / CACHE_LINE) {
     __builtin_prefetch((const char *)block + LEAD_BYTES + line * CACHE_LINE);
   }
 }

@@ -123,5 +123,6 @@ gp_star gp_star_find(const gp_stencil_op *ops, int op_count, bool is_f32) {
     return (gp_star){0};
   }
   star.ending = find_ending(&reader, &star);
+  star.copies_own_cell = is_own_cell(&reader, star.copy);
   return star;
 }

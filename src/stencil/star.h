@@ -28,6 +28,7 @@ typedef struct gp_star {
   int arms[3][GP_STAR_MAX_REACH][2]; // By axis, distance and side.
   int factors[GP_STAR_STAGES], scale, addends[GP_STAR_STAGES], offset, damping, base, store;
   int copy; // The SET of a second output that is a copy of a cell. Its STORE follows.
+  bool copies_own_cell;
 } gp_star;
 
 // The ops' weights are f32 or f64, as `is_f32` says.

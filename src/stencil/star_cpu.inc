@@ -1,63 +1,85 @@
-// The star kernels for one type, REAL. They load each row once, add the taps that share a weight
-// before multiplying, and make the neighbours along x by shifting registers.
+// The star kernels for one type, REAL. They add the taps that share a weight before multiplying,
+// and make the neighbours along x by shifting registers.
 
-// The weights, and for one row the places, of a gp_star. NULL marks a stage that is absent.
-typedef struct TYPED(star_row) {
-  VECTOR centre_weight, arm_weights[3][GP_STAR_MAX_REACH];
-  VECTOR scale, addend_weights[GP_STAR_STAGES], offset, base_weight;
-  const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
-  const REAL *factors[GP_STAR_STAGES], *addends[GP_STAR_STAGES], *damping, *base;
+typedef struct TYPED(star_weights) {
+  VECTOR centre, arms[3][GP_STAR_MAX_REACH];
+  VECTOR scale, addends[GP_STAR_STAGES], offset, base;
   bool has_centre, has_scale, has_rare_stages;
-} TYPED(star_row);
+} TYPED(star_weights);
 
-static inline VECTOR TYPED(weight_or)(const gp_stencil_rows *job, int op, REAL otherwise) {
-  return TYPED(gp_splat)(op < 0 ? otherwise : job->step->ops[op].TYPED(weight));
+// Where the cells of one plane are. The kernel adds the same offset to each of them.
+typedef struct TYPED(star_places) {
+  const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
+  const REAL *operands[OPERAND_COUNT]; // NULL marks a stage that is absent.
+  REAL *result, *copy; // The second is NULL unless the cells themselves stream out too.
+  int64_t operand_skips[OPERAND_COUNT], result_skip,
+      copy_skip; // What their pitches have over the job's.
+  bool streams;
+  prefetcher ahead;
+} TYPED(star_places);
+
+static inline VECTOR TYPED(weight_or)(const gp_stencil_op *ops, int op, REAL otherwise) {
+  return TYPED(gp_splat)(op < 0 ? otherwise : ops[op].TYPED(weight));
 }
 
-// The op's cells in one row, less the `number * job->pitch` that kernels add to every place.
-static inline const REAL *TYPED(place_of)(const gp_stencil_rows *job, int op, int64_t number) {
-  if (op < 0) {
-    return NULL;
-  }
-  const int64_t pitch = job->pitches[job->step->ops[op].slot];
-  return (const REAL *)job->places[op] + number * (pitch - job->pitch);
-}
-
-GP_SPECIALIZED void TYPED(point_at_stages)(const gp_star *star, const gp_stencil_rows *job,
-                                           int64_t number, TYPED(star_row) * row) {
-  GP_UNROLLED
-  for (int i = 0; i < GP_STAR_STAGES; i++) {
-    row->factors[i] = TYPED(place_of)(job, star->factors[i], number);
-    row->addends[i] = TYPED(place_of)(job, star->addends[i], number);
-  }
-  row->damping = TYPED(place_of)(job, star->damping, number);
-  row->base = TYPED(place_of)(job, star->base, number);
-}
-
-GP_SPECIALIZED void TYPED(read_star)(const gp_star *star, const gp_stencil_rows *job, int reach,
-                                     TYPED(star_row) * row) {
-  GP_UNROLLED
-  for (int k = 0; k < reach; k++) {
-    GP_UNROLLED
-    for (int axis = GP_Z; axis <= GP_X; axis++) {
-      row->arm_weights[axis][k] = TYPED(weight_or)(job, star->arms[axis][k][GP_LOW], 0);
+GP_SPECIALIZED void TYPED(read_weights)(const gp_star *star, const gp_stencil_op *ops, int reach,
+                                        TYPED(star_weights) * weights) {
+  EACH(k, reach) {
+    EACH(axis, 3) {
+      weights->arms[axis][k] = TYPED(weight_or)(ops, star->arms[axis][k][GP_LOW], 0);
     }
-    row->planes[k][GP_LOW] = job->places[star->arms[GP_Z][k][GP_LOW]];
-    row->planes[k][GP_HIGH] = job->places[star->arms[GP_Z][k][GP_HIGH]];
   }
-  GP_UNROLLED
-  for (int i = 0; i < GP_STAR_STAGES; i++) {
+  EACH(i, GP_STAR_STAGES) {
     const int addend = star->addends[i];
-    row->addend_weights[i] = TYPED(weight_or)(job, addend == star->scale ? -1 : addend, 1);
+    weights->addends[i] = TYPED(weight_or)(ops, addend == star->scale ? -1 : addend, 1);
   }
-  row->middle = (const REAL *)job->places[star->arms[GP_X][0][GP_LOW]] + 1;
-  row->centre_weight = TYPED(weight_or)(job, star->centre, 0);
-  row->scale = TYPED(weight_or)(job, star->scale, 1);
-  row->offset = TYPED(weight_or)(job, star->offset, (REAL)-0.0);
-  row->base_weight = TYPED(weight_or)(job, star->base, 1);
-  row->has_centre = star->centre >= 0;
-  row->has_scale = star->scale >= 0;
-  row->has_rare_stages = star->offset >= 0 || star->damping >= 0;
+  weights->centre = TYPED(weight_or)(ops, star->centre, 0);
+  weights->scale = TYPED(weight_or)(ops, star->scale, 1);
+  weights->offset = TYPED(weight_or)(ops, star->offset, (REAL)-0.0);
+  weights->base = TYPED(weight_or)(ops, star->base, 1);
+  weights->has_centre = star->centre >= 0;
+  weights->has_scale = star->scale >= 0;
+  weights->has_rare_stages = star->offset >= 0 || star->damping >= 0;
+}
+
+GP_SPECIALIZED void TYPED(read_places)(const gp_star *star, const gp_stencil_rows *job,
+                                       star_shape shape, TYPED(star_places) * places) {
+  places->middle = (const REAL *)job->places[star->arms[GP_X][0][GP_LOW]] + 1;
+  EACH(k, shape.reach) {
+    places->planes[k][GP_LOW] = job->places[star->arms[GP_Z][k][GP_LOW]];
+    places->planes[k][GP_HIGH] = job->places[star->arms[GP_Z][k][GP_HIGH]];
+  }
+  const int operands[OPERAND_COUNT] = {
+      [FIRST_FACTOR] = star->factors[0], [SECOND_FACTOR] = star->factors[1],
+      [FIRST_ADDEND] = star->addends[0], [SECOND_ADDEND] = star->addends[1],
+      [DAMPING] = star->damping,         [BASE] = star->base};
+  EACH(i, operands_of(shape)) {
+    const int op = operands[i];
+    places->operands[i] = op < 0 ? NULL : job->places[op];
+    places->operand_skips[i] = op < 0 ? 0 : job->pitches[job->step->ops[op].slot] - job->pitch;
+  }
+  places->streams = job->direct[0].data != NULL;
+  places->result = places->streams ? job->direct[0].data : job->places[star->store];
+  places->result_skip = places->streams ? job->direct[0].pitch - job->pitch : 0;
+  places->copy = job->direct[1].data;
+  places->copy_skip = job->direct[1].pitch - job->pitch;
+}
+
+GP_SPECIALIZED bool TYPED(has_operand)(const TYPED(star_places) * places, star_shape shape,
+                                       int operand) {
+  return shape.ending != GP_STAR_ANY || places->operands[operand] != NULL;
+}
+
+GP_SPECIALIZED void TYPED(go_to_next_row)(TYPED(star_places) * places, star_shape shape) {
+  EACH(i, operands_of(shape)) {
+    if (TYPED(has_operand)(places, shape, i)) {
+      places->operands[i] += places->operand_skips[i];
+    }
+  }
+  places->result += places->result_skip;
+  if (shape.ending != GP_STAR_EULER && places->copy != NULL) {
+    places->copy += places->copy_skip;
+  }
 }
 
 // The sum of the two cells `distance` away along x. `line` is the vectors before, at and after.
@@ -73,105 +95,150 @@ GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const REAL *cells, const VECTOR *line,
 #endif
 }
 
-GP_SPECIALIZED VECTOR TYPED(sum_star)(const TYPED(star_row) * row, int64_t at, int64_t pitch,
-                                      const VECTOR *line, star_shape shape) {
-  const REAL *cells = row->middle + at;
-  VECTOR sum = row->centre_weight * line[1];
-  GP_UNROLLED
-  for (int k = shape.reach - 1; k >= 0; k--) {
-    VECTOR pairs[3] = {0};
-    pairs[GP_Z] =
-        TYPED(gp_load)(row->planes[k][GP_LOW] + at) + TYPED(gp_load)(row->planes[k][GP_HIGH] + at);
-    pairs[GP_X] = TYPED(pair_along_x)(cells, line, k + 1);
-    if (shape.is_3d) {
-      pairs[GP_Y] =
-          TYPED(gp_load)(cells - (k + 1) * pitch) + TYPED(gp_load)(cells + (k + 1) * pitch);
-    }
-    if (shape.is_isotropic) {
-      pairs[GP_Z] += pairs[GP_X] + pairs[GP_Y];
-    }
-    const bool starts = shape.ending == GP_STAR_ANY && k == shape.reach - 1; // Without the centre.
-    const VECTOR weight = row->arm_weights[GP_Z][k];
-    sum = starts ? weight * pairs[GP_Z] : TYPED(gp_multiply_add)(weight, pairs[GP_Z], sum);
-    if (!shape.is_isotropic) {
-      sum = TYPED(gp_multiply_add)(row->arm_weights[GP_X][k], pairs[GP_X], sum);
-    }
-    if (!shape.is_isotropic && shape.is_3d) {
-      sum = TYPED(gp_multiply_add)(row->arm_weights[GP_Y][k], pairs[GP_Y], sum);
-    }
-  }
-  return sum;
+GP_SPECIALIZED VECTOR TYPED(pair_of)(const REAL *low, const REAL *high, int vector) {
+  return TYPED(gp_load)(low + vector * LANES) + TYPED(gp_load)(high + vector * LANES);
 }
 
-// The stages' cells may be in arrays, where nothing else has asked for them.
-GP_SPECIALIZED void TYPED(prefetch_stages)(const TYPED(star_row) * row, int64_t at,
-                                           gp_star_ending ending) {
-  const REAL *stages[] = {row->factors[0], row->addends[1], // All that a leapfrog step needs.
-                          row->factors[1], row->addends[0], row->damping, row->base};
-  const int count = ending == GP_STAR_LEAPFROG ? 2 : (int)(sizeof stages / sizeof *stages);
-  GP_UNROLLED
-  for (int i = 0; i < count; i++) {
-    if (stages[i] != NULL) {
-      prefetch_soon(stages[i] + at);
+// Starts the sums of a block, with the taps in its own row.
+GP_SPECIALIZED void TYPED(sum_along_x)(const TYPED(star_weights) * weights, const REAL *cells,
+                                       const VECTOR *line, star_shape shape, VECTOR *a) {
+  const VECTOR *arm = weights->arms[shape.is_isotropic ? GP_Z : GP_X];
+  EACH(i, STAR_WIDTH) {
+    a[i] = weights->centre * line[i + 1];
+    GP_UNROLLED
+    for (int k = shape.reach - 1; k >= 0; k--) {
+      const VECTOR pair = TYPED(pair_along_x)(cells + i * LANES, line + i, k + 1);
+      const bool starts =
+          shape.ending == GP_STAR_ANY && k == shape.reach - 1; // Without the centre.
+      a[i] = starts ? arm[k] * pair : TYPED(gp_multiply_add)(arm[k], pair, a[i]);
+    }
+  }
+}
+
+// Adds the taps in other rows, a distance at a time, so that few addresses need registers at once.
+GP_SPECIALIZED void TYPED(sum_across_rows)(const TYPED(star_weights) * weights,
+                                           const TYPED(star_places) * places, int64_t at,
+                                           int64_t pitch, star_shape shape, VECTOR *a) {
+  const REAL *above = places->middle + at;
+  const REAL *below = above;
+  EACH(k, shape.reach) {
+    const REAL *behind = TYPED(not_before_here)(places->planes[k][GP_LOW] + at);
+    const REAL *in_front = TYPED(not_before_here)(places->planes[k][GP_HIGH] + at);
+    if (shape.is_3d) {
+      above = TYPED(not_before_here)(above - pitch);
+      below = TYPED(not_before_here)(below + pitch);
+    }
+    EACH(i, STAR_WIDTH) {
+      VECTOR taps = TYPED(pair_of)(behind, in_front, i);
+      if (shape.is_isotropic) {
+        taps += TYPED(pair_of)(above, below, i);
+      } else if (shape.is_3d) {
+        a[i] =
+            TYPED(gp_multiply_add)(weights->arms[GP_Y][k], TYPED(pair_of)(above, below, i), a[i]);
+      }
+      a[i] = TYPED(gp_multiply_add)(weights->arms[GP_Z][k], taps, a[i]);
+    }
+  }
+}
+
+// One sum of the six neighbours, which cancels the centre exactly where the field is constant.
+GP_SPECIALIZED void TYPED(sum_seven_points)(const TYPED(star_weights) * weights,
+                                            const TYPED(star_places) * places, int64_t at,
+                                            int64_t pitch, const VECTOR *line, VECTOR *a) {
+  const REAL *cells = places->middle + at;
+  const REAL *const *planes = places->planes[0];
+  EACH(i, STAR_WIDTH) {
+    const VECTOR in_plane = TYPED(pair_along_x)(cells + i * LANES, line + i, 1) +
+                            TYPED(pair_of)(cells - pitch, cells + pitch, i);
+    const VECTOR taps = TYPED(pair_of)(planes[GP_LOW] + at, planes[GP_HIGH] + at, i) + in_plane;
+    a[i] = TYPED(gp_multiply_add)(weights->arms[GP_Z][0], taps, weights->centre * line[i + 1]);
+  }
+}
+
+GP_SPECIALIZED void TYPED(sum_star)(const TYPED(star_weights) * weights,
+                                    const TYPED(star_places) * places, int64_t at, int64_t pitch,
+                                    star_shape shape, VECTOR *a) {
+  VECTOR line[STAR_WIDTH + 2];
+  EACH(i, STAR_WIDTH + 2) {
+    line[i] = TYPED(gp_load)(places->middle + at + (i - 1) * LANES);
+  }
+  if (shape.is_isotropic && shape.reach == 1 && shape.ending != GP_STAR_ANY) {
+    TYPED(sum_seven_points)(weights, places, at, pitch, line, a);
+  } else {
+    TYPED(sum_along_x)(weights, places->middle + at, line, shape, a);
+    TYPED(sum_across_rows)(weights, places, at, pitch, shape, a);
+  }
+}
+
+// The operands may be in arrays, where nothing else has asked for them.
+GP_SPECIALIZED void TYPED(prefetch_operands)(const TYPED(star_places) * places, int64_t at,
+                                             star_shape shape) {
+  EACH(i, operands_of(shape)) {
+    if (TYPED(has_operand)(places, shape, i)) {
+      prefetch_soon(places->operands[i] + at);
     }
   }
 }
 
 // The stages after the sum, for several vectors, which share the tests of what is present.
-GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_row) * row, int64_t at, const VECTOR *cells,
-                                       VECTOR *a) {
+GP_SPECIALIZED void TYPED(finish_star)(const TYPED(star_weights) * weights,
+                                       const TYPED(star_places) * places, int64_t at,
+                                       const VECTOR *cells, VECTOR *a) {
   const int width = STAR_WIDTH;
-  if (row->has_centre) {
-    EACH_VECTOR(i, width) {
-      a[i] = TYPED(gp_multiply_add)(row->centre_weight, cells[i], a[i]);
+  if (weights->has_centre) {
+    EACH(i, width) {
+      a[i] = TYPED(gp_multiply_add)(weights->centre, cells[i], a[i]);
     }
   }
-  if (row->factors[0] != NULL) {
-    TYPED(multiply)(a, width, row->factors[0] + at);
-    if (row->factors[1] != NULL) {
-      TYPED(multiply)(a, width, row->factors[1] + at);
+  if (places->operands[FIRST_FACTOR] != NULL) {
+    TYPED(multiply)(a, width, places->operands[FIRST_FACTOR] + at);
+    if (places->operands[SECOND_FACTOR] != NULL) {
+      TYPED(multiply)(a, width, places->operands[SECOND_FACTOR] + at);
     }
   }
-  if (row->has_scale) {
-    EACH_VECTOR(i, width) {
-      a[i] *= row->scale;
+  if (weights->has_scale) {
+    EACH(i, width) {
+      a[i] *= weights->scale;
     }
   }
-  if (row->addends[0] != NULL) {
-    TYPED(add_scaled)(a, width, row->addend_weights[0], row->addends[0] + at);
-    if (row->addends[1] != NULL) {
-      TYPED(add_scaled)(a, width, row->addend_weights[1], row->addends[1] + at);
+  if (places->operands[FIRST_ADDEND] != NULL) {
+    TYPED(add_scaled)(a, width, weights->addends[0], places->operands[FIRST_ADDEND] + at);
+    if (places->operands[SECOND_ADDEND] != NULL) {
+      TYPED(add_scaled)(a, width, weights->addends[1], places->operands[SECOND_ADDEND] + at);
     }
   }
-  if (row->has_rare_stages) {
-    EACH_VECTOR(i, width) {
-      a[i] += row->offset;
+  if (weights->has_rare_stages) {
+    EACH(i, width) {
+      a[i] += weights->offset;
     }
-    if (row->damping != NULL) {
-      TYPED(multiply)(a, width, row->damping + at);
+    if (places->operands[DAMPING] != NULL) {
+      TYPED(multiply)(a, width, places->operands[DAMPING] + at);
     }
-    if (row->base != NULL) {
-      TYPED(add_scaled)(a, width, row->base_weight, row->base + at);
+    if (places->operands[BASE] != NULL) {
+      TYPED(add_scaled)(a, width, weights->base, places->operands[BASE] + at);
     }
   }
 }
 
-GP_SPECIALIZED void TYPED(finish_step)(const TYPED(star_row) * row, int64_t at,
+GP_SPECIALIZED void TYPED(finish_step)(const TYPED(star_weights) * weights,
+                                       const TYPED(star_places) * places, int64_t at,
                                        gp_star_ending ending, const VECTOR *cells, VECTOR *a) {
-  EACH_VECTOR(i, STAR_WIDTH) {
+  EACH(i, STAR_WIDTH) {
     if (ending == GP_STAR_EULER) {
-      a[i] = TYPED(gp_multiply_add)(row->scale, a[i], cells[i]);
+      a[i] = TYPED(gp_multiply_add)(weights->scale, a[i], cells[i]);
     } else {
-      const VECTOR old = row->addend_weights[1] * TYPED(gp_load)(row->addends[1] + at + i * LANES);
-      const VECTOR drift = TYPED(gp_multiply_add)(row->addend_weights[0], cells[i], old);
-      a[i] = TYPED(gp_multiply_add)(TYPED(gp_load)(row->factors[0] + at + i * LANES), a[i], drift);
+      const VECTOR old =
+          weights->addends[1] * TYPED(gp_load)(places->operands[SECOND_ADDEND] + at + i * LANES);
+      const VECTOR drift = TYPED(gp_multiply_add)(weights->addends[0], cells[i], old);
+      a[i] = TYPED(gp_multiply_add)(TYPED(gp_load)(places->operands[FIRST_FACTOR] + at + i * LANES),
+                                    a[i], drift);
     }
   }
 }
 
 GP_SPECIALIZED void TYPED(put_results)(const VECTOR *a, bool streams, REAL *cells) {
   if (__builtin_expect(streams, 0)) {
-    EACH_VECTOR(i, STAR_WIDTH) {
+    EACH(i, STAR_WIDTH) {
       const VECTOR value = a[i];
       gp_store_streaming(cells + i * LANES, &value);
     }
@@ -180,74 +247,128 @@ GP_SPECIALIZED void TYPED(put_results)(const VECTOR *a, bool streams, REAL *cell
   }
 }
 
-GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *job,
-                                    star_shape shape) {
-  enum { WIDTH = STAR_WIDTH };
-  TYPED(star_row) row;
-  TYPED(read_star)(star, job, shape.reach, &row);
-  const int64_t pitch = job->pitch;
-  const bool streams = job->direct.data != NULL;
-  for (int64_t number = 0; number < job->rows; number++) {
-    prefetcher ahead = start_prefetching(job, number);
-    TYPED(point_at_stages)(star, job, number, &row);
-    int64_t at = number * pitch;
-    REAL *result =
-        streams ? TYPED(row_of)(&job->direct, number) : (REAL *)job->places[star->store] + at;
-    VECTOR line[WIDTH + 2] = {TYPED(gp_load)(row.middle + at - LANES),
-                              TYPED(gp_load)(row.middle + at)};
-    for (const int64_t end = at + job->count; at < end; at += WIDTH * LANES) {
-      prefetch(&ahead, WIDTH);
-      if (shape.is_3d && shape.ending != GP_STAR_EULER) {
-        TYPED(prefetch_stages)(&row, at, shape.ending);
+GP_SPECIALIZED void TYPED(compute_star_block)(const TYPED(star_weights) * weights,
+                                              TYPED(star_places) * places, int64_t at,
+                                              int64_t pitch, star_shape shape) {
+  if (shape.is_3d) {
+    TYPED(prefetch_operands)(places, at, shape);
+  }
+  VECTOR a[STAR_WIDTH];
+  VECTOR cells[STAR_WIDTH];
+  TYPED(sum_star)(weights, places, at, pitch, shape, a);
+  EACH(i, STAR_WIDTH) {
+    cells[i] = TYPED(gp_load)(places->middle + at + i * LANES);
+  }
+  if (shape.ending == GP_STAR_ANY) {
+    TYPED(finish_star)(weights, places, at, cells, a);
+  } else {
+    TYPED(finish_step)(weights, places, at, shape.ending, cells, a);
+  }
+  TYPED(put_results)(a, places->streams, places->result + at);
+  if (shape.ending != GP_STAR_EULER && __builtin_expect(places->copy != NULL, 0)) {
+    TYPED(put_results)(cells, true, places->copy + at);
+  }
+}
+
+// The planes take turns block by block, so the taps that they share are still in the first cache.
+GP_SPECIALIZED void TYPED(run_planes)(const gp_star *star, const gp_stencil_rows *jobs, int planes,
+                                      star_shape shape) {
+  TYPED(star_weights) weights;
+  TYPED(star_places) places[GP_STENCIL_MAX_BATCH];
+  TYPED(read_weights)(star, jobs->step->ops, shape.reach, &weights);
+  for (int i = 0; i < planes; i++) {
+    TYPED(read_places)(star, &jobs[i], shape, &places[i]);
+  }
+  const int64_t pitch = jobs->pitch;
+  for (int64_t row = 0; row < jobs->rows; row++) {
+    for (int i = 0; i < planes; i++) {
+      places[i].ahead = start_prefetching(&jobs[i].ahead, row);
+    }
+    const int64_t end = row * pitch + jobs->count;
+    for (int64_t at = row * pitch; at < end; at += STAR_WIDTH * LANES) {
+      for (int i = 0; i < planes; i++) {
+        prefetch(&places[i].ahead, STAR_WIDTH);
+        TYPED(compute_star_block)(&weights, &places[i], at, pitch, shape);
       }
-      VECTOR a[WIDTH];
-      EACH_VECTOR(i, WIDTH) {
-        line[i + 2] = TYPED(gp_load)(row.middle + at + (i + 1) * LANES);
-        a[i] = TYPED(sum_star)(&row, at + i * LANES, pitch, line + i, shape);
-      }
-      if (shape.ending == GP_STAR_ANY) {
-        TYPED(finish_star)(&row, at, line + 1, a);
-      } else {
-        TYPED(finish_step)(&row, at, shape.ending, line + 1, a);
-      }
-      TYPED(put_results)(a, streams, result);
-      result += WIDTH * LANES;
-      line[0] = line[WIDTH];
-      line[1] = line[WIDTH + 1];
+    }
+    for (int i = 0; i < planes; i++) {
+      TYPED(go_to_next_row)(&places[i], shape);
     }
   }
 }
 
-GP_SPECIALIZED void TYPED(run_star_of_reach)(const gp_star *star, const gp_stencil_rows *job,
-                                             int reach) {
-  const bool is_euler = reach == 1 && star->ending == GP_STAR_EULER;
-  if (!star->is_3d && is_euler) {
-    TYPED(run_star)(star, job, (star_shape){1, false, false, GP_STAR_EULER});
-  } else if (!star->is_3d) {
-    TYPED(run_star)(star, job, (star_shape){reach, false, false, GP_STAR_ANY});
-  } else if (!star->is_isotropic) {
-    TYPED(run_star)(star, job, (star_shape){reach, true, false, GP_STAR_ANY});
-  } else if (is_euler) {
-    TYPED(run_star)(star, job, (star_shape){1, true, true, GP_STAR_EULER});
-  } else if (star->ending == GP_STAR_LEAPFROG) {
-    TYPED(run_star)(star, job, (star_shape){reach, true, true, GP_STAR_LEAPFROG});
-  } else {
-    TYPED(run_star)(star, job, (star_shape){reach, true, true, GP_STAR_ANY});
+// run_planes for the seven-point Euler step, which is so short that it gains only if the addresses
+// of both planes stay in registers. It prefetches one field, a line for each block at most.
+static __attribute__((noinline)) void TYPED(run_euler_pair)(const gp_star *star,
+                                                            const gp_stencil_rows *jobs) {
+  const star_shape shape = {1, true, true, GP_STAR_EULER};
+  TYPED(star_weights) weights;
+  TYPED(star_places) places[2];
+  TYPED(read_weights)(star, jobs->step->ops, shape.reach, &weights);
+  EACH(i, 2) {
+    TYPED(read_places)(star, &jobs[i], shape, &places[i]);
+    places[i].streams = false;
+  }
+  places[0].planes[0][GP_HIGH] = places[1].middle;
+  places[1].planes[0][GP_LOW] = places[0].middle;
+  const int64_t pitch = jobs->pitch;
+  const int64_t count = jobs->count;
+  for (int64_t row = 0; row < jobs->rows; row++) {
+    prefetcher ahead[] = {start_prefetching(&jobs[0].ahead, row),
+                          start_prefetching(&jobs[1].ahead, row)};
+    for (int64_t at = row * pitch; at < row * pitch + count; at += STAR_WIDTH * LANES) {
+      EACH(i, 2) {
+        prefetch_sparsely(&ahead[i], STAR_WIDTH);
+        TYPED(compute_star_block)(&weights, &places[i], at, pitch, shape);
+      }
+    }
   }
 }
 
-static void TYPED(compute_star)(const gp_star *star, const gp_stencil_rows *job) {
+GP_SPECIALIZED void TYPED(run_star)(const gp_star *star, const gp_stencil_rows *jobs, int planes,
+                                    star_shape shape) {
+  // Streaming to two planes by turns would take twice as long as the small star itself.
+  if (shape.is_3d && shape.ending == GP_STAR_EULER && planes == 2 &&
+      jobs[0].direct[0].data == NULL && jobs[1].direct[0].data == NULL) {
+    TYPED(run_euler_pair)(star, jobs);
+    return;
+  }
+  const int together = shape.is_3d && shape.reach > 1 ? planes : 1;
+  for (int first = 0; first < planes; first += together) {
+    TYPED(run_planes)(star, jobs + first, together, shape);
+  }
+}
+
+GP_SPECIALIZED void TYPED(run_star_of_reach)(const gp_star *star, const gp_stencil_rows *jobs,
+                                             int planes, int reach) {
+  const bool is_euler = reach == 1 && star->ending == GP_STAR_EULER;
+  if (!star->is_3d && is_euler) {
+    TYPED(run_star)(star, jobs, planes, (star_shape){1, false, false, GP_STAR_EULER});
+  } else if (!star->is_3d) {
+    TYPED(run_star)(star, jobs, planes, (star_shape){reach, false, false, GP_STAR_ANY});
+  } else if (!star->is_isotropic) {
+    TYPED(run_star)(star, jobs, planes, (star_shape){reach, true, false, GP_STAR_ANY});
+  } else if (is_euler) {
+    TYPED(run_star)(star, jobs, planes, (star_shape){1, true, true, GP_STAR_EULER});
+  } else if (star->ending == GP_STAR_LEAPFROG) {
+    TYPED(run_star)(star, jobs, planes, (star_shape){reach, true, true, GP_STAR_LEAPFROG});
+  } else {
+    TYPED(run_star)(star, jobs, planes, (star_shape){reach, true, true, GP_STAR_ANY});
+  }
+}
+
+static void TYPED(compute_star)(const gp_star *star, const gp_stencil_rows *jobs, int planes) {
   switch (star->reach) {
   case 1:
-    TYPED(run_star_of_reach)(star, job, 1);
+    TYPED(run_star_of_reach)(star, jobs, planes, 1);
     break;
   case 2:
-    TYPED(run_star_of_reach)(star, job, 2);
+    TYPED(run_star_of_reach)(star, jobs, planes, 2);
     break;
   case 3:
-    TYPED(run_star_of_reach)(star, job, 3);
+    TYPED(run_star_of_reach)(star, jobs, planes, 3);
     break;
   default:
-    TYPED(run_star_of_reach)(star, job, 4);
+    TYPED(run_star_of_reach)(star, jobs, planes, 4);
   }
 }

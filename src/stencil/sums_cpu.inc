@@ -11,19 +11,19 @@ GP_SPECIALIZED const REAL *TYPED(not_before_here)(const REAL *cells) {
 }
 
 GP_SPECIALIZED void TYPED(add_scaled)(VECTOR *a, int width, VECTOR weight, const REAL *cells) {
-  EACH_VECTOR(i, width) {
+  EACH(i, width) {
     a[i] = TYPED(gp_multiply_add)(weight, TYPED(gp_load)(cells + i * LANES), a[i]);
   }
 }
 
 GP_SPECIALIZED void TYPED(multiply)(VECTOR *a, int width, const REAL *cells) {
-  EACH_VECTOR(i, width) {
+  EACH(i, width) {
     a[i] *= TYPED(gp_load)(cells + i * LANES);
   }
 }
 
 GP_SPECIALIZED void TYPED(store)(const VECTOR *a, int width, REAL *cells) {
-  EACH_VECTOR(i, width) {
+  EACH(i, width) {
     TYPED(gp_store)(cells + i * LANES, a[i]);
   }
 }
@@ -33,13 +33,13 @@ GP_SPECIALIZED void TYPED(run_tap_op)(gp_stencil_code code, VECTOR weight, const
                                       VECTOR *a) {
   if (code == GP_STENCIL_SET) {
     cells = TYPED(not_before_here)(cells);
-    EACH_VECTOR(i, BLOCK) {
+    EACH(i, BLOCK) {
       a[i] = weight * TYPED(gp_load)(cells + i * LANES);
     }
   } else if (code == GP_STENCIL_MULTIPLY) {
     TYPED(multiply)(a, BLOCK, TYPED(not_before_here)(cells));
   } else {
-    EACH_VECTOR(i, BLOCK) {
+    EACH(i, BLOCK) {
       a[i] = TYPED(gp_multiply_add)(a[i], weight, TYPED(gp_load)(cells + i * LANES));
     }
   }
@@ -47,15 +47,15 @@ GP_SPECIALIZED void TYPED(run_tap_op)(gp_stencil_code code, VECTOR weight, const
 
 GP_SPECIALIZED void TYPED(run_weight_op)(gp_stencil_code code, VECTOR weight, VECTOR *a) {
   if (code == GP_STENCIL_SCALE) {
-    EACH_VECTOR(i, BLOCK) {
+    EACH(i, BLOCK) {
       a[i] *= weight;
     }
   } else if (code == GP_STENCIL_OFFSET) {
-    EACH_VECTOR(i, BLOCK) {
+    EACH(i, BLOCK) {
       a[i] += weight;
     }
   } else {
-    EACH_VECTOR(i, BLOCK) {
+    EACH(i, BLOCK) {
       a[i] = weight;
     }
   }
@@ -92,7 +92,7 @@ static void TYPED(compute_sums)(const gp_stencil_rows *job) {
   const gp_stencil_op *end = ops + job->step->op_count;
   void *const *places = job->places;
   for (int64_t row = 0; row < job->rows; row++) {
-    prefetcher ahead = start_prefetching(job, row);
+    prefetcher ahead = start_prefetching(&job->ahead, row);
     const int64_t row_end = row * job->pitch + job->count;
     for (int64_t at = row * job->pitch; at < row_end; at += BLOCK * LANES) {
       prefetch(&ahead, BLOCK);

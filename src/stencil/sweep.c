@@ -16,11 +16,12 @@ static bool writes_halo_ring(const gp_tile *tile, int level, int field) {
          (level == 0 || field < sweep->step.output_count);
 }
 
-// A ring that holds only the current strip. Every strip lands on the same rows, which stay cached.
+// A ring that holds only the current batch. Every batch lands on the same rows, which stay cached.
 static gp_ring at_strip(const gp_tile *tile, char *rows, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
   const int64_t skipped = (strip->rows.begin - tile->origin[GP_Y]) * sweep->tiling.pitch;
-  return (gp_ring){rows - skipped * sweep->computer.kernels->cell_bytes, 1};
+  return (gp_ring){rows - skipped * sweep->computer.kernels->cell_bytes, sweep->tiling.batch[GP_Z],
+                   sweep->tiling.strip_bytes};
 }
 
 // Where a strip's new values of an output go.
@@ -32,53 +33,73 @@ static gp_ring result_ring(const gp_tile *tile, int output, const gp_strip *stri
   return at_strip(tile, tile->results[output], strip);
 }
 
-static void point_at_strip(const gp_tile *tile, const gp_strip *strip, int64_t x) {
+// Brings the strip's cells of a field from its array, if this level is one that needs to. Gives the
+// rows in the array if the kernel reads them there instead, and else all zeros.
+static gp_stencil_patch fetch(gp_tile *tile, int field, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
+  const bool reads_array = gp_sweep_reads_array(sweep, field);
+  const bool is_needed = reads_array && field >= sweep->step.output_count
+                             ? strip->level > 0
+                             : strip->level == (sweep->roles[field].has_halo ? 0 : 1);
+  const gp_stencil_patch direct =
+      is_needed && reads_array ? gp_tile_direct_input(tile, field, strip) : (gp_stencil_patch){0};
+  if (is_needed && direct.data == NULL) {
+    gp_ring *ring = &tile->rings[gp_max(strip->level - 1, 0)][field];
+    if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
+      *ring = at_strip(tile, tile->passing[field], strip);
+    }
+    gp_tile_load(tile, field, ring, strip);
+  }
+  return direct;
+}
+
+// `sources` has what `fetch` gave for each field.
+static void find_places(const gp_tile *tile, const gp_strip *strip, const gp_stencil_patch *sources,
+                        void **places) {
+  const gp_sweep *sweep = tile->sweep;
+  const int64_t x = gp_first_column(tile, strip->level);
   const gp_stencil_op *previous = NULL;
   char *plane = NULL;
   for (int i = 0; i < sweep->step.op_count; i++) {
     const gp_stencil_op *op = &sweep->step.ops[i];
-    if (gp_stencil_reads_tap(op) && tile->sources[op->slot].data != NULL) {
-      tile->places[i] = tile->sources[op->slot].data;
+    if (gp_stencil_reads_tap(op) && sources[op->slot].data != NULL) {
+      places[i] = sources[op->slot].data;
     } else if (gp_stencil_reads_tap(op)) {
       if (!previous || op->slot != previous->slot || op->offset[GP_Z] != previous->offset[GP_Z]) {
         const gp_ring *ring = &tile->rings[strip->level - 1][op->slot];
         plane = gp_ring_patch(tile, ring, strip->z + op->offset[GP_Z], strip->rows.begin, x).data;
       }
       const int64_t cells = op->offset[GP_Y] * sweep->tiling.pitch + op->offset[GP_X];
-      tile->places[i] = plane + cells * sweep->computer.kernels->cell_bytes;
+      places[i] = plane + cells * sweep->computer.kernels->cell_bytes;
       previous = op;
     } else if (op->code == GP_STENCIL_STORE) {
       const gp_ring ring = result_ring(tile, op->slot, strip);
-      tile->places[i] = gp_ring_patch(tile, &ring, strip->z, strip->rows.begin, x).data;
+      places[i] = gp_ring_patch(tile, &ring, strip->z, strip->rows.begin, x).data;
     } else {
-      tile->places[i] = tile->results[0];
+      places[i] = tile->results[0];
     }
   }
 }
 
-// The cells that the kernels spoil around the strip are ghosts, or are outside the level's region,
-// or come later in the march.
-static void compute(const gp_tile *tile, const gp_strip *strip, gp_stencil_patch direct) {
+// Fetches what the strip needs, and describes it to the kernels. The cells that they spoil around
+// it are ghosts, or are outside the level's region, or come later in the march.
+static void prepare(gp_tile *tile, const gp_strip *strip, void **places, gp_stencil_rows *job) {
   const gp_sweep *sweep = tile->sweep;
-  const gp_interval columns = tile->regions[strip->level].computed[GP_X];
-  const int64_t first = gp_first_column(tile, strip->level);
-  int64_t pitches[GP_STENCIL_MAX_FIELDS];
+  gp_stencil_patch sources[GP_STENCIL_MAX_FIELDS];
   for (int field = 0; field < sweep->step.field_count; field++) {
-    const gp_stencil_patch *source = &tile->sources[field];
-    pitches[field] = source->data != NULL ? source->pitch : sweep->tiling.pitch;
+    sources[field] = fetch(tile, field, strip);
+    job->pitches[field] = sources[field].data != NULL ? sources[field].pitch : sweep->tiling.pitch;
   }
-  point_at_strip(tile, strip, first);
-  const gp_stencil_rows rows = {.step = &sweep->step,
-                                .places = tile->places,
-                                .rows = gp_interval_size(strip->rows),
-                                .pitch = sweep->tiling.pitch,
-                                .pitches = pitches,
-                                .count = columns.end - first,
-                                .registers = tile->registers,
-                                .ahead = gp_tile_look_ahead(tile, strip),
-                                .direct = direct};
-  gp_stencil_compute(&sweep->computer, &rows);
+  find_places(tile, strip, sources, places);
+  job->step = &sweep->step;
+  job->places = places;
+  job->rows = gp_interval_size(strip->rows);
+  job->pitch = sweep->tiling.pitch;
+  job->count = tile->regions[strip->level].computed[GP_X].end - gp_first_column(tile, strip->level);
+  job->registers = tile->registers;
+  job->ahead = gp_tile_look_ahead(tile, strip);
+  job->direct[0] = gp_tile_direct_output(tile, 0, strip);
+  job->direct[1] = gp_tile_direct_output(tile, 1, strip);
 }
 
 static void finish_output(const gp_tile *tile, int output, const gp_strip *strip) {
@@ -104,42 +125,52 @@ static void finish_output(const gp_tile *tile, int output, const gp_strip *strip
   }
 }
 
-// Brings the strip's cells of a field from its array, if this level is one that needs to.
-static void fetch(gp_tile *tile, int field, const gp_strip *strip) {
-  const gp_sweep *sweep = tile->sweep;
-  const bool reads_array = gp_sweep_reads_array(sweep, field);
-  const bool is_needed = reads_array && field >= sweep->step.output_count
-                             ? strip->level > 0
-                             : strip->level == (sweep->roles[field].has_halo ? 0 : 1);
-  tile->sources[field] =
-      is_needed && reads_array ? gp_tile_direct_input(tile, field, strip) : (gp_stencil_patch){0};
-  if (is_needed && tile->sources[field].data == NULL) {
-    gp_ring *ring = &tile->rings[gp_max(strip->level - 1, 0)][field];
-    if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
-      *ring = at_strip(tile, tile->passing[field], strip);
+static void load_batch(gp_tile *tile, gp_interval planes, gp_interval rows) {
+  for (int64_t z = planes.begin; z < planes.end; z++) {
+    for (int field = 0; field < tile->sweep->step.field_count; field++) {
+      fetch(tile, field, &(gp_strip){0, z, rows});
     }
-    gp_tile_load(tile, field, ring, strip);
   }
 }
 
-static void make_strip(gp_tile *tile, const gp_strip *strip) {
-  const gp_sweep *sweep = tile->sweep;
-  const bool is_ghost = strip->z >= tile->regions[strip->level].computed[GP_Z].end;
-  for (int field = 0; field < sweep->step.field_count && !is_ghost; field++) {
-    fetch(tile, field, strip);
+static void compute_batch(gp_tile *tile, int level, gp_interval planes, gp_interval rows) {
+  const gp_stencil_step *step = &tile->sweep->step;
+  const int count = (int)gp_interval_size(planes);
+  gp_stencil_rows jobs[GP_STENCIL_MAX_BATCH];
+  for (int i = 0; i < count; i++) {
+    const gp_strip strip = {level, planes.begin + i, rows};
+    prepare(tile, &strip, tile->places + i * step->op_count, &jobs[i]);
   }
-  if (strip->level > 0 && !is_ghost) {
-    const gp_stencil_patch direct = gp_tile_direct_output(tile, strip);
-    compute(tile, strip, direct);
-    for (int output = direct.data != NULL ? 1 : 0; output < sweep->step.output_count; output++) {
-      finish_output(tile, output, strip);
+  gp_stencil_compute(&tile->sweep->computer, jobs, count);
+  for (int i = 0; i < count; i++) {
+    for (int output = 0; output < step->output_count; output++) {
+      if (output > 1 || jobs[i].direct[output].data == NULL) {
+        finish_output(tile, output, &(gp_strip){level, planes.begin + i, rows});
+      }
     }
   }
-  for (int field = 0; field < sweep->step.field_count; field++) {
+}
+
+static void pad_strip(const gp_tile *tile, const gp_strip *strip) {
+  const bool is_ghost = strip->z >= tile->regions[strip->level].computed[GP_Z].end;
+  for (int field = 0; field < tile->sweep->step.field_count; field++) {
     if (writes_halo_ring(tile, strip->level, field)) {
       const gp_ring *ring = &tile->rings[strip->level][field];
       (is_ghost ? gp_tile_fill_ghost_plane : gp_tile_pad)(tile, ring, strip);
     }
+  }
+}
+
+// The last planes may be ghosts.
+static void make_batch(gp_tile *tile, int level, gp_interval planes, gp_interval rows) {
+  const gp_interval inside = gp_intersect(planes, tile->regions[level].computed[GP_Z]);
+  if (level == 0) {
+    load_batch(tile, inside, rows);
+  } else if (inside.begin < inside.end) {
+    compute_batch(tile, level, inside, rows);
+  }
+  for (int64_t z = planes.begin; z < planes.end; z++) {
+    pad_strip(tile, &(gp_strip){level, z, rows});
   }
 }
 
@@ -156,8 +187,8 @@ static void advance_levels(gp_tile *tile, int64_t front_z, int64_t front_y) {
     const gp_interval planes = gp_intersect(batch_of(tile, level, GP_Z, front_z), marched);
     const gp_interval rows =
         gp_intersect(batch_of(tile, level, GP_Y, front_y), region->computed[GP_Y]);
-    for (int64_t z = planes.begin; z < planes.end && rows.begin < rows.end; z++) {
-      make_strip(tile, &(gp_strip){level, z, rows});
+    if (rows.begin < rows.end) {
+      make_batch(tile, level, planes, rows);
     }
   }
 }
@@ -207,6 +238,16 @@ static void place_tile(gp_tile *tile, int64_t number) {
   tile->origin[GP_X] &= -(int64_t)(CACHE_LINE / tile->sweep->computer.kernels->cell_bytes);
 }
 
+// The ring of an earlier level that a field uses, where it has none of its own.
+static gp_ring shared_ring(const gp_tile *tile, int level, int field) {
+  const int trails = tile->sweep->roles[field].trails;
+  if (trails >= 0) {
+    return tile->rings[level - 1][trails];
+  }
+  const bool is_updated = field < tile->sweep->step.output_count;
+  return tile->rings[is_updated && tile->sweep->tiling.alternates ? level - 2 : level - 1][field];
+}
+
 // The order in which gp_sweep_plan counts the bytes: places, registers, strips, rings.
 static void divide_scratch(gp_tile *tile, char *scratch) {
   const gp_sweep *sweep = tile->sweep;
@@ -216,19 +257,18 @@ static void divide_scratch(gp_tile *tile, char *scratch) {
   scratch += tiling->places_bytes + tiling->register_bytes;
   for (int output = 0; output < sweep->step.output_count; output++) {
     tile->results[output] = scratch;
-    scratch += tiling->strip_bytes;
+    scratch += (size_t)tiling->batch[GP_Z] * tiling->strip_bytes;
   }
   for (int field = 0; field < sweep->step.field_count; field++) {
     tile->passing[field] = scratch;
-    scratch += tiling->strip_bytes;
+    scratch += (size_t)tiling->batch[GP_Z] * tiling->strip_bytes;
   }
   for (int level = 0; level < tiling->depth; level++) {
     for (int field = 0; field < sweep->step.field_count; field++) {
       const int64_t planes = gp_sweep_ring_planes(sweep, tiling, level, field);
-      const int trails = sweep->roles[field].trails;
       tile->rings[level][field] = planes > 0 || level == 0
-                                      ? (gp_ring){scratch, planes}
-                                      : tile->rings[level - 1][trails < 0 ? field : trails];
+                                      ? (gp_ring){scratch, planes, tiling->plane_bytes}
+                                      : shared_ring(tile, level, field);
       scratch += (size_t)planes * tiling->plane_bytes;
     }
   }

@@ -26,9 +26,11 @@ typedef struct gp_tiling {
   int64_t tile[3];  // Cells.
   int64_t batch[2]; // The planes and rows by which a step advances before the next takes its turn.
   int threads;
+  // Whether each level overwrites the ring of the last but one, whose cells are still cached. No
+  // level reads those any more, provided that the kernel spoils nothing outside its own rows.
+  bool alternates;
   bool streams; // Whether results are too large to be worth caching.
   int fetched[GP_STENCIL_MAX_FETCHED], fetched_count; // The fields that are worth prefetching.
-  int first_fetcher;                                  // The first level that prefetches them.
   // The layout of a thread's scratch memory.
   int64_t pitch; // Cells.
   size_t places_bytes, register_bytes, strip_bytes, plane_bytes, thread_bytes;

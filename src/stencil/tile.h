@@ -13,6 +13,7 @@ typedef struct gp_interval {
 typedef struct gp_ring {
   char *data;
   int64_t planes;
+  size_t plane_bytes;
 } gp_ring;
 
 // The cells that a level holds. Along a periodic axis they may lie outside the grid, and stand for
@@ -30,11 +31,9 @@ typedef struct gp_tile {
   int ghost_counts[2];
   bool has_fixed_cells;
   gp_ring rings[GP_SWEEP_MAX_DEPTH][GP_STENCIL_MAX_FIELDS];
-  char *results[GP_STENCIL_MAX_FIELDS]; // A strip of the last level, on its way to an output.
-  char *passing[GP_STENCIL_MAX_FIELDS]; // A strip of a field that is used only as it is loaded.
-  // For the current strip: each field's rows in its array, or all zeros if they are in a ring.
-  gp_stencil_patch sources[GP_STENCIL_MAX_FIELDS];
-  void **places, *registers; // For gp_stencil_rows.
+  char *results[GP_STENCIL_MAX_FIELDS]; // A batch of the last level, on its way to an output.
+  char *passing[GP_STENCIL_MAX_FIELDS]; // A batch of a field that is used only as it is loaded.
+  void **places, *registers;            // For gp_stencil_rows.
 } gp_tile;
 
 // Some rows of one plane of one level.
@@ -68,7 +67,7 @@ static inline gp_stencil_patch gp_ring_patch(const gp_tile *tile, const gp_ring 
   const size_t plane = (uint32_t)(z - tile->origin[GP_Z]) % (uint32_t)ring->planes;
   const int64_t cell = (y - tile->origin[GP_Y]) * tiling->pitch + x - tile->origin[GP_X];
   char *data =
-      ring->data + plane * tiling->plane_bytes + cell * tile->sweep->computer.kernels->cell_bytes;
+      ring->data + plane * ring->plane_bytes + cell * tile->sweep->computer.kernels->cell_bytes;
   return (gp_stencil_patch){data, tiling->pitch, 1};
 }
 
@@ -97,8 +96,8 @@ gp_stencil_patch gp_tile_direct_input(const gp_tile *tile, int field, const gp_s
 // The share of the next batch's loads to prefetch while this strip is computed.
 gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip);
 void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip);
-// The rows of output 0 if the kernel can write the strip there itself, and else all zeros.
-gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *strip);
+// The rows of an output if the kernel can write the strip there itself, and else all zeros.
+gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, int output, const gp_strip *strip);
 void gp_tile_inject(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 void gp_tile_record(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 

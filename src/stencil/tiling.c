@@ -15,11 +15,10 @@ enum {
   ROW_BYTES_2D = 8 << 10,
   STRIP_BYTES = 72 << 10,
   SINGLE_STRIP_BYTES = 16 << 10, // Of a single step, where loads and stores must overlap the rest.
-  BATCH_PLANES = 2,
-  BATCH_BYTES = 288 << 10,  // Of the strips that a batch's planes share in the second cache.
-  OPS_PER_THREAD = 1 << 17, // The least work that pays for waking a thread.
-  MEMORY_COST = 12,         // Of moving a cell to or from memory, in ops.
-  TAPE_COST = 3,            // Of one of a tape's instructions.
+  BATCH_BYTES = 288 << 10,       // Of the strips that a batch's planes share in the second cache.
+  OPS_PER_THREAD = 1 << 17,      // The least work that pays for waking a thread.
+  MEMORY_COST = 12,              // Of moving a cell to or from memory, in ops.
+  TAPE_COST = 3,                 // Of one of a tape's instructions.
   MAX_TILE_PLANES = 1 << 30,
 };
 
@@ -39,6 +38,10 @@ static int64_t ops_of(const gp_sweep *sweep) {
   return sweep->step.op_count + TAPE_COST * (int64_t)sweep->step.tape.length;
 }
 
+static bool is_3d_star(const gp_sweep *sweep) {
+  return sweep->computer.star.reach > 0 && sweep->computer.star.is_3d;
+}
+
 // False for a field that broadcasts, which stays cached, or whose rows have gaps.
 static bool has_full_rows(const gp_sweep *sweep, int field) {
   const int64_t *strides = sweep->step.fields[field].strides;
@@ -52,6 +55,10 @@ int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int
   const bool is_passing = tiling->depth == 1 || role->trails >= 0;
   if ((is_passing && !role->has_halo) || gp_sweep_reads_array(sweep, field)) {
     return 0;
+  }
+  if (field < sweep->step.output_count && tiling->alternates) {
+    const int later_steps = (tiling->depth - 1 - level) / 2 * 2;
+    return level < 2 ? (later_steps + 2) * reach + tiling->batch[GP_Z] : 0;
   }
   if (field < sweep->step.output_count) {
     return 2 * reach + tiling->batch[GP_Z];
@@ -98,23 +105,54 @@ static int64_t odd_lines(int64_t bytes) {
   return (gp_groups(bytes, CACHE_LINE) | 1) * CACHE_LINE;
 }
 
+// Where levels alternate, a row also has room for the whole blocks that a star writes.
+static int64_t row_cells(const gp_sweep *sweep, const gp_tiling *tiling) {
+  const int64_t held = ring_extent(sweep, tiling, GP_X);
+  const int64_t extent = extent_along(sweep, GP_X);
+  const int block = gp_star_block(&sweep->computer);
+  if (!tiling->alternates) {
+    return held;
+  }
+  if (tiling->tile[GP_X] < extent) {
+    return held + block;
+  }
+  const int ghost_line = CACHE_LINE / sweep->computer.kernels->cell_bytes;
+  return gp_max(held, ghost_line + gp_round_up(extent, block));
+}
+
+// A large star can't keep its planes in the second cache anyway. Its strips span the tile, and so
+// are long enough for the processor's own prefetching, which beats ours there.
+static bool takes_whole_planes(const gp_sweep *sweep, int depth) {
+  return depth > 1 && is_3d_star(sweep) && sweep->computer.star.reach > 1;
+}
+
+static int64_t strip_bytes_for(const gp_sweep *sweep, const gp_tiling *tiling) {
+  if (tiling->depth == 1) {
+    return SINGLE_STRIP_BYTES;
+  }
+  if (takes_whole_planes(sweep, tiling->depth)) {
+    return INT64_MAX;
+  }
+  const int64_t planes_read = 2 * reach_along(sweep, GP_Z) + tiling->batch[GP_Z];
+  return gp_min(STRIP_BYTES, BATCH_BYTES / planes_read);
+}
+
 static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
   const int cell_bytes = sweep->computer.kernels->cell_bytes;
-  const int64_t row_bytes = odd_lines(ring_extent(sweep, tiling, GP_X) * cell_bytes);
+  const int64_t row_bytes = odd_lines(row_cells(sweep, tiling) * cell_bytes);
   const int64_t slack = CACHE_LINE + GP_STENCIL_OVERRUN;
+  const int64_t strip_rows = gp_max(strip_bytes_for(sweep, tiling) / row_bytes, 1);
   tiling->pitch = row_bytes / cell_bytes;
-  const int64_t planes_read = 2 * reach_along(sweep, GP_Z) + tiling->batch[GP_Z];
-  const int64_t strip_bytes =
-      tiling->depth > 1 ? gp_min(STRIP_BYTES, BATCH_BYTES / planes_read) : SINGLE_STRIP_BYTES;
-  tiling->batch[GP_Y] =
-      gp_min(gp_max(strip_bytes / row_bytes, 1), ring_extent(sweep, tiling, GP_Y));
-  tiling->places_bytes = (size_t)odd_lines(sweep->step.op_count * (int64_t)sizeof(void *));
+  tiling->batch[GP_Y] = gp_min(strip_rows, ring_extent(sweep, tiling, GP_Y));
+  tiling->places_bytes =
+      (size_t)odd_lines(tiling->batch[GP_Z] * sweep->step.op_count * (int64_t)sizeof(void *));
   tiling->register_bytes = (size_t)odd_lines((int64_t)gp_stencil_register_bytes(&sweep->step));
   tiling->strip_bytes = (size_t)odd_lines(tiling->batch[GP_Y] * row_bytes + slack);
   tiling->plane_bytes = (size_t)odd_lines(ring_extent(sweep, tiling, GP_Y) * row_bytes + slack);
   tiling->thread_bytes =
       tiling->places_bytes + tiling->register_bytes +
-      (size_t)(sweep->step.output_count + sweep->step.field_count) * tiling->strip_bytes +
+      (size_t)(tiling->batch[GP_Z] * (sweep->step.output_count + sweep->step.field_count)) *
+          tiling->strip_bytes +
       (size_t)total_planes(sweep, tiling) * tiling->plane_bytes;
 }
 
@@ -156,16 +194,27 @@ static int64_t ring_budget(const gp_tiling *tiling) {
   return gp_min(gp_max(RING_BUDGET / tiling->threads, LEAST_RING_BUDGET), MOST_RING_BUDGET);
 }
 
+static int batch_planes(const gp_sweep *sweep, int depth) {
+  const bool shares_taps =
+      extent_along(sweep, GP_Y) > 1 && (reach_along(sweep, GP_Z) > 1 || is_3d_star(sweep));
+  return depth > 1 && shares_taps ? GP_STENCIL_MAX_BATCH : 1;
+}
+
+// Only a star can be kept inside its rows, which for short ones would waste too much.
+static bool can_alternate(const gp_sweep *sweep, int depth) {
+  return depth > 2 && sweep->computer.star.reach > 0 &&
+         extent_along(sweep, GP_X) >= 4 * gp_star_block(&sweep->computer);
+}
+
 static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
   const bool is_3d = extent_along(sweep, GP_Y) > 1;
   const int64_t work = cells_of(sweep) * gp_min(depth * ops_of(sweep), OPS_PER_THREAD);
-  gp_tiling tiling = {
-      .depth = depth,
-      .tile = {1, extent_along(sweep, GP_Y), 1},
-      .batch = {is_3d && depth > 1 && reach_along(sweep, GP_Z) > 1 ? BATCH_PLANES : 1, 1},
-      .first_fetcher = 1,
-      .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
-      .streams = array_bytes(sweep) > STREAMING_SIZE};
+  gp_tiling tiling = {.depth = depth,
+                      .tile = {1, extent_along(sweep, GP_Y), 1},
+                      .batch = {batch_planes(sweep, depth), 1},
+                      .alternates = can_alternate(sweep, depth),
+                      .threads = gp_threads_for(threads, work, OPS_PER_THREAD),
+                      .streams = array_bytes(sweep) > STREAMING_SIZE};
   cut(sweep, &tiling, GP_Z, MAX_TILE_PLANES);
   cut(sweep, &tiling, GP_X,
       (is_3d ? ROW_BYTES_3D : ROW_BYTES_2D) / sweep->computer.kernels->cell_bytes);
@@ -183,13 +232,10 @@ static gp_tiling tiling_for(const gp_sweep *sweep, int depth, int threads) {
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
   gp_tiling *tiling = &sweep->tiling;
   *tiling = tiling_for(sweep, depth, threads);
-  for (int field = 0; field < sweep->step.field_count && tiling->streams; field++) {
-    if (!has_full_rows(sweep, field)) {
-      continue;
-    }
-    if (gp_sweep_reads_array(sweep, field)) { // Which keeps level 1 busy with memory.
-      tiling->first_fetcher = (int)gp_min(2, depth);
-    } else if (tiling->fetched_count < GP_STENCIL_MAX_FETCHED) {
+  const bool prefetches = tiling->streams && !takes_whole_planes(sweep, depth);
+  for (int field = 0; field < sweep->step.field_count && prefetches; field++) {
+    if (has_full_rows(sweep, field) && !gp_sweep_reads_array(sweep, field) &&
+        tiling->fetched_count < GP_STENCIL_MAX_FETCHED) {
       tiling->fetched[tiling->fetched_count++] = field;
     }
   }

@@ -90,10 +90,10 @@ gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip) 
   const gp_sweep *sweep = tile->sweep;
   const gp_tiling *tiling = &sweep->tiling;
   gp_stencil_ahead ahead = {.first = sweep->scratch};
-  const int fetchers = tiling->depth - tiling->first_fetcher + 1;
-  const int turn = strip->level - tiling->first_fetcher;
+  const int fetchers = tiling->depth;
+  const int turn = strip->level - 1;
   const int groups = (int)gp_min(tiling->fetched_count, fetchers);
-  if (groups == 0 || turn < 0 || turn >= fetchers / groups * groups) {
+  if (groups == 0 || turn >= fetchers / groups * groups) {
     return ahead;
   }
   const int cell_bytes = sweep->computer.kernels->cell_bytes;
@@ -162,17 +162,18 @@ static bool has_points(const gp_tile *tile, const gp_stencil_series *series, int
          0;
 }
 
-gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, const gp_strip *strip) {
+gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, int output, const gp_strip *strip) {
   const gp_sweep *sweep = tile->sweep;
   if (strip->level < sweep->tiling.depth || !sweep->tiling.streams || tile->has_fixed_cells ||
-      sweep->roles[0].trails >= 0 || has_points(tile, &sweep->inject, strip->z) ||
+      output >= sweep->step.output_count || has_points(tile, &sweep->inject, strip->z) ||
       has_points(tile, &sweep->record, strip->z)) {
     return (gp_stencil_patch){0};
   }
   const gp_interval columns = tile->regions[strip->level].computed[GP_X];
-  const gp_stencil_patch to = output_patch(tile, 0, strip->z, strip->rows.begin, columns.begin);
+  const gp_stencil_patch to =
+      output_patch(tile, output, strip->z, strip->rows.begin, columns.begin);
   const int64_t count = gp_interval_size(columns);
-  return gp_stencil_can_stream(&sweep->computer, &sweep->step, 0, &to, count)
+  return gp_stencil_can_stream(&sweep->computer, &sweep->step, output, &to, count)
              ? to
              : (gp_stencil_patch){0};
 }
