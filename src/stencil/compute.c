@@ -53,7 +53,7 @@ bool gp_stencil_can_stream(const gp_stencil_computer *computer, const gp_stencil
                            int output, const gp_stencil_patch *to, int64_t count) {
   const gp_stencil_row_kernels *kernels = computer->kernels;
   const bool is_aligned =
-      ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % 64 == 0;
+      ((uintptr_t)to->data | (uintptr_t)(to->pitch * kernels->cell_bytes)) % GP_STENCIL_LINE == 0;
   return is_in_registers(&computer->star, step->ops, output) && is_aligned && to->stride == 1 &&
          count % gp_star_block(computer) == 0;
 }

@@ -12,6 +12,10 @@ typedef struct gp_stencil_computer {
   bool is_unwanted[GP_STENCIL_MAX_FIELDS];   // Outputs that may be left unwritten.
 } gp_stencil_computer;
 
+static inline bool gp_is_3d_star(const gp_stencil_computer *computer) {
+  return computer->star.reach > 0 && computer->star.is_3d;
+}
+
 // The cells that a star kernel computes at a time.
 static inline int gp_star_block(const gp_stencil_computer *computer) {
   return GP_STENCIL_STAR_VECTORS * computer->kernels->lanes;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { CHUNK_LINES = 2, LINE_BYTES = 64 };
+enum { CHUNK_LINES = 2 };
 
 // Each is a statement on the accumulator `a`, the weight `w` and the operand `x`: in general, and
 // where the weight is 1 or -1. Those give the same bits.
@@ -85,7 +85,7 @@ static gp_status write_source(FILE *text, const void *data) {
   }
   const int fetched =
       stencil->field_count < GP_STENCIL_MAX_FETCHED ? stencil->field_count : GP_STENCIL_MAX_FETCHED;
-  const int chunk = CHUNK_LINES * LINE_BYTES / (int)gp_dtype_size(stencil->dtype);
+  const int chunk = CHUNK_LINES * GP_STENCIL_LINE / (int)gp_dtype_size(stencil->dtype);
   fprintf(text, "  for (gp_index at = 0, done = 0; at < count; at += %d, done += %d * step) {\n",
           chunk, CHUNK_LINES);
   for (int k = 0; k < fetched * CHUNK_LINES; k++) {

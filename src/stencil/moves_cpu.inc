@@ -52,12 +52,12 @@ static void TYPED(copy)(const gp_stencil_patch *to, const gp_stencil_patch *from
 // Whole cache lines bypass the caches. The rows of both patches have no gaps.
 static void TYPED(stream)(const gp_stencil_patch *to, const gp_stencil_patch *from, int64_t rows,
                           int64_t count) {
-  enum { LINE = 64 / sizeof(REAL) };
+  enum { LINE = GP_STENCIL_LINE / sizeof(REAL) };
   for (int64_t row = 0; row < rows; row++) {
     REAL *target = TYPED(row_of)(to, row);
     const REAL *source = TYPED(row_of)(from, row);
     int64_t i = 0;
-    for (; i < count && (uintptr_t)(target + i) % 64 != 0; i++) {
+    for (; i < count && (uintptr_t)(target + i) % GP_STENCIL_LINE != 0; i++) {
       target[i] = source[i];
     }
     for (const int64_t end = i + (count - i) / LINE * LINE; i < end; i += LANES) {

@@ -58,6 +58,10 @@ gp_stencil_series gp_pass_series(const gp_pass *pass, const gp_stencil_probe *pr
 // A launch with the pass's accesses, which it puts in `accesses`.
 gp_launch gp_pass_launch(const gp_pass *pass, gp_access accesses[GP_PASS_MAX_ACCESSES]);
 
+int gp_pass_best_depth_on_host(const gp_pass *pass);
+gp_status gp_pass_reserve_on_host(gp_pass *pass, int shallowest, int deepest);
+gp_status gp_pass_run_on_host(const gp_pass *pass);
+
 gp_status gp_pass_reserve_on_gpu(gp_pass *pass);
 gp_status gp_pass_run_on_gpu(const gp_pass *pass);
 

@@ -10,8 +10,10 @@ enum {
   GP_STENCIL_BLOCK_VECTORS = 12, // The accumulator of the sums' kernel, which is most registers.
   GP_STENCIL_STAR_VECTORS = 4,   // What a star kernel computes at a time.
   GP_STENCIL_MAX_FETCHED = 4,
-  GP_STENCIL_MAX_BATCH = 2,                           // Planes that are computed together.
-  GP_STENCIL_OVERRUN = GP_STENCIL_BLOCK_VECTORS * 64, // Bytes that a kernel may touch past a row.
+  GP_STENCIL_MAX_BATCH = 2, // Planes that are computed together.
+  GP_STENCIL_LINE = 64,     // Bytes of a cache line, and of the widest vector.
+  // Bytes that a kernel may touch past a row.
+  GP_STENCIL_OVERRUN = GP_STENCIL_BLOCK_VECTORS * GP_STENCIL_LINE,
 };
 
 // Rows with any strides, in cells.

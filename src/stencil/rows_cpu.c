@@ -1,7 +1,7 @@
 #include "portable/vector.h"
 #include "stencil/rows.h"
 
-enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = GP_STENCIL_STAR_VECTORS, CACHE_LINE = 64 };
+enum { BLOCK = GP_STENCIL_BLOCK_VECTORS, STAR_WIDTH = GP_STENCIL_STAR_VECTORS };
 
 #define EACH(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
 
@@ -37,7 +37,7 @@ GP_SPECIALIZED void prefetch_lines(const char *first, int64_t step, int lines) {
 }
 
 GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
-  const int lines = vectors * GP_VECTOR_BYTES / CACHE_LINE;
+  const int lines = vectors * GP_VECTOR_BYTES / GP_STENCIL_LINE;
   if (at->step == 0) {
     return;
   }
@@ -53,14 +53,14 @@ GP_SPECIALIZED void prefetch(prefetcher *at, int vectors) {
 // With no tests, for kernels that have many cache lines to compute for each that they fetch.
 GP_SPECIALIZED void prefetch_sparsely(prefetcher *at, int vectors) {
   prefetch_lines(at->next, 0, 1);
-  at->next += vectors * GP_VECTOR_BYTES / CACHE_LINE * at->step;
+  at->next += vectors * GP_VECTOR_BYTES / GP_STENCIL_LINE * at->step;
 }
 
 // Asks for the block that a star kernel will reach a little after this one.
 GP_SPECIALIZED void prefetch_soon(const void *block) {
   enum { LEAD_BYTES = 384 };
-  EACH(line, STAR_WIDTH * GP_VECTOR_BYTES / CACHE_LINE) {
-    __builtin_prefetch((const char *)block + LEAD_BYTES + line * CACHE_LINE);
+  EACH(line, STAR_WIDTH * GP_VECTOR_BYTES / GP_STENCIL_LINE) {
+    __builtin_prefetch((const char *)block + LEAD_BYTES + line * GP_STENCIL_LINE);
   }
 }
 

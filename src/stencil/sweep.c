@@ -2,8 +2,6 @@
 #include "runtime/parallel.h"
 #include "stencil/tile.h"
 
-enum { CACHE_LINE = 64 };
-
 static bool is_last(const gp_tile *tile, int level) {
   return level == tile->sweep->tiling.depth;
 }
@@ -225,17 +223,13 @@ static void place_along(gp_tile *tile, int axis, int64_t number) {
   tile->origin[axis] = tile->regions[0].padded[axis].begin;
 }
 
-static int64_t tiles_along(const gp_sweep *sweep, int axis) {
-  return gp_groups(gp_sweep_extent(sweep, axis), sweep->tiling.tile[axis]);
-}
-
 static void place_tile(gp_tile *tile, int64_t number) {
   for (int axis = GP_X; axis >= GP_Z; axis--) {
-    const int64_t tiles = tiles_along(tile->sweep, axis);
+    const int64_t tiles = gp_sweep_tiles(tile->sweep, &tile->sweep->tiling, axis);
     place_along(tile, axis, number % tiles);
     number /= tiles;
   }
-  tile->origin[GP_X] &= -(int64_t)(CACHE_LINE / tile->sweep->computer.kernels->cell_bytes);
+  tile->origin[GP_X] &= -(int64_t)(GP_STENCIL_LINE / tile->sweep->computer.kernels->cell_bytes);
 }
 
 // The ring of an earlier level that a field uses, where it has none of its own.
@@ -286,8 +280,7 @@ static void sweep_tile(void *data, int64_t number, int64_t end, int thread) {
 
 static gp_status run_sweep(const void *args, int threads) {
   const gp_sweep *sweep = args;
-  const int64_t tiles =
-      tiles_along(sweep, GP_Z) * tiles_along(sweep, GP_Y) * tiles_along(sweep, GP_X);
+  const int64_t tiles = gp_sweep_tile_count(sweep, &sweep->tiling);
   gp_parallel_tasks((int)gp_min(threads, sweep->tiling.threads), tiles, sweep_tile, (void *)sweep);
   return GP_OK;
 }

@@ -10,6 +10,7 @@
 #ifndef GP_STENCIL_SWEEP_H
 #define GP_STENCIL_SWEEP_H
 
+#include "runtime/integer.h"
 #include "stencil/compute.h"
 
 enum { GP_SWEEP_MAX_DEPTH = 16 };
@@ -53,6 +54,15 @@ static inline int64_t gp_sweep_extent(const gp_sweep *sweep, int axis) {
   return sweep->step.axes[axis].extent - skipped[GP_LOW] - skipped[GP_HIGH];
 }
 
+static inline int64_t gp_sweep_tiles(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
+  return gp_groups(gp_sweep_extent(sweep, axis), tiling->tile[axis]);
+}
+
+static inline int64_t gp_sweep_tile_count(const gp_sweep *sweep, const gp_tiling *tiling) {
+  return gp_sweep_tiles(sweep, tiling, GP_Z) * gp_sweep_tiles(sweep, tiling, GP_Y) *
+         gp_sweep_tiles(sweep, tiling, GP_X);
+}
+
 // How many steps to take in one sweep, when there are many to take.
 int gp_sweep_best_depth(const gp_sweep *sweep, int threads);
 // Sets `tiling` from the sweep's grid and roles.
@@ -62,7 +72,7 @@ void gp_sweep_plan(gp_sweep *sweep, int depth, int threads);
 // dimensions sweeps are so deep that the copy to a ring costs less.
 static inline bool gp_sweep_reads_array(const gp_sweep *sweep, int field) {
   const gp_sweep_role *role = &sweep->roles[field];
-  return sweep->computer.star.reach > 0 && sweep->computer.star.is_3d && !role->has_halo &&
+  return gp_is_3d_star(&sweep->computer) && !role->has_halo &&
          (field >= sweep->step.output_count || role->trails >= 0);
 }
 

@@ -98,6 +98,11 @@ gp_stencil_ahead gp_tile_look_ahead(const gp_tile *tile, const gp_strip *strip);
 void gp_tile_store(const gp_tile *tile, int output, const gp_ring *ring, const gp_strip *strip);
 // The rows of an output if the kernel can write the strip there itself, and else all zeros.
 gp_stencil_patch gp_tile_direct_output(const gp_tile *tile, int output, const gp_strip *strip);
+
+// probes.c
+
+// Whether a plane has sources or receivers.
+bool gp_tile_is_probed(const gp_tile *tile, int64_t z);
 void gp_tile_inject(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 void gp_tile_record(const gp_tile *tile, const gp_ring *ring, const gp_strip *strip);
 

@@ -5,7 +5,6 @@
 #include "stencil/sweep.h"
 
 enum {
-  CACHE_LINE = 64,
   // Bytes of the last cache for rings: for all threads together, and the limits for each.
   RING_BUDGET = 32 << 20,
   LEAST_RING_BUDGET = 2 << 20,
@@ -36,10 +35,6 @@ static int64_t cells_of(const gp_sweep *sweep) {
 
 static int64_t ops_of(const gp_sweep *sweep) {
   return sweep->step.op_count + TAPE_COST * (int64_t)sweep->step.tape.length;
-}
-
-static bool is_3d_star(const gp_sweep *sweep) {
-  return sweep->computer.star.reach > 0 && sweep->computer.star.is_3d;
 }
 
 // False for a field that broadcasts, which stays cached, or whose rows have gaps.
@@ -96,13 +91,13 @@ static int64_t ring_extent(const gp_sweep *sweep, const gp_tiling *tiling, int a
   if (is_whole && !gp_sweep_wraps(sweep, tiling, axis)) {
     return extent_along(sweep, axis) + 2 * reach;
   }
-  const int64_t unit = axis == GP_X ? CACHE_LINE / sweep->computer.kernels->cell_bytes : 1;
+  const int64_t unit = axis == GP_X ? GP_STENCIL_LINE / sweep->computer.kernels->cell_bytes : 1;
   return tiling->tile[axis] + 2 * gp_round_up(tiling->depth * reach, unit);
 }
 
 // An odd number of cache lines, so that neighbouring rows and planes fall in different cache sets.
 static int64_t odd_lines(int64_t bytes) {
-  return (gp_groups(bytes, CACHE_LINE) | 1) * CACHE_LINE;
+  return (gp_groups(bytes, GP_STENCIL_LINE) | 1) * GP_STENCIL_LINE;
 }
 
 // Where levels alternate, a row also has room for the whole blocks that a star writes.
@@ -116,14 +111,14 @@ static int64_t row_cells(const gp_sweep *sweep, const gp_tiling *tiling) {
   if (tiling->tile[GP_X] < extent) {
     return held + block;
   }
-  const int ghost_line = CACHE_LINE / sweep->computer.kernels->cell_bytes;
+  const int ghost_line = GP_STENCIL_LINE / sweep->computer.kernels->cell_bytes;
   return gp_max(held, ghost_line + gp_round_up(extent, block));
 }
 
 // A large star can't keep its planes in the second cache anyway. Its strips span the tile, and so
 // are long enough for the processor's own prefetching, which beats ours there.
 static bool takes_whole_planes(const gp_sweep *sweep, int depth) {
-  return depth > 1 && is_3d_star(sweep) && sweep->computer.star.reach > 1;
+  return depth > 1 && gp_is_3d_star(&sweep->computer) && sweep->computer.star.reach > 1;
 }
 
 static int64_t strip_bytes_for(const gp_sweep *sweep, const gp_tiling *tiling) {
@@ -140,7 +135,7 @@ static int64_t strip_bytes_for(const gp_sweep *sweep, const gp_tiling *tiling) {
 static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
   const int cell_bytes = sweep->computer.kernels->cell_bytes;
   const int64_t row_bytes = odd_lines(row_cells(sweep, tiling) * cell_bytes);
-  const int64_t slack = CACHE_LINE + GP_STENCIL_OVERRUN;
+  const int64_t slack = GP_STENCIL_LINE + GP_STENCIL_OVERRUN;
   const int64_t strip_rows = gp_max(strip_bytes_for(sweep, tiling) / row_bytes, 1);
   tiling->pitch = row_bytes / cell_bytes;
   tiling->batch[GP_Y] = gp_min(strip_rows, ring_extent(sweep, tiling, GP_Y));
@@ -156,10 +151,6 @@ static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
       (size_t)total_planes(sweep, tiling) * tiling->plane_bytes;
 }
 
-static int64_t tiles_along(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
-  return gp_groups(gp_sweep_extent(sweep, axis), tiling->tile[axis]);
-}
-
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
 static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limit) {
   const int64_t extent = gp_sweep_extent(sweep, axis);
@@ -172,8 +163,7 @@ static void cut(const gp_sweep *sweep, gp_tiling *tiling, int axis, int64_t limi
 static void share_among_threads(const gp_sweep *sweep, gp_tiling *tiling) {
   int64_t *tile = tiling->tile;
   for (;;) {
-    const int64_t tiles = tiles_along(sweep, tiling, GP_Z) * tiles_along(sweep, tiling, GP_Y) *
-                          tiles_along(sweep, tiling, GP_X);
+    const int64_t tiles = gp_sweep_tile_count(sweep, tiling);
     if (tiles % tiling->threads == 0 || tiles >= 8 * tiling->threads ||
         tile[GP_Z] * tile[GP_Y] == 1) {
       return;
@@ -195,8 +185,8 @@ static int64_t ring_budget(const gp_tiling *tiling) {
 }
 
 static int batch_planes(const gp_sweep *sweep, int depth) {
-  const bool shares_taps =
-      extent_along(sweep, GP_Y) > 1 && (reach_along(sweep, GP_Z) > 1 || is_3d_star(sweep));
+  const bool shares_taps = extent_along(sweep, GP_Y) > 1 &&
+                           (reach_along(sweep, GP_Z) > 1 || gp_is_3d_star(&sweep->computer));
   return depth > 1 && shares_taps ? GP_STENCIL_MAX_BATCH : 1;
 }
 
@@ -245,7 +235,8 @@ void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
 static double repetition(const gp_sweep *sweep, const gp_tiling *tiling, int level) {
   double factor = 1;
   for (int axis = GP_Z; axis <= GP_X; axis++) {
-    const int64_t seams = tiles_along(sweep, tiling, axis) - !gp_sweep_wraps(sweep, tiling, axis);
+    const int64_t seams =
+        gp_sweep_tiles(sweep, tiling, axis) - !gp_sweep_wraps(sweep, tiling, axis);
     const int64_t margins = 2 * seams * (tiling->depth - level) * reach_along(sweep, axis);
     factor *= 1 + (double)margins / (double)extent_along(sweep, axis);
   }
