@@ -221,6 +221,21 @@ support.on_each_device("iterate", function(device)
     assert.equal(4, counter():iterate(0, u)[1])
   end)
 
+  it("sees what the callback does to arrays of another dtype", function()
+    local add = gp.stencil(function(u, k)
+      return u + k
+    end)
+    local k, values = gp.ones(2, { dtype = "i32" }), gp.ones(3, { dtype = "f32" })
+    local u = add:iterate(3, gp.zeros(2), k, {
+      inject = { at = { 2 }, values = values },
+      call = function(step)
+        k:fill(10 ^ step)
+        values:fill(1000 * step)
+      end,
+    })
+    assert.same({ 111, 3112 }, u:totable())
+  end)
+
   it("keeps its scalars when the callback uses others", function()
     local add = gp.stencil(function(u, a)
       return u + a

@@ -93,6 +93,15 @@ support.on_each_device("a linear stencil as an operator", function()
     end
   end)
 
+  it("says so if its stencil has been freed", function()
+    local stencil = gp.stencil(poisson)
+    local A = stencil:operator(gp.ones { 4, 4 })
+    stencil:free()
+    support.assert_raises(function()
+      A:diagonal()
+    end, "freed")
+  end)
+
   it("is refused if it isn't linear", function()
     support.assert_raises(function()
       gp.cg(gp.stencil(poisson, { boundary = 1 }), gp.ones { 4, 4 })

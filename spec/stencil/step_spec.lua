@@ -175,6 +175,23 @@ support.on_each_device("a step of a stencil", function(device)
     end
   end)
 
+  it("is right where merged weights would overflow or vanish", function()
+    local ratio = gp.stencil(function(u, unit)
+      return (u / unit) * (u(1) / unit)
+    end, { boundary = "periodic" })
+    for _, case in ipairs {
+      { "f32", -70 },
+      { "f32", 0 },
+      { "f32", 80 },
+      { "f64", -600 },
+      { "f64", 600 },
+    } do
+      local unit = 2.0 ^ case[2]
+      local u = gp.array({ 0, 2 * unit, 3 * unit }, { dtype = case[1] })
+      assert.same({ 0, 6, 0 }, ratio(u, unit):totable())
+    end
+  end)
+
   it("knows each cell's index", function()
     local stencil = gp.stencil(function(u)
       return u + 10 * gp.index(1) + gp.index(2), gp.where(gp.eq(gp.index(2), 2), 1, u)

@@ -6,6 +6,7 @@ local constructors = require "gpuport.array.constructors"
 local core = require "gpuport.core"
 
 local MAX_ARRAYS = 32
+local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
 
 ---What a stencil computes, before it is known which of its arguments are arrays.
 ---@class gpuport.stencil._Body
@@ -16,19 +17,31 @@ local MAX_ARRAYS = 32
 ---@field read_around? table<integer, "star"|"box"> How arguments are read beyond the cell itself.
 ---@field taken_as_true? table<integer, true> The arguments that a Lua `if`, `and` or `or` tested.
 ---@field index_axes integer[] The axes whose indices it uses. They are arguments after the others.
----@field compile fun(slots: table<integer, integer>, axes: integer): gpuport.stencil._Program
+---@field compile gpuport.stencil._Compiler
+---@field compile_as_written? gpuport.stencil._Compiler For a formula: without merging its weights.
+
+---Takes the field of each argument that is an array.
+---@alias gpuport.stencil._Compiler fun(slots: integer[], axes: integer): gpuport.stencil._Program
+
+---@class gpuport.stencil._Plan
+---@field native any The compiled stencil of src/bindings/stencil.c.
+---@field program gpuport.stencil._Program
 
 ---A body compiled for one dtype and one choice of which arguments are arrays.
 ---@class gpuport.stencil._Variant
----@field plan any The compiled stencil of src/bindings/stencil.c.
----@field program gpuport.stencil._Program
----@field scalars? table<integer, number> The arguments for which the plan has its weights.
+---@field usual gpuport.stencil._Plan
+---@field as_written? gpuport.stencil._Plan For calls whose merged weights leave the dtype's range.
+---@field make fun(compiler: gpuport.stencil._Compiler): gpuport.stencil._Plan
+---@field chosen gpuport.stencil._Plan One of those two.
+---@field scalars? table<integer, number> The arguments for which that has its weights.
 ---@field index_fields gpuport.Array[]
 
 ---@class gpuport.stencil._Call
+---@field body gpuport.stencil._Body
 ---@field variant gpuport.stencil._Variant
 ---@field arguments any[]
 ---@field fields gpuport.Array[]
+---@field originals table<integer, gpuport.Array> For the fields that are converted copies.
 ---@field dtype string
 ---@field grid gpuport.Array The field that the others broadcast to.
 local Call = {}
@@ -105,19 +118,14 @@ local function compile(stencil, arguments, dtype, axes, device)
   if has_fixed_cells then
     check_fixed_cells(body, slots)
   end
-  local program = body.compile(slots, axes)
-  local plan = core.stencil_plan(
-    dtype,
-    axes,
-    count,
-    edges,
-    program.ops,
-    program.copies,
-    program.graph,
-    program.kinds,
-    device
-  )
-  return { plan = plan, program = program, index_fields = {} }
+  local function make(compiler)
+    local program = compiler(slots, axes)
+    local ops, copies, graph, kinds = program.ops, program.copies, program.graph, program.kinds
+    local native = core.stencil_plan(dtype, axes, count, edges, ops, copies, graph, kinds, device)
+    return { native = native, program = program }
+  end
+  local usual = make(body.compile)
+  return { usual = usual, chosen = usual, make = make, index_fields = {} }
 end
 
 -- The field that the others broadcast to, if there is one.
@@ -182,9 +190,11 @@ function Call.new(stencil, ...)
   local key = kinds .. dtype .. axes .. device.backend
   local variant = stencil._variants[key] or compile(stencil, arguments, dtype, axes, device)
   stencil._variants[key] = variant
-  local call = { variant = variant, arguments = arguments, fields = fields, dtype = dtype }
+  local call = { body = body, variant = variant, arguments = arguments, fields = fields }
+  call.dtype, call.originals = dtype, {}
   for i, field in ipairs(fields) do
     if field.dtype ~= dtype then
+      call.originals[i] = field
       fields[i] = constructors.array(field, { dtype = dtype, device = field.device })
     end
   end
@@ -196,6 +206,13 @@ function Call.new(stencil, ...)
   return setmetatable(call, Call)
 end
 
+---Converts the arrays of other dtypes again, since the user's code may have changed them.
+function Call:convert_again()
+  for i, original in pairs(self.originals) do
+    self.fields[i]:assign(original)
+  end
+end
+
 local function has_scalars(variant, arguments)
   for position, value in pairs(variant.scalars) do
     if arguments[position] ~= value or 1 / arguments[position] ~= 1 / value then -- -0 isn't 0.
@@ -205,20 +222,45 @@ local function has_scalars(variant, arguments)
   return true
 end
 
+local function are_in_range(weights, dtype)
+  local least, most = table.unpack(NORMAL_RANGES[dtype])
+  for _, weight in ipairs(weights) do
+    local size = math.abs(weight)
+    if size > most or (size < least and size > 0) then
+      return false
+    end
+  end
+  return true
+end
+
+-- A merged weight can overflow where the formula doesn't, as in (u / 1e-20) * (v / 1e-20) in f32.
+local function set_weights(call)
+  local variant, compiler = call.variant, call.body.compile_as_written
+  local plan = variant.usual
+  local weights = plan.program:weights_for(call.arguments)
+  if compiler and not plan.program.graph and not are_in_range(weights, call.dtype) then
+    variant.as_written = variant.as_written or variant.make(compiler)
+    plan = variant.as_written --[[@as gpuport.stencil._Plan]]
+    weights = plan.program:weights_for(call.arguments)
+  end
+  plan.native:set_weights(weights)
+  variant.chosen = plan
+end
+
 ---The plan, with the weights for this call's scalars. Ask again after running the user's code.
 ---@return any
 function Call:plan()
   local variant, arguments = self.variant, self.arguments
   if not variant.scalars or not has_scalars(variant, arguments) then
     variant.scalars = nil
-    variant.plan:set_weights(variant.program:weights_for(arguments))
+    set_weights(self)
     local scalars = {}
     for position, argument in ipairs(arguments) do
       scalars[position] = type(argument) == "number" and argument or nil
     end
     variant.scalars = scalars
   end
-  return variant.plan
+  return variant.chosen.native
 end
 
 return Call

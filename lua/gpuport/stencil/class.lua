@@ -140,7 +140,10 @@ end
 ---Releases the stencil's memory now.
 function Stencil:free()
   for _, variant in pairs(check_self(self)._variants) do
-    variant.plan:free()
+    variant.usual.native:free()
+    if variant.as_written then
+      variant.as_written.native:free()
+    end
     for _, field in ipairs(variant.index_fields) do
       field:free()
     end

@@ -41,9 +41,8 @@ local function read_probe(call, results, steps, probe, name, table_name)
   local cells = read_cells(probe.at, #call.grid.shape, name .. ".at")
   local values, what = probe[table_name], name .. "." .. table_name
   local is_array = check.is(values, "Array")
-  if
-    name == "inject" and (type(values) == "table" or (is_array and values.dtype ~= call.dtype))
-  then
+  local original = name == "inject" and is_array and values.dtype ~= call.dtype and values or nil
+  if original or (name == "inject" and type(values) == "table") then
     values = constructors.array(values, { dtype = call.dtype, device = call.grid.device })
   elseif not is_array then
     check.expected(values, what, "an array")
@@ -57,7 +56,16 @@ local function read_probe(call, results, steps, probe, name, table_name)
     local wanted = "%s must have the shape {steps, points}, here {%d, %d}, got {%s}"
     check.fail(wanted, what, steps, #cells, table.concat(shape, ", "))
   end
-  return { points, field, values }
+  return { points, field, values, original = original }
+end
+
+-- A callback may have changed the sources of the next steps, in the array that they came from.
+local function convert_again(probe, taken, count)
+  if probe and probe.original and count > 0 then
+    local rows = { taken + 1, taken + count }
+    local converted = probe[3]:slice(rows)
+    converted:assign(probe.original:slice(rows):reshape(converted.shape))
+  end
 end
 
 local function check_state(call, body)
@@ -95,7 +103,7 @@ end
 
 local function guess_steps_per_second(call)
   local slowdown = call.grid.device.backend == "debug" and 100 or 1
-  local ops = (call.grid.size + 1e4) * call.variant.program:cost()
+  local ops = (call.grid.size + 1e4) * call.variant.usual.program:cost()
   return GUESSED_OPS_PER_SECOND / slowdown / ops
 end
 
@@ -108,6 +116,10 @@ local function run(call, steps, results, options, taken)
   local state = { table.unpack(call.arguments, 1, results) }
   repeat
     local count = math.min(chunk, steps - taken[1], every - taken[1] % every)
+    if taken[1] > 0 and (callback or progress) then
+      call:convert_again()
+      convert_again(inject, taken[1], count)
+    end
     local start = devices.clock()
     call:plan():iterate(call.fields, count, taken, inject, record)
     if count == chunk and taken[1] < steps then

@@ -9,6 +9,7 @@ local operators = require "gpuport.solver.operators"
 ---@class gpuport.StencilOperator
 ---@field shape integer[] That of the arrays that it maps.
 ---@field _stencil gpuport.Stencil
+---@field _reach integer[][]
 ---@field _others any[]
 ---@field _dtype string
 ---@field _empty fun(dtype: string): gpuport.Array Of that shape, and distributed if they are.
@@ -67,7 +68,7 @@ function Operator:diagonal()
   local response <close> = self._empty(self._dtype)
   local slices = {}
   for axis, extent in ipairs(self.shape) do
-    local reach = self._stencil._body.reach[axis] or { 0, 0 }
+    local reach = self._reach[axis] or { 0, 0 }
     slices[axis] = independent_slices(extent, math.max(reach[1], reach[2]))
   end
   each_combination(slices, function(...)
@@ -85,7 +86,7 @@ function Operator:_fixed_dofs()
   local mask
   for axis, extent in ipairs(self.shape) do
     for side = 1, 2 do
-      local band = boundary.band(self._stencil._boundary, self._stencil._body.reach, axis, side)
+      local band = boundary.band(self._stencil._boundary, self._reach, axis, side)
       local width = math.min(band, extent)
       if width > 0 then
         local slices = { {}, {}, {} }
@@ -139,5 +140,6 @@ return function(stencil, like, ...)
   local operator = { shape = like.shape, _stencil = stencil, _others = { ... } }
   operator._dtype, operator._empty = like.dtype == "f32" and "f32" or "f64", constructor_for(like)
   check_linear(setmetatable(operator, meta))
+  operator._reach = stencil._body.reach
   return operator
 end

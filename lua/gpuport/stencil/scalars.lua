@@ -53,8 +53,10 @@ local function add(a, b)
   return a + b
 end
 
+-- A product that underflows stays apart from zero, so that it is seen to be out of range.
 local function multiply(a, b)
-  return a * b
+  local product = a * b
+  return product == 0 and a ~= 0 and b ~= 0 and 0x1p-1074 or product
 end
 
 ---@param a gpuport.stencil._Weight|nil

@@ -160,6 +160,9 @@ function traced.body(formula, count)
   for _, node in ipairs(graph.taken_as_true) do
     body.taken_as_true[graph.inputs[graph.value[node]].argument] = true
   end
+  function body.compile_as_written(slots, axes)
+    return on_tape(graph, slots, axes)
+  end
   function body.compile(slots, axes)
     local scalars = Scalars.new()
     local outputs = normalise(graph, slots, scalars)
