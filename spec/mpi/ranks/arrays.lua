@@ -80,6 +80,17 @@ return function(checks)
     assert.equal(a:get(6, 4), x:get(6, 4))
   end)
 
+  it("keeps a slice of a slice after both of its parents are freed", function()
+    local a, x = random({ 9, 7 }, 4)
+    local outer = x:slice({ -1, 2, -1 }, 3)
+    local inner = outer:slice { 2, -1, 3 }
+    outer:free()
+    x:free()
+    same_bits(a:slice({ 8, 2, -3 }, 3), inner, "the slice")
+    same_bits(a:slice({ 1, 0 }, 3), inner:slice { 4, 3 }, "an empty slice")
+    assert.equal("Distributed (freed)", tostring(x))
+  end)
+
   it("writes one .npy file", function()
     local path = checks.folder .. "/x.npy"
     for _, shape in ipairs { { 2 }, { 5, 6, 3 } } do
@@ -114,6 +125,9 @@ return function(checks)
     checks.raises(function()
       gp.zeros({ 8 }):assign(mpi.zeros { 8 })
     end, "a distributed array can't be used here")
+    checks.raises(function()
+      mpi.zeros({ 4 }, { dtype = "i32" }):set(1, 0.5)
+    end, "must be an integer")
     checks.raises(function()
       mpi.zeros({ 4, 2 }):transpose()
     end, ":transpose doesn't work on a distributed array")

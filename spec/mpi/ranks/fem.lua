@@ -44,6 +44,7 @@ return function(checks)
       V:flux(u, "xmax"),
       probe(u),
       V:points():mean { axis = 1 },
+      A:into(u:slice {}, u):norm(),
     }
   end
 
@@ -111,7 +112,8 @@ return function(checks)
       local A, scalar = fem.elasticity(V, { lambda = wavy, mu = 1 }), fem.space(mesh)
       local slopes = scalar:gradient(scalar:interpolate(wavy))
       local stress = A:stress(u):mean { axis = 1 }
-      return { V:gradient(u):mean { axis = 1 }, stress, A:von_mises(u):max(), slopes:norm() }
+      local mixed = scalar:integrate(A:von_mises(u) * scalar:interpolate(wavy))
+      return { V:gradient(u):mean { axis = 1 }, stress, mixed, V:source(slopes):dot(u) }
     end)
   end)
 
@@ -179,7 +181,7 @@ return function(checks)
     end, ":indicator doesn't work on a distributed space")
     checks.raises(function()
       mesh:warp(print)
-    end, "call it before mpi.distribute")
+    end, "before mpi.distribute")
     checks.raises(function()
       V:probe { { 2, 2 } }
     end, "outside the mesh")

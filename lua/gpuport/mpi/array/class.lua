@@ -23,7 +23,8 @@ local route = require "gpuport.mpi.array.route"
 ---@field _room gpuport._Box The cells of the storage.
 ---@field _part gpuport.Array
 ---@field _view? fun(): gpuport.Array For a slice: gives its part, wherever that is now.
----@field _source? {array: gpuport.Distributed, ranges: table[]} What a slice is cut from.
+---@field _source? {origin: table, ranges: gpuport._Range[]} What a slice is cut from.
+---@field _origin? {array: gpuport.Distributed} Through which its slices find the elements.
 local Distributed = {}
 
 local meta = { __name = "gpuport.Distributed", _distributes = "Array" }
@@ -100,7 +101,7 @@ function meta.__index(array, key)
   if fields[key] then
     return fields[key](array)
   elseif type(key) == "number" then
-    check.fail "a distributed array has no [i]; use :get, :slice or .part"
+    check.fail "a distributed array has no [i]; use :get, :slice, :collect or .part"
   end
   return Distributed[key]
 end
@@ -116,7 +117,16 @@ function meta.__len(array)
   return array.shape[1]
 end
 
+function meta.__lt()
+  check.fail "<, <=, > and >= can't give an array; use gp.lt, gp.le, gp.gt or gp.ge, with gp.where"
+end
+
+meta.__le = meta.__lt
+
 function meta.__tostring(array)
+  if not pcall(fields.dtype, array) then
+    return "Distributed (freed)"
+  end
   local format = "Distributed %s %s on %s, of which this rank has %s"
   return format:format(array.dtype, array.shape, array.device.label, array.part.shape)
 end
@@ -142,10 +152,10 @@ function class.localize(value, layout)
     return layout:localize(value)
   elseif getmetatable(value) ~= meta then
     return value
-  elseif value._layout == layout then
+  elseif value._layout == layout or layout.has_field and layout:has_field(value) then
     return part_of(value)
   elseif not (layout.boxes and value._layout.boxes) then
-    check.fail "a distributed space's fields combine only with fields of that space"
+    check.fail "a distributed space's fields combine only with fields of the same mesh and order"
   elseif value.shape ~= layout:shape_of() then
     check.fail(
       "distributed arrays must agree in shape, got %s and %s",
@@ -260,17 +270,31 @@ function Distributed:to(device)
   return class.wrap(class.check(self)._layout, self.part:to(device))
 end
 
----Releases this rank's part now.
-function Distributed:free()
-  for _, array in pairs { class.check(self)._part, self._storage } do
-    array:free()
+local function release(array)
+  for _, held in pairs { array._part, array._storage } do
+    held:free()
   end
+end
+
+---Releases this rank's part now, unless a slice still has it.
+function Distributed:free()
+  local origin = class.check(self)._origin
+  if origin then
+    origin.array, self._origin = class.wrap(self._layout, self._part:slice()), nil
+  end
+  release(self)
+  self._source = nil
   self._view = self._view and function()
     check.fail "an array was used after it was freed"
   end
 end
 
 meta.__close = Distributed.free
+
+function Distributed:_get_origin()
+  self._origin = self._origin or { array = self }
+  return self._origin
+end
 
 ---@return fun(dtype: string): gpuport.Distributed empty Makes arrays of this layout and device.
 function Distributed:_constructor()
@@ -294,7 +318,7 @@ function Distributed:_make_room(cells)
     local room, old = box.around(self._room, cells), self._part
     local storage = gp.zeros(box.shape(room), { dtype = old.dtype, device = old.device })
     local part = box.view(storage, room, self._layout.own):assign(old)
-    self:free()
+    release(self)
     self._storage, self._room, self._part = storage, room, part
   end
 end
@@ -304,7 +328,7 @@ end
 function Distributed:_contiguous_part()
   if not self._part.contiguous then
     local part = self._part:clone()
-    self:free()
+    release(self)
     self._storage, self._room, self._part = nil, self._layout.own, part
   end
   return self._part

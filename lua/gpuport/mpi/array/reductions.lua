@@ -49,6 +49,9 @@ local function read_axes(shape, axes, keeps_axes)
   local goes, result, count = {}, {}, 1
   for _, axis in pairs(type(axes) == "table" and axes or { axes }) do
     axis = check.integer(axis, "the axis", -#shape, #shape)
+    if axis == 0 then
+      check.fail "there is no axis 0; axes count from 1"
+    end
     goes[axis < 0 and #shape + 1 + axis or axis] = true
   end
   for axis, extent in ipairs(shape) do
@@ -119,13 +122,13 @@ local function reduce_array(array, name, axes, keeps_axes)
   local picks = name:find "min$" or name:find "max$"
   if picks and count == 0 then
     check.fail("%s needs at least one element, but the shape is %s", name, shape)
+  elseif not (layout.boxes or goes[1]) and name ~= "mean" then -- Each node's result is its own.
+    return class.wrap(layout, reduce_locally(copy(), name, axes, keeps_axes, part))
   elseif name == "argmin" or name == "argmax" then
     return find_extreme(array, name, axes, keeps_axes)
   elseif name == "mean" then
     local mean = reductions.reduce(fused(as_real), "sum", axes, keeps_axes, array) / count
     return type(mean) ~= "number" and part.dtype == "f32" and mean:astype "f32" or mean
-  elseif not (layout.boxes or goes[1]) then -- Each node's result is its own.
-    return class.wrap(layout, reduce_locally(copy(), name, axes, keeps_axes, part))
   end
   local owned <close> = layout.owned_rows and layout:owned_rows(part) or part:slice()
   local has_none = picks and owned.size == 0

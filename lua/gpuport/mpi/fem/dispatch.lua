@@ -25,7 +25,7 @@ unsupported(
   meshes.methods,
   core.classes.Mesh.methods,
   "a distributed mesh",
-  "call it before mpi.distribute"
+  "call it on an ordinary one, before mpi.distribute"
 )
 
 extend(LocalSpace, "_new", function(mesh)

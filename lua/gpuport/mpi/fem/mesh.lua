@@ -30,7 +30,7 @@ local Mesh = {}
 local meta = { __name = "gpuport.DistributedMesh", _distributes = "Mesh" }
 
 -- These don't change in a uniform refinement.
-local shared_fields = { "bounds", "face_tags", "face_names", "cell_tags", "cell_names", "pieces" }
+local shared_fields = { "bounds", "face_tags", "face_names", "cell_tags", "cell_names", "pieces", "geometry_order" }
 
 function meta.__index(mesh, key)
   for _, name in ipairs(shared_fields) do
@@ -73,6 +73,13 @@ end
 function Mesh:volume()
   return self._whole:volume()
 end
+
+---Lets go of this rank's part. Spaces that were made on the mesh keep what they need.
+function Mesh:free()
+  self._made = nil
+end
+
+meta.__close = Mesh.free
 
 local function take_part(whole, mesh, owners, coarser)
   local part, is_kept = core.mesh_part(mesh, owners, native.rank)

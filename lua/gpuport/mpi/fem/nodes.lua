@@ -14,6 +14,8 @@ local gp = require "gpuport"
 local native = require "gpuport.mpi.load"
 local tags = require "gpuport.fem.tags"
 
+local NEIGHBOUR, NODE = 1, 3 -- Columns of `shared`, whose rows are gp_shared_node.
+
 ---@class (private) gpuport._Nodes
 ---@field part gpuport._MeshPart
 ---@field layout gpuport._Layout Of the part.
@@ -76,21 +78,21 @@ function Nodes:fixed(device)
   return class.wrap(self, self.layout:fixed(device))
 end
 
----@param device gpuport.Device
+---@param part gpuport.Array Gives the device, and the count of numbers at each node.
 ---@param constrained? boolean Leaves out Dirichlet DoFs.
 ---@return gpuport._Sharing
-function Nodes:sharing(device, constrained)
-  return self:cached(constrained and "free sharing" or "sharing", device, function()
-    local components, count = self.layout.components, #self.shared
-    local pairs_of = self.shared:astype("i64"):reshape { count, 3, 1 }
-    local offsets = gp.arange(1, components, { dtype = "i64", device = "cpu" })
-    local ranks = (pairs_of:slice({}, 1) + 0 * offsets):flatten()
-    local dofs = (pairs_of:slice({}, 3) * components + offsets):flatten()
+function Nodes:sharing(part, constrained)
+  local width, device = part.size // self.layout.nodes, part.device
+  return self:cached((constrained and "free sharing " or "sharing ") .. width, device, function()
+    local rows = self.shared:astype("i64"):reshape { #self.shared, 3, 1 }
+    local offsets = gp.arange(1, width, { dtype = "i64", device = "cpu" })
+    local ranks = (rows:slice({}, NEIGHBOUR) + 0 * offsets):flatten()
+    local dofs = (rows:slice({}, NODE) * width + offsets):flatten()
     if constrained then
       local is_free = ~self.layout:fixed(dofs.device):reshape(-1):gather(dofs)
       ranks, dofs = ranks:select(is_free), dofs:select(is_free)
     end
-    return Sharing.new(ranks, dofs, self.layout.dofs, device)
+    return Sharing.new(ranks, dofs, part.size, device)
   end)
 end
 
@@ -98,7 +100,7 @@ end
 ---@param part gpuport.Array
 ---@return gpuport.Array part
 function Nodes:add_up(part)
-  self:sharing(part.device):start(part)()
+  self:sharing(part):start(part)()
   return part
 end
 
@@ -120,11 +122,19 @@ function Nodes:agree(part)
   return self:add_up(self:keep_owned(part))
 end
 
+---Whether a value is a distributed array on these nodes. A mesh's spaces of one order share them.
+---@param value any
+---@return boolean
+function Nodes:has_field(value)
+  local other = class.is(value) and value._layout
+  return other and other.part == self.part and other.layout.order == self.layout.order
+end
+
 ---@param value any
 ---@param what string
 ---@return gpuport.Array part
 function Nodes:check_field(value, what)
-  if not (class.is(value) and value._layout == self and self.layout:is_field(value.part)) then
+  if not (self:has_field(value) and self.layout:is_field(value.part)) then
     check.expected(value, what, "a field of the distributed space")
   end
   return value.part
@@ -165,7 +175,7 @@ end
 ---@return {copies: gpuport.Array, unused: gpuport.Array}
 function Nodes:other_rows(device)
   return self:cached("other rows", device, function()
-    local is_shared = gp.zeros_like(self.is_owned):scatter(self.shared:slice({}, 3) + 1, 1)
+    local is_shared = gp.zeros_like(self.is_owned):scatter(self.shared:slice({}, NODE) + 1, 1)
     local copies, unused = ~self.is_owned & is_shared, ~self.is_owned & ~is_shared
     return { copies = copies:nonzero():to(device), unused = unused:nonzero():to(device) }
   end)

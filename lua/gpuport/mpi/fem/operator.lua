@@ -10,6 +10,7 @@ local core = require "gpuport.core"
 local gp = require "gpuport"
 local native = require "gpuport.mpi.load"
 local object = require "gpuport.fem.object"
+local slices = require "gpuport.mpi.array.slices"
 
 ---@class (private) gpuport._DistributedState
 ---@field nodes gpuport._Nodes
@@ -66,7 +67,7 @@ function Operator:into(y, x)
   local state = self:_state()
   local nodes, own, kernels = state.nodes, state.own, state.kernels
   local input, output = nodes:check_field(x, "the input"), nodes:check_field(y, "the output")
-  if rawequal(x, y) or not output.contiguous then
+  if slices.overlap(x, y) or not output.contiguous then
     local result <close> = self(x)
     return y:assign(result)
   elseif native.size == 1 then
@@ -77,7 +78,7 @@ function Operator:into(y, x)
     make_kernels(nodes, own, kernels)
   end
   core.fem_apply(kernels.rim, own.constrained, output, input)
-  local finish = nodes:sharing(own.device, own.constrained):start(output)
+  local finish = nodes:sharing(output, own.constrained):start(output)
   core.fem_apply(kernels.inner, own.constrained, output, input)
   finish()
   return y
@@ -91,7 +92,7 @@ end
 function Operator:diagonal()
   local state = self:_state()
   local diagonal = state.operator:diagonal()
-  state.nodes:sharing(diagonal.device, state.own.constrained):start(diagonal)()
+  state.nodes:sharing(diagonal, state.own.constrained):start(diagonal)()
   -- Ones at the nodes of ghosts keep its inverse finite.
   local is_used = state.nodes:agree(gp.ones_like(diagonal))
   return class.wrap(state.nodes, diagonal:assign(gp.where(is_used, diagonal, 1)))

@@ -58,7 +58,7 @@ function Space:save(path, fields, options)
   local stem, parts = stem_of(path, ".pvtu"), {}
   fields = class.is(fields) and { u = fields } or check.type(fields or {}, "table", "the fields")
   for name, field in pairs(fields) do
-    if not class.is(field) or field._layout ~= nodes then
+    if not nodes:has_field(field) then
       check.expected(field, ('the field "%s"'):format(name), "a field of the distributed space")
     end
     parts[name] = field.part
@@ -99,4 +99,8 @@ end
 
 function Series:free()
   self._held = nil
+end
+
+function Series:__tostring()
+  return ("Series %s of %d steps"):format(self.path, self.steps)
 end

@@ -53,3 +53,7 @@ function Probe:free()
     self._held = nil
   end
 end
+
+function Probe:__tostring()
+  return ("Probe of %d points"):format(self.size)
+end

@@ -23,6 +23,9 @@ function step.storage(stencil, arguments)
     end
   end
   local call = Call.new(stencil, table.unpack(parts, 1, arguments.n))
+  if call.grid.device.backend == "lua" then
+    check.fail "a distributed array can't be on the lua device"
+  end
   return { dtype = call.dtype, device = call.grid.device }
 end
 
