@@ -5,6 +5,7 @@ local check = require "gpuport.check"
 local constructors = require "gpuport.array.constructors"
 local core = require "gpuport.core"
 local devices = require "gpuport.devices"
+local read_callbacks = require "gpuport.stencil.callbacks"
 
 -- Lua regains control, and so notices Ctrl-C, after each chunk of steps.
 local CHUNK_SECONDS = 0.5
@@ -78,21 +79,6 @@ local function check_state(call, body)
       check.fail(message, result, argument.dtype, call.dtype)
     end
   end
-end
-
-local function print_progress(done, steps)
-  io.stderr:write(("\rstep %d of %d"):format(done, steps), done == steps and "\n" or "")
-end
-
-local function read_callbacks(options, steps)
-  if options.every ~= nil and options.call == nil then
-    check.fail "every needs a function to call; add call = function(step, ...) ... end"
-  end
-  local every = options.call == nil and math.max(steps, 1) or options.every or 1
-  local progress = options.progress == true and print_progress or options.progress or nil
-  return check.integer(every, "every", 1),
-    options.call ~= nil and check.type(options.call, "function", "call"),
-    progress and check.type(progress, "function", "progress")
 end
 
 local function chunk_for(steps_per_second)

@@ -87,8 +87,11 @@ end
 ---@return gpuport._Box|false cells By the slice's indices.
 ---@return table? arguments That take them from the block's part.
 function ranges.in_block(list, block)
+  if not block then
+    return false
+  end
   local cells, arguments = {}, {}
-  for axis, range in ipairs(block and list or {}) do
+  for axis, range in ipairs(list) do
     local near, far = block[axis][range.step > 0 and 1 or 2], block[axis][range.step > 0 and 2 or 1]
     local low = math.max(-((range.first - near) // range.step), 0)
     local high = math.min((far - range.first) // range.step, range.count - 1)
@@ -100,7 +103,7 @@ function ranges.in_block(list, block)
       or { start + low * range.step, start + high * range.step, range.step }
     cells[#cells + 1] = not range.drops and { low + 1, high + 1 } or nil
   end
-  return block and cells, arguments
+  return cells, arguments
 end
 
 local function ascending(range)

@@ -30,7 +30,8 @@ local Mesh = {}
 local meta = { __name = "gpuport.DistributedMesh", _distributes = "Mesh" }
 
 -- These don't change in a uniform refinement.
-local shared_fields = { "bounds", "face_tags", "face_names", "cell_tags", "cell_names", "pieces", "geometry_order" }
+local shared_fields =
+  { "bounds", "face_tags", "face_names", "cell_tags", "cell_names", "pieces", "geometry_order" }
 
 function meta.__index(mesh, key)
   for _, name in ipairs(shared_fields) do

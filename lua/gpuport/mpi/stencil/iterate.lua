@@ -9,6 +9,7 @@ local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local collectives = require "gpuport.mpi.collectives"
 local native = require "gpuport.mpi.load"
+local read_callbacks = require "gpuport.stencil.callbacks"
 local run_pass = require "gpuport.mpi.stencil.pass"
 local slices = require "gpuport.mpi.array.slices"
 local step = require "gpuport.mpi.stencil.step"
@@ -102,24 +103,14 @@ local function check_state(stencil, given, dtype)
   end
 end
 
-local function print_progress(done, steps)
-  if native.rank == 0 then
-    io.stderr:write(("\rstep %d of %d"):format(done, steps), done == steps and "\n" or "")
-  end
-end
-
--- The clocks of ranks differ, so progress is reported by the count of steps.
+-- The clocks of ranks differ, so progress is reported by the count of steps. Rank 0 prints it.
 local function read_schedule(options, steps)
-  if options.every ~= nil and options.call == nil then
-    check.fail "every needs a function to call; add call = function(step, ...) ... end"
-  end
-  local progress = options.progress == true and print_progress or options.progress or nil
-  local every = options.call == nil and math.max(steps, 1) or options.every or 1
+  local every, call, progress = read_callbacks(options, steps)
   return {
-    every = check.integer(every, "every", 1),
+    every = every,
     chunk = progress and (steps // (100 * PROGRESS_UNIT) + 1) * PROGRESS_UNIT or steps,
-    call = options.call ~= nil and check.type(options.call, "function", "call"),
-    progress = progress and check.type(progress, "function", "progress"),
+    call = call,
+    progress = (options.progress ~= true or native.rank == 0) and progress,
   }
 end
 
