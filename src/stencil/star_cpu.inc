@@ -12,8 +12,8 @@ typedef struct TYPED(star_places) {
   const REAL *middle, *planes[GP_STAR_MAX_REACH][2];
   const REAL *operands[OPERAND_COUNT]; // NULL marks a stage that is absent.
   REAL *result, *copy; // The second is NULL unless the cells themselves stream out too.
-  int64_t operand_skips[OPERAND_COUNT], result_skip,
-      copy_skip; // What their pitches have over the job's.
+  // What their pitches have over the job's.
+  int64_t operand_skips[OPERAND_COUNT], result_skip, copy_skip;
   bool streams;
   prefetcher ahead;
 } TYPED(star_places);

@@ -43,7 +43,7 @@ static gp_stencil_patch fetch(gp_tile *tile, int field, const gp_strip *strip) {
       is_needed && reads_array ? gp_tile_direct_input(tile, field, strip) : (gp_stencil_patch){0};
   if (is_needed && direct.data == NULL) {
     gp_ring *ring = &tile->rings[gp_max(strip->level - 1, 0)][field];
-    if (gp_sweep_ring_planes(sweep, &sweep->tiling, 0, field) == 0) {
+    if (gp_sweep_passing_strips(sweep, &sweep->tiling, field) > 0) {
       *ring = at_strip(tile, tile->passing[field], strip);
     }
     gp_tile_load(tile, field, ring, strip);
@@ -251,11 +251,11 @@ static void divide_scratch(gp_tile *tile, char *scratch) {
   scratch += tiling->places_bytes + tiling->register_bytes;
   for (int output = 0; output < sweep->step.output_count; output++) {
     tile->results[output] = scratch;
-    scratch += (size_t)tiling->batch[GP_Z] * tiling->strip_bytes;
+    scratch += (size_t)gp_sweep_result_strips(sweep, tiling, output) * tiling->strip_bytes;
   }
   for (int field = 0; field < sweep->step.field_count; field++) {
     tile->passing[field] = scratch;
-    scratch += (size_t)tiling->batch[GP_Z] * tiling->strip_bytes;
+    scratch += (size_t)gp_sweep_passing_strips(sweep, tiling, field) * tiling->strip_bytes;
   }
   for (int level = 0; level < tiling->depth; level++) {
     for (int field = 0; field < sweep->step.field_count; field++) {

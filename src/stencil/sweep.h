@@ -80,6 +80,10 @@ static inline bool gp_sweep_reads_array(const gp_sweep *sweep, int field) {
 // another's ring or its own array, and at level 0 for one that needs only a strip.
 int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int level, int field);
 
+// The strips that hold a batch of an output's results, and of a field that has no ring.
+int64_t gp_sweep_result_strips(const gp_sweep *sweep, const gp_tiling *tiling, int output);
+int64_t gp_sweep_passing_strips(const gp_sweep *sweep, const gp_tiling *tiling, int field);
+
 // Whether tiles compute cells beyond the ends of an axis, as images of those at its other end. A
 // tile that spans whole rows has the other end at hand, and copies from it instead.
 static inline bool gp_sweep_wraps(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {

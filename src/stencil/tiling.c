@@ -63,6 +63,28 @@ int64_t gp_sweep_ring_planes(const gp_sweep *sweep, const gp_tiling *tiling, int
   return level > 0 ? 0 : lag * reach + tiling->batch[GP_Z];
 }
 
+int64_t gp_sweep_result_strips(const gp_sweep *sweep, const gp_tiling *tiling, int output) {
+  const gp_stencil_computer *computer = &sweep->computer;
+  const bool is_never_written = computer->star.reach > 0 && computer->is_unwanted[output] &&
+                                sweep->step.ops[computer->star.store].slot != output;
+  return is_never_written ? 0 : tiling->batch[GP_Z];
+}
+
+int64_t gp_sweep_passing_strips(const gp_sweep *sweep, const gp_tiling *tiling, int field) {
+  return gp_sweep_ring_planes(sweep, tiling, 0, field) == 0 ? tiling->batch[GP_Z] : 0;
+}
+
+static int64_t total_strips(const gp_sweep *sweep, const gp_tiling *tiling) {
+  int64_t strips = 0;
+  for (int output = 0; output < sweep->step.output_count; output++) {
+    strips += gp_sweep_result_strips(sweep, tiling, output);
+  }
+  for (int field = 0; field < sweep->step.field_count; field++) {
+    strips += gp_sweep_passing_strips(sweep, tiling, field);
+  }
+  return strips;
+}
+
 static int64_t total_planes(const gp_sweep *sweep, const gp_tiling *tiling) {
   int64_t planes = 0;
   for (int level = 0; level < tiling->depth; level++) {
@@ -144,11 +166,9 @@ static void lay_out(const gp_sweep *sweep, gp_tiling *tiling) {
   tiling->register_bytes = (size_t)odd_lines((int64_t)gp_stencil_register_bytes(&sweep->step));
   tiling->strip_bytes = (size_t)odd_lines(tiling->batch[GP_Y] * row_bytes + slack);
   tiling->plane_bytes = (size_t)odd_lines(ring_extent(sweep, tiling, GP_Y) * row_bytes + slack);
-  tiling->thread_bytes =
-      tiling->places_bytes + tiling->register_bytes +
-      (size_t)(tiling->batch[GP_Z] * (sweep->step.output_count + sweep->step.field_count)) *
-          tiling->strip_bytes +
-      (size_t)total_planes(sweep, tiling) * tiling->plane_bytes;
+  tiling->thread_bytes = tiling->places_bytes + tiling->register_bytes +
+                         (size_t)total_strips(sweep, tiling) * tiling->strip_bytes +
+                         (size_t)total_planes(sweep, tiling) * tiling->plane_bytes;
 }
 
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole blocks.
