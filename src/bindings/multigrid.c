@@ -36,8 +36,8 @@ static gp_mesh_level *emptied(gp_mesh_level *level) {
   return level;
 }
 
-static const gp_mesh_level *check_level(lua_State *L, bool needs_matrix) {
-  const gp_mesh_level *level = gp_lua_check_pointer(L, 1, &level_class, "the level");
+static gp_mesh_level *check_level(lua_State *L, bool needs_matrix) {
+  gp_mesh_level *level = gp_lua_check_pointer(L, 1, &level_class, "the level");
   if (needs_matrix && level->level.inverse_diagonal == NULL) {
     gp_lua_raise(L, "the level has no matrix");
   }
@@ -79,10 +79,10 @@ static int unrefine(lua_State *L) {
 
 // multigrid_aggregate(level, largest eigenvalue)
 static int aggregate(lua_State *L) {
-  const gp_mesh_level *fine = check_level(L, true);
+  gp_mesh_level *fine = check_level(L, true);
   const double largest = gp_lua_check_number(L, 2, "the eigenvalue");
   gp_mesh_level *coarse = new_level(L);
-  GP_LUA_CALL(L, gp_level_aggregate(&fine->level, largest, &emptied(coarse)->level));
+  GP_LUA_CALL(L, gp_mesh_level_aggregate(fine, largest, emptied(coarse)));
   return return_level(L, &coarse->level);
 }
 

@@ -16,6 +16,7 @@ local margin = 1.1 -- Lanczos's estimate is too low, and an eigenvalue out of ra
 ---@field inverse gpuport.Array
 ---@field largest number The largest eigenvalue over the diagonal.
 ---@field steps {momentum: number, length: number}[]
+---@field corrections integer How often a cycle visits the coarser level.
 ---@field b gpuport.Array
 ---@field x gpuport.Array
 ---@field old gpuport.Array
@@ -52,6 +53,7 @@ function Level.new(operator, inverse, degree, keep)
     check.fail "the operator is indefinite: u . A u is negative for some field u"
   end
   local level = setmetatable({ operator = operator, inverse = inverse, largest = largest }, Level)
+  level.corrections = 1
   level:set_degree(degree)
   for _, name in ipairs { "b", "x", "old", "product" } do
     level[name] = keep(gp.empty_like(inverse))
@@ -100,17 +102,23 @@ function Level:smooth(is_zero)
   end
 end
 
+function Level:correct_from_coarser()
+  self.operator:into(self.product, self.x)
+  fused(difference):into(self.product, self.b, self.product)
+  self.transfer.restrict(self.coarser.b, self.product)
+  self.transfer.add_prolonged(self.x, self.coarser:solve())
+end
+
 ---One cycle for the right-hand side `b`. The result is valid until the next one.
 ---@return gpuport.Array
 function Level:solve()
   self:smooth(true)
-  if self.coarser then
-    self.operator:into(self.product, self.x)
-    fused(difference):into(self.product, self.b, self.product)
-    self.transfer.restrict(self.coarser.b, self.product)
-    self.transfer.add_prolonged(self.x, self.coarser:solve())
+  for _ = 1, self.corrections do
+    if self.coarser then
+      self:correct_from_coarser()
+    end
+    self:smooth(false)
   end
-  self:smooth(false)
   return self.x
 end
 

@@ -56,12 +56,11 @@ static gp_status tag_faces(const gp_mesh *fine, const gp_coarsening *coarsening)
   return GP_OK;
 }
 
-static gp_status coarsen_with(const gp_mesh *fine, gp_topology **members, gp_forest **forest,
-                              gp_coarsening *coarsening) {
+static gp_status coarsen_with(const gp_mesh *fine, gp_forest **forest, gp_coarsening *coarsening) {
   const gp_forest *history = fine->forest;
-  GP_TRY(gp_forest_connect(history, members));
+  const bool is_conforming = fine->topology->constraint_masks == NULL;
   GP_TRY(GP_ALLOC(coarsening->coarse_cells, history->member_count));
-  GP_TRY(gp_forest_merge(history, *members, coarsening->coarse_cells, forest));
+  GP_TRY(gp_forest_merge(history, is_conforming, coarsening->coarse_cells, forest));
   if ((*forest)->cell_count == fine->cell_count) {
     return GP_OK;
   }
@@ -92,10 +91,8 @@ gp_status gp_mesh_coarsen(const gp_mesh *mesh, gp_coarsening *coarsening) {
   if (mesh->forest->member_count == mesh->cell_count) {
     return GP_OK;
   }
-  gp_topology *members = NULL;
   gp_forest *forest = NULL;
-  const gp_status status = coarsen_with(mesh, &members, &forest, coarsening);
-  gp_topology_release(members);
+  const gp_status status = coarsen_with(mesh, &forest, coarsening);
   gp_forest_release(forest);
   return status;
 }

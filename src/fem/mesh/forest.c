@@ -266,17 +266,26 @@ typedef struct family {
   bool merges;
 } family;
 
-// A missing child bars edges too: a face or edge can't be both hanging and on the boundary.
-static void choose_merges(const gp_forest *forest, const gp_topology *members, family *families,
-                          bool *barred) {
+// Gives whether every cell is in a complete family of cells.
+static bool find_families(const gp_forest *forest, family *families) {
   for (int64_t member = 0; member < forest->member_count; member++) {
     if (forest->parents[member] >= 0) {
       families[forest->parents[member]].children |= 1 << forest->child_numbers[member];
       families[forest->parents[member]].cell_count += member < forest->cell_count;
     }
   }
+  int64_t complete = 0;
   for (int64_t member = forest->cell_count; member < forest->member_count; member++) {
     families[member].merges = families[member].cell_count == 1 << forest->dim;
+    complete += families[member].merges;
+  }
+  return complete << forest->dim == forest->cell_count;
+}
+
+// A missing child bars edges too: a face or edge can't be both hanging and on the boundary.
+static void bar_merges(const gp_forest *forest, const gp_topology *members, family *families,
+                       bool *barred) {
+  for (int64_t member = forest->cell_count; member < forest->member_count; member++) {
     if (!families[member].merges) {
       bar_edges(members, forest->parents[member], forest->child_numbers[member], barred);
     }
@@ -324,16 +333,28 @@ static gp_status make_coarse(const gp_forest *forest, const family *families, in
   return GP_OK;
 }
 
-gp_status gp_forest_merge(const gp_forest *forest, const gp_topology *members,
-                          int32_t *coarse_members, gp_forest **coarse) {
-  family *families = gp_alloc((size_t)forest->member_count, sizeof *families);
-  bool *barred = gp_alloc((size_t)members->entity_count, sizeof *barred);
-  gp_status status = GP_ERROR_MEMORY;
-  if (families != NULL && barred != NULL) {
-    choose_merges(forest, members, families, barred);
+static gp_status keep_balance(const gp_forest *forest, family *families) {
+  gp_topology *members;
+  GP_TRY(gp_forest_connect(forest, &members));
+  bool *barred;
+  const gp_status status = GP_ALLOC(barred, members->entity_count);
+  if (status == GP_OK) {
+    bar_merges(forest, members, families, barred);
+  }
+  free(barred);
+  gp_topology_release(members);
+  return status;
+}
+
+gp_status gp_forest_merge(const gp_forest *forest, bool is_conforming, int32_t *coarse_members,
+                          gp_forest **coarse) {
+  family *families;
+  GP_TRY(GP_ALLOC(families, forest->member_count));
+  const bool is_uniform = find_families(forest, families) && is_conforming;
+  gp_status status = is_uniform ? GP_OK : keep_balance(forest, families);
+  if (status == GP_OK) {
     status = make_coarse(forest, families, coarse_members, coarse);
   }
   free(families);
-  free(barred);
   return status;
 }

@@ -33,7 +33,7 @@ int gp_parent_entity(int dim, int child, int corner);
 // The values there of the parent's 2^dim corner functions.
 void gp_weigh_parent_corners(int dim, int child, int corner, double *weights);
 
-// Makes `members`, the topology of all members, which the rest take.
+// Makes `members`, the topology of all members, which the next three take.
 gp_status gp_forest_connect(const gp_forest *forest, gp_topology **members);
 
 // Turns `members` into the topology of the cells, with hanging entities replaced.
@@ -46,8 +46,8 @@ gp_status gp_forest_split(const gp_forest *forest, const gp_topology *members, c
                           gp_forest **fine);
 
 // Merges every complete family of cells, as far as balance allows. Writes, for each member, the
-// coarse member that it is or is merged into.
-gp_status gp_forest_merge(const gp_forest *forest, const gp_topology *members,
-                          int32_t *coarse_members, gp_forest **coarse);
+// coarse member that it is or is merged into. Where no cell hangs, that is often quicker.
+gp_status gp_forest_merge(const gp_forest *forest, bool is_conforming, int32_t *coarse_members,
+                          gp_forest **coarse);
 
 #endif

@@ -13,6 +13,7 @@ static const double stretch_limit = 3; // Of a cell's longest axis to its shorte
 
 static gp_status place_nodes(const gp_space *space, gp_level *level) {
   const int dim = space->mesh->dim;
+  free(level->frames);
   GP_TRY(GP_ALLOC(level->frames, space->node_count));
   double *coordinates;
   GP_TRY(GP_ALLOC(coordinates, space->node_count * dim));
@@ -40,7 +41,6 @@ gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, dou
   level->rotations = rotates ? space->components * (space->components - 1) / 2 : 0;
   const gp_assembly_options options = {.constrained = true, .factor = factor};
   GP_TRY(gp_operator_assemble_blocks(context, op, options, &level->matrix));
-  GP_TRY(place_nodes(space, level));
   return gp_level_finish(level);
 }
 
@@ -103,7 +103,6 @@ static gp_status coarsen(interpolation *p, gp_mesh_level *coarse) {
                                    .height = space->components,
                                    .width = space->components};
   GP_TRY(gp_blocks_build(p->fine->level.threads, interpolation_row, p, &level->prolongator));
-  GP_TRY(place_nodes(coarse->space, level));
   return gp_level_project(&p->fine->level, level);
 }
 
@@ -142,6 +141,13 @@ gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse
   gp_coarsening_release(&p.coarsening);
   free(p.homes);
   return status;
+}
+
+gp_status gp_mesh_level_aggregate(gp_mesh_level *fine, double largest, gp_mesh_level *coarse) {
+  if (fine->space != NULL) {
+    GP_TRY(place_nodes(fine->space, &fine->level));
+  }
+  return gp_level_aggregate(&fine->level, largest, &coarse->level);
 }
 
 void gp_mesh_level_release(gp_mesh_level *level) {

@@ -16,6 +16,8 @@ gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, dou
                                  bool rotates, gp_mesh_level *top);
 // Undoes a refinement. Leaves `coarse` empty if there is none, or aggregation would do better.
 gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse);
+// gp_level_aggregate, for which a level with a mesh first gets its frames.
+gp_status gp_mesh_level_aggregate(gp_mesh_level *fine, double largest, gp_mesh_level *coarse);
 void gp_mesh_level_release(gp_mesh_level *level);
 
 #endif

@@ -16,6 +16,7 @@ gp_axis_map gp_map_to_nodes(const gp_space *space) {
 
 void gp_space_node_coordinates(const gp_space *space, double *coordinates) {
   const gp_mesh *mesh = space->mesh;
+  const bool are_mesh_nodes = space->order == 1 && mesh->geometry_order == 1;
   const gp_axis_map map = gp_map_to_nodes(space);
   for (int64_t i = 0; i < mesh->cell_count; i++) {
     const int32_t cell = space->partition.cells[i];
@@ -23,7 +24,9 @@ void gp_space_node_coordinates(const gp_space *space, double *coordinates) {
     double scratch[3 * GP_MAX_CELL_NODES];
     int32_t numbers[GP_MAX_CELL_NODES];
     gp_mesh_cell_points(mesh, cell, points);
-    gp_map_points(mesh->dim, &map, points, scratch);
+    if (!are_mesh_nodes) {
+      gp_map_points(mesh->dim, &map, points, scratch);
+    }
     gp_space_cell_nodes(space, cell, numbers);
     for (int local = 0, count = gp_space_nodes_per_cell(space); local < count; local++) {
       if (!gp_space_node_hangs(space, cell, local)) {

@@ -18,8 +18,8 @@ typedef struct gp_level {
   gp_blocks prolongator, restrictor; // To and from the level above.
   int threads;
   int components;
-  int rotations; // How many cost no energy: 0, 1 in 2-D or 3 in 3-D.
-  gp_frame *frames;
+  int rotations;      // How many cost no energy: 0, 1 in 2-D or 3 in 3-D.
+  gp_frame *frames;   // Only aggregation needs them.
   double *magnitudes; // What each node's diagonal would be if nothing cancelled: rounding's scale.
   double *inverse_diagonal; // 0 for an unknown that takes no part.
 } gp_level;
@@ -33,7 +33,7 @@ void gp_level_release(gp_level *level);
 
 // Completes the top level, from its matrix.
 gp_status gp_level_finish(gp_level *level);
-// Completes a level, from its prolongator and frames.
+// Completes a level, from its prolongator.
 gp_status gp_level_project(const gp_level *fine, gp_level *coarse);
 
 // Smoothed aggregation. `largest` is the largest eigenvalue of the matrix over its diagonal. The

@@ -16,6 +16,9 @@ local even_spread = 1e4 -- Up to this, a residual's norm speaks for all the rows
 local history_contrast = 100
 -- Of the smoothers. Aggregates are three nodes wide, which leaves more to the level above them.
 local degrees = { top = 4, lower = 3, above_aggregates = 8 }
+-- Below a higher order, order 1 is cheap, and repeating its cycle makes up for that better. The
+-- count is odd, so that a correction that rounding has made too long can't turn it indefinite.
+local corrections_from_aggregates = 3
 
 ---@class (private) gpuport._Hierarchy
 ---@field state gpuport._OperatorState
@@ -192,7 +195,11 @@ function Hierarchy:coarsen(fine, uses_history)
     end
   end
   local above = self.levels[#self.levels]
-  above:set_degree(#self.levels > 1 and degrees.above_aggregates or degrees.top)
+  if #self.levels > 1 and self.summary[#self.levels].kind == "order 1" then
+    above.corrections = corrections_from_aggregates
+  elseif #self.levels > 1 then
+    above:set_degree(degrees.above_aggregates)
+  end
   local coarse, unknowns = core.multigrid_aggregate(fine, above.largest)
   return coarse, unknowns, "aggregation"
 end
