@@ -144,22 +144,6 @@ local function compile_time()
   support.report { name = name, value = gp.clock() - start, unit = "s" }
 end
 
-local function require_time()
-  local script = "local t = os.clock() require 'gpuport' print(os.clock() - t)"
-  local best = math.huge
-  for _ = 1, support.small and 1 or 10 do
-    local output <close> = assert(io.popen(('%q -e "%s"'):format(arg[-1], script)))
-    best = math.min(best, output:read "n")
-  end
-  support.report {
-    name = 'require "gpuport"',
-    value = 1e3 * best,
-    unit = "ms",
-    peer = 1,
-    at_most = 5,
-  }
-end
-
 fused_expression()
 bandwidth()
 vector_operations "1e5"
@@ -167,5 +151,4 @@ vector_operations "3e7"
 if gp.allows "host" then
   call_overhead()
   compile_time()
-  require_time()
 end

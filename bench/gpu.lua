@@ -17,15 +17,17 @@ local y <close> = gp.ones(count)
 
 ---@param row {name: string, key: string, passes: integer, calls: integer, at_least: number}
 ---@param action function
+---@return number rate In GB/s.
 local function report_bandwidth(row, action)
-  local seconds = support.best_time(action, { calls = row.calls })
+  local rate = 1e-9 * row.passes * 8 * count / support.best_time(action, { calls = row.calls })
   support.report {
     name = row.name,
-    value = 1e-9 * row.passes * 8 * count / seconds,
+    value = rate,
     unit = "GB/s",
     peer = peer[row.key],
     at_least = row.at_least,
   }
+  return rate
 end
 
 ---@param name string
@@ -47,17 +49,27 @@ do
   report_transfer("device to pinned host", "download_pinned", pinned, x)
 end
 
-report_bandwidth(
-  { name = "copy", key = "copy", passes = 2, calls = 20, at_least = 0.95 },
-  function()
-    y:assign(x)
-  end
-)
-report_bandwidth({ name = "axpy", key = "axpy", passes = 3, calls = 20, at_least = 1 }, function()
+local copy_row = { name = "copy", key = "copy", passes = 2, calls = 20, at_least = 0.95 }
+local copy_rate = report_bandwidth(copy_row, function()
+  y:assign(x)
+end)
+
+local function report_operation(name, passes, action)
+  local row = { name = name, key = name, passes = passes, calls = 20, at_least = 1 }
+  support.report {
+    name = "  beside the card's copy",
+    value = report_bandwidth(row, action),
+    unit = "GB/s",
+    peer = math.max(copy_rate, peer.copy or 0),
+    at_least = 0.9,
+  }
+end
+
+report_operation("axpy", 3, function()
   y:axpy(0.5, x)
 end)
 y:fill(2)
-report_bandwidth({ name = "dot", key = "dot", passes = 2, calls = 20, at_least = 1 }, function()
+report_operation("dot", 2, function()
   assert(x:dot(y) == 2 * count)
 end)
 
