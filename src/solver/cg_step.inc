@@ -25,7 +25,11 @@ SPECIALIZED void TYPED(step_at)(const gp_cg_args *args, gp_cg_step step, int is_
     ADD_PRODUCT(&sums[1], LOAD(ap), LOAD(z));
   } else if (step == GP_CG_UPDATE_RESIDUAL) {
     const VALUE residual = LOAD(r) - scalars.alpha * LOAD(ap);
-    ADD_PRODUCT(&sums[1], residual, is_jacobi ? LOAD(z) * residual : residual);
+    if (is_jacobi) {
+      ADD_PRODUCT(&sums[1], residual, LOAD(z) * residual);
+    } else {
+      ADD_PRODUCT(&sums[1], residual, residual);
+    }
     ADD_PRODUCT(&sums[0], residual, residual);
     STORE(r, residual);
   } else {
