@@ -40,7 +40,10 @@ SPECIALIZED void TYPED(step_block)(const gp_cg_args *shared, gp_cg_step step, in
 static void TYPED(step_blocks)(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   const gp_cg_args *args = data;
-  for (int64_t block = begin; block < end; block++) {
+  // Steps go in opposite directions, so that each begins with what the last one left in the caches.
+  const bool goes_backwards = args->step != GP_CG_UPDATE_RESIDUAL;
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t block = goes_backwards ? begin + end - 1 - i : i;
     if (args->step == GP_CG_MEASURE_CURVATURE) {
       TYPED(step_block)(args, GP_CG_MEASURE_CURVATURE, 0, block);
     } else if (args->step == GP_CG_MEASURE_SEARCH) {
