@@ -53,7 +53,13 @@ void *gp_lua_check(lua_State *L, int index, const gp_lua_class *class, const cha
 }
 
 void gp_lua_check_stack_alive(lua_State *L) {
+  luaL_checkstack(L, 1, NULL);
   for (int index = lua_gettop(L); index > 0; index--) {
+    // Scratch memory has no metatable, and may still hold the bytes of an object that was there.
+    if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index)) {
+      continue;
+    }
+    lua_pop(L, 1);
     const object *found = object_at(L, index);
     if (found != NULL && found->was_freed) {
       raise_freed(L, found);
