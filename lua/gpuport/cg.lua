@@ -180,6 +180,7 @@ function solvers.cg(A, b, options)
   local weights <close> = is_relative and operators.row_weights(apply, preconditioning, b, fixed)
   reference = reference > 0 and reference or norm
   local solve = { x = x, r = r, b = b, norm = norm, reference = reference, weights = weights }
+  solve.apply, solve.fixed, solve.is_regular = apply, fixed, check_solvable ~= nil
   solve.tolerance = math.max(rtol * reference, atol)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
   function solve.run(into, target)

@@ -216,6 +216,31 @@ describe("cg in f32", function()
     end
   end)
 
+  it("refuses a singular matrix that rounding has made regular", function()
+    -- Springs in a row, with both ends free.
+    for _, size in ipairs { 2, 3, 10, 30 } do
+      for seed = 1, 5 do
+        local springs = gp.random(size, { seed = seed }) + 0.1
+        local stretch = gp.zeros { size - 1, size }
+        for i = 1, size - 1 do
+          stretch:set(i, i, springs:get(i)):set(i, i + 1, -springs:get(i))
+        end
+        local A = gp.matmul(stretch:transpose(), stretch):astype "f32"
+        for _, options in ipairs { {}, { rtol = 0, atol = 1e-5 } } do
+          assert_raises(function()
+            gp.cg(A, springs:astype "f32", options)
+          end, "singular")
+        end
+      end
+    end
+  end)
+
+  it("solves a matrix that is only ill-conditioned", function()
+    local x, info = gp.cg(chain(1000, two, "f32"), gp.full(1000, 0.3, { dtype = "f32" }))
+    assert.is_true(info.residual > 1e-4)
+    assert_close(0.3 * 500 * 501 / 2, x:max(), 1e-3)
+  end)
+
   it("refuses an operator whose products are too rough for the answer to settle", function()
     local A, calls = chain(30, two, "f32"), 0
     local function rough(x)

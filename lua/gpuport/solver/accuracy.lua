@@ -6,6 +6,7 @@
 
 local check = require "gpuport.check"
 local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
 
 local accuracy = {}
 
@@ -27,6 +28,9 @@ local imbalance = 10 -- The relative residual may grow by this factor when rows 
 ---@field tolerance number For the norm.
 ---@field weights? gpuport.Array The inverse of each row's size, and 0 for Dirichlet DoFs.
 ---@field b gpuport.Array
+---@field fixed? gpuport.Array The Dirichlet DoFs.
+---@field is_regular boolean Whether the operator has shown that it isn't singular.
+---@field apply fun(y: gpuport.Array, x: gpuport.Array)
 ---@field run fun(x: gpuport.Array, target: number) Adds to x the solution for r, which it spoils.
 ---@field update fun() Computes r and its norm from x.
 
@@ -38,13 +42,20 @@ local function weighted_norm(weights, vector)
   return weighted:norm()
 end
 
+---@param solve gpuport._Solve
+---@return number rtol
+---@return boolean is_small Whether the residual needs no second opinion.
+local function judge_norm(solve)
+  local precision = accuracy.precisions[solve.x.dtype]
+  local rtol = math.max(solve.tolerance / solve.reference, precision.epsilon)
+  return rtol, solve.norm <= math.max(drift * rtol, precision.trusted) * solve.reference
+end
+
 ---The norm that the residual still has to reach, or nil if it is small enough.
 ---@param solve gpuport._Solve
 ---@return number?
 local function next_target(solve)
-  local precision = accuracy.precisions[solve.x.dtype]
-  local rtol = math.max(solve.tolerance / solve.reference, precision.epsilon)
-  local is_small = solve.norm <= math.max(drift * rtol, precision.trusted) * solve.reference
+  local rtol, is_small = judge_norm(solve)
   if not solve.weights then
     return not is_small and rtol * solve.reference or nil
   end
@@ -89,6 +100,25 @@ local function approach(solve)
   end
 end
 
+---Rounding its entries can make a singular matrix regular, and its huge solution then settles too.
+---Such an x has less energy than an error of one unit in each diagonal entry would give it.
+---@param solve gpuport._Solve
+local function check_energy(solve)
+  local _, is_small = judge_norm(solve)
+  if is_small or solve.is_regular then
+    return
+  end
+  local x <close> = solve.fixed and gp.where(solve.fixed, 0, solve.x) or solve.x:clone()
+  local product <close> = gp.empty_like(x)
+  solve.apply(product, x:scale(1 / x:norm()))
+  local rounding = accuracy.precisions[x.dtype].epsilon * operators.diagonal_energy(solve.apply, x)
+  if x:dot(product) < rounding then
+    local format = "the operator is singular, or too close to it for %s: the relative residual "
+      .. "is %.3g, and rounding the operator's entries would change the solution altogether"
+    check.fail(format, x.dtype, solve.norm / solve.reference)
+  end
+end
+
 ---Improves x until it is as accurate as was asked or as rounding allows, or raises.
 ---@param solve gpuport._Solve
 function accuracy.converge(solve)
@@ -102,6 +132,7 @@ function accuracy.converge(solve)
     -- In an ill-conditioned problem even the exact solution has a large residual once it is
     -- rounded. Unlike a singular problem's, it stays where it is.
     if is_complete and share <= accuracy.precisions[dtype].settled then
+      check_energy(solve)
       return
     end
     target = next_target(solve)

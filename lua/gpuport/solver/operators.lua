@@ -118,6 +118,8 @@ function operators.preconditioning(operator, choice, b)
   return { apply = apply, has_even_rows = not cycle._is_uneven }, choice
 end
 
+local digit_shifts = { 1, 2 ^ 5, 2 ^ 10 } -- Each makes other noise, of variance 1/12.
+
 local function later_digits(noise, shift)
   return noise * shift % 1 - 0.5
 end
@@ -140,11 +142,28 @@ local function probe_rows(apply, like)
   local probe <close> = gp.empty_like(like)
   local product <close> = gp.empty_like(like)
   local sizes = gp.zeros_like(like)
-  for _, shift in ipairs { 1, 2 ^ 5, 2 ^ 10 } do
+  for _, shift in ipairs(digit_shifts) do
     apply(product, fused(later_digits):into(probe, noise, shift))
     fused(plus_magnitude):into(sizes, sizes, product)
   end
   return fused(inverse_or_zero):into(sizes, sizes)
+end
+
+---Estimates the diagonal's share of x A x. With random factors on x, the other entries cancel.
+---@param apply fun(y: gpuport.Array, x: gpuport.Array)
+---@param x gpuport.Array
+---@return number
+function operators.diagonal_energy(apply, x)
+  local noise <close> = operators.noise(x)
+  local product <close> = gp.empty_like(x)
+  local largest = 0
+  for _, shift in ipairs(digit_shifts) do
+    local factors <close> = fused(later_digits)(noise, shift)
+    local probe <close> = factors * x
+    apply(product, probe)
+    largest = math.max(largest, 12 * probe:dot(product))
+  end
+  return largest
 end
 
 local function unless_fixed(weights, fixed)
