@@ -180,6 +180,16 @@ describe("tracing", function()
     assert.equal(expected, (support.run_lua(script)))
   end)
 
+  it("takes the operators back from a trace that a coroutine never finished", function()
+    local script = [[
+      for _, stop in ipairs { error, coroutine.yield } do
+        coroutine.resume(coroutine.create(gp.fuse), function(x) return stop(x) end)
+      end
+      collectgarbage()
+      print(getmetatable(true))]]
+    assert.equal("nil\n", (support.run_lua(script)))
+  end)
+
   it("gives a family its own kinds of argument", function()
     local graph = tracing.trace(function(input)
       local u = input("u", function(offset)

@@ -43,19 +43,22 @@ function booleans.note_comparison()
   end
 end
 
-local loan = setmetatable({}, {
-  __close = function()
-    traces_running = traces_running - 1
+local function end_loan(loan)
+  if not loan.has_ended then
+    loan.has_ended, traces_running = true, traces_running - 1
     update_metatable()
-  end,
-})
+  end
+end
+
+-- A coroutine that fails or is dropped during a trace closes nothing.
+local Loan = { __close = end_loan, __gc = end_loan }
 
 ---Gives all code the operators, until the result is closed.
 ---@return table
 function booleans.lend_operators()
   traces_running = traces_running + 1
   update_metatable()
-  return loan
+  return setmetatable({}, Loan)
 end
 
 require("gpuport.devices").on_finalize(function()
