@@ -66,6 +66,21 @@ return function(checks)
     close(2e200, mpi.full({ 4 }, 1e200):norm(), 1e-15, "a large norm")
   end)
 
+  it("reduces a formula to false as well as to true", function()
+    local _, x = random({ 5, 3 }, 3)
+    local exceeds = gp.fuse(function(value, limit)
+      return gp.gt(value, limit)
+    end)
+    assert.same({ false, true }, { exceeds:any(x, x:max()), exceeds:any(x, x:min()) })
+    assert.same({ false, true }, { exceeds:all(x, x:min()), exceeds:all(x, x:min() - 1) })
+  end)
+
+  it("refuses a repeated axis on every rank, with or without elements", function()
+    local x = mpi.ones { 1 }
+    local _, message = pcall(x.min, x, { axis = { 1, -1 } })
+    assert.matches("axis 1 is listed twice", message)
+  end)
+
   it("slices by the indices of the whole", function()
     local a, x = random({ 9, 7 }, 4)
     for _, ranges in ipairs { { { 2, -2 }, { 1, -1, 3 } }, { 8 }, { {}, 1 }, { { -1, 1, -2 } } } do

@@ -64,6 +64,22 @@ return function(checks)
     end
   end)
 
+  it("takes a coefficient by cell where there are as many cells as components", function()
+    compare(fem.box { cells = { 2, 1 } }, 0, 1e-12, function(mesh)
+      local V = fem.space(mesh, { components = 2 })
+      return { fem.mass(V, { coefficient = gp.array { 1, 5 } }):diagonal():sum() }
+    end)
+  end)
+
+  it("takes a short time step with Jacobi", function()
+    compare(fem.box { cells = { 3, 2 } }, 1, 1e-9, function(mesh)
+      local V = fem.space(mesh, { order = 1, dirichlet = "xmin" })
+      local u, info = gp.cg(fem.mass(V) + 1e-3 * fem.laplace(V), V:source(wavy))
+      assert.equal("jacobi", info.preconditioner)
+      return { V:integrate(u) }
+    end)
+  end)
+
   it("solves with materials, Robin faces and Dirichlet values", function()
     local coarse = hanging_mesh({ 4, 3 }):tag("steel", { cells = { 1, 2, 3 } })
     for _, preconditioner in ipairs { "multigrid", not checks.is_small and "jacobi" or nil } do

@@ -52,7 +52,11 @@ local function read_axes(shape, axes, keeps_axes)
     if axis == 0 then
       check.fail "there is no axis 0; axes count from 1"
     end
-    goes[axis < 0 and #shape + 1 + axis or axis] = true
+    axis = axis < 0 and #shape + 1 + axis or axis
+    if goes[axis] then
+      check.fail("axis %d is listed twice", axis)
+    end
+    goes[axis] = true
   end
   for axis, extent in ipairs(shape) do
     goes[axis] = goes[axis] or axes == nil
@@ -158,8 +162,12 @@ function reductions.reduce(formula, name, axes, keeps_axes, ...)
     results = { class.wrap_all(layout, formula(class.localize_all(layout, ...))) }
   end
   for i, result in ipairs(results) do
-    local array <close> = class.is(result) and result
-    results[i] = array and reduce_array(array, name, axes, keeps_axes) or allreduce(result)
+    if class.is(result) then
+      local array <close> = result
+      results[i] = reduce_array(array, name, axes, keeps_axes)
+    else
+      results[i] = allreduce(result)
+    end
   end
   return table.unpack(results)
 end

@@ -39,7 +39,7 @@ end
 for name in pairs(forms) do
   extend(forms, name, is_space, function(space, options)
     local state = Space._state(space)
-    local operator = forms[name](state.space, Space._localize(state.nodes, options))
+    local operator = forms[name](state.space, Space._localize(state.nodes, options, false, 1))
     return Operator._wrap(state.nodes, operator)
   end)
   fem[name] = forms[name]

@@ -60,20 +60,21 @@ end
 ---@param nodes gpuport._Nodes
 ---@param value any
 ---@param takes_fields? boolean
+---@param width? integer Of a constant, which may be an array too. By default the components.
 ---@return any
-function Space._localize(nodes, value, takes_fields)
+function Space._localize(nodes, value, takes_fields, width)
   if class.is(value) and takes_fields then
     return nodes:check_field(value, "a distributed array that is given as a quantity")
   elseif class.is(value) then
     check.fail "a distributed array can't be this quantity; an ordinary one can go by cell"
-  elseif check.is(value, "Array") and value.size > nodes.layout.components then
+  elseif check.is(value, "Array") and value.size > (width or nodes.layout.components) then
     return share_of_cells(nodes.part, value)
   elseif type(value) ~= "table" or getmetatable(value) then
     return value
   end
   local copy = {}
   for key, item in pairs(value) do
-    copy[key] = Space._localize(nodes, item, takes_fields)
+    copy[key] = Space._localize(nodes, item, takes_fields, width)
   end
   return copy
 end
