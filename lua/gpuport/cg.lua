@@ -170,9 +170,7 @@ function solvers.cg(A, b, options)
     check.fail("%s holds a NaN or an infinity", culprit)
   end
   local check_solvable = operators.method(A, "_check_solvable")
-  if check_solvable then
-    check_solvable(A)
-  end
+  local is_regular = check_solvable and check_solvable(A)
   local preconditioning, name = operators.preconditioning(A, options.preconditioner, b)
   local info = { iterations = 0, preconditioner = name, setup_seconds = gp.clock() - start }
 
@@ -180,7 +178,7 @@ function solvers.cg(A, b, options)
   local weights <close> = is_relative and operators.row_weights(apply, preconditioning, b, fixed)
   reference = reference > 0 and reference or norm
   local solve = { x = x, r = r, b = b, norm = norm, reference = reference, weights = weights }
-  solve.apply, solve.fixed, solve.is_regular = apply, fixed, check_solvable ~= nil
+  solve.apply, solve.fixed, solve.is_regular = apply, fixed, is_regular
   solve.tolerance = math.max(rtol * reference, atol)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
   function solve.run(into, target)

@@ -29,7 +29,7 @@ local imbalance = 10 -- The relative residual may grow by this factor when rows 
 ---@field weights? gpuport.Array The inverse of each row's size, and 0 for Dirichlet DoFs.
 ---@field b gpuport.Array
 ---@field fixed? gpuport.Array The Dirichlet DoFs.
----@field is_regular boolean Whether the operator has shown that it isn't singular.
+---@field is_regular? boolean Whether the operator has shown that it isn't singular.
 ---@field apply fun(y: gpuport.Array, x: gpuport.Array)
 ---@field run fun(x: gpuport.Array, target: number) Adds to x the solution for r, which it spoils.
 ---@field update fun() Computes r and its norm from x.

@@ -37,6 +37,7 @@ return function(checks)
     local y, row = mpi.distribute(b, { grid = { 1, mpi.size } }), gp.linspace(0, 1, 5)
     same_bits(-a + 2 * gp.sin(b) ^ 2 / row, -x + 2 * gp.sin(y) ^ 2 / row, "operators")
     same_bits(row - gp.where(gp.lt(a, b), a, 0), row - gp.where(gp.lt(x, y), x, 0), "where")
+    same_bits(false | gp.lt(a, b) ~ false, false | gp.lt(x, y) ~ false, "with booleans")
     same_bits(gp.astype(9 * a, "i32"), gp.astype(9 * x, "i32"), "astype")
     local f = gp.fuse(function(k, p, q)
       return k * p + q, p * q

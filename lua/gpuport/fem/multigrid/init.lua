@@ -170,12 +170,14 @@ function Operator:multigrid()
   return state.multigrid
 end
 
+---@return boolean? was_checked
 function Operator:_check_solvable()
   local state = self:_state()
   if not state.is_solvable and state.device.backend ~= "lua" then
     check_solvable(as_constrained(state))
     state.is_solvable = true
   end
+  return state.is_solvable
 end
 
 -- For gpuport.mpi.

@@ -203,14 +203,14 @@ end
 -- formulas/apply.lua hands operations on tables to this.
 function meta._record(op, arity, a, b, c, dtype)
   local layout = class.find_layout(a, b, c)
-  a, b, c = class.localize_all(layout, a, b, c)
+  a, b, c = class.localize_all(layout, table.unpack({ a, b, c }, 1, arity))
   return class.wrap(layout, dtype and a:astype(dtype) or apply(op, arity, a, b, c))
 end
 
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
   rawset(meta, metamethod, function(a, b)
-    return (meta._record(op, arity, a, arity == 2 and b or nil))
+    return (meta._record(op, arity, a, b))
   end)
 end
 

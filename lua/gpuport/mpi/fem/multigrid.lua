@@ -75,6 +75,7 @@ function Operator:_check_solvable()
     whole:_check_solvable()
     state.is_solvable = true
   end
+  return true
 end
 
 function Operator:_best_preconditioner()
