@@ -27,6 +27,10 @@ describe("a program that embeds Lua", function()
     assert.same({ "ok\n", true }, { run("fork_pinned.lua", devices) })
   end)
 
+  it("frees what finalisers make while the state closes", function()
+    assert.same({ "1000.0\n0\n", true }, { run "closing.lua" })
+  end)
+
   it("lets finalisers use gpuport while the state closes, or tells them why not", function()
     local output, ok = support.run {
       "lua5.4",

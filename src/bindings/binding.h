@@ -121,8 +121,8 @@ void *gp_lua_take(lua_State *L, int index, const char *class_name);
 // Raises if an object on this function's stack has been freed.
 void gp_lua_check_stack_alive(lua_State *L);
 
-// Frees every object of the Lua state.
-void gp_lua_free_all(lua_State *L);
+// Frees every object of the Lua state, but for those that await their finaliser.
+void gp_lua_free_all(lua_State *L, gp_lua_state *state);
 
 // The types that other bindings use
 

@@ -159,9 +159,7 @@ static int free_object(lua_State *L) {
   return 0;
 }
 
-void gp_lua_free_all(lua_State *L) {
-  gp_lua_state *state = gp_lua_state_of(L);
-  lua_gc(L, LUA_GCCOLLECT); // Objects that await their finaliser have left the list.
+void gp_lua_free_all(lua_State *L, gp_lua_state *state) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
   for (int i = state->tracked; i > 0; i--) {
     if (lua_rawgeti(L, -1, i) != LUA_TNIL) {

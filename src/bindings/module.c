@@ -9,6 +9,7 @@ static const char module_key;
 // Finalisers run newest first, so this one follows those of all the module's objects.
 static int close_state(lua_State *L) {
   gp_lua_state *state = lua_touserdata(L, 1);
+  gp_lua_free_all(L, state); // What other finalisers have just made gets none of its own.
   for (int index = 0; index < GP_MAX_DEVICES; index++) {
     gp_context_adopt(state->context, index, NULL);
   }
