@@ -4,14 +4,32 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int world_rank;
 static pid_t process;
 
+static bool has_unread_errors(void) {
+  struct stat file;
+  int bytes;
+  return fstat(STDERR_FILENO, &file) == 0 && S_ISFIFO(file.st_mode) &&
+         ioctl(STDERR_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
+// A launcher drops the output that it hasn't read and passed on when the job is aborted.
+static void let_launcher_catch_up(void) {
+  enum { PAUSE_MICROSECONDS = 100 * 1000, MOST_PAUSES = 50 };
+  for (int pauses = 0; pauses < MOST_PAUSES && has_unread_errors(); pauses++) {
+    usleep(PAUSE_MICROSECONDS);
+  }
+  usleep(PAUSE_MICROSECONDS);
+}
+
 static void end_job(int status) {
   fflush(NULL);
-  usleep(100 * 1000); // A launcher drops the output that it hasn't read when the job is aborted.
+  let_launcher_catch_up();
   MPI_Abort(MPI_COMM_WORLD, status);
 }
 
