@@ -5,11 +5,6 @@ local support = require "spec.support"
 -- The address sanitizer reserves terabytes of addresses.
 local cap = (os.getenv "LD_PRELOAD" or ""):find "asan" and "" or "ulimit -v 1000000; "
 
-local function write(path, contents)
-  local file <close> = assert(io.open(path, "wb"))
-  assert(file:write(contents))
-end
-
 local function run_capped(code, variables)
   local script = cap .. 'ulimit -t 20; exec lua5.4 -e "$0"'
   return support.run({ "bash", "-c", script, 'local gp = require "gpuport" ' .. code }, variables)
@@ -119,7 +114,7 @@ describe("with 1 GB of memory,", function()
 
   local function assert_refused(reader, extension, contents)
     path = stem .. "." .. extension
-    write(path, contents)
+    support.write(path, contents)
     local output = run_capped(("print(pcall(%s, %q)) print(os.clock() < 5)"):format(reader, path))
     assert.matches("^false\t.*\ntrue\n$", output)
     assert.matches(path, output, 1, true)

@@ -12,8 +12,7 @@ teardown(function()
 end)
 
 local function write_npy(bytes)
-  local file <close> = assert(io.open(npy, "wb"))
-  file:write(bytes)
+  support.write(npy, bytes)
   return npy
 end
 
@@ -125,7 +124,7 @@ end)
 -- The picture as rows of {red, green, blue, opacity}.
 local function pixels_of(array, options)
   array:save(png, options)
-  local command = ("'%s/png_pixels' '%s'"):format(os.getenv "GPUPORT_BUILD" or "build", png)
+  local command = ("'%s/png_pixels' '%s'"):format(support.build, png)
   local output <close> = assert(io.popen(command))
   local height, width, _, bytes = output:read("n", "n", 1, "a")
   return gp.frombytes(bytes, { dtype = "u8", shape = { height, width, 4 }, device = "cpu" })

@@ -49,7 +49,7 @@ describe("printing", function()
 
   it("stays short with eight axes, and wraps long rows", function()
     assert.is_true(#tostring(gp.zeros({ 7, 7, 7, 7, 7, 7, 7, 7 }, { dtype = "u8" })) < 10000)
-    for line in tostring(gp.random { 2, 100 }):gmatch "[^\n]+" do
+    for line in tostring(gp.random({ 2, 100 }, { seed = 1 })):gmatch "[^\n]+" do
       assert.is_true(#line <= 100)
     end
   end)

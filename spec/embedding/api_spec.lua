@@ -2,7 +2,6 @@
 -- from the prelude below.
 
 local gpu_support = require "spec.gpu.support"
-local lfs = require "lfs"
 local support = require "spec.support"
 
 local prelude = [[
@@ -23,9 +22,7 @@ local prelude = [[
 local function run(body, options, ...)
   options = options or {}
   local path = os.tmpname()
-  local file = assert(io.open(path, "wb"))
-  assert(file:write(prelude, ("load(%q)(gp, host, ...)"):format(string.dump(body))))
-  assert(file:close())
+  support.write(path, prelude .. ("load(%q)(gp, host, ...)"):format(string.dump(body)))
   local words = { support.build .. "/hosts/api_host", path, options.closed or 0, ... }
   local output, ok = support.run(words, options.variables or { GPUPORT_DEVICE = "omp,cpu" })
   os.remove(path)
@@ -144,7 +141,7 @@ describe("lent memory", function()
         return x
       end)
       local function axpy(y, x)
-        return y:fill(0).size and y:axpy(1, x)
+        return y:fill(0):axpy(1, x)
       end
       for _, action in ipairs {
         gp.zeros(1).assign,
@@ -350,7 +347,7 @@ end)
 describe("a program that closes everything", function()
   it("keeps scripts from files, the config file and pointers", function()
     local config = os.tmpname()
-    assert(assert(io.open(config, "w")):write "streams = 9\n"):close()
+    support.write(config, "streams = 9\n")
     run(function(gp, _, stem)
       assert(gp.settings().streams == 4)
       local x, ball = gp.ones { 2, 2 }, gp.geometry.sphere(1)
@@ -391,16 +388,7 @@ end)
 
 gpu_support.with_each_toolkit("the program's own stream", function(vendor)
   it("takes the script's work and a kernel's, and stays the program's", function()
-    local build = support.build:find "^/" and support.build
-      or lfs.currentdir() .. "/" .. support.build
-    local library = ("%s/standin/lib%s-standin.so"):format(
-      build,
-      vendor == "hip" and "amdhip64" or "cuda"
-    )
-    local variables = {
-      [("GPUPORT_%s_LIBRARY"):format(vendor:upper())] = library,
-      GPUPORT_CACHE_DIR = build .. "/standin/cache",
-    }
+    local variables, library = gpu_support.environment(vendor)
     run(function(gp, host, name, path)
       local standin, is_cuda = assert(package.loadlib(path, "luaopen_standin"))(), name == "cuda"
       local function call(cuda, hip, ...)

@@ -19,11 +19,10 @@ describe("with no native core", function()
   end)
 
   it("raises if the core is there but broken", function()
-    local folder = os.tmpname()
-    assert(os.remove(folder) and lfs.mkdir(folder) and lfs.mkdir(folder .. "/gpuport"))
-    assert(assert(io.open(folder .. "/gpuport/core.so", "w")):write "damaged"):close()
-    local output, ok = support.run_lua("", { LUA_CPATH = folder .. "/?.so" })
-    support.run { "rm", "-r", folder }
+    local folder <close> = support.temporary_folder()
+    assert(lfs.mkdir(folder.path .. "/gpuport"))
+    support.write(folder.path .. "/gpuport/core.so", "damaged")
+    local output, ok = support.run_lua("", { LUA_CPATH = folder.path .. "/?.so" })
     assert.is_false(ok)
     assert.matches("error loading module 'gpuport.core'", output, 1, true)
   end)
@@ -52,7 +51,7 @@ describe("with no native core", function()
     local path = os.tmpname()
     local clauses = "\u{FEFF}# A comment\r\nx var-x\r\n\r\ny\tVAR-Y\nc Const -1E-1\nr rand x\n"
       .. "m MOD y c\nk round x\nq compare k y\na and q r\nn not a\no or n m\ns square o\nf add s r"
-    assert(assert(io.open(path .. ".vm", "wb")):write(clauses)):close()
+    support.write(path .. ".vm", clauses)
     local code = [[
       local geo, path = gp.geometry, os.getenv "SHAPE"
       local points = (gp.random({ 40, 3 }, { seed = 1 }) - 0.5) * 8

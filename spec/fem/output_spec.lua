@@ -6,14 +6,9 @@ local support = require "spec.support"
 
 local fem = gp.fem
 
-local function read_file(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read "a"
-end
-
 -- The arrays of a .vtu file by name, each as a list of rows.
 local function read_vtu(path)
-  local text = read_file(path)
+  local text = support.read(path)
   local header, data = text:match '^(.-)<AppendedData encoding="raw">\n_(.*)$'
   local formats, arrays = { Float64 = "d", Int64 = "i8", Int32 = "i4", UInt8 = "B" }, {}
   for kind, name, rest, offset in header:gmatch 'type="(%w+)" Name="(.-)"(.-)offset="(%d+)"' do
@@ -97,7 +92,7 @@ describe("a .vtu file", function()
     series:save(0, { u = V:zeros() })
     series:save(0.25, { u = V:interpolate(7) })
     local entry = ('timestep="0.25" file="%s&#38;-0002.vtu"'):format(stem:match "[^/]*$")
-    assert.matches(entry, read_file(stem .. "&.pvd"), 1, true)
+    assert.matches(entry, support.read(stem .. "&.pvd"), 1, true)
     assert.same({ 7 }, read_vtu(stem .. "&-0002.vtu").u[4])
   end)
 end)

@@ -2,7 +2,7 @@ local gpu_support = require "spec.gpu.support"
 local lfs = require "lfs"
 local support = require "spec.support"
 
-local assert_contains, files_in = gpu_support.assert_contains, gpu_support.files_in
+local assert_contains, files_in = gpu_support.assert_contains, support.files_in
 
 local program = support.build .. "/compile-source"
 local source = [[
@@ -24,19 +24,9 @@ local function compile(cache, options)
   return support.run(words, { GPUPORT_CACHE_DIR = cache, GPUPORT_CACHE_LIMIT = options.limit })
 end
 
-local function read(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read "a"
-end
-
-local function write(path, contents)
-  local file <close> = assert(io.open(path, "wb"))
-  assert(file:write(contents))
-end
-
 gpu_support.with_toolkit("cuda", "the cache", function()
   it("keeps a private entry, and uses it", function()
-    local home <close> = gpu_support.temporary_folder()
+    local home <close> = support.temporary_folder()
     local cache = home.path .. "/new/cache"
     local image = compile(cache)
     assert.matches("^\127ELF", image)
@@ -51,7 +41,7 @@ gpu_support.with_toolkit("cuda", "the cache", function()
   end)
 
   it("tells sources, headers, options and targets apart", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     local seen = {}
     for count, options in ipairs {
       {},
@@ -60,19 +50,20 @@ gpu_support.with_toolkit("cuda", "the cache", function()
       { no_contraction = true },
       { target = "sm_80" },
     } do
-      local image = assert(compile(cache.path, options))
+      local image, ok = compile(cache.path, options)
+      assert.is_true(ok, image)
       assert.is_nil(seen[image])
       seen[image] = true
       assert.equal(count, #files_in(cache.path))
     end
-    assert_contains("libnvrtc.so", read(files_in(cache.path)[1]))
+    assert_contains("libnvrtc.so", support.read(files_in(cache.path)[1]))
   end)
 
   it("replaces an entry that is truncated or damaged", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     local image = compile(cache.path)
     local entry = files_in(cache.path)[1]
-    local whole = read(entry)
+    local whole = support.read(entry)
     for _, damaged in ipairs {
       "",
       whole:sub(1, 40),
@@ -81,14 +72,14 @@ gpu_support.with_toolkit("cuda", "the cache", function()
       whole:sub(1, 8) .. ("\255"):rep(8) .. whole:sub(17),
       (whole:gsub("OFFSET", "offset")),
     } do
-      write(entry, damaged)
+      support.write(entry, damaged)
       assert.equal(image, (compile(cache.path)))
-      assert.equal(whole, read(entry))
+      assert.equal(whole, support.read(entry))
     end
   end)
 
   it("survives concurrent writers", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     local output = support.run({
       "sh",
       "-c",
@@ -103,7 +94,7 @@ gpu_support.with_toolkit("cuda", "the cache", function()
   end)
 
   it("drops its least recently used entries to stay within the limit, and nothing else", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     compile(cache.path)
     local used = files_in(cache.path)[1]
     local size = lfs.attributes(used, "size")
@@ -111,7 +102,7 @@ gpu_support.with_toolkit("cuda", "the cache", function()
     local abandoned, other = stale .. ".77-0.tmp", cache.path .. "/notes.txt"
     for age, path in ipairs { stale, abandoned, other, used } do
       if path ~= used then
-        write(path, ("x"):rep(size))
+        support.write(path, ("x"):rep(size))
       end
       lfs.touch(path, os.time() - 100 * age)
     end
@@ -123,7 +114,7 @@ gpu_support.with_toolkit("cuda", "the cache", function()
   end)
 
   it("isn't used when others can write to it, when it can't be made, or with no room", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     local image = compile(cache.path, { limit = 0 })
     assert.matches("^\127ELF", image)
     assert.equal(image, (compile "/dev/null/cache"))
@@ -135,7 +126,7 @@ end)
 
 gpu_support.with_toolkit("cuda", "run-time compilation", function(vendor)
   it("fuses a multiply and an add only where that is allowed", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     assert_contains("fma.rn.f64", compile(cache.path, { target = newer_than_nvrtc }))
     local ptx = compile(cache.path, { target = newer_than_nvrtc, no_contraction = true })
     assert.not_matches("fma%.", ptx)
@@ -158,11 +149,12 @@ end)
 
 gpu_support.with_toolkit("hip", "run-time compilation", function(vendor)
   it("fuses a multiply and an add only where that is allowed", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     -- The top half of an instruction's first word, in gfx90a's VOP3 encoding.
     local multiply, add = "\x81\xd2", "\x80\xd2"
     local function is_unfused(options)
-      local image = assert(compile(cache.path, options))
+      local image, ok = compile(cache.path, options)
+      assert.is_true(ok, image)
       return image:find(multiply, 1, true) ~= nil and image:find(add, 1, true) ~= nil
     end
     assert.is_false(is_unfused { target = "gfx90a" })
@@ -178,7 +170,7 @@ end)
 
 gpu_support.with_each_toolkit("a compiler", function(vendor)
   it("shows the line of an error, and caches nothing", function()
-    local cache <close> = gpu_support.temporary_folder()
+    local cache <close> = support.temporary_folder()
     local target = vendor == "cuda" and "sm_90" or "gfx90a"
     local output, ok = compile(cache.path, { target = target, header = "" })
     assert.is_false(ok)

@@ -32,25 +32,29 @@ function gpu_support.with_each_toolkit(title, specs)
   gpu_support.with_toolkit("hip", title, specs)
 end
 
--- Calls `body(gp, standin, vendor)` in a new process, where it has no upvalues and the plain
--- `assert`. spec/standin/control.c defines `standin`. Gives the output, and whether all went well.
-function gpu_support.try(vendor, body, variables)
-  local path = os.tmpname()
-  local file = assert(io.open(path, "wb"))
-  assert(file:write(string.dump(body)))
-  assert(file:close())
-
-  local all = {
+-- The variables that make a process load the stand-ins, and the vendor's library.
+function gpu_support.environment(vendor)
+  local variables = {
     GPUPORT_CUDA_LIBRARY = libraries.cuda,
     GPUPORT_HIP_LIBRARY = libraries.hip,
     GPUPORT_CACHE_DIR = standins .. "/cache",
     LD_LIBRARY_PATH = standins .. ":" .. (os.getenv "LD_LIBRARY_PATH" or standins),
   }
+  return variables, libraries[vendor]
+end
+
+-- Calls `body(gp, standin, vendor)` in a new process, where it has no upvalues and the plain
+-- `assert`. spec/standin/control.c defines `standin`. Gives the output, and whether all went well.
+function gpu_support.try(vendor, body, variables)
+  local path = os.tmpname()
+  support.write(path, string.dump(body))
+
+  local all, library = gpu_support.environment(vendor)
   for name, value in pairs(variables or {}) do
     all[name] = value
   end
   local call = "loadfile(%q)(gp, assert(package.loadlib(%q, 'luaopen_standin'))(), %q)"
-  local output, ok = support.run_lua(call:format(path, libraries[vendor], vendor), all)
+  local output, ok = support.run_lua(call:format(path, library, vendor), all)
   os.remove(path)
   return output, ok
 end
@@ -64,28 +68,6 @@ end
 
 function gpu_support.assert_contains(text, output)
   assert.matches(text, output, 1, true)
-end
-
--- A new private folder, which goes when the value is closed.
-function gpu_support.temporary_folder()
-  local path = support.run { "mktemp", "-d" }
-  return setmetatable({ path = path:match "[^\n]+" }, {
-    __close = function(folder)
-      support.run { "rm", "-rf", folder.path }
-    end,
-  })
-end
-
--- The paths of a folder's files, sorted.
-function gpu_support.files_in(folder)
-  local paths = {}
-  for name in lfs.dir(folder) do
-    if name ~= "." and name ~= ".." then
-      table.insert(paths, folder .. "/" .. name)
-    end
-  end
-  table.sort(paths)
-  return paths
 end
 
 return gpu_support

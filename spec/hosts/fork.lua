@@ -4,20 +4,20 @@ local gp = require "gpuport"
 local host = require "host"
 
 local arrays = {}
-for name, size in pairs { cpu = 200000, omp = 200000, debug = 500 } do
-  local device = gp.use(name)
+for _, name in ipairs { "cpu", "omp", "debug" } do
+  local device, size = gp.use(name), name == "debug" and 500 or 200000
   local x, y = gp.ones(size), gp.zeros(size)
   for _ = 1, 50 do
     device:stream(1):run(y.axpy, y, 1, x)
   end
-  arrays[device] = { x = x, y = y }
+  table.insert(arrays, { device = device, x = x, y = y })
 end
 
 local function go_on()
-  for device, held in pairs(arrays) do
+  for _, held in ipairs(arrays) do
     assert(held.y:sum() == 50 * #held.y)
-    device:stream(1):run(held.y.axpy, held.y, 1, held.x)
-    device:stream():run(held.y.axpy, held.y, 1, held.x)
+    held.device:stream(1):run(held.y.axpy, held.y, 1, held.x)
+    held.device:stream():run(held.y.axpy, held.y, 1, held.x)
     assert(held.y:axpy(1, held.x):sum() == 53 * #held.y)
   end
 end

@@ -17,7 +17,7 @@ end
 
 local threads, mappings
 for round = 1, 200 do
-  assert(host.run_states(1, "spec/hosts/workload.lua", ..., 1))
+  assert(host.run_states(1, "spec/hosts/workload.lua", ..., 1, round % 4))
   if round == 20 then
     threads, mappings = count_threads(), count_mappings()
   end

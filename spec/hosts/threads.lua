@@ -2,7 +2,7 @@
 
 local host = require "host"
 
-for _ = 1, 3 do
-  assert(host.run_states(4, "spec/hosts/workload.lua", ... or "cpu,omp,debug", 8))
+for finalized_round = 2, 6, 2 do
+  assert(host.run_states(4, "spec/hosts/workload.lua", ... or "cpu,omp,debug", 8, finalized_round))
 end
 print "ok"

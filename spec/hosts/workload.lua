@@ -1,11 +1,11 @@
 -- One Lua state's work on several devices and streams. It ends with work still in flight.
--- Arguments: the devices, and how many rounds.
+-- Arguments: the devices, how many rounds, and the round that gp.finalize() follows, if any.
 
 local gp = require "gpuport"
 
-local names, rounds = ...
+local names, rounds, finalized_round = ...
 
-for _ = 1, tonumber(rounds) do
+for round = 1, tonumber(rounds) do
   for name in names:gmatch "[^,]+" do
     local device = gp.use(name)
     local size = gp.allows "host" and 40000 or 300 -- Enough for a team of threads, on the host.
@@ -21,7 +21,7 @@ for _ = 1, tonumber(rounds) do
       y:axpy(1, gp.ones(size))
     end)
   end
-  if math.random(4) == 1 then
+  if round == tonumber(finalized_round) then
     gp.finalize()
   end
 end

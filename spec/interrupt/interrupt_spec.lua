@@ -3,11 +3,12 @@ local support = require "spec.support"
 
 local prelude = [[
   local gp = require "gpuport"
+  local signals = require "hosts.signals"
   local geo = gp.geometry
 
   local function interrupt(action)
     local _, message = pcall(function()
-      io.popen "sleep 0.1; kill -INT $PPID"
+      signals.interrupt_soon()
       action()
     end)
     print(message:match "interrupted!$" or message)
@@ -30,7 +31,7 @@ local prelude = [[
 
 -- A second Ctrl-C would end the interpreter, so each case needs a process.
 local function run(device, code)
-  local words = { "timeout", "300", "lua5.4", "-e", prelude .. code }
+  local words = { "sh", "-c", 'ulimit -t 300; exec lua5.4 -e "$0"', prelude .. code }
   return (support.run(words, { GPUPORT_DEVICE = device }))
 end
 
@@ -85,10 +86,10 @@ it("a profiler's signals change no result", function()
         tape:into(points:slice({}, 1), points):tobytes(),
       }
     end
-    local sample, expected = require "hosts.sampler", results()
-    sample(true)
+    local expected = results()
+    signals.sample(true)
     local found = results()
-    sample(false)
+    signals.sample(false)
     print(found == expected)]]
   assert.equal("true\n", run("omp", code))
 end)

@@ -1,6 +1,5 @@
 -- The C compiler at run time, its cache, and the installed header.
 
-local gpu_support = require "spec.gpu.support"
 local lfs = require "lfs"
 local support = require "spec.support"
 
@@ -10,19 +9,14 @@ local script = [[
   gp.kernel(source, {defines = {VALUE = tonumber(os.getenv "VALUE" or 1)}}):launch(1, x)
   print(x[1])]]
 
-local function write(path, text)
-  local file <close> = assert(io.open(path, "w"))
-  assert(file:write(text))
-end
-
 describe("the C compiler at run time", function()
   it("runs once for each source and compiler, with no shell, and leaves no files", function()
-    local folder <close> = gpu_support.temporary_folder()
+    local folder <close> = support.temporary_folder()
     local odd = folder.path .. "/a b;$(false)'"
     assert(lfs.mkdir(odd))
     assert(lfs.mkdir(odd .. "/tmp"))
     local compiler, text = odd .. "/cc", '#!/bin/sh\necho >>"$0.calls"\nexec cc "$@"\n'
-    write(compiler, text)
+    support.write(compiler, text)
     support.run { "chmod", "+x", compiler }
     local variables =
       { GPUPORT_CC = compiler, GPUPORT_CACHE_DIR = odd .. "/cache", TMPDIR = odd .. "/tmp" }
@@ -34,14 +28,14 @@ describe("the C compiler at run time", function()
     assert_calls(1, 1)
     assert_calls(1, 1)
     assert_calls(2, 2)
-    write(compiler, text .. "# Another version.\n")
+    support.write(compiler, text .. "# Another version.\n")
     assert_calls(3, 2)
-    for _, entry in ipairs(gpu_support.files_in(odd .. "/cache")) do
+    for _, entry in ipairs(support.files_in(odd .. "/cache")) do
       assert.equal("rw-------", lfs.attributes(entry).permissions)
       support.run { "truncate", "--size=-1", entry }
     end
     assert_calls(4, 2)
-    assert.same({}, gpu_support.files_in(odd .. "/tmp"))
+    assert.same({}, support.files_in(odd .. "/tmp"))
   end)
 
   it("needs neither a cache nor TMPDIR", function()
@@ -50,7 +44,7 @@ describe("the C compiler at run time", function()
   end)
 
   it("serves processes that race to fill a small cache #slow", function()
-    local folder <close> = gpu_support.temporary_folder()
+    local folder <close> = support.temporary_folder()
     local race = 'for v in 1 2 3 1 2 3; do VALUE=$v lua5.4 -e "$SCRIPT" & done; wait'
     local output = support.run({ "sh", "-c", race }, {
       SCRIPT = 'local gp = require "gpuport" ' .. script,
@@ -61,7 +55,7 @@ describe("the C compiler at run time", function()
       assert.equal(2, select(2, output:gsub(value .. "%.0\n", "")), output)
     end
     local bytes = 0
-    for _, entry in ipairs(gpu_support.files_in(folder.path)) do
+    for _, entry in ipairs(support.files_in(folder.path)) do
       bytes = bytes + lfs.attributes(entry).size
     end
     assert.is_true(bytes > 0 and bytes <= 100000)
@@ -92,7 +86,7 @@ describe("gpuport/portable.h, as installed,", function()
     local is_there = select(2, support.run { "sh", "-c", "command -v " .. compiler })
     local define = is_there and it or pending
     define(("serves %s%s"):format(compiler, is_for_gpu and " #slow" or ""), function()
-      local folder <close> = gpu_support.temporary_folder()
+      local folder <close> = support.temporary_folder()
       support.run {
         "cmake",
         "--install",

@@ -228,25 +228,19 @@ describe("gp.kernel", function()
   end)
 
   it("gives the same examples' results on every device #slow", function()
-    local root = require("lfs").currentdir()
-    local folder <close> = require("spec.gpu.support").temporary_folder()
+    local folder <close> = support.temporary_folder()
+    local script = [[
+      local lfs = require "lfs"
+      local root = lfs.currentdir()
+      package.path = root .. "/lua/?.lua;" .. root .. "/lua/?/init.lua"
+      lfs.chdir(%q)
+      arg = { %s }
+      dofile(root .. "/examples/%s.lua")]]
     for _, run in ipairs { { "nbody", 70, 5 }, { "mandelbrot", 60 } } do
       local first
       for _, name in ipairs(support.device_names) do
-        local script = "require('lfs').chdir(%q) arg = {%s} dofile(%q)"
-        local output, ok = support.run_lua(
-          "package.path = '"
-            .. root
-            .. "/lua/?.lua;"
-            .. root
-            .. "/lua/?/init.lua;' .. package.path "
-            .. script:format(
-              folder.path,
-              table.concat(run, ",", 2),
-              ("%s/examples/%s.lua"):format(root, run[1])
-            ),
-          { GPUPORT_DEVICE = name }
-        )
+        local code = script:format(folder.path, table.concat(run, ",", 2), run[1])
+        local output, ok = support.run_lua(code, { GPUPORT_DEVICE = name })
         assert.is_true(ok, output)
         output = output:gsub(gp.device(name).label, "")
         first = first or output

@@ -120,6 +120,7 @@ for seed = tonumber(first_seed), tonumber(last_seed) do
   for number, target in ipairs(targets) do
     if target.title:find(pattern or "") then
       math.randomseed(seed, number)
+      gp.seed(seed)
       gp.configure(settings)
       gp.use(device)
       gp.device():default_stream():use()

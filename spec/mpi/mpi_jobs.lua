@@ -7,7 +7,9 @@ local folder
 
 local function run(ranks, ...)
   local words = { "timeout", "300", table.unpack(launch(ranks, ...)) }
-  return support.run(words, { OMP_NUM_THREADS = 1, GPUPORT_DEVICE = "cpu", SPEC_FOLDER = folder })
+  local variables = { OMP_NUM_THREADS = 1, GPUPORT_DEVICE = "cpu", SPEC_FOLDER = folder }
+  variables.TMPDIR = folder -- Open MPI's jobs race to make and remove one folder there.
+  return support.run(words, variables)
 end
 
 local function run_code(ranks, code)

@@ -7,8 +7,7 @@ local folder
 local function write(path, text)
   path = folder .. "/" .. path
   assert(select(2, support.run { "mkdir", "-p", path:match "^(.*)/" }))
-  local file <close> = assert(io.open(path, "wb"))
-  file:write(text)
+  support.write(path, text)
   return path
 end
 

@@ -8,7 +8,7 @@ end
 
 describe("a program that embeds Lua", function()
   it("closes a state with work in flight #device", function()
-    assert.same({ "", true }, { run("workload.lua", devices, 3) })
+    assert.same({ "", true }, { run("workload.lua", devices, 3, 1) })
   end)
 
   it("opens and closes a state 200 times #device #slow", function()

@@ -223,18 +223,29 @@ describe("a stream on the host", function()
   end)
 
   it("works while Lua goes on", function()
+    local gate <close> = gp.kernel(
+      [[
+      static volatile int is_open;
+      GP_KERNEL gate(int *has_passed, int opens) {
+        GP_FOR(i, 1) {
+          if (opens) is_open = 1;
+          for (gp_index turn = 0; turn < 100000000000 && !is_open; turn++) {}
+          has_passed[i] = is_open;
+        }
+      }]],
+      { device = "cpu" }
+    )
     local stream = gp.device("cpu"):stream()
-    local x = gp.ones(2000000, { device = "cpu" })
-    local was_busy = false
-    for _ = 1, 50 do
-      stream:run(x.scale, x, 2)
-      was_busy = was_busy or not stream:ready()
-    end
-    assert.is_true(was_busy)
+    local waiting = gp.zeros(1, { device = "cpu", dtype = "i32" })
+    local opening = waiting:clone()
+    stream:run(gate.launch, gate, 1, waiting, 0)
+    local was_ready = stream:ready()
+    gate:launch(1, opening, 1)
+    assert.is_false(was_ready)
     repeat
       local is_done = stream:ready() -- Nothing here runs the work, so another thread must.
     until is_done
-    assert.equal(2 ^ 50, x[1])
+    assert.equal(1, waiting[1])
   end)
 end)
 
@@ -243,7 +254,7 @@ describe("a stream on the debug device", function()
     local device = gp.device "debug"
     local busy, other = device:stream(), device:stream()
     busy:run(gp.ones, 4, { device = device }):free()
-    assert.equal(4, other:run(gp.ones, 4, { device = device })[1] * 4)
+    assert.equal(1, other:run(gp.ones, 4, { device = device })[1])
     assert.is_false(busy:ready())
   end)
 

@@ -265,7 +265,7 @@ describe("iterate", function()
       local u = gp.zeros({ 300, 300 }, { device = "cpu" })
       local count = gp.stencil(function(v) return v(1, 0) + 1 end, { boundary = "periodic" })
       local function interrupt_soon(step)
-        if step == 1000 then io.popen "sleep 0.05; kill -INT $PPID" end
+        if step == 1000 then require("hosts.signals").interrupt_soon() end
       end
       local options = { every = 1000, call = interrupt_soon }
       local _, message = pcall(count.iterate, count, 1e9, u, options)

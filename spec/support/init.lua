@@ -3,6 +3,7 @@
 local assert = require "luassert"
 local busted = require "busted"
 local gp = require "gpuport"
+local lfs = require "lfs"
 
 local support = {}
 
@@ -37,11 +38,11 @@ function support.is_emulated(device)
 end
 
 -- Asserts that two numbers, or nested tables of numbers, agree to a tolerance that is relative to
--- the largest expected magnitude.
+-- the largest finite expected magnitude.
 function support.assert_close(expected, actual, tolerance)
   local function largest(value)
     if type(value) == "number" then
-      return math.abs(value)
+      return math.abs(value) < math.huge and math.abs(value) or 0
     end
     local magnitude = 0
     for _, item in ipairs(value) do
@@ -145,6 +146,38 @@ end
 -- Like `run`, for Lua code in a new process, with `gp` defined.
 function support.run_lua(code, variables)
   return support.run({ "lua5.4", "-e", 'local gp = require "gpuport" ' .. code }, variables)
+end
+
+function support.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+function support.write(path, contents)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(contents))
+end
+
+-- A new private folder, which goes when the value is closed.
+function support.temporary_folder()
+  local path = support.run { "mktemp", "-d" }
+  return setmetatable({ path = path:match "[^\n]+" }, {
+    __close = function(folder)
+      support.run { "rm", "-rf", folder.path }
+    end,
+  })
+end
+
+-- The paths of a folder's files, sorted.
+function support.files_in(folder)
+  local paths = {}
+  for name in lfs.dir(folder) do
+    if name ~= "." and name ~= ".." then
+      table.insert(paths, folder .. "/" .. name)
+    end
+  end
+  table.sort(paths)
+  return paths
 end
 
 return support

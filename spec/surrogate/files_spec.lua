@@ -5,11 +5,6 @@ local function model(x)
   return math.exp(x[1]) * math.cos(x[2])
 end
 
-local function read(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read "a"
-end
-
 local function load_text(text)
   local path = os.tmpname()
   local _ <close> = setmetatable({}, {
@@ -27,13 +22,13 @@ end
 local function saved(grid, format)
   local path = os.tmpname()
   grid:save(path, { format = format })
-  local text = read(path)
+  local text = support.read(path)
   os.remove(path)
   return text
 end
 
 local function sample(name)
-  return read("spec/surrogate/files/" .. name .. ".tsg")
+  return support.read("spec/surrogate/files/" .. name .. ".tsg")
 end
 
 -- Tasmanian 8.3.1 wrote these files for the model above. Listed are each one's points with and
