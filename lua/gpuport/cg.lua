@@ -88,7 +88,7 @@ end
 local function iterate(run, reference, limit, progress, earlier)
   local is_host = check.is_native_host(run.x.device)
   local stride = (is_host or run.precondition) and 1 or steps_between_waits
-  run:turn()
+  run:update_residual()
   local outcome, iterations, norm, curvature = run:status()
   local first_norm = norm
   iterations = earlier + iterations
@@ -116,6 +116,7 @@ local function iterate(run, reference, limit, progress, earlier)
     local format = "cg did not converge in %d iterations: the relative residual is %.3g; %s"
     check.fail(format, iterations, norm / reference, advice)
   end
+  run:update_direction()
   return iterations
 end
 
@@ -183,6 +184,7 @@ function solvers.cg(A, b, options)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
   function solve.run(into, target)
     local run <close> = class.new(apply, preconditioning, into, r, solve.norm, target)
+    run.merging = operators.merges_direction(A) and A --[[@as table]] or nil
     info.iterations = iterate(run, reference, limit, progress, info.iterations)
   end
   function solve.update()

@@ -253,3 +253,32 @@ describe("cg in f32", function()
     end)
   end)
 end)
+
+support.on_each_device("cg on finite elements", function()
+  local fem = gp.fem
+
+  it("gives the same bits when the cell loop updates the direction", function()
+    for dim = 2, 3 do
+      local mesh = fem.box({ cells = dim == 2 and { 5, 3 } or { 2, 1, 1 } }):refine {
+        where = function(x)
+          return x < 0.5
+        end,
+      }
+      local V = fem.space(mesh, { order = 3, components = 4 - dim, dirichlet = { "xmin" } })
+      for dtype, preconditioner in pairs { f64 = "jacobi", f32 = "none" } do
+        local A = fem.laplace(V, { dtype = dtype })
+          + fem.mass(V, { boundary = { "xmax" }, dtype = dtype })
+        local apart = setmetatable({}, {
+          __index = function(_, name)
+            return A[name] and function(_, ...)
+              return A[name](A, ...)
+            end
+          end,
+        })
+        local b = gp.random(V.shape, { seed = dim, dtype = dtype })
+        local options = { preconditioner = preconditioner, rtol = 1e-3 }
+        assert.equal(gp.cg(apart, b, options):tobytes(), gp.cg(A, b, options):tobytes())
+      end
+    end
+  end)
+end)

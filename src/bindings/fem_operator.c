@@ -2,6 +2,7 @@
 #include "bindings/fem.h"
 
 #include "bindings/array.h"
+#include "bindings/cg.h"
 #include "bindings/sparse.h"
 #include "fem/assemble.h"
 #include "fem/transfer.h"
@@ -47,6 +48,15 @@ static int apply(lua_State *L) {
   const gp_array *y = gp_lua_check_array(L, 3, "the output");
   const gp_array *x = gp_lua_check_array(L, 4, "the input");
   GP_LUA_CALL(L, gp_operator_apply(gp_lua_context(L), op, lua_toboolean(L, 2), y, x));
+  return 0;
+}
+
+// fem_apply_to_direction(operator, constrained, the arrays of conjugate gradients...)
+static int apply_to_direction(lua_State *L) {
+  const gp_operator *op = gp_lua_check_operator(L, 1);
+  const gp_cg_arrays arrays = gp_lua_check_cg_arrays(L, 3);
+  GP_LUA_CALL(L,
+              gp_operator_apply_to_direction(gp_lua_context(L), op, lua_toboolean(L, 2), &arrays));
   return 0;
 }
 
@@ -105,6 +115,7 @@ void gp_lua_open_fem_operators(lua_State *L) {
       {"fem_operator", create},
       {"fem_add_part", add_part},
       {"fem_apply", apply},
+      {"fem_apply_to_direction", apply_to_direction},
       {"fem_assemble", assemble},
       {"fem_embedding", create_embedding},
       {"fem_add_embedded", add_embedded},

@@ -49,7 +49,7 @@ static gp_status apply_to_unit(gp_context *context, const columns *c, int slot,
   const gp_array chosen = gp_view_select(&c->unit, 1, slot);
   const gp_vector_access access = {.overwrites = true};
   GP_TRY(gp_array_set_all(context, &chosen, one));
-  GP_TRY(gp_operator_part_apply(context, c->part, c->set, access, product, &c->unit));
+  GP_TRY(gp_operator_part_apply(context, c->part, c->set, access, NULL, product, &c->unit));
   return gp_array_set_all(context, &chosen, &(double){0});
 }
 

@@ -61,32 +61,50 @@ void gp_operator_release(gp_operator *op) {
 }
 
 static gp_status apply_parts(gp_context *context, const gp_operator *op, bool constrained,
-                             const gp_array *y, const gp_array *x) {
+                             const gp_cg_work *direction, const gp_array *y, const gp_array *x) {
   for (int i = 0; i < op->part_count; i++) {
     const gp_vector_access access = {.constrained = constrained,
                                      .copies_fixed = constrained && i == 0,
                                      .overwrites = i == 0 && !op->adds,
                                      .atomic = op->is_atomic};
-    GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, access, y, x));
+    GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, access,
+                                  i == 0 ? direction : NULL, y, x));
   }
   return GP_OK;
 }
 
-gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool constrained,
-                            const gp_array *y, const gp_array *x) {
+static gp_status check_vectors(const gp_operator *op, const gp_array *y, const gp_array *x) {
   if (op->part_count == 0) {
     return gp_fail(GP_ERROR_ARGUMENT, "the operator has no parts");
   }
   GP_TRY(gp_check_dofs(op->parts[0].set, op->dtype, x, "the input"));
-  GP_TRY(gp_check_dofs(op->parts[0].set, op->dtype, y, "the output"));
+  return gp_check_dofs(op->parts[0].set, op->dtype, y, "the output");
+}
+
+gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool constrained,
+                            const gp_array *y, const gp_array *x) {
+  GP_TRY(check_vectors(op, y, x));
   gp_array input;
   gp_array output;
   GP_TRY(gp_array_stage_input(context, x, y, &input));
   gp_status status = gp_array_stage_output(context, y, &output);
   if (status == GP_OK) {
-    status = apply_parts(context, op, constrained, &output, &input);
+    status = apply_parts(context, op, constrained, NULL, &output, &input);
     status = gp_array_finish_output(context, y, &output, status);
   }
   gp_array_release(&input);
   return status;
+}
+
+gp_status gp_operator_apply_to_direction(gp_context *context, const gp_operator *op,
+                                         bool constrained, const gp_cg_arrays *arrays) {
+  GP_TRY(check_vectors(op, arrays->ap, arrays->p));
+  // Atomic sums let chunks run in any order, and so before the one that updates their DoFs.
+  if (op->is_atomic || !gp_operator_part_takes_direction(&op->parts[0])) {
+    GP_TRY(gp_cg_run_step(context, GP_CG_UPDATE_DIRECTION, arrays));
+    return gp_operator_apply(context, op, constrained, arrays->ap, arrays->p);
+  }
+  gp_cg_work direction;
+  GP_TRY(gp_cg_prepare_step(GP_CG_UPDATE_DIRECTION, arrays, &direction));
+  return apply_parts(context, op, constrained, &direction, arrays->ap, arrays->p);
 }

@@ -26,4 +26,9 @@ void gp_operator_release(gp_operator *op);
 gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool constrained,
                             const gp_array *y, const gp_array *x);
 
+// Updates the direction of conjugate gradients, and then sets ap = A p. A CPU does both in one
+// pass.
+gp_status gp_operator_apply_to_direction(gp_context *context, const gp_operator *op,
+                                         bool constrained, const gp_cg_arrays *arrays);
+
 #endif

@@ -5,6 +5,8 @@
 #include "fem/transfer.h"
 #include "runtime/integer.h"
 
+#include <string.h>
+
 enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32 };
 
 static bool varies_within_cells(const gp_cell_set *set, const gp_form *form) {
@@ -138,8 +140,15 @@ static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
   return kernels->by_size[args->table.dim - 2][args->axis_points];
 }
 
+// That hides the update's traffic behind arithmetic, of which matrices have too little.
+bool gp_operator_part_takes_direction(const gp_operator_part *part) {
+  return gp_device_is_host(part->set->device) && part->set->can_overwrite &&
+         !gp_is_matrix(part->args.layout.form);
+}
+
 gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
-                                 const gp_cell_set *set, gp_vector_access access, const gp_array *y,
+                                 const gp_cell_set *set, gp_vector_access access,
+                                 const gp_cg_work *direction, const gp_array *y,
                                  const gp_array *x) {
   if (access.overwrites && (access.atomic || set->on_faces || !set->can_overwrite)) {
     access.overwrites = false;
@@ -155,17 +164,24 @@ gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *pa
     return gp_run_transfer(context, &transfer, y, x);
   }
   enum { OWN_ACCESSES = 3 };
-  gp_access accesses[OWN_ACCESSES + GP_TABLE_ACCESSES] = {gp_writes(y->buffer), gp_reads(x->buffer),
-                                                          gp_reads(part->factors)};
+  gp_access accesses[OWN_ACCESSES + GP_TABLE_ACCESSES + GP_CG_ACCESSES] = {
+      gp_writes(y->buffer), gp_reads(x->buffer), gp_reads(part->factors)};
   gp_apply_args args = part->args;
   args.table = gp_cell_set_table(set, y->dtype, accesses + OWN_ACCESSES);
   args.access = access;
   args.x = gp_array_data(x);
   args.y = gp_array_data(y);
+  int64_t bytes_moved = 2 * gp_array_bytes(y) + factor_bytes(part, y->dtype);
+  if (direction != NULL) {
+    args.direction = direction->args;
+    memcpy(accesses + OWN_ACCESSES + GP_TABLE_ACCESSES, direction->accesses,
+           sizeof direction->accesses);
+    bytes_moved += direction->bytes_moved - gp_array_bytes(x);
+  }
   const gp_launch launch = {.kernel = kernel_for(set->device, y->dtype, &args),
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
-                            .bytes_moved = 2 * gp_array_bytes(y) + factor_bytes(part, y->dtype)};
+                            .bytes_moved = bytes_moved};
   const gp_cell_grid grid =
       gp_device_is_host(set->device) ? (gp_cell_grid){0} : tile_grid(&args, y->dtype);
   const bool shares_dofs = set->numbering == GP_SHARED_DOFS && !access.atomic;

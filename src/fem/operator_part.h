@@ -3,6 +3,7 @@
 #define GP_FEM_OPERATOR_PART_H
 
 #include "fem/quadrature.h"
+#include "solver/cg.h"
 
 typedef struct gp_operator_part {
   gp_cell_set *set;
@@ -17,10 +18,13 @@ gp_status gp_operator_part_create(gp_context *context, gp_cell_set *set, const g
                                   gp_dtype dtype, gp_operator_part *part);
 void gp_operator_part_release(gp_operator_part *part);
 
+// Whether its kernel can update the direction of conjugate gradients on its way through the cells.
+bool gp_operator_part_takes_direction(const gp_operator_part *part);
+
 // Applies it through the prepared table of `set`, which has the part's positions. The arrays are
-// contiguous and apart.
+// contiguous and apart. `direction` may be NULL.
 gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
-                                 const gp_cell_set *set, gp_vector_access access, const gp_array *y,
-                                 const gp_array *x);
+                                 const gp_cell_set *set, gp_vector_access access,
+                                 const gp_cg_work *direction, const gp_array *y, const gp_array *x);
 
 #endif

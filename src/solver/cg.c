@@ -41,24 +41,31 @@ static const gp_cg_kernels *kernels_for(const gp_device *device) {
   return gp_device_is_host(device) ? GP_BEST(gp_cg_cpu) : &gp_cg_gpu;
 }
 
-gp_status gp_cg_run_step(gp_context *context, gp_cg_step step, const gp_cg_arrays *a) {
+gp_status gp_cg_prepare_step(gp_cg_step step, const gp_cg_arrays *a, gp_cg_work *work) {
   static const int passes[] = {2, 3, 3, 5};
   GP_TRY(check(a));
+  const bool reads_diagonal = a->is_jacobi && step != GP_CG_MEASURE_CURVATURE;
+  *work = (gp_cg_work){.args = arguments(step, a),
+                       .accesses = {gp_reads(a->scalars->buffer), gp_writes(a->sums->buffer),
+                                    gp_writes(a->x->buffer), gp_writes(a->r->buffer),
+                                    gp_writes(a->p->buffer), gp_reads(a->ap->buffer),
+                                    gp_reads(a->z->buffer)},
+                       .bytes_moved = (passes[step] + reads_diagonal) * gp_array_bytes(a->x)};
+  return GP_OK;
+}
+
+gp_status gp_cg_run_step(gp_context *context, gp_cg_step step, const gp_cg_arrays *a) {
+  gp_cg_work work;
+  GP_TRY(gp_cg_prepare_step(step, a, &work));
   gp_device *device = gp_array_device(a->x);
   const gp_cg_kernels *kernels = kernels_for(device);
-  const gp_cg_args args = arguments(step, a);
-  const gp_access accesses[] = {gp_reads(a->scalars->buffer), gp_writes(a->sums->buffer),
-                                gp_writes(a->x->buffer),      gp_writes(a->r->buffer),
-                                gp_writes(a->p->buffer),      gp_reads(a->ap->buffer),
-                                gp_reads(a->z->buffer)};
-  const bool reads_diagonal = a->is_jacobi && step != GP_CG_MEASURE_CURVATURE;
-  return gp_run(
-      context, device,
-      &(gp_launch){.kernel = a->x->dtype == GP_F32 ? kernels->step_f32 : kernels->step_f64,
-                   .shape = gp_shape_of_blocks(args.blocks, GP_CG_THREADS, GP_BLOCK_SUM_BYTES),
-                   GP_ARGS(args),
-                   GP_ACCESSES(accesses),
-                   .bytes_moved = (passes[step] + reads_diagonal) * gp_array_bytes(a->x)});
+  const gp_launch launch = {
+      .kernel = a->x->dtype == GP_F32 ? kernels->step_f32 : kernels->step_f64,
+      .shape = gp_shape_of_blocks(work.args.blocks, GP_CG_THREADS, GP_BLOCK_SUM_BYTES),
+      GP_ARGS(work.args),
+      GP_ACCESSES(work.accesses),
+      .bytes_moved = work.bytes_moved};
+  return gp_run(context, device, &launch);
 }
 
 gp_status gp_cg_finish_step(gp_context *context, gp_cg_step step, const gp_cg_arrays *a) {

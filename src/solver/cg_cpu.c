@@ -58,4 +58,6 @@ const gp_cg_kernels GP_ISA_NAME(gp_cg_cpu) = {
     &(const gp_kernel){.name = "gp_cg_step_f32", .run_host = step_f32},
     &(const gp_kernel){.name = "gp_cg_step_f64", .run_host = step_f64},
     &(const gp_kernel){.name = "gp_cg_advance_scalars", .run_host = advance},
+    update_direction_f32,
+    update_direction_f64,
 };

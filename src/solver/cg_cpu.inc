@@ -2,10 +2,11 @@
 #include "solver/cg_step.inc"
 
 // The last few elements go through the same vector code, padded with zeros.
-static void TYPED(step_tail)(const gp_cg_args *args, int64_t first, gp_vector_f64 *sums) {
+static void TYPED(step_tail)(const gp_cg_args *args, int64_t first, int64_t end,
+                             gp_vector_f64 *sums) {
   enum { VECTORS = 5, WRITTEN = 3 };
   const void *vectors[VECTORS] = {args->x, args->r, args->p, args->ap, args->z};
-  const size_t bytes = (size_t)(args->count - first) * sizeof(REAL);
+  const size_t bytes = (size_t)(end - first) * sizeof(REAL);
   REAL padded[VECTORS][LANES] = {{0}};
   for (int i = 0; i < VECTORS; i++) {
     memcpy(padded[i], (const REAL *)vectors[i] + first, bytes);
@@ -18,23 +19,38 @@ static void TYPED(step_tail)(const gp_cg_args *args, int64_t first, gp_vector_f6
   }
 }
 
-SPECIALIZED void TYPED(step_block)(const gp_cg_args *shared, gp_cg_step step, int is_jacobi,
-                                   int64_t block) {
+SPECIALIZED void TYPED(step_range)(const gp_cg_args *shared, gp_cg_step step, int is_jacobi,
+                                   int64_t begin, int64_t end, double *totals) {
   const gp_cg_args args = *shared; // A copy, which stores can't change.
   const TYPED(step_scalars) scalars = TYPED(read_scalars)(args.scalars);
-  const int64_t size = gp_round_up(gp_groups(args.count, args.blocks), BLOCK_UNIT);
-  const int64_t end = gp_min(block * size + size, args.count);
   gp_vector_f64 sums[2] = {{0}, {0}};
-  int64_t i = block * size;
+  int64_t i = begin;
   for (; i + LANES <= end; i += LANES) {
     TYPED(step_at)(&args, step, is_jacobi, scalars, i, sums);
   }
   gp_vector_f64 tail_sums[2] = {{0}, {0}};
   if (i < end) {
-    TYPED(step_tail)(shared, i, tail_sums);
+    TYPED(step_tail)(shared, i, end, tail_sums);
   }
-  args.sums[block] = gp_lane_sum(sums[0] + tail_sums[0]);
-  args.sums[args.blocks + block] = gp_lane_sum(sums[1] + tail_sums[1]);
+  totals[0] = gp_lane_sum(sums[0] + tail_sums[0]);
+  totals[1] = gp_lane_sum(sums[1] + tail_sums[1]);
+}
+
+SPECIALIZED void TYPED(step_block)(const gp_cg_args *args, gp_cg_step step, int is_jacobi,
+                                   int64_t block) {
+  const int64_t size = gp_round_up(gp_groups(args->count, args->blocks), BLOCK_UNIT);
+  const int64_t end = gp_min(block * size + size, args->count);
+  double totals[2];
+  TYPED(step_range)(args, step, is_jacobi, block * size, end, totals);
+  args->sums[block] = totals[0];
+  args->sums[args->blocks + block] = totals[1];
+}
+
+static void TYPED(update_direction)(const gp_cg_args *args, gp_index begin, gp_index end) {
+  double unused[2];
+  if (gp_cg_step_is_due(args)) {
+    TYPED(step_range)(args, GP_CG_UPDATE_DIRECTION, args->is_jacobi, begin, end, unused);
+  }
 }
 
 static void TYPED(step_blocks)(void *data, int64_t begin, int64_t end, int thread) {

@@ -27,5 +27,6 @@ GP_DEFINE_KERNEL(gp_cg_advance_scalars, gp_cg_args, GP_CG_THREADS) {
 }
 
 #ifndef GP_ON_GPU
-const gp_cg_kernels gp_cg_gpu = {&gp_cg_step_f32, &gp_cg_step_f64, &gp_cg_advance_scalars};
+const gp_cg_kernels gp_cg_gpu = {
+    .step_f32 = &gp_cg_step_f32, .step_f64 = &gp_cg_step_f64, .advance = &gp_cg_advance_scalars};
 #endif

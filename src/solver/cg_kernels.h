@@ -92,8 +92,12 @@ GP_DEVICE GP_INLINE void gp_cg_advance(const gp_cg_args *args, double first, dou
 #ifndef GP_ON_GPU
 #include "runtime/isa.h"
 
+// GP_CG_UPDATE_DIRECTION on a part of the vectors, for a CPU kernel that is about to read it.
+typedef void gp_cg_range_function(const gp_cg_args *args, gp_index begin, gp_index end);
+
 typedef struct gp_cg_kernels {
   const gp_kernel *step_f32, *step_f64, *advance;
+  gp_cg_range_function *update_direction_f32, *update_direction_f64; // Only on a CPU.
 } gp_cg_kernels;
 
 GP_DECLARE_PER_ISA(gp_cg_kernels, gp_cg_cpu);

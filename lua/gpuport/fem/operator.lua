@@ -161,6 +161,12 @@ function Operator:into(y, x)
   return y
 end
 
+-- For gp.cg: see Iteration:step.
+function Operator:_apply_to_direction(...)
+  local state = self:_state()
+  core.fem_apply_to_direction(Operator._kernel(state), state.constrained, ...)
+end
+
 ---@param x gpuport.Array
 ---@return gpuport.Array
 function Operator:__call(x)

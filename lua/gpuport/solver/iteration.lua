@@ -9,6 +9,7 @@ local block_size, max_blocks = 4096, 1024
 
 ---@class (private) gpuport._Iteration
 ---@field apply fun(y: gpuport.Array, x: gpuport.Array)
+---@field merging? table An operator that updates the direction while it is applied to it.
 ---@field precondition? fun(z: gpuport.Array, r: gpuport.Array)
 ---@field is_jacobi boolean
 ---@field scale number
@@ -107,21 +108,30 @@ function Iteration:status()
   return outcomes[scalars[1]], iterations, math.sqrt(scalars[3]) * self.scale, scalars[9]
 end
 
----Updates the residual, and from it the direction. This alone starts the run.
-function Iteration:turn()
+---This alone starts the run.
+function Iteration:update_residual()
   self:measure "residual"
   -- A preconditioner costs more than asking whether it is still needed.
   if self.precondition and self:status() == "running" then
     self.precondition(self.z, self.r)
     self:measure "search"
   end
+end
+
+---Also moves x along the old direction, so it must end the run.
+function Iteration:update_direction()
   self:run("direction", self.sums, self:vectors())
 end
 
 function Iteration:step()
-  self.apply(self.ap, self.p)
+  if self.merging then
+    self.merging:_apply_to_direction(self.is_jacobi, self.scalars, self.sums, self:vectors())
+  else
+    self:update_direction()
+    self.apply(self.ap, self.p)
+  end
   self:measure "curvature"
-  self:turn()
+  self:update_residual()
 end
 
 ---Frees what it made.

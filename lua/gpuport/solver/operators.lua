@@ -35,6 +35,16 @@ function operators.method(operator, name)
   end
 end
 
+---Whether an operator can update cg's direction while it is applied to it. A table that inherits
+---from one may have an `into` of its own.
+---@param operator any
+---@return boolean
+function operators.merges_direction(operator)
+  local class = getmetatable(operator)
+  local has_method = type(class) == "table" and rawget(class, "_apply_to_direction") ~= nil
+  return has_method and operator.into == class.into
+end
+
 ---@param operator gpuport.LinearMap
 ---@param what string
 ---@return fun(y: gpuport.Array, x: gpuport.Array)

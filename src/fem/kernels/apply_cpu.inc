@@ -9,6 +9,8 @@
 #include "fem/kernels/physics_cpu.inc"
 #include "runtime/integer.h"
 
+#include <limits.h>
+
 // Small cells are one slab. Larger ones go plane by plane, to stay in the first-level cache.
 enum { SLAB_POINTS = 4096 / GP_VECTOR_BYTES };
 enum { POINT_LOOKAHEAD = 48 }; // How far requests for the vectors run ahead of their use.
@@ -82,8 +84,10 @@ static void prepare_work(const void *untyped, void *memory) {
   work->request_count = count_requests(work);
   const int64_t factor_bytes = (int64_t)args->layout.batch_stride * GP_VECTOR_BYTES;
   work->state.matrices = work->constants;
-  work->state.wanted = (requests){
-      .factor_share = gp_groups(factor_bytes, work->request_count), .x = args->x, .y = args->y};
+  work->state.wanted = (requests){.factor_share = gp_groups(factor_bytes, work->request_count),
+                                  .x = args->x,
+                                  .y = args->y,
+                                  .direction = &args->direction};
 
   work->slots = (value *)(work + 1);
   work->values = work->slots + (work->interpolates ? components * work->node_count : 0);
@@ -210,6 +214,7 @@ static void look_ahead(apply_work *work, int64_t batch, const gp_batch_items *la
   wanted->factors = (const char *)batch_factors(work->args, batch + 1);
   wanted->hint = work->args->table.entries + later->hints_start;
   wanted->hints_end = wanted->hint + later->hints;
+  wanted->first_updated = work->args->direction.p != NULL ? later->fresh_begin : UINT_MAX;
   wanted->hint_share = 1 + later->hints / work->request_count;
 }
 
@@ -221,10 +226,15 @@ static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, i
   const int distance = 1 + POINT_LOOKAHEAD / work->point_count;
   for (int64_t batch = first_cell / LANES; batch < end; batch++) {
     look_ahead(work, batch, later_items(args, batch, distance, end));
+    const gp_batch_items *items = &table->batches[batch];
+    if (args->direction.p != NULL) {
+      GP_ISA_NAME(gp_cg_cpu).TYPED(update_direction)(&args->direction, items->fresh_begin,
+                                                     items->fresh_end);
+    }
     gather(table, &args->access, batch, args->x, work->slots);
     apply_batch(work, batch_factors(args, batch));
     take_hints(&work->state.wanted, work->state.wanted.hints_end);
-    clear_fresh_dofs(args, &table->batches[batch]);
+    clear_fresh_dofs(args, items);
     scatter(table, &args->access, batch, work->slots, args->x, args->y);
   }
 }

@@ -3,6 +3,7 @@
 #define GP_FEM_KERNELS_ARGUMENTS_H
 
 #include "fem/kernels/table.h"
+#include "solver/cg_kernels.h"
 
 // Factors: an operator's geometry, quadrature weights and coefficients, ready for its kernel.
 
@@ -86,6 +87,9 @@ typedef struct gp_apply_args {
   const void *factors;
   gp_factor_layout layout;
   int axis_points; // The nodes themselves, or one more than those.
+  // On a CPU, if its p is set, which is then x: a step to take on each DoF just before its first
+  // use.
+  gp_cg_args direction;
   union {
     double f64[GP_APPLY_CONSTANTS];
     float f32[GP_APPLY_CONSTANTS];

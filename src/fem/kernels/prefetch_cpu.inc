@@ -9,6 +9,8 @@ typedef struct requests {
   const unsigned *hint, *hints_end;
   int hint_share;
   const real *x, *y;
+  const gp_cg_args *direction;
+  unsigned first_updated; // The direction's vectors are needed from this DoF on.
 } requests;
 
 SPECIALIZED void request_dof(const real *x, const real *y, unsigned dof) {
@@ -21,6 +23,10 @@ SPECIALIZED void take_hints(requests *wanted, const unsigned *end) {
 #pragma GCC unroll 1
   for (; hint < end; hint++) {
     request_dof(wanted->x, wanted->y, *hint);
+    if (*hint >= wanted->first_updated) {
+      request_dof(wanted->direction->x, wanted->direction->r, *hint);
+      __builtin_prefetch((const real *)wanted->direction->z + *hint);
+    }
   }
   wanted->hint = hint;
 }
