@@ -42,7 +42,7 @@ end
 function operators.merges_direction(operator)
   local class = getmetatable(operator)
   local has_method = type(class) == "table" and rawget(class, "_apply_to_direction") ~= nil
-  return has_method and operator.into == class.into
+  return has_method and operator.into == class.into and check.is_native_host(operator.device)
 end
 
 ---@param operator gpuport.LinearMap
