@@ -41,16 +41,6 @@ local sums = {
     }]],
 }
 
--- Builds a program, runs it, and gives the numbers that it prints.
-local function run_program(build, arguments)
-  local program = os.tmpname()
-  local output = assert(io.popen(("%s -o %s && %s %s"):format(build, program, program, arguments)))
-  local first, second = output:read("n", "n")
-  output:close()
-  os.remove(program)
-  return first, second
-end
-
 local function with_generation(setting, action)
   local previous = gp.configure { generate = setting }
   local seconds = support.best_time(action, { windows = 3 })
@@ -65,7 +55,7 @@ function cases.loops()
   local saxpy_in_c, attract_in_c
   if is_host and has_peers then
     local build = "cc -O3 -march=native -fopenmp bench/kernel_loops.c -lm"
-    saxpy_in_c, attract_in_c = run_program(build, elements .. " " .. star_count)
+    saxpy_in_c, attract_in_c = support.run_program(build, elements .. " " .. star_count)
   end
   local function report(name, work, unit, action, peer)
     local rate = 1e-9 * work / support.best_time(action, { windows = 9 })
@@ -146,7 +136,7 @@ end
 function cases.launch()
   local builds = { cuda = "nvcc -O2 -arch=native -lcuda", hip = "hipcc -O2 -x hip" }
   local build = has_peers and builds[device.backend]
-  local peer = build and run_program(build .. " bench/driver_launch.cu", "")
+  local peer = build and support.run_program(build .. " bench/driver_launch.cu", "")
   local saxpy <close> = gp.kernel(saxpy_source)
   local x, y = gp.ones(16), gp.ones(16)
   local function launch()

@@ -76,6 +76,18 @@ function support.peer_figures(arguments)
   return figures
 end
 
+---Builds a program, runs it, and gives the two numbers that it prints.
+---@param build string The compiler's command, without its output.
+---@param arguments string
+function support.run_program(build, arguments)
+  local program = os.tmpname()
+  local output = assert(io.popen(("%s -o %s && %s %s"):format(build, program, program, arguments)))
+  local first, second = output:read("n", "n")
+  output:close()
+  os.remove(program)
+  return first, second
+end
+
 ---@class bench.Row
 ---@field name string
 ---@field value number

@@ -1,17 +1,14 @@
 -- Gray-Scott's reaction and diffusion, here and in plain C.
 
 local gp = require "gpuport"
+local support = require "bench.support"
 
 local gray_scott = {}
 
 ---Builds and runs gray_scott.c, which gives its rate and the sum of v.
 function gray_scott.run_in_c(width, steps)
-  local program = os.tmpname()
-  local command = "cc -O3 -march=native -fopenmp bench/gray_scott.c -o %s && %s %d %d"
-  local output = assert(io.popen(command:format(program, program, width, steps)))
-  local rate, sum = output:read("n", "n")
-  output:close()
-  os.remove(program)
+  local build = "cc -O3 -march=native -fopenmp bench/gray_scott.c"
+  local rate, sum = support.run_program(build, ("%d %d"):format(width, steps))
   return assert(rate, "the C loop didn't build or run"), sum
 end
 

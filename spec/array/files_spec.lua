@@ -124,11 +124,7 @@ end)
 -- The picture as rows of {red, green, blue, opacity}.
 local function pixels_of(array, options)
   array:save(png, options)
-  local command = ("'%s/png_pixels' '%s'"):format(support.build, png)
-  local output <close> = assert(io.popen(command))
-  local height, width, _, bytes = output:read("n", "n", 1, "a")
-  return gp.frombytes(bytes, { dtype = "u8", shape = { height, width, 4 }, device = "cpu" })
-    :totable()
+  return support.read_png(png):totable()
 end
 
 support.on_each_device("PNG files", function()

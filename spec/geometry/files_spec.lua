@@ -140,10 +140,10 @@ describe("mesh files", function()
   end)
 
   it("ignore a locale that writes decimal commas", function()
-    local folder = support.run({ "mktemp", "-d" }):match "[^\n]+"
-    local source <close> = assert(io.open(folder .. "/source", "w"))
-    source:write 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
-    source:flush()
+    local scratch <close> = support.temporary_folder()
+    local folder = scratch.path
+    local source = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    support.write(folder .. "/source", source)
     support.run { "localedef", "-c", "-i", folder .. "/source", folder .. "/comma" }
     local script = [[
       assert(os.setlocale("comma", "numeric"))
@@ -152,7 +152,6 @@ describe("mesh files", function()
       geo.sphere(1.5):save(stem .. ".vm")
       print(geo.load(stem .. ".obj").volume, geo.load(stem .. ".vm"):compile() {{0, 0, 0}}[1])]]
     local output = support.run_lua(script, { LOCPATH = folder })
-    support.run { "rm", "-r", folder }
     assert.equal("3,0\t-1,5\n", output)
   end)
 end)

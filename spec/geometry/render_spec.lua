@@ -8,10 +8,7 @@ local geo = gp.geometry
 local function reds(shape, options)
   local file <close> = geometry.scratch_file "png"
   shape:compile({ dtype = "f32" }):render(file.path, options)
-  local output <close> = assert(io.popen(("'%s/png_pixels' '%s'"):format(support.build, file.path)))
-  local height, width, _, bytes = output:read("n", "n", 1, "a")
-  local pixels = gp.frombytes(bytes, { dtype = "u8", shape = { height, width, 4 }, device = "cpu" })
-  return pixels:slice({}, {}, 1)
+  return support.read_png(file.path):slice({}, {}, 1)
 end
 
 support.on_each_device("pictures", function()

@@ -120,8 +120,7 @@ describe("gpuport.mpi", function()
     local function saved(ranks, ...)
       local output = assert_passes(run(ranks, "sh", "-c", script, support.build, ...))
       assert.equal(1, select(2, output:gsub("mean temperature", "")))
-      local file <close> = assert(io.open(folder .. "/heat.vti", "rb"))
-      return file:read "a"
+      return support.read(folder .. "/heat.vti")
     end
     assert.is_true(saved(1, "37", "50") == saved(3, "--mpi", "37", "50"))
   end)

@@ -158,6 +158,13 @@ function support.write(path, contents)
   assert(file:write(contents))
 end
 
+-- A PNG file's pixels, as height x width x {red, green, blue, opacity}.
+function support.read_png(path)
+  local output <close> = assert(io.popen(("'%s/png_pixels' '%s'"):format(support.build, path)))
+  local height, width, _, bytes = output:read("n", "n", 1, "a")
+  return gp.frombytes(bytes, { dtype = "u8", shape = { height, width, 4 }, device = "cpu" })
+end
+
 -- A new private folder, which goes when the value is closed.
 function support.temporary_folder()
   local path = support.run { "mktemp", "-d" }

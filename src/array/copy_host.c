@@ -11,11 +11,10 @@
 #endif
 
 enum {
-  CACHE_LINE = 64,
   TILE_ROWS = 128,
   TILE_ROW_BYTES = 512,
-  TILE_PITCH = TILE_ROW_BYTES + CACHE_LINE, // Spreads the buffer's rows over the cache's sets.
-  STREAMING_BYTES = 8 << 20,                // A result this large won't stay in the cache.
+  TILE_PITCH = TILE_ROW_BYTES + GP_CACHE_LINE, // Spreads the buffer's rows over the cache's sets.
+  STREAMING_BYTES = 8 << 20,                   // A result this large won't stay in the cache.
   MIN_STREAMED_RUN = 4096,
   GRAIN = 1 << 15,
 };
@@ -28,13 +27,13 @@ static inline bool is_large(const gp_copy_args *args) {
 static inline void stream_bytes(char *to, const char *from, int64_t bytes) {
   int64_t done = 0;
 #ifdef __SSE2__
-  done = gp_min((int64_t)(-(uintptr_t)to % CACHE_LINE), bytes);
+  done = gp_min((int64_t)(-(uintptr_t)to % GP_CACHE_LINE), bytes);
   if (done > 0) {
     memcpy(to, from, (size_t)done);
   }
-  for (; done + CACHE_LINE <= bytes; done += CACHE_LINE) {
+  for (; done + GP_CACHE_LINE <= bytes; done += GP_CACHE_LINE) {
     GP_ALWAYS_UNROLL
-    for (int k = 0; k < CACHE_LINE; k += 16) {
+    for (int k = 0; k < GP_CACHE_LINE; k += 16) {
       _mm_stream_si128((__m128i *)(to + done + k),
                        _mm_loadu_si128((const __m128i *)(from + done + k)));
     }
@@ -54,8 +53,8 @@ static inline void finish_streaming(void) {
 GP_ELEMENTAL void fill_run(char *to, int64_t stride, gp_bits element, int64_t count, int size) {
   int64_t i = 0;
   if (stride == 1) {
-    for (; i + CACHE_LINE / size <= count; i += CACHE_LINE / size) {
-      for (int k = 0; k < CACHE_LINE / size; k++) {
+    for (; i + GP_CACHE_LINE / size <= count; i += GP_CACHE_LINE / size) {
+      for (int k = 0; k < GP_CACHE_LINE / size; k++) {
         gp_store_bits(to, i + k, size, element);
       }
     }
@@ -180,7 +179,7 @@ GP_ELEMENTAL void prefetch_share(const gp_copy_args *args, gp_copy_tile tile, in
   }
   const char *from = (const char *)args->from + tile.corner.from * size;
   GP_ALWAYS_UNROLL
-  for (unsigned k = 0; k < TILE_ROW_BYTES; k += CACHE_LINE) {
+  for (unsigned k = 0; k < TILE_ROW_BYTES; k += GP_CACHE_LINE) {
     const unsigned byte = (unsigned)row * TILE_ROW_BYTES + k;
     __builtin_prefetch(from + byte / column_bytes * across + byte % column_bytes, 0, 2);
   }
@@ -207,7 +206,7 @@ GP_ELEMENTAL void store_tile(const gp_copy_args *args, gp_copy_tile tile, gp_cop
 
 // Goes through a buffer, since rows a power of two apart would evict each other from the cache.
 GP_ELEMENTAL void transpose_sized(const gp_copy_args *args, int64_t begin, int64_t end, int size) {
-  _Alignas(CACHE_LINE) char turned[TILE_ROWS * TILE_PITCH];
+  _Alignas(GP_CACHE_LINE) char turned[TILE_ROWS * TILE_PITCH];
   gp_copy_tile next = gp_copy_tile_at(args, begin, TILE_ROWS, TILE_ROW_BYTES / size);
   for (int64_t index = begin; index < end; index++) {
     const gp_copy_tile tile = next;

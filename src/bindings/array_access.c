@@ -4,7 +4,6 @@
 #include "bindings/binding.h"
 #include "bindings/open.h"
 #include "runtime/capture.h"
-#include "runtime/loan.h"
 #include "runtime/ordering.h"
 #include "runtime/stream.h"
 
@@ -44,7 +43,6 @@ static int access_array(lua_State *L) {
   const gp_array *array = gp_lua_check_array(L, 2, "the array");
   gp_buffer *buffer = array->buffer;
   GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
-  GP_LUA_CALL(L, buffer->loan != NULL ? gp_loan_check(buffer->loan, false) : GP_OK);
   GP_LUA_CALL(L, gp_wait_on_host(gp_reads(buffer))); // Unlike the next, this reports failed work.
   gp_wait_until_unused(buffer);
   gp_array_access *access = lua_touserdata(L, 1);

@@ -3,6 +3,7 @@
 
 #include "bindings/closed.h"
 #include "runtime/alloc.h"
+#include "runtime/list.h"
 #include "runtime/ordering.h"
 
 #include <stdlib.h>
@@ -102,12 +103,7 @@ static gp_status find_stream(gpuport_kernel *kernel, gp_device *device, void *ve
       return GP_OK;
     }
   }
-  void *longer =
-      gp_realloc((void *)kernel->streams, (size_t)kernel->stream_count + 1, sizeof(gp_stream *));
-  if (longer == NULL) {
-    return GP_ERROR_MEMORY;
-  }
-  kernel->streams = (gp_stream **)longer;
+  GP_TRY(gp_make_room((void *)&kernel->streams, kernel->stream_count, sizeof(gp_stream *)));
   GP_TRY(gp_stream_borrow(device, vendor_stream, stream));
   kernel->streams[kernel->stream_count++] = *stream;
   return GP_OK;

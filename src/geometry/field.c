@@ -9,8 +9,6 @@
 
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64 };
-
 // Lengthens the block by `size` bytes of zeros, which start at `offset`.
 static gp_status extend(gp_field *field, size_t size, int64_t alignment, gp_index *offset) {
   *offset = gp_round_up(field->bytes.count, alignment);
@@ -54,8 +52,8 @@ gp_status gp_field_create(gp_device *device, gp_dtype dtype, const double *numbe
   *made = (gp_field){.device = device, .dtype = dtype, .number_count = count};
   memset(made->header.dtypes, dtype, sizeof made->header.dtypes);
   gp_index start;
-  if (extend(made, sizeof made->header, CACHE_LINE, &start) != GP_OK ||
-      extend(made, (size_t)count * gp_dtype_size(dtype), CACHE_LINE, &made->header.numbers) !=
+  if (extend(made, sizeof made->header, GP_CACHE_LINE, &start) != GP_OK ||
+      extend(made, (size_t)count * gp_dtype_size(dtype), GP_CACHE_LINE, &made->header.numbers) !=
           GP_OK) {
     gp_field_destroy(made);
     return GP_ERROR_MEMORY;
@@ -88,7 +86,7 @@ gp_status gp_field_add_mesh(gp_field *field, const gp_triangle_mesh *mesh) {
     return gp_fail(GP_ERROR_ARGUMENT, "the mesh has no triangles, so it describes no solid");
   }
   gp_field_part part = {.op = GP_FIELD_MESH};
-  GP_TRY(extend(field, gp_mesh_field_bytes(mesh, field->dtype), CACHE_LINE, &part.offset));
+  GP_TRY(extend(field, gp_mesh_field_bytes(mesh, field->dtype), GP_CACHE_LINE, &part.offset));
   GP_TRY(gp_mesh_field_build(mesh, field->dtype, build_threads(field), place(field, part.offset)));
   return GP_LIST_ADD(field->parts, part);
 }
@@ -220,9 +218,9 @@ gp_status gp_field_add_union(gp_field *field, const gp_member *members, const gp
   const gp_tree tree = gp_tree_plan((int)count);
   gp_field_part part = {.op = GP_FIELD_UNION};
   gp_index boxes_at, members_at;
-  GP_TRY(extend(field, sizeof(gp_union), CACHE_LINE, &part.offset));
-  GP_TRY(extend(field, (size_t)tree.node_count * sizeof(gp_node_boxes), CACHE_LINE, &boxes_at));
-  GP_TRY(extend(field, (size_t)count * sizeof(gp_member), CACHE_LINE, &members_at));
+  GP_TRY(extend(field, sizeof(gp_union), GP_CACHE_LINE, &part.offset));
+  GP_TRY(extend(field, (size_t)tree.node_count * sizeof(gp_node_boxes), GP_CACHE_LINE, &boxes_at));
+  GP_TRY(extend(field, (size_t)count * sizeof(gp_member), GP_CACHE_LINE, &members_at));
   gp_union *made = place(field, part.offset);
   *made = (gp_union){tree, members_at - part.offset, slope, lipschitz};
 
@@ -244,7 +242,8 @@ gp_status gp_field_finish(gp_context *context, gp_field *field, const gp_graph *
   GP_TRY(add_sign_routine(field));
   GP_TRY(add_gradient(field, graph, &header->gradient));
   header->part_count = (int)field->parts.count;
-  GP_TRY(extend(field, (size_t)header->part_count * sizeof(gp_index), CACHE_LINE, &header->parts));
+  GP_TRY(
+      extend(field, (size_t)header->part_count * sizeof(gp_index), GP_CACHE_LINE, &header->parts));
   for (int i = 0; i < header->part_count; i++) {
     ((gp_index *)place(field, header->parts))[i] = field->parts.items[i].offset;
   }

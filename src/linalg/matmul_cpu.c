@@ -15,7 +15,6 @@ enum {
   BLOCK_ROWS = 96,
   TASK_COLUMNS = 768,
   MAX_TASK_ROWS = 768,
-  CACHE_LINE = 64,
   MATRIX_GRAIN = 1 << 17, // Multiply-adds that pay for a thread.
   VECTOR_GRAIN = 1 << 14,
   CHAINS = 4,   // Independent sums, which hide the latency of an add.
@@ -35,14 +34,14 @@ static gp_status run_tasks(const gp_matmul_args *args, int threads, gp_range_fun
   product work = {.args = args, .tasks_across = gp_groups(args->n, TASK_COLUMNS)};
   const int64_t tasks = gp_round_up(gp_groups(args->m, MAX_TASK_ROWS) * work.tasks_across, threads);
   work.task_rows = gp_round_up(gp_groups(args->m, gp_groups(tasks, work.tasks_across)), ROWS);
-  work.a_size = gp_round_up(gp_min(BLOCK_ROWS, work.task_rows) * depth, CACHE_LINE);
-  work.b_size = gp_round_up(gp_min(TASK_COLUMNS, args->n), CACHE_LINE) * depth;
-  char *memory = gp_alloc((size_t)(threads * (work.a_size + work.b_size) + CACHE_LINE),
+  work.a_size = gp_round_up(gp_min(BLOCK_ROWS, work.task_rows) * depth, GP_CACHE_LINE);
+  work.b_size = gp_round_up(gp_min(TASK_COLUMNS, args->n), GP_CACHE_LINE) * depth;
+  char *memory = gp_alloc((size_t)(threads * (work.a_size + work.b_size) + GP_CACHE_LINE),
                           gp_dtype_size(args->dtype));
   if (memory == NULL) {
     return GP_ERROR_MEMORY;
   }
-  work.panels = memory + -(uintptr_t)memory % CACHE_LINE;
+  work.panels = memory + -(uintptr_t)memory % GP_CACHE_LINE;
   gp_parallel_tasks(threads, gp_groups(args->m, work.task_rows) * work.tasks_across, run, &work);
   free(memory);
   return GP_OK;

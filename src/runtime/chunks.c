@@ -7,7 +7,6 @@
 #include <stddef.h>
 
 enum {
-  CACHE_LINE = 64,
   CHUNK_UNIT = 64, // A chunk is a multiple of this many items.
   SHORTEST_CHUNK = 4096,
   MAX_CHUNKS = 1024,
@@ -15,7 +14,8 @@ enum {
 };
 
 typedef struct chunked_loop {
-  alignas(CACHE_LINE) gp_chunk_function *update; // Every thread reads this line, and none writes.
+  alignas(GP_CACHE_LINE)
+      gp_chunk_function *update; // Every thread reads this line, and none writes.
   gp_chunk_sum_function *sum;
   const void *data;
   int64_t count, chunk_size;
@@ -67,7 +67,7 @@ double gp_chunked_sum(int threads, int64_t count, gp_chunk_sum_function *functio
   if (count < 2 * SHORTEST_CHUNK) {
     return function(data, 0, count);
   }
-  alignas(CACHE_LINE) double sums[MAX_CHUNKS];
+  alignas(GP_CACHE_LINE) double sums[MAX_CHUNKS];
   chunked_loop loop = {NULL, function, data, count, chunk_size_for(count), sums, gp_take_turn()};
   const int64_t chunks = gp_groups(count, loop.chunk_size);
   gp_parallel_for(gp_threads_for(threads, count, GRAIN), chunks, run_chunks, &loop);

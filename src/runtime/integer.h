@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+enum { GP_CACHE_LINE = 64 }; // In bytes.
+
 static inline int64_t gp_min(int64_t a, int64_t b) {
   return a < b ? a : b;
 }

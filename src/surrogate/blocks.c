@@ -9,8 +9,7 @@
 #include <stdlib.h>
 
 enum {
-  GRAIN = 50000, // Terms times outputs and points that pay for a thread.
-  CACHE_LINE = 64,
+  GRAIN = 50000,               // Terms times outputs and points that pay for a thread.
   MAX_BLOCK_DOUBLES = 1 << 20, // Past this, a thread's memory holds fewer panels.
 };
 
@@ -43,12 +42,12 @@ gp_status gp_run_blocks(const gp_surrogate_args *args, int threads, const gp_blo
   team work = {.args = args, .blocking = blocking};
   work.panels = gp_min(gp_min(blocking->max_panels, MAX_BLOCK_DOUBLES / panel_doubles + 1),
                        gp_groups(panels, threads));
-  work.thread_doubles = gp_round_up(work.panels * panel_doubles, CACHE_LINE);
-  char *memory = gp_alloc((size_t)(threads * work.thread_doubles + CACHE_LINE), sizeof(double));
+  work.thread_doubles = gp_round_up(work.panels * panel_doubles, GP_CACHE_LINE);
+  char *memory = gp_alloc((size_t)(threads * work.thread_doubles + GP_CACHE_LINE), sizeof(double));
   if (memory == NULL) {
     return GP_ERROR_MEMORY;
   }
-  work.memory = (double *)(memory + -(uintptr_t)memory % CACHE_LINE);
+  work.memory = (double *)(memory + -(uintptr_t)memory % GP_CACHE_LINE);
   gp_parallel_for(threads, panels, run_panels, &work);
   free(memory);
   return gp_check_interrupt();

@@ -6,7 +6,6 @@
 #include "tape/walker.h"
 
 enum {
-  LINE_BYTES = 64,
   SHARE_UNIT = 64, // Threads share points in multiples of this, so they split no cache line.
   LONG_ROW = 64,   // From this length, ending a block with its row beats gathering across rows.
   PREFETCHED_INPUTS = 3,
@@ -29,7 +28,7 @@ static int64_t stream_if_simple(const gp_map_args *args, int64_t first, int64_t 
   const gp_instruction *only = args->program.instructions;
   const gp_map_array *output = &args->arrays[args->program.input_count];
   const bool is_simple =
-      output->is_streamed && (uintptr_t)output->data % LINE_BYTES == 0 &&
+      output->is_streamed && (uintptr_t)output->data % GP_CACHE_LINE == 0 &&
       gp_is_one_instruction(&args->program, args->arrays) &&
       ((only->op >= GP_OP_ADD && only->op <= GP_OP_DIV) || only->op == GP_OP_FMA);
   if (!is_simple) {
@@ -52,17 +51,17 @@ __attribute__((noinline)) static void stream(const gp_map_args *args, char *to, 
                            next + (int64_t)count <= args->count;
     const size_t input_size = is_wanted ? gp_dtype_size(args->program.dtypes[k]) : 0;
     ahead[k] = is_wanted ? (const char *)args->arrays[k].data + (size_t)next * input_size : from;
-    steps[k] = (size_t)LINE_BYTES / size * input_size;
+    steps[k] = (size_t)GP_CACHE_LINE / size * input_size;
   }
   size_t left = count * size;
-  for (; left >= LINE_BYTES; left -= LINE_BYTES, to += LINE_BYTES, from += LINE_BYTES) {
+  for (; left >= GP_CACHE_LINE; left -= GP_CACHE_LINE, to += GP_CACHE_LINE, from += GP_CACHE_LINE) {
     GP_UNROLLED
     for (int k = 0; k < PREFETCHED_INPUTS; k++) {
       __builtin_prefetch(ahead[k]);
       ahead[k] += steps[k];
     }
     GP_UNROLLED
-    for (size_t byte = 0; byte < LINE_BYTES; byte += GP_VECTOR_BYTES) {
+    for (size_t byte = 0; byte < GP_CACHE_LINE; byte += GP_VECTOR_BYTES) {
       gp_store_streaming(to + byte, from + byte);
     }
   }

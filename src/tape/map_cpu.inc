@@ -12,7 +12,7 @@ GP_SPECIALIZED TYPED(gp_vector)
 
 // `count` is a multiple of 2 * SHARE_UNIT. Its halves are done together, which is faster.
 static void TYPED(stream_instruction)(const gp_map_args *args, int64_t first, int64_t count) {
-  enum { LANES = GP_VECTOR_BYTES / sizeof(REAL), PER_LINE = LINE_BYTES / sizeof(REAL) };
+  enum { LANES = GP_VECTOR_BYTES / sizeof(REAL), PER_LINE = GP_CACHE_LINE / sizeof(REAL) };
   const gp_instruction *only = args->program.instructions;
   const int op = only->op;
   REAL repeated[3][LANES];

@@ -122,4 +122,19 @@ function Level:solve()
   return self.x
 end
 
+---The transfer of a matrix and its transpose.
+---@param prolongator gpuport.Sparse
+---@param restrictor gpuport.Sparse
+---@return gpuport._Transfer
+function Level.matrix_transfer(prolongator, restrictor)
+  return {
+    restrict = function(to, from)
+      restrictor:into(to, from)
+    end,
+    add_prolonged = function(to, from)
+      prolongator:add_into(to, from)
+    end,
+  }
+end
+
 return Level

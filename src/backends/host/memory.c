@@ -1,5 +1,6 @@
 // Array memory on the host.
 #include "backends/host/host.h"
+#include "runtime/integer.h"
 
 #include "runtime/alloc.h"
 
@@ -9,10 +10,9 @@
 #include <sys/mman.h>
 
 enum {
-  CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
   LARGE_BLOCK = 128 << 10,
-  STAGGER = 21 * CACHE_LINE,
+  STAGGER = 21 * GP_CACHE_LINE,
   STAGGER_STEPS = 16,
 };
 
@@ -50,7 +50,7 @@ gp_status gp_host_allocate(gp_memory *memory) {
   const size_t total = atomic_fetch_add(&allocated_bytes, memory->bytes) + memory->bytes;
 
   if (total > gp_host_memory_size() ||
-      posix_memalign(&memory->native, is_huge ? HUGE_PAGE : CACHE_LINE, size) != 0) {
+      posix_memalign(&memory->native, is_huge ? HUGE_PAGE : GP_CACHE_LINE, size) != 0) {
     allocated_bytes -= memory->bytes;
     return gp_fail(GP_ERROR_MEMORY, "out of host memory");
   }

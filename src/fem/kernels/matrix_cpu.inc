@@ -6,7 +6,7 @@ SPECIALIZED void multiply_corners(gp_factor_form form, int size, const value *ma
                                   value *nodes) {
   UNROLLED
   for (int i = 0; i <= gp_matrix_place(form, size - 1, size - 1);
-       i += CACHE_LINE / GP_VECTOR_BYTES) {
+       i += GP_CACHE_LINE / GP_VECTOR_BYTES) {
     __builtin_prefetch((const char *)(matrix + i) + MATRIX_LOOKAHEAD);
   }
   value sums[8];

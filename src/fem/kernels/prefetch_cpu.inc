@@ -1,7 +1,6 @@
 // Factors and vectors are read in short stages of a batch, which on their own would wait for
 // memory. So each group of lines in a batch's arithmetic asks for its share of what comes next.
-
-enum { CACHE_LINE = 64 };
+#include "runtime/integer.h"
 
 typedef struct requests {
   const char *factors;
@@ -36,7 +35,7 @@ SPECIALIZED void request_share(requests *wanted) {
 #pragma GCC unroll 1
   do {
     __builtin_prefetch(wanted->factors + offset);
-    offset += CACHE_LINE;
+    offset += GP_CACHE_LINE;
   } while (offset < wanted->factor_share);
   wanted->factors += wanted->factor_share;
   const unsigned *end = wanted->hint + wanted->hint_share;

@@ -132,15 +132,7 @@ end
 function Hierarchy:sparse_transfer(assembled)
   local prolongator = self:upload(assembled, "prolongator")
   local restrictor = self:upload(assembled, "restrictor")
-  local transfer = {
-    restrict = function(to, from)
-      restrictor:into(to, from)
-    end,
-    add_prolonged = function(to, from)
-      prolongator:add_into(to, from)
-    end,
-  }
-  return transfer, restrictor.shape[1]
+  return Level.matrix_transfer(prolongator, restrictor), restrictor.shape[1]
 end
 
 ---@param assembled userdata

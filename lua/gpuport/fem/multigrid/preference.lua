@@ -34,6 +34,18 @@ local function mass_dominates(operator, list, with_terms)
   return not fused(exceeds_mass):any(diagonal, mass)
 end
 
+---@param operator any An ordinary operator or a distributed one.
+---@param list gpuport._Term[]
+---@param with_terms function
+---@return string
+local function choose(operator, list, with_terms)
+  local state = operator:_state()
+  state.best_preconditioner = state.best_preconditioner
+    or mass_dominates(operator, list, with_terms) and "jacobi"
+    or "multigrid"
+  return state.best_preconditioner
+end
+
 ---@return string
 function Operator:_best_preconditioner()
   local state = self:_state()
@@ -43,11 +55,8 @@ function Operator:_best_preconditioner()
   local function with_terms(list)
     return Operator._derive(state, { terms = list })
   end
-  state.best_preconditioner = state.best_preconditioner
-    or mass_dominates(self, state.terms, with_terms) and "jacobi"
-    or "multigrid"
-  return state.best_preconditioner
+  return choose(self, state.terms, with_terms)
 end
 
 -- For gpuport.mpi.
-return { mass_dominates = mass_dominates }
+return { choose = choose }

@@ -55,15 +55,7 @@ function Hierarchy:interpolation(coarse, fine)
     device = self.state.device,
     dtype = self.dtype,
   })
-  local restrictor = self.keep(prolongator:transpose())
-  return {
-    restrict = function(to, from)
-      restrictor:into(to, from)
-    end,
-    add_prolonged = function(to, from)
-      prolongator:add_into(to, from)
-    end,
-  }
+  return Level.matrix_transfer(prolongator, self.keep(prolongator:transpose()))
 end
 
 function Hierarchy:smoothed_level(nodes, list, diagonal)

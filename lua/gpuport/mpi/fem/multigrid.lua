@@ -83,13 +83,5 @@ function Operator:_best_preconditioner()
   local function with_terms(list)
     return Operator._wrap(state.nodes, LocalOperator._derive(state.own, { terms = list }))
   end
-  state.best_preconditioner = state.best_preconditioner
-    or preference.mass_dominates(
-        self --[[@as any]],
-        state.own.terms,
-        with_terms
-      )
-      and "jacobi"
-    or "multigrid"
-  return state.best_preconditioner
+  return preference.choose(self, state.own.terms, with_terms)
 end
