@@ -158,4 +158,18 @@ function check.options(options, known)
   return options
 end
 
+---@param options any
+---@param known string[]
+---@return table
+function check.reduction_options(options, known)
+  if type(options) == "number" then
+    check.fail("an axis goes in a table of options: write {axis = %s}", options)
+  end
+  options = check.options(options, known)
+  if options.keepdims ~= nil then
+    check.type(options.keepdims, "boolean", "keepdims")
+  end
+  return options
+end
+
 return check

@@ -19,17 +19,6 @@ local Array = core.classes.Array.methods
 
 local reduce_names, spread_names = { "axis", "keepdims" }, { "axis", "keepdims", "ddof" }
 
-local function check_options(options, known)
-  if type(options) == "number" then
-    check.fail("an axis goes in a table of options: write {axis = %s}", options)
-  end
-  options = check.options(options, known)
-  if options.keepdims ~= nil then
-    check.type(options.keepdims, "boolean", "keepdims")
-  end
-  return options
-end
-
 local function reduce(formula, name, options, ...)
   return core.reduce(formula, name, options.axis, options.keepdims, ...)
 end
@@ -38,7 +27,7 @@ end
 ---@return fun(self: gpuport.Array, options?: gpuport.ReduceOptions): any
 local function reduction(name)
   return function(self, options)
-    options = check_options(options, reduce_names)
+    options = check.reduction_options(options, reduce_names)
     return reduce(built_in.operation("copy", 1), name, options, storage.check_self(self))
   end
 end
@@ -145,7 +134,7 @@ local function reduce_keeping(body, name, options, ...)
 end
 
 function core.general.norm(x, options)
-  options = check_options(options, reduce_names)
+  options = check.reduction_options(options, reduce_names)
   local largest <close> = reduce_keeping(magnitude, x.size > 0 and "max" or "sum", options, x)
   local scale <close> = built_in.fused(usable_scale)(largest)
   local squares <close> = reduce_keeping(scaled_square, "sum", options, x, scale)
@@ -153,7 +142,7 @@ function core.general.norm(x, options)
 end
 
 local function spread(x, options, takes_root)
-  options = check_options(options, spread_names)
+  options = check.reduction_options(options, spread_names)
   local ddof = storage.check_finite(options.ddof or 0, "ddof")
   local mean <close> = reduce_keeping(in_f64, "mean", options, storage.check_self(x))
   local squares <close> = reduce_keeping(squared_distance, "sum", options, x, mean)
@@ -191,7 +180,7 @@ return function(formula, name, ...)
     return reduce(
       formula,
       name,
-      check_options(last, reduce_names),
+      check.reduction_options(last, reduce_names),
       table.unpack(arguments, 1, count - 1)
     )
   end

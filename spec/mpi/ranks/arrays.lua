@@ -150,5 +150,8 @@ return function(checks)
     checks.raises(function()
       mpi.zeros({ 4, 4 }, { grid = { mpi.size, mpi.size, 1 } })
     end, "grid must have 2 counts")
+    checks.raises(function()
+      mpi.ones({ 4, 4 }):sum { keepdims = 0 }
+    end, "keepdims")
   end)
 end

@@ -173,10 +173,7 @@ function reductions.reduce(formula, name, axes, keeps_axes, ...)
 end
 
 local function read_options(options, ...)
-  if type(options) == "number" then
-    check.fail("an axis goes in a table of options: write {axis = %s}", options)
-  end
-  return check.options(options, { "axis", "keepdims", ... })
+  return check.reduction_options(options, { "axis", "keepdims", ... })
 end
 
 for name in ("sum prod mean min max argmin argmax any all count"):gmatch "%S+" do
