@@ -4,6 +4,8 @@
 #include "runtime/alloc.h"
 #include "runtime/library.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,22 @@ typedef struct architecture_calls {
   int (*count)(int *count);
   int (*list)(int *architectures);
 } architecture_calls;
+
+// NVRTC opens its built-in functions by name alone, which fails where the toolkit isn't on the
+// loader's path, unless they are loaded already. If they aren't beside it, it says what it lacks.
+static gp_status load_builtins(void *library) {
+  static const gp_symbol symbols[] = {{"nvrtcVersion", 0}, {0}};
+  int (*version)(int *major, int *minor);
+  GP_TRY(gp_library_resolve(library, symbols, (void *)&version));
+  int major = 0, minor = 0;
+  version(&major, &minor);
+  char folder[PATH_MAX], path[PATH_MAX + NAME_MAX];
+  if (dlinfo(library, RTLD_DI_ORIGIN, folder) == 0) {
+    snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor);
+    dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  }
+  return GP_OK;
+}
 
 // A driver loads machine code from toolkits up to its own major version.
 static gp_status open_library(int driver_major, void **library) {
@@ -26,7 +44,7 @@ static gp_status open_library(int driver_major, void **library) {
                    "NVRTC is missing (%s); install a CUDA toolkit no newer than the driver",
                    gp_message());
   }
-  return GP_OK;
+  return load_builtins(*library);
 }
 
 // The newest architecture that the library knows and the card can run, or 0.
