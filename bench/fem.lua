@@ -34,7 +34,7 @@ local function report_roofline(V, seconds)
     value = bytes / seconds / 1e9,
     unit = "GB/s",
     peer = 16 * from.size / copy / 1e9,
-    at_least = 0.6,
+    at_least = 0.7,
   }
 end
 

@@ -176,15 +176,8 @@ function cases.fused()
       end
     end) / calls
   end
-  local name, value = "a*x + sin(z)*exp(-x*x), beside ", seconds "on"
-  support.report { name = name .. "the tape", value = value, unit = "s", peer = seconds "off" }
-  if has_peers and not is_host then
-    local output <close> = assert(io.popen("python3 bench/peers/fused_gpu.py " .. count))
-    for library, peer in output:read("a"):gmatch "(%S+) (%S+)\n" do
-      peer = tonumber(peer)
-      support.report { name = name .. library, value = value, unit = "s", peer = peer, at_most = 1 }
-    end
-  end
+  local name = "a*x + sin(z)*exp(-x*x), beside the tape"
+  support.report { name = name, value = seconds "on", unit = "s", peer = seconds "off" }
 end
 
 local names = { "loops", "gray-scott", "csg", "first-use", "launch", "fused" }

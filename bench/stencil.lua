@@ -69,7 +69,7 @@ function cases.heat(peers)
       heat:into(v, u, 0.1)
       heat:into(u, v, 0.1)
     end
-  end, peer or nil, is_host and 1.0 or 0.75)
+  end, peer or nil, is_host and 1.0 or 0.8)
   report("heat, iterate(24)", 24 * cells, function()
     heat:iterate(24, u, 0.1)
   end, peers.heat_256, 2.2)

@@ -8,8 +8,10 @@ local gp = require "gpuport"
 
 local support = {}
 
--- The figures are the interpreters', unless a benchmark or GPUPORT_GENERATE asks for more.
-gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "off" }
+-- The host's figures are the interpreters', unless a benchmark or GPUPORT_GENERATE asks for more.
+if gp.allows "host" then
+  gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "off" }
+end
 
 support.small = os.getenv "GPUPORT_BENCH_SMALL" == "1"
 

@@ -127,7 +127,7 @@ local function pixels_of(array, options)
   return support.read_png(png):totable()
 end
 
-support.on_each_device("PNG files", function()
+support.on_each_device("PNG files #png", function()
   local black, white = { 0, 0, 0, 255 }, { 255, 255, 255, 255 }
 
   it("put the first row at the top, and leave NaN transparent", function()
@@ -152,7 +152,7 @@ support.on_each_device("PNG files", function()
   end)
 end)
 
-describe("PNG files", function()
+describe("PNG files #png", function()
   -- CIE L*, which is independent of the space that the scales are drawn in.
   local function lightness(pixel)
     local luminance = 0

@@ -11,7 +11,7 @@ local function reds(shape, options)
   return support.read_png(file.path):slice({}, {}, 1)
 end
 
-support.on_each_device("pictures", function()
+support.on_each_device("pictures #png", function()
   it("of a plane figure have x to the right and y up", function()
     local quadrant = geo.rectangle({ 2, 1 }):translate { 1, 0.5 }
     local box = { min = { -2, -1 }, max = { 2, 1 } }
@@ -30,7 +30,7 @@ support.on_each_device("pictures", function()
   end)
 end)
 
-describe("pictures", function()
+describe("pictures #png", function()
   it("frame shapes that have no bounds", function()
     assert.is_true(reds(geo.plane(), { size = 16 }):get(10, 8) < 200)
   end)
