@@ -1,13 +1,19 @@
 # A build step: writes MODULE, the C file that defines the gp_module of ROOT/SOURCE, and its depfile.
 cmake_minimum_required(VERSION 3.20)
 
+# Generated code includes the template beside the source, where there is one.
+string(REGEX REPLACE "_gpu\\.c$" "_generated.inc" template ${SOURCE})
+if(NOT EXISTS ${ROOT}/${template})
+  set(template "")
+endif()
+
 # The C preprocessor lists the files that each run-time compiler will ask for.
 set(files "")
 foreach(compiler_macro __CUDACC__ __HIPCC_RTC__)
-  execute_process(COMMAND ${COMPILER} -MM -MT module -I. -D${compiler_macro} ${SOURCE}
+  execute_process(COMMAND ${COMPILER} -MM -MT module -I. -D${compiler_macro} -x c ${SOURCE} ${template}
                   WORKING_DIRECTORY ${ROOT} OUTPUT_VARIABLE rule COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[^ \\\n]+" words "${rule}")
-  list(POP_FRONT words)
+  list(REMOVE_ITEM words "module:")
   list(APPEND files ${words})
 endforeach()
 list(TRANSFORM files REPLACE "^\\./" "")

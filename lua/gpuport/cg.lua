@@ -88,7 +88,7 @@ end
 local function iterate(run, reference, limit, progress, earlier)
   local is_host = check.is_native_host(run.x.device)
   local stride = (is_host or run.precondition) and 1 or steps_between_waits
-  run:update_residual()
+  run:measure "residual"
   local outcome, iterations, norm, curvature = run:status()
   local first_norm = norm
   iterations = earlier + iterations
@@ -182,9 +182,11 @@ function solvers.cg(A, b, options)
   solve.apply, solve.fixed, solve.is_regular = apply, fixed, is_regular
   solve.tolerance = math.max(rtol * reference, atol)
   local class = check.is(b, "Array") and Iteration or require "gpuport.mpi.iteration"
+  local is_on_gpu = b.device.backend ~= "lua" and not check.is_native_host(b.device)
   function solve.run(into, target)
     local run <close> = class.new(apply, preconditioning, into, r, solve.norm, target)
     run.merging = operators.merges_direction(A) and A --[[@as table]] or nil
+    run.replays = is_on_gpu and operators.is_replayable(A) and not preconditioning.needs_lua
     info.iterations = iterate(run, reference, limit, progress, info.iterations)
   end
   function solve.update()

@@ -5,6 +5,7 @@
 #include "portable/block_sum.h"
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
+#include "runtime/settings.h"
 #include "runtime/shape.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@
 enum {
   ITEMS_PER_THREAD = 8, // On a GPU, so that each thread has several loads in flight.
   MAX_PARTIAL_SUMS = 2048,
+  MAX_BLOCKS = (1 << 22) - 1, // HIP allows 2^32 threads.
 };
 
 static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
@@ -33,7 +35,10 @@ static gp_status update(gp_context *context, gp_blas_operation operation, const 
                       GP_ACCESSES(accesses),
                       .bytes_moved = passes * gp_array_bytes(y)};
   if (!gp_device_is_host(device)) {
-    launch.shape = gp_shape_for_loop(device, launch.kernel, gp_groups(y->size, ITEMS_PER_THREAD));
+    // Blocks that end at once keep the card's accesses closer together than blocks that loop.
+    const int threads = (int)gp_settings.block_size;
+    const int64_t blocks = gp_groups(gp_array_bytes(y), (int64_t)threads * GP_BLAS_WORD_BYTES);
+    launch.shape = gp_shape_of_blocks(gp_min(blocks, MAX_BLOCKS), threads, 0);
   }
   return gp_run(context, device, &launch);
 }

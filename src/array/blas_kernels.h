@@ -4,7 +4,10 @@
 
 #include "portable/portable.h"
 
-enum { GP_BLAS_THREADS = 256 }; // A block of a GPU reduction.
+enum {
+  GP_BLAS_THREADS = 256,   // A block of a GPU reduction.
+  GP_BLAS_WORD_BYTES = 16, // A GPU's widest load.
+};
 
 // scale: y *= factor. axpy: y += factor * x.
 typedef struct gp_update_args {

@@ -95,6 +95,8 @@ typedef struct gp_backend {
   // Loads or compiles the kernel, which can take seconds, so call it before `launch` and outside
   // the runtime's lock. Quick after the first time. NULL where kernels need no loading.
   gp_status (*prepare)(void *device, const gp_kernel *kernel);
+  // Whether a module that was made at run time would load with no compiling. NULL likewise.
+  bool (*is_cached)(void *device, const gp_module *module);
   // Unloads a prepared kernel and its module, which has no other. No queued work may use it.
   void (*unload)(void *device, const gp_kernel *kernel);
   // Queues the work. The record may be reused on return.

@@ -9,15 +9,15 @@ static gp_capture *check_capture(lua_State *L) {
   return gp_lua_check_pointer(L, 1, &capture_class, "the method's object");
 }
 
-// capture(device, action, ...)
-static int capture(lua_State *L) {
+// (device, action, ...)
+static int record(lua_State *L, bool run_counts) {
   gp_lua_check_device(L, 1);
   if (lua_type(L, 2) != LUA_TFUNCTION) {
     gp_lua_raise_expected(L, 2, "what a capture records", "a function");
   }
   gp_capture **made = gp_lua_new(L, &capture_class);
   lua_insert(L, 2);
-  GP_LUA_CALL(L, gp_capture_begin(gp_lua_context(L), gp_lua_check_device(L, 1)));
+  GP_LUA_CALL(L, gp_capture_begin(gp_lua_context(L), gp_lua_check_device(L, 1), run_counts));
   if (lua_pcall(L, lua_gettop(L) - 3, LUA_MULTRET, 0) != LUA_OK) {
     gp_capture_end(gp_lua_context(L), NULL);
     return lua_error(L);
@@ -27,6 +27,14 @@ static int capture(lua_State *L) {
     gp_lua_raise(L, "%s", gp_message());
   }
   return lua_gettop(L) - 1;
+}
+
+static int capture(lua_State *L) {
+  return record(L, false);
+}
+
+static int run_and_capture(lua_State *L) {
+  return record(L, true);
 }
 
 // No replay is tried again for memory, since a part of it may have run.
@@ -78,7 +86,8 @@ static const gp_lua_class capture_class = {
 };
 
 void gp_lua_open_captures(lua_State *L) {
-  static const luaL_Reg functions[] = {{"capture", capture}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"capture", capture}, {"run_and_capture", run_and_capture}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &capture_class);
 }

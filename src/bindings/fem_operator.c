@@ -3,6 +3,7 @@
 
 #include "bindings/array.h"
 #include "bindings/cg.h"
+#include "bindings/cycle.h"
 #include "bindings/sparse.h"
 #include "fem/assemble.h"
 #include "fem/transfer.h"
@@ -60,6 +61,17 @@ static int apply_to_direction(lua_State *L) {
   return 0;
 }
 
+// fem_relax(operator, constrained, product, x, the relaxation...)
+static int relax(lua_State *L) {
+  const gp_operator *op = gp_lua_check_operator(L, 1);
+  const gp_array *product = gp_lua_check_array(L, 3, "the product");
+  const gp_array *x = gp_lua_check_array(L, 4, "the input");
+  const gp_relaxation_arrays arrays = gp_lua_check_relaxation(L, 5);
+  GP_LUA_CALL(L,
+              gp_operator_relax(gp_lua_context(L), op, lua_toboolean(L, 2), product, x, &arrays));
+  return 0;
+}
+
 static gp_status make_matrix(gp_context *context, const gp_operator *op, bool constrained,
                              gp_device *device, gp_sparse *matrix) {
   gp_csr csr = {0};
@@ -101,12 +113,12 @@ static int create_embedding(lua_State *L) {
   return 1;
 }
 
-// fem_add_embedded(embedding, transposed, y, x)
-static int add_embedded(lua_State *L) {
+// fem_embed(embedding, transposed, y, x)
+static int embed(lua_State *L) {
   const gp_embedding *embedding = gp_lua_check(L, 1, &embedding_class, "the embedding");
   const gp_array *y = gp_lua_check_array(L, 3, "the output");
   const gp_array *x = gp_lua_check_array(L, 4, "the input");
-  GP_LUA_CALL(L, gp_embedding_add(gp_lua_context(L), embedding, lua_toboolean(L, 2), y, x));
+  GP_LUA_CALL(L, gp_embedding_apply(gp_lua_context(L), embedding, lua_toboolean(L, 2), y, x));
   return 0;
 }
 
@@ -116,9 +128,10 @@ void gp_lua_open_fem_operators(lua_State *L) {
       {"fem_add_part", add_part},
       {"fem_apply", apply},
       {"fem_apply_to_direction", apply_to_direction},
+      {"fem_relax", relax},
       {"fem_assemble", assemble},
       {"fem_embedding", create_embedding},
-      {"fem_add_embedded", add_embedded},
+      {"fem_embed", embed},
       {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);

@@ -63,6 +63,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_meshes(L);
   gp_lua_open_fem(L);
   gp_lua_open_cg(L);
+  gp_lua_open_cycle(L);
   gp_lua_open_peak(L);
   gp_lua_open_multigrid(L);
   gp_lua_open_text_files(L);

@@ -28,6 +28,7 @@ void gp_lua_open_captures(lua_State *L);
 void gp_lua_open_meshes(lua_State *L);
 void gp_lua_open_fem(lua_State *L);
 void gp_lua_open_cg(lua_State *L);
+void gp_lua_open_cycle(lua_State *L);
 void gp_lua_open_peak(lua_State *L);
 void gp_lua_open_multigrid(lua_State *L);
 void gp_lua_open_text_files(lua_State *L);

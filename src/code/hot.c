@@ -4,6 +4,7 @@
 #include "runtime/alloc.h"
 #include "runtime/lock.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,15 +12,17 @@
 enum {
   MAX_CODES = 2048, // Each stays loaded for good, since any number of programs may share it.
   MAX_STEPS = 8192,
-  REPLAYS = 1000, // How often captured work is taken to run.
+  REPLAYS = 1000,         // How often captured work is taken to run.
+  LARGE_ON_GPU = 1 << 20, // Work on this many points that comes twice is taken to go on.
 };
 
-// Rough figures, in picoseconds. What a step saves is for one core or multiprocessor.
+// Rough figures, in picoseconds. What a step saves at each point is for one core or multiprocessor.
+// A GPU's interpreter also keeps each step waiting for the last, however few the points are.
 typedef struct economy {
-  double saved_per_step, compile, compile_per_step;
+  double saved_per_point, saved_per_call, compile, compile_per_step;
 } economy;
 
-static const economy on_host = {100, 6e10, 1e9}, on_gpu = {250, 5e11, 5e9};
+static const economy on_host = {100, 0, 6e10, 1e9}, on_gpu = {500, 3e5, 1.5e11, 5e9};
 
 typedef enum readiness { UNTRIED, READY, FAILED } readiness;
 
@@ -49,19 +52,26 @@ static bool pays(const gp_context *context, const gp_device *device, gp_hot *hot
   }
   const economy *costs = gp_device_is_host(device) ? &on_host : &on_gpu;
   const double cost = costs->compile + costs->compile_per_step * (double)work->steps;
-  const double saved = costs->saved_per_step * (double)work->points * (double)work->steps /
-                       device->info.multiprocessors * (context->capture != NULL ? REPLAYS : 1);
+  const double per_step = costs->saved_per_call + costs->saved_per_point * (double)work->points /
+                                                      device->info.multiprocessors;
+  double saved = per_step * (double)work->steps * (context->capture != NULL ? REPLAYS : 1);
+  if (costs == &on_gpu && work->points >= LARGE_ON_GPU) {
+    saved = fmax(saved, cost / 2);
+  }
   return saved >= cost ||
          saved + (double)atomic_fetch_add(&hot->saved_picoseconds, (int64_t)saved) >= cost;
 }
 
-static gp_status write_text(const gp_hot_work *work, char **text) {
+static gp_status write_text(const gp_device *device, const gp_hot_work *work, char **text) {
   size_t size;
   FILE *file = open_memstream(text, &size);
   if (file == NULL) {
     return gp_fail(GP_ERROR_MEMORY, "out of host memory");
   }
   fputs(GP_CODE_PREAMBLE, file);
+  if (!gp_device_is_host(device)) {
+    fputs("#define GP_ON_GPU 1\n", file); // For the debug device too.
+  }
   const bool write_failed = work->write(file, work->data) != GP_OK || ferror(file) != 0;
   if (fclose(file) != 0 || write_failed || *text == NULL) {
     return gp_fail(GP_ERROR_MEMORY, "out of host memory");
@@ -69,30 +79,53 @@ static gp_status write_text(const gp_hot_work *work, char **text) {
   return GP_OK;
 }
 
-// Takes the text, and leaves NULL, if it is new.
-static gp_status find_or_add(char **text, const gp_kernel *interpreter, gp_generated **result) {
-  for (*result = codes; *result != NULL; *result = (*result)->next) {
-    if (strcmp(gp_code_text(&(*result)->code), *text) == 0) {
-      return GP_OK;
-    }
-  }
-  if (code_count == MAX_CODES) {
-    return gp_fail(GP_ERROR_UNAVAILABLE, "a process generates at most %d programs", MAX_CODES);
-  }
+// Takes the text, unless it fails.
+static gp_status create(char *text, const gp_kernel *interpreter, gp_generated **result) {
   gp_generated *made;
   GP_TRY(GP_ALLOC(made, 1));
-  if (gp_code_init(&made->code, interpreter->name, *text, interpreter->module) != GP_OK) {
+  if (gp_code_init(&made->code, interpreter->name, text, interpreter->module) != GP_OK) {
     free(made);
     return GP_ERROR_MEMORY;
   }
-  *text = NULL;
   made->code.kernel.symbol = "gp_generated";
   made->code.kernel.args_size = interpreter->args_size;
   made->code.kernel.max_block_threads = interpreter->max_block_threads;
-  made->next = codes;
-  *result = codes = made;
-  code_count++;
+  *result = made;
   return GP_OK;
+}
+
+static gp_generated *search(const char *text) {
+  gp_generated *made = codes;
+  while (made != NULL && strcmp(gp_code_text(&made->code), text) != 0) {
+    made = made->next;
+  }
+  return made;
+}
+
+// Gives the listed code with the work's text. New code joins the list if it may be compiled, or if
+// the disk cache has it; otherwise the result is NULL.
+static gp_status find_or_add(const gp_device *device, const gp_hot_work *work, bool may_compile,
+                             gp_generated **result) {
+  char *text = NULL;
+  gp_generated *made = NULL;
+  gp_status status = write_text(device, work, &text);
+  *result = status == GP_OK ? search(text) : NULL;
+  if (status == GP_OK && *result == NULL) {
+    status = code_count < MAX_CODES ? create(text, work->interpreter, &made)
+                                    : gp_fail(GP_ERROR_UNAVAILABLE,
+                                              "a process generates at most %d programs", MAX_CODES);
+  }
+  if (made == NULL) {
+    free(text);
+  } else if (may_compile || device->backend->is_cached(device->native, &made->code.module)) {
+    made->next = codes;
+    *result = codes = made;
+    code_count++;
+  } else {
+    gp_code_release(&made->code);
+    free(made);
+  }
+  return status;
 }
 
 static gp_status make_ready(gp_generated *made, gp_device *device) {
@@ -109,18 +142,15 @@ static gp_status make_ready(gp_generated *made, gp_device *device) {
   return status;
 }
 
-static void generate(gp_device *device, gp_hot *hot, const gp_hot_work *work) {
+static void generate(gp_device *device, gp_hot *hot, const gp_hot_work *work, bool may_compile) {
   gp_generated *made = hot->code;
   gp_status status = GP_OK;
   if (made == NULL) {
-    char *text = NULL;
-    status = write_text(work, &text);
-    status = status == GP_OK ? find_or_add(&text, work->interpreter, &made) : status;
-    free(text);
-    hot->code = status == GP_OK ? made : NULL;
+    status = find_or_add(device, work, may_compile, &made);
+    hot->code = made;
     hot->is_hopeless = status != GP_OK;
   }
-  if (status != GP_OK || make_ready(made, device) != GP_OK) {
+  if (status != GP_OK || (made != NULL && make_ready(made, device) != GP_OK)) {
     gp_lock();
     snprintf(last_problem, sizeof last_problem, "%s", gp_message());
     gp_unlock();
@@ -137,10 +167,14 @@ static const gp_generated *find(const gp_context *context, gp_device *device, gp
   if (context->shuns_compiler || !gp_may_generate(work->points) || work->steps > MAX_STEPS) {
     return NULL;
   }
-  if (readiness_of(hot, device) == UNTRIED && pays(context, device, hot, work) &&
-      pthread_mutex_trylock(&compiling) == 0) {
-    generate(device, hot, work);
-    pthread_mutex_unlock(&compiling);
+  if (readiness_of(hot, device) == UNTRIED) {
+    const bool may_compile = pays(context, device, hot, work);
+    const bool tries_cache =
+        device->backend->is_cached != NULL && !atomic_exchange(&hot->has_tried_cache, true);
+    if ((may_compile || tries_cache) && pthread_mutex_trylock(&compiling) == 0) {
+      generate(device, hot, work, may_compile);
+      pthread_mutex_unlock(&compiling);
+    }
   }
   if (readiness_of(hot, device) != READY) {
     return NULL;

@@ -12,7 +12,7 @@
 typedef struct gp_hot {
   _Atomic int64_t saved_picoseconds; // What generated code would have saved so far.
   struct gp_generated *_Atomic code;
-  _Atomic bool is_hopeless;
+  _Atomic bool is_hopeless, has_tried_cache;
 } gp_hot;
 
 typedef struct gp_hot_work {
@@ -22,7 +22,8 @@ typedef struct gp_hot_work {
   // defines the kernel gp_generated.
   gp_status (*write)(FILE *text, const void *data);
   const void *data;
-  // The GPU kernel of the interpreter. The source may include its module's files.
+  // The GPU kernel of the interpreter. The source may include its module's files, among which is
+  // the template name_generated.inc, if there is one beside name_gpu.c.
   const gp_kernel *interpreter;
 } gp_hot_work;
 

@@ -53,10 +53,7 @@ static void find_constants(const gp_space *space, bool is_gauss, double *constan
   fold(&from_thirds, false, constants + GP_FROM_THIRDS * GP_FOLDED_SIZE);
 }
 
-void gp_set_apply_constants(const gp_space *space, gp_quadrature quadrature, gp_dtype dtype,
-                            gp_apply_args *args) {
-  double constants[GP_APPLY_CONSTANTS] = {0};
-  find_constants(space, quadrature == GP_GAUSS, constants);
+static void store_constants(const double *constants, gp_dtype dtype, gp_apply_args *args) {
   for (int i = 0; i < GP_APPLY_CONSTANTS; i++) {
     if (dtype == GP_F32) {
       args->constants.f32[i] = (float)constants[i];
@@ -64,4 +61,23 @@ void gp_set_apply_constants(const gp_space *space, gp_quadrature quadrature, gp_
       args->constants.f64[i] = constants[i];
     }
   }
+}
+
+void gp_set_apply_constants(const gp_space *space, gp_quadrature quadrature, gp_dtype dtype,
+                            gp_apply_args *args) {
+  double constants[GP_APPLY_CONSTANTS] = {0};
+  find_constants(space, quadrature == GP_GAUSS, constants);
+  store_constants(constants, dtype, args);
+}
+
+void gp_set_embedding_constants(const gp_space *coarse, const gp_space *fine, gp_dtype dtype,
+                                gp_apply_args *args) {
+  const gp_points nodes = gp_quadrature_points(coarse, GP_LOBATTO);
+  const gp_points points = gp_quadrature_points(fine, GP_LOBATTO);
+  double constants[GP_APPLY_CONSTANTS] = {0};
+  gp_axis_matrix values;
+  gp_lagrange_matrices(&nodes, &points, &values, NULL);
+  fold(&values, false, constants + GP_TO_POINTS * GP_FOLDED_SIZE);
+  fold(&values, true, constants + GP_FROM_POINTS * GP_FOLDED_SIZE);
+  store_constants(constants, dtype, args);
 }

@@ -47,9 +47,9 @@ static gp_status apply_to_unit(gp_context *context, const columns *c, int slot,
                                const gp_array *product) {
   const void *one = c->unit.dtype == GP_F32 ? (const void *)&(float){1} : &(double){1};
   const gp_array chosen = gp_view_select(&c->unit, 1, slot);
-  const gp_vector_access access = {.overwrites = true};
+  const gp_cell_output output = {.access = {.overwrites = true}, .y = product, .x = &c->unit};
   GP_TRY(gp_array_set_all(context, &chosen, one));
-  GP_TRY(gp_operator_part_apply(context, c->part, c->set, access, NULL, product, &c->unit));
+  GP_TRY(gp_operator_part_apply(context, c->part, c->set, output, NULL));
   return gp_array_set_all(context, &chosen, &(double){0});
 }
 

@@ -1,8 +1,14 @@
 #include "fem/cell_launch.h"
 
+#include "runtime/capture.h"
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
 #include "runtime/shape.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { MAX_ACCESSES = 32, PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32, MAX_BLOCK_Z = 64 };
 
 double gp_point_scale(int order, int point) {
   const int outer = (int)gp_min(point, order + 1 - point);
@@ -106,27 +112,99 @@ int gp_work_threads(int array_size) {
   return array_size <= 32 ? 32 : array_size <= 256 ? 64 : 128;
 }
 
+// The block of half GP_APPLY_THREADS or more that leaves the fewest lanes of its warps idle.
+gp_cell_grid gp_tile_grid(const gp_apply_args *args, gp_dtype dtype) {
+  const int dim = args->table.dim;
+  const int q = args->axis_points;
+  const int cell_threads = args->table.components * (dim == 3 ? q * q : q);
+  const size_t cell_bytes = gp_dtype_size(dtype) * (size_t)(args->table.components * (dim - 1) *
+                                                            gp_tile_array_size(dim, q));
+  int best = 1;
+  double best_use = 0;
+  for (int cells = 1; cells <= MAX_BLOCK_Z && cells * cell_threads <= GP_APPLY_THREADS; cells++) {
+    const int threads = cells * cell_threads;
+    const double use = threads / (double)gp_max(gp_round_up(threads, WARP), GP_APPLY_THREADS / 2);
+    if (use > best_use + 0.03 && (size_t)cells * cell_bytes <= PORTABLE_SHARED_BYTES) {
+      best = cells;
+      best_use = use;
+    }
+  }
+  return (gp_cell_grid){dim == 3 ? q * q : q, args->table.components, best,
+                        (size_t)best * cell_bytes, 0};
+}
+
+static gp_status sum_results(gp_context *context, const gp_cell_set *set, gp_buffer *results,
+                             const gp_cell_output *output) {
+  const gp_sum_lists *lists = &set->sums;
+  gp_sum_args args = {.count = lists->count,
+                      .dofs = gp_buffer_data(lists->dofs),
+                      .starts = gp_buffer_data(lists->starts),
+                      .sources = gp_buffer_data(lists->sources),
+                      .results = gp_buffer_data(results),
+                      .access = output->access,
+                      .x = output->x != NULL ? gp_array_data(output->x) : NULL,
+                      .y = gp_array_data(output->y)};
+  enum { OWN_ACCESSES = 6 };
+  gp_access accesses[OWN_ACCESSES + GP_RELAXATION_ACCESSES] = {
+      gp_reads(lists->dofs),        gp_reads(lists->starts),
+      gp_reads(lists->sources),     gp_reads(results),
+      gp_writes(output->y->buffer), gp_reads(output->x != NULL ? output->x->buffer : NULL)};
+  int64_t bytes_moved =
+      (int64_t)(results->memory.bytes + lists->sources->memory.bytes + lists->starts->memory.bytes);
+  if (output->relaxation != NULL) {
+    args.relaxation = output->relaxation->relaxation;
+    memcpy(accesses + OWN_ACCESSES, output->relaxation->accesses,
+           sizeof output->relaxation->accesses);
+    bytes_moved += output->relaxation->bytes_moved;
+  }
+  static const gp_kernel *const kernels[2][2] = {
+      {&gp_fem_sum_f32, &gp_fem_sum_f64}, {&gp_fem_sum_and_relax_f32, &gp_fem_sum_and_relax_f64}};
+  const gp_dtype dtype = output->y->dtype;
+  const int64_t blocks = gp_groups(lists->count, GP_SUM_BATCH * GP_SUM_THREADS);
+  return gp_run(context, set->device,
+                &(gp_launch){.kernel = kernels[output->relaxation != NULL][dtype == GP_F64],
+                             .shape = gp_shape_of_blocks(blocks, GP_SUM_THREADS,
+                                                         GP_SUM_STAGED * gp_dtype_size(dtype)),
+                             GP_ARGS(args),
+                             GP_ACCESSES(accesses),
+                             .bytes_moved = bytes_moved});
+}
+
+static gp_status run_and_sum(gp_context *context, const gp_cell_set *set, gp_launch launch,
+                             gp_cell_table *table, const gp_cell_output *output) {
+  const int64_t count =
+      set->count * table->components * gp_boundary_size(table->dim, table->axis_nodes);
+  gp_buffer *results;
+  GP_TRY(gp_create_scratch(context, set->device, (size_t)count * gp_dtype_size(output->y->dtype),
+                           &results));
+  table->boundary_results = gp_buffer_data(results);
+  assert(launch.access_count < MAX_ACCESSES);
+  gp_access accesses[MAX_ACCESSES] = {gp_writes(results)};
+  memcpy(accesses + 1, launch.accesses, (size_t)launch.access_count++ * sizeof *accesses);
+  launch.accesses = accesses;
+  gp_status status = gp_run(context, set->device, &launch);
+  if (status == GP_OK) {
+    status = sum_results(context, set, results, output);
+  }
+  gp_buffer_release(results);
+  return status;
+}
+
 gp_status gp_run_on_cells(gp_context *context, const gp_cell_set *set, gp_launch launch,
-                          gp_cell_table *table, gp_cell_grid grid, bool by_colour) {
+                          gp_cell_table *table, gp_cell_grid grid, const gp_cell_output *output) {
   if (set->count == 0) {
     return GP_OK;
   }
-  if (gp_device_is_host(set->device)) {
-    return gp_run(context, set->device, &launch);
-  }
-  const int64_t bytes_per_cell = launch.bytes_moved / set->count;
-  for (int colour = 0; colour < (by_colour ? set->group_count : 1); colour++) {
-    table->first_cell = by_colour ? set->group_starts[colour] : 0;
-    table->cell_count = by_colour ? set->group_starts[colour + 1] - table->first_cell : set->count;
-    int64_t blocks = gp_groups(table->cell_count, grid.cells_in_block);
+  if (!gp_device_is_host(set->device)) {
+    int64_t blocks = gp_groups(set->count, grid.cells_in_block);
     blocks = grid.max_blocks > 0 ? gp_min(blocks, grid.max_blocks) : blocks;
     launch.shape = gp_shape_of_blocks(blocks, grid.threads, grid.shared_bytes);
-    launch.bytes_moved = bytes_per_cell * table->cell_count;
-    if (blocks > 0) {
-      GP_TRY(gp_run(context, set->device, &launch));
-    }
+    launch.shape.block[1] = (uint32_t)grid.components;
+    launch.shape.block[2] = (uint32_t)grid.cells_in_block;
   }
-  return GP_OK;
+  return output != NULL && gp_sums_apart(set, output->access)
+             ? run_and_sum(context, set, launch, table, output)
+             : gp_run(context, set->device, &launch);
 }
 
 gp_status gp_check_dofs(const gp_cell_set *set, gp_dtype dtype, const gp_array *array,

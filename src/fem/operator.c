@@ -1,6 +1,7 @@
 #include "fem/operator.h"
 
 #include "array/copy.h"
+#include "array/view.h"
 #include "runtime/alloc.h"
 
 #include <stdlib.h>
@@ -60,15 +61,19 @@ void gp_operator_release(gp_operator *op) {
   }
 }
 
+static gp_vector_access access_of(const gp_operator *op, int part, bool constrained) {
+  return (gp_vector_access){.constrained = constrained,
+                            .copies_fixed = constrained && part == 0,
+                            .overwrites = part == 0 && !op->adds,
+                            .atomic = op->is_atomic};
+}
+
 static gp_status apply_parts(gp_context *context, const gp_operator *op, bool constrained,
                              const gp_cg_work *direction, const gp_array *y, const gp_array *x) {
   for (int i = 0; i < op->part_count; i++) {
-    const gp_vector_access access = {.constrained = constrained,
-                                     .copies_fixed = constrained && i == 0,
-                                     .overwrites = i == 0 && !op->adds,
-                                     .atomic = op->is_atomic};
-    GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, access,
-                                  i == 0 ? direction : NULL, y, x));
+    const gp_cell_output output = {access_of(op, i, constrained), y, x, NULL};
+    GP_TRY(gp_operator_part_apply(context, &op->parts[i], op->parts[i].set, output,
+                                  i == 0 ? direction : NULL));
   }
   return GP_OK;
 }
@@ -107,4 +112,20 @@ gp_status gp_operator_apply_to_direction(gp_context *context, const gp_operator 
   gp_cg_work direction;
   GP_TRY(gp_cg_prepare_step(GP_CG_UPDATE_DIRECTION, arrays, &direction));
   return apply_parts(context, op, constrained, &direction, arrays->ap, arrays->p);
+}
+
+gp_status gp_operator_relax(gp_context *context, const gp_operator *op, bool constrained,
+                            const gp_array *product, const gp_array *x,
+                            const gp_relaxation_arrays *arrays) {
+  GP_TRY(check_vectors(op, product, x));
+  const gp_vector_access access = access_of(op, 0, constrained);
+  if (op->part_count > 1 || !gp_operator_part_takes_relaxation(op->parts, access) ||
+      !x->is_contiguous || gp_arrays_overlap(x, product)) {
+    GP_TRY(gp_operator_apply(context, op, constrained, product, x));
+    return gp_relax(context, arrays, product);
+  }
+  gp_relaxation_work work;
+  GP_TRY(gp_prepare_relaxation(arrays, product, &work));
+  return gp_operator_part_apply(context, op->parts, op->parts->set,
+                                (gp_cell_output){access, product, x, &work}, NULL);
 }

@@ -31,4 +31,10 @@ gp_status gp_operator_apply(gp_context *context, const gp_operator *op, bool con
 gp_status gp_operator_apply_to_direction(gp_context *context, const gp_operator *op,
                                          bool constrained, const gp_cg_arrays *arrays);
 
+// Takes a relaxation with the product A x. `product` is room for that, and is left undefined: a GPU
+// takes the step while it adds up the cells' results.
+gp_status gp_operator_relax(gp_context *context, const gp_operator *op, bool constrained,
+                            const gp_array *product, const gp_array *x,
+                            const gp_relaxation_arrays *arrays);
+
 #endif

@@ -3,11 +3,8 @@
 #include "array/copy.h"
 #include "fem/apply_constants.h"
 #include "fem/transfer.h"
-#include "runtime/integer.h"
 
 #include <string.h>
-
-enum { PORTABLE_SHARED_BYTES = 48 << 10, WARP = 32 };
 
 static bool varies_within_cells(const gp_cell_set *set, const gp_form *form) {
   for (int term = 0; term < GP_TERMS; term++) {
@@ -111,33 +108,16 @@ void gp_operator_part_release(gp_operator_part *part) {
   gp_buffer_release(part->rule);
 }
 
-// The block of half GP_APPLY_THREADS or more that leaves the fewest lanes of its warps idle.
-static gp_cell_grid tile_grid(const gp_apply_args *args, gp_dtype dtype) {
-  const int dim = args->table.dim;
-  const int q = args->axis_points;
-  const int cell_threads = args->table.components * (dim == 3 ? q * q : q);
-  const size_t cell_bytes = gp_dtype_size(dtype) * (size_t)(args->table.components * (dim - 1) *
-                                                            gp_tile_array_size(dim, q));
-  int best = 1;
-  double best_use = 0;
-  for (int cells = 1; cells * cell_threads <= GP_APPLY_THREADS; cells++) {
-    const int threads = cells * cell_threads;
-    const double use = threads / (double)gp_max(gp_round_up(threads, WARP), GP_APPLY_THREADS / 2);
-    if (use > best_use + 0.03 && (size_t)cells * cell_bytes <= PORTABLE_SHARED_BYTES) {
-      best = cells;
-      best_use = use;
-    }
-  }
-  return (gp_cell_grid){best * cell_threads, best, (size_t)best * cell_bytes, 0};
-}
-
 static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
                                    const gp_apply_args *args) {
   if (gp_device_is_host(device)) {
     return dtype == GP_F32 ? GP_BEST(gp_apply_f32_cpu) : GP_BEST(gp_apply_f64_cpu);
   }
   const gp_apply_kernels *kernels = dtype == GP_F32 ? &gp_apply_f32_gpu : &gp_apply_f64_gpu;
-  return kernels->by_size[args->table.dim - 2][args->axis_points];
+  const bool is_elastic = args->layout.stiffness == GP_ELASTICITY;
+  return (args->table.dim == 2 ? kernels->in_2d
+          : is_elastic         ? kernels->elastic
+                               : kernels->scalar)[args->axis_points];
 }
 
 // That hides the update's traffic behind arithmetic, of which matrices have too little.
@@ -146,12 +126,16 @@ bool gp_operator_part_takes_direction(const gp_operator_part *part) {
          !gp_is_matrix(part->args.layout.form);
 }
 
+bool gp_operator_part_takes_relaxation(const gp_operator_part *part, gp_vector_access access) {
+  return gp_sums_apart(part->set, access) && part->set->can_overwrite;
+}
+
 gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
-                                 const gp_cell_set *set, gp_vector_access access,
-                                 const gp_cg_work *direction, const gp_array *y,
-                                 const gp_array *x) {
-  if (access.overwrites && (access.atomic || set->on_faces || !set->can_overwrite)) {
-    access.overwrites = false;
+                                 const gp_cell_set *set, gp_cell_output output,
+                                 const gp_cg_work *direction) {
+  const gp_array *y = output.y, *x = output.x;
+  if (output.access.overwrites && (output.access.atomic || set->on_faces || !set->can_overwrite)) {
+    output.access.overwrites = false;
     GP_TRY(gp_array_set_all(context, y, &(double){0}));
   }
   if (set->on_faces) {
@@ -160,7 +144,7 @@ gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *pa
                                          .rule = part->rule,
                                          .points = part->points,
                                          .factors = part->factors,
-                                         .access = access};
+                                         .access = output.access};
     return gp_run_transfer(context, &transfer, y, x);
   }
   enum { OWN_ACCESSES = 3 };
@@ -168,7 +152,7 @@ gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *pa
       gp_writes(y->buffer), gp_reads(x->buffer), gp_reads(part->factors)};
   gp_apply_args args = part->args;
   args.table = gp_cell_set_table(set, y->dtype, accesses + OWN_ACCESSES);
-  args.access = access;
+  args.access = output.access;
   args.x = gp_array_data(x);
   args.y = gp_array_data(y);
   int64_t bytes_moved = 2 * gp_array_bytes(y) + factor_bytes(part, y->dtype);
@@ -183,7 +167,6 @@ gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *pa
                             GP_ACCESSES(accesses),
                             .bytes_moved = bytes_moved};
   const gp_cell_grid grid =
-      gp_device_is_host(set->device) ? (gp_cell_grid){0} : tile_grid(&args, y->dtype);
-  const bool shares_dofs = set->numbering == GP_SHARED_DOFS && !access.atomic;
-  return gp_run_on_cells(context, set, launch, &args.table, grid, shares_dofs);
+      gp_device_is_host(set->device) ? (gp_cell_grid){0} : gp_tile_grid(&args, y->dtype);
+  return gp_run_on_cells(context, set, launch, &args.table, grid, &output);
 }

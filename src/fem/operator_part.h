@@ -21,10 +21,13 @@ void gp_operator_part_release(gp_operator_part *part);
 // Whether its kernel can update the direction of conjugate gradients on its way through the cells.
 bool gp_operator_part_takes_direction(const gp_operator_part *part);
 
+// Whether the launch that adds up its cells' results can take a relaxation.
+bool gp_operator_part_takes_relaxation(const gp_operator_part *part, gp_vector_access access);
+
 // Applies it through the prepared table of `set`, which has the part's positions. The arrays are
 // contiguous and apart. `direction` may be NULL.
 gp_status gp_operator_part_apply(gp_context *context, const gp_operator_part *part,
-                                 const gp_cell_set *set, gp_vector_access access,
-                                 const gp_cg_work *direction, const gp_array *y, const gp_array *x);
+                                 const gp_cell_set *set, gp_cell_output output,
+                                 const gp_cg_work *direction);
 
 #endif

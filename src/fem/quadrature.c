@@ -11,6 +11,7 @@ typedef struct point_launch {
   gp_quadrature quadrature;
   gp_point_args args;
   gp_buffer *in, *out, *coefficients[GP_TERMS];
+  const gp_array *sums;   // For a task that scatters.
   gp_buffer *rule, *work; // Its own.
 } point_launch;
 
@@ -65,6 +66,7 @@ static gp_status set_sums(point_launch *launch, const gp_array *sums) {
   if (!sums->is_contiguous) {
     return gp_fail(GP_ERROR_ARGUMENT, "the result must be contiguous");
   }
+  launch->sums = sums;
   launch->out = sums->buffer;
   launch->args.out = gp_array_data(sums);
   return GP_OK;
@@ -75,7 +77,7 @@ static gp_status allocate_work(gp_context *context, point_launch *launch, gp_cel
   const int size = launch->args.work.array_size;
   const int64_t block_bytes = (int64_t)sizeof(double) * GP_POINT_WORK_ARRAYS * size;
   const int64_t resident = set->device->info.multiprocessors * INT64_C(16);
-  *grid = (gp_cell_grid){.threads = gp_work_threads(size), .cells_in_block = 1};
+  *grid = (gp_cell_grid){.threads = gp_work_threads(size), .components = 1, .cells_in_block = 1};
   grid->max_blocks = gp_min(gp_min(set->count, resident), MAX_GPU_WORK_BYTES / block_bytes);
   GP_TRY(gp_buffer_create(context, set->device, (size_t)(grid->max_blocks * block_bytes),
                           &launch->work));
@@ -114,7 +116,9 @@ static gp_status prepare_and_run(gp_context *context, point_launch *launch) {
                             GP_ARGS(*args),
                             GP_ACCESSES(accesses),
                             .bytes_moved = (int64_t)launch->out->memory.bytes};
-  return gp_run_on_cells(context, set, record, &args->table, grid, gp_task_scatters(args->task));
+  const gp_cell_output output = {.access = args->access, .y = launch->sums};
+  return gp_run_on_cells(context, set, record, &args->table, grid,
+                         launch->sums != NULL ? &output : NULL);
 }
 
 static gp_status run(gp_context *context, point_launch *launch) {

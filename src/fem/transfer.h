@@ -22,6 +22,7 @@ typedef struct gp_embedding {
   gp_cell_set *coarse, *fine;
   gp_buffer *rule;
   gp_dtype dtype;
+  gp_apply_args args; // For a tuned kernel: all but the tables and the vectors.
 } gp_embedding;
 
 // Starts from all zeros, and stays so on failure.
@@ -29,8 +30,8 @@ gp_status gp_embedding_create(gp_context *context, gp_device *device, gp_dtype d
                               gp_space *coarse, gp_space *fine, gp_embedding *embedding);
 void gp_embedding_release(gp_embedding *embedding);
 
-// fine += P coarse; or, transposed, coarse += P' fine.
-gp_status gp_embedding_add(gp_context *context, const gp_embedding *embedding, bool transposed,
-                           const gp_array *y, const gp_array *x);
+// fine += P coarse; or, transposed, coarse = P' fine.
+gp_status gp_embedding_apply(gp_context *context, const gp_embedding *embedding, bool transposed,
+                             const gp_array *y, const gp_array *x);
 
 #endif

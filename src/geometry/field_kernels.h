@@ -74,9 +74,9 @@ typedef struct gp_gpu_field_args {
 #include "runtime/isa.h"
 #include "tape/graph.h"
 
-// The lean one needs far fewer registers, but runs no meshes or unions.
+// The first runs no meshes or unions, and the second no unions, with fewer registers for that.
 typedef struct gp_gpu_field_kernels {
-  const gp_kernel *lean, *full;
+  const gp_kernel *lean, *meshes, *full;
 } gp_gpu_field_kernels;
 
 // Geometry's operations on blocks of points and on intervals. Each thread needs its own `data`.

@@ -239,6 +239,18 @@ const void *gp_field_generate_block(const gp_context *context, const gp_field *f
                            &family);
 }
 
+typedef struct kernel_source {
+  const gp_program *program;
+  const gp_kernel *lean;
+} kernel_source;
+
+static gp_status write_kernel(FILE *text, const void *data) {
+  const kernel_source *source = data;
+  GP_TRY(gp_write_thread_steps(text, source->program));
+  fprintf(text, "#include \"%s\"\n", source->lean->module->sources[0].name);
+  return GP_OK;
+}
+
 const gp_kernel *gp_field_generate_kernel(const gp_context *context, const gp_field *field,
                                           const gp_points_args *args, const gp_kernel *lean) {
   const gp_field_block *block;
@@ -246,7 +258,7 @@ const gp_kernel *gp_field_generate_kernel(const gp_context *context, const gp_fi
   if (args->count == 0 || !find_program(field, args, &block, &program)) {
     return lean;
   }
-  return gp_generate_kernel(
-      context, field->device, hot_of(field, args), &program, args->count,
-      (gp_interpreting_kernel){lean, "geometry/field_kernels.h", "gp_gpu_field_args"});
+  const kernel_source source = {&program, lean};
+  return gp_hot_kernel(context, field->device, hot_of(field, args),
+                       &(gp_hot_work){args->count, program.length, write_kernel, &source, lean});
 }

@@ -7,6 +7,14 @@
 #include "runtime/shape.h"
 #include "tape/tape.h"
 
+static bool has_union(const gp_field *field) {
+  bool has = false;
+  for (int64_t i = 0; i < field->parts.count; i++) {
+    has |= field->parts.items[i].op == GP_FIELD_UNION;
+  }
+  return has;
+}
+
 gp_status gp_field_run_on_gpu(gp_context *context, const gp_field *field, int64_t blocks,
                               gp_gpu_field_args args, const gp_access *used, int64_t bytes_moved) {
   const gp_field_block *header = &field->header;
@@ -33,7 +41,7 @@ gp_status gp_field_run_on_gpu(gp_context *context, const gp_field *field, int64_
         field->dtype == GP_F32 ? &gp_field_gpu_f32 : &gp_field_gpu_f64;
     const gp_kernel *kernel =
         header->part_count > 0
-            ? kernels->full
+            ? has_union(field) ? kernels->full : kernels->meshes
             : gp_field_generate_kernel(context, field, &args.points, kernels->lean);
     status = gp_run(
         context, field->device,

@@ -77,9 +77,7 @@ GP_INLINE int gp_warp_size(void) {
   return gp_emulated.warp_size;
 }
 
-GP_INLINE void gp_prefetch(const void *address) {
-  (void)address;
-}
+#define gp_read_only(address) (*(address))
 
 // Fibers switch only at barriers and shuffles, so a plain add is atomic.
 GP_INLINE void gp_atomic_add_f64(double *target, double value) {

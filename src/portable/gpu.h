@@ -88,14 +88,8 @@ GP_DEVICE GP_INLINE double gp_shuffle_xor(double value, int mask) {
 #endif
 }
 
-// Asks for the memory at a global address, without waiting for it or taking a register.
-GP_DEVICE GP_INLINE void gp_prefetch(const void *address) {
-#ifdef GP_CUDA
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#else
-  (void)address; // AMD's instruction sets have no such request.
-#endif
-}
+// Loads a number from global memory that the kernel never writes, so the load may pass any store.
+#define gp_read_only(address) __ldg(address)
 
 GP_DEVICE GP_INLINE void gp_atomic_add_f64(double *target, double value) {
   atomicAdd(target, value);

@@ -46,9 +46,7 @@ GP_DEFINE_IDS(y, 1)
 GP_DEFINE_IDS(z, 2)
 GP_DEFINE_NUMBER(gp_warp_size, warp_size, 1)
 
-GP_INLINE void gp_prefetch(const void *address) {
-  __builtin_prefetch(address);
-}
+#define gp_read_only(address) (*(address))
 
 #ifndef GP_ATOMIC_UPDATE
 // Stores `update`, an expression of gp_old and gp_given, and gives gp_old.

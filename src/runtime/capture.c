@@ -30,6 +30,8 @@ typedef struct command {
 struct gp_capture {
   gp_device *device;
   uint64_t last_old_serial;
+  bool run_counts;
+  gp_buffer *scratch;
   command *commands;
   int64_t command_count;
   kept_buffer **kept;
@@ -84,8 +86,8 @@ static gp_status save_original(gp_context *context, kept_buffer *kept) {
 static gp_status prepare_access(gp_context *context, gp_capture *capture, gp_access access,
                                 kept_buffer **kept) {
   GP_TRY(keep(capture, (gp_buffer *)access.memory, kept));
-  const bool needs_saving =
-      access.writes && (*kept)->original == NULL && !is_new(context, capture, (*kept)->buffer);
+  const bool needs_saving = access.writes && !capture->run_counts && (*kept)->original == NULL &&
+                            !is_new(context, capture, (*kept)->buffer);
   return needs_saving ? save_original(context, *kept) : GP_OK;
 }
 
@@ -196,7 +198,23 @@ gp_status gp_capture_upload(gp_context *context, gp_buffer *buffer, size_t offse
   return status;
 }
 
-gp_status gp_capture_begin(gp_context *context, gp_device *device) {
+gp_status gp_create_scratch(gp_context *context, gp_device *device, size_t bytes,
+                            gp_buffer **scratch) {
+  gp_capture *capture = context->capture;
+  if (capture == NULL || capture->device != device) {
+    return gp_buffer_create(context, device, bytes, scratch);
+  }
+  if (capture->scratch == NULL || capture->scratch->memory.bytes < bytes) {
+    gp_buffer *larger;
+    GP_TRY(gp_buffer_create(context, device, bytes, &larger));
+    gp_buffer_release(capture->scratch);
+    capture->scratch = larger;
+  }
+  *scratch = gp_buffer_retain(capture->scratch);
+  return GP_OK;
+}
+
+gp_status gp_capture_begin(gp_context *context, gp_device *device, bool run_counts) {
   if (context->capture != NULL) {
     return gp_fail(GP_ERROR_ARGUMENT, "a capture can't begin inside another");
   }
@@ -204,6 +222,7 @@ gp_status gp_capture_begin(gp_context *context, gp_device *device) {
   GP_TRY(GP_ALLOC(capture, 1));
   gp_device_hold(device); // It is open, so this can't fail.
   capture->device = device;
+  capture->run_counts = run_counts;
   capture->last_old_serial = context->buffers_made;
   context->capture = capture;
   return GP_OK;
@@ -335,6 +354,7 @@ void gp_capture_destroy(gp_capture *capture) {
   for (int64_t i = 0; i < capture->kept_count; i++) {
     gp_buffer_release(capture->kept[i]->buffer);
   }
+  gp_buffer_release(capture->scratch);
   tdestroy(capture->kept_tree, free);
   free(capture->kept);
   free(capture->commands);

@@ -1,7 +1,7 @@
 // Records a device's work, to replay it with nothing in between.
 //
 // Work also runs while it is recorded, so whatever is set up on first use holds good values. The
-// buffers that were there before get their old contents back at the end.
+// buffers that were there before get their old contents back at the end, unless that run counts.
 #ifndef GP_RUNTIME_CAPTURE_H
 #define GP_RUNTIME_CAPTURE_H
 
@@ -9,7 +9,7 @@
 
 typedef struct gp_capture gp_capture;
 
-gp_status gp_capture_begin(gp_context *context, gp_device *device);
+gp_status gp_capture_begin(gp_context *context, gp_device *device, bool run_counts);
 // Ends the recording and restores the buffers, even if it fails. NULL discards what was recorded.
 gp_status gp_capture_end(gp_context *context, gp_capture **capture);
 void gp_capture_destroy(gp_capture *capture);
@@ -34,6 +34,11 @@ static inline gp_status gp_check_host_may_read(const gp_context *context) {
   }
   return GP_OK;
 }
+
+// A buffer that carries values from one launch to the next, and is then released. The work in a
+// capture, which keeps all its buffers, shares one.
+gp_status gp_create_scratch(gp_context *context, gp_device *device, size_t bytes,
+                            gp_buffer **scratch);
 
 // What gp_run, gp_submit and gp_buffer_write do while the context has a capture.
 gp_status gp_capture_launch(gp_context *context, gp_device *device, const gp_launch *launch);

@@ -3,6 +3,8 @@
 // A thread works on a batch of cells along z at once: it decodes each op once for all of them, and
 // has as many loads in flight. Neighbours in y and x come from the caches.
 
+#include "stencil/accumulate_gpu.inc"
+
 // The value that `plane` stands for, in the column that starts at `first`.
 GP_DEVICE GP_INLINE REAL TYPED(read_plane)(const gp_stencil_source *plane, const REAL *first,
                                            gp_index stride) {
@@ -75,30 +77,6 @@ GP_DEVICE GP_INLINE void TYPED(store)(const gp_stencil_step *step, int slot, con
   }
 }
 
-// One arithmetic op on the accumulators. `operands` are its taps or its temporary.
-GP_DEVICE GP_INLINE void TYPED(accumulate)(const gp_stencil_op *op, const REAL *operands, int batch,
-                                           REAL *a) {
-  const REAL weight = op->TYPED(weight);
-#define FOR_BATCH(value)                                                                           \
-  GP_UNROLL for (int i = 0; i < batch; i++) {                                                      \
-    a[i] = (value);                                                                                \
-  }
-  if (op->code == GP_STENCIL_ADD || op->code == GP_STENCIL_ADD_TEMPORARY) {
-    FOR_BATCH(MULTIPLY_ADD(weight, operands[i], a[i]))
-  } else if (op->code == GP_STENCIL_SCALE_ADD) {
-    FOR_BATCH(MULTIPLY_ADD(a[i], weight, operands[i]))
-  } else if (op->code == GP_STENCIL_MULTIPLY || op->code == GP_STENCIL_MULTIPLY_TEMPORARY) {
-    FOR_BATCH(a[i] * operands[i])
-  } else if (op->code == GP_STENCIL_SET) {
-    FOR_BATCH(weight * operands[i])
-  } else if (op->code == GP_STENCIL_SCALE) {
-    FOR_BATCH(a[i] * weight)
-  } else {
-    FOR_BATCH(op->code == GP_STENCIL_OFFSET ? a[i] + weight : weight)
-  }
-#undef FOR_BATCH
-}
-
 GP_DEVICE GP_INLINE void TYPED(copy_batch)(REAL *to, const REAL *from, int batch) {
   GP_UNROLL
   for (int i = 0; i < batch; i++) {
@@ -130,7 +108,7 @@ GP_DEVICE GP_INLINE void TYPED(run_ops)(const gp_stencil_step *step, const colum
 
 GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_stencil), gp_march_args, GP_STENCIL_THREADS, 3) {
   for (gp_index tile = gp_block_x(); tile < tile_count(args); tile += gp_grid_size_x()) {
-    const column own = column_of(args, tile);
+    const column own = column_of(args, args->step.axes, 3, tile);
     for (gp_index z = own.z; z < own.z_end && own.is_inside; z += GENERAL_BATCH) {
       TYPED(run_ops)(&args->step, &own, z);
     }

@@ -9,6 +9,8 @@ enum {
   GP_STENCIL_TILE_WIDTH = 32, // In three dimensions. Otherwise a tile is one row.
   GP_STENCIL_TILE_HEIGHT = GP_STENCIL_THREADS / GP_STENCIL_TILE_WIDTH,
   GP_STAR_SIZES = 4, // There are kernels for a reach of 1, 2, 4 and 8.
+  GP_MARCH_NUMBERS = 128,
+  GP_STENCIL_MAX_BLOCKS = 1 << 22, // HIP allows 2^32 threads.
   GP_STAR_ARM = 2 * GP_STENCIL_MAX_REACH + 1,
 };
 
@@ -26,6 +28,8 @@ typedef struct gp_march_args {
   union {
     float star_weights_f32[3][GP_STAR_ARM];
     double star_weights_f64[3][GP_STAR_ARM];
+    // For generated code, where they fit: the ops' weights, or a tape's constants and scalars.
+    gp_scalar numbers[GP_MARCH_NUMBERS];
   };
 } gp_march_args;
 
@@ -43,6 +47,11 @@ typedef struct gp_probe_args {
 #define GP_STAR_PLANE(reach) ((GP_STENCIL_TILE_HEIGHT + 2 * (reach)) * GP_STAR_PITCH(reach))
 
 #ifndef GP_ON_GPU
+// The arm of a star that a tap is on. The centre belongs to z.
+static inline int gp_star_axis(const gp_stencil_op *op) {
+  return op->offset[GP_X] != 0 ? GP_X : op->offset[GP_Y] != 0 ? GP_Y : GP_Z;
+}
+
 typedef struct gp_stencil_gpu_kernels {
   const gp_kernel *stars[GP_STAR_SIZES];
   const gp_kernel *general, *tape, *inject, *record;

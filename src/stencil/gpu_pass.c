@@ -2,20 +2,18 @@
 #include "runtime/integer.h"
 #include "runtime/ordering.h"
 #include "runtime/shape.h"
-#include "stencil/gpu_kernels.h"
-#include "stencil/pass.h"
-#include "tape/generate.h"
+#include "stencil/generate_kernel.h"
 
 enum {
   BLOCKS_PER_MULTIPROCESSOR = 32, // Several rounds of resident blocks, so that the last is short.
+  RESIDENT_BLOCKS = 3,
   MAX_PLANES = 256,
-  MAX_BLOCKS = 1 << 22, // HIP allows 2^32 threads. Blocks loop over the tiles beyond.
 };
 
-// Adds the op to the star, unless it is off the axes or repeats a tap. The centre belongs to z.
+// Adds the op to the star, unless it is off the axes or repeats a tap.
 static bool add_to_star(const gp_stencil *stencil, const gp_stencil_op *op, gp_march_args *args) {
   const signed char *offset = op->offset;
-  const int axis = offset[GP_X] != 0 ? GP_X : offset[GP_Y] != 0 ? GP_Y : GP_Z;
+  const int axis = gp_star_axis(op);
   const int place = offset[axis] + GP_STENCIL_MAX_REACH;
   const gp_stencil_code expected = op == stencil->ops ? GP_STENCIL_SET : GP_STENCIL_ADD;
   if (op->code != expected || op->slot != args->star_field ||
@@ -42,7 +40,7 @@ static bool find_star(const gp_stencil *stencil, gp_march_args *args) {
   for (int i = args->star_ops; i < stencil->op_count; i++) {
     const gp_stencil_op *op = &stencil->ops[i];
     if ((op->code >= GP_STENCIL_KEEP && op->slot > 0) || !gp_stencil_is_centred(op)) {
-      return false;
+      args->star_ops = 0;
     }
   }
   return args->star_ops > 0;
@@ -62,13 +60,14 @@ static gp_launch_shape cut_into_tiles(const gp_pass *pass, gp_march_args *args) 
   args->tiles[GP_X] = gp_groups(axes[GP_X].extent, width);
   args->tiles[GP_Y] = gp_groups(axes[GP_Y].extent, height);
   const int64_t columns = args->tiles[GP_X] * args->tiles[GP_Y];
-  const int64_t wanted = pass->device->info.multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-  const int64_t planes = gp_groups(axes[GP_Z].extent, gp_groups(wanted, columns));
-  const int64_t least = 8 * gp_stencil_reach(&axes[GP_Z]);
-  args->planes = (int)gp_round_up(gp_min(gp_max(planes, least), MAX_PLANES), 4);
+  const int64_t tile_planes = columns * axes[GP_Z].extent / pass->device->info.multiprocessors;
+  const int64_t least =
+      gp_min(16 * gp_max(gp_stencil_reach(&axes[GP_Z]), 1), tile_planes / RESIDENT_BLOCKS);
+  const int64_t planes = gp_max(tile_planes / BLOCKS_PER_MULTIPROCESSOR, gp_max(least, 1));
+  args->planes = (int)gp_round_up(gp_min(planes, MAX_PLANES), 4);
   args->tiles[GP_Z] = gp_groups(axes[GP_Z].extent, args->planes);
   const int64_t most = gp_program_thread_limit(&pass->tape) / GP_STENCIL_THREADS;
-  const int64_t blocks = gp_min(columns * args->tiles[GP_Z], gp_min(most, MAX_BLOCKS));
+  const int64_t blocks = gp_min(columns * args->tiles[GP_Z], gp_min(most, GP_STENCIL_MAX_BLOCKS));
   return (gp_launch_shape){{(uint32_t)blocks, 1, 1}, {(uint32_t)width, (uint32_t)height, 1}, 0};
 }
 
@@ -122,13 +121,9 @@ gp_status gp_pass_run_on_gpu(const gp_pass *pass) {
   launch.args = &args;
   launch.args_size = sizeof args;
   launch.shape = cut_into_tiles(pass, &args);
-  launch.kernel = kernels->general;
-  if (pass->stencil->tape != NULL) {
-    gp_tape *tape = pass->stencil->tape;
-    launch.kernel = gp_generate_kernel(
-        pass->context, pass->device, &tape->on_gpu, &tape->program, gp_pass_updates(pass),
-        (gp_interpreting_kernel){kernels->tape, "stencil/gpu_kernels.h", "gp_march_args"});
-  } else if (find_star(pass->stencil, &args)) {
+  launch.kernel = pass->stencil->tape != NULL ? kernels->tape : kernels->general;
+  const bool is_star = pass->stencil->tape == NULL && find_star(pass->stencil, &args);
+  if (!gp_stencil_use_generated_kernel(pass, &args, &launch) && is_star) {
     choose_star_kernel(pass, kernels, &args, &launch);
   }
   GP_TRY(gp_run(pass->context, pass->device, &launch));

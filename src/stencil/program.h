@@ -9,6 +9,10 @@
 enum { GP_Z, GP_Y, GP_X };
 enum { GP_LOW, GP_HIGH };
 
+GP_HOST_DEVICE GP_INLINE int gp_stencil_has_axis(int axis_count, int axis) {
+  return axis == GP_X || axis < axis_count - 1;
+}
+
 enum {
   GP_STENCIL_MAX_REACH = 8,
   GP_STENCIL_MAX_FIELDS = 32, // And as many outputs.

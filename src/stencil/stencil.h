@@ -18,7 +18,7 @@ typedef struct gp_stencil {
   gp_tape *tape;                     // NULL if the ops are the body.
   gp_scalar *scalars;                // The tape's, followed by the arguments that they come from.
   gp_buffer *op_buffer, *scalar_buffer; // Copies on the device that ran them last, or NULL.
-  gp_hot hot_sums;
+  gp_hot hot_sums, hot_kernel;          // For the host, and for GPUs.
 } gp_stencil;
 
 // Where an axis of the arrays is among z, y and x.

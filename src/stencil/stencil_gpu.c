@@ -1,4 +1,4 @@
-#include "stencil/gpu_kernels.h"
+#include "stencil/column.h"
 #include "tape/thread.h"
 
 enum {
@@ -6,13 +6,6 @@ enum {
   MAX_BATCH = 4,
   MAX_HALO_CELLS = 3, // For each thread of a star kernel, at the longest reach.
 };
-
-// The cells (z, y, x) to (z_end - 1, y, x), which one thread marches through.
-typedef struct column {
-  gp_index z, z_end, y, x;
-  int is_inside; // Tiles at the grid's far edges stick out.
-  int is_fixed;  // Along y or x.
-} column;
 
 typedef struct tape_point {
   const gp_stencil_step *step;
@@ -22,30 +15,6 @@ typedef struct tape_point {
 
 GP_DEVICE GP_INLINE int thread_in_block(void) {
   return gp_thread_y() * gp_block_size_x() + gp_thread_x();
-}
-
-GP_DEVICE GP_INLINE gp_index tile_count(const gp_march_args *args) {
-  return args->tiles[GP_Z] * args->tiles[GP_Y] * args->tiles[GP_X];
-}
-
-// Blocks that run together are neighbours in x and y, so they find their halos in the cache.
-GP_DEVICE GP_INLINE column column_of(const gp_march_args *args, gp_index tile) {
-  const gp_stencil_axis *axes = args->step.axes;
-  const gp_index row = tile / args->tiles[GP_X];
-  const gp_index layer = row / args->tiles[GP_Y];
-  column own;
-  own.x = (tile - row * args->tiles[GP_X]) * gp_block_size_x() + gp_thread_x();
-  own.y = (row - layer * args->tiles[GP_Y]) * gp_block_size_y() + gp_thread_y();
-  own.z = layer * args->planes;
-  own.z_end = own.z + args->planes < axes[GP_Z].extent ? own.z + args->planes : axes[GP_Z].extent;
-  own.is_inside = own.y < axes[GP_Y].extent && own.x < axes[GP_X].extent;
-  own.is_fixed = gp_stencil_is_fixed(&axes[GP_Y], own.y) || gp_stencil_is_fixed(&axes[GP_X], own.x);
-  return own;
-}
-
-GP_DEVICE GP_INLINE gp_index cell_of(const gp_stencil_field *field, gp_index z, gp_index y,
-                                     gp_index x) {
-  return z * field->strides[GP_Z] + y * field->strides[GP_Y] + x * field->strides[GP_X];
 }
 
 // Places further out than any tap reaches are of no use, and might take many folds.

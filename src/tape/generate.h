@@ -36,16 +36,8 @@ const void *gp_generate_block(const gp_context *context, gp_device *device, gp_h
                               const gp_program *program, int64_t points,
                               const gp_family_source *family);
 
-// A GPU kernel whose module includes thread.inc, and runs only whole programs with it.
-typedef struct gp_interpreting_kernel {
-  const gp_kernel *kernel;
-  const char *header, *args_type;
-} gp_interpreting_kernel;
-
-// Likewise for any other device. Gives that kernel with the program built in, or else as it is.
-const gp_kernel *gp_generate_kernel(const gp_context *context, gp_device *device, gp_hot *hot,
-                                    const gp_program *program, int64_t points,
-                                    gp_interpreting_kernel interpreter);
+// For the source of a GPU kernel: defines the macros by which thread.inc runs just this program.
+gp_status gp_write_thread_steps(FILE *text, const gp_program *program);
 
 // For generators: lets source for the host use tape/generated.h as the CPU kernels would.
 void gp_write_host_prelude(FILE *text);

@@ -1,5 +1,4 @@
-// Source for a GPU: the interpreter's own file of kernels, with the program's steps in place of
-// thread.inc's loop, and with just one of the kernels.
+// Source for a GPU: a program's steps, which take the place of thread.inc's loop.
 #include "tape/generate.h"
 
 #include "runtime/alloc.h"
@@ -7,11 +6,6 @@
 #include <stdlib.h>
 
 enum { LOADED_AT_ONCE = 16 }; // Up to this many inputs are all in flight before any is used.
-
-typedef struct source {
-  const gp_program *program;
-  gp_interpreting_kernel interpreter;
-} source;
 
 gp_origins *gp_find_origins(const gp_program *program) {
   gp_origins *origins = gp_alloc((size_t)program->length, sizeof *origins);
@@ -85,35 +79,15 @@ static gp_status write_steps(FILE *text, const gp_program *program) {
   return status;
 }
 
-static gp_status write_source(FILE *text, const void *data) {
-  const gp_program *program = ((const source *)data)->program;
-  const gp_interpreting_kernel *of = &((const source *)data)->interpreter;
+gp_status gp_write_thread_steps(FILE *text, const gp_program *program) {
   GP_TRY(write_steps(text, program));
-  fprintf(text, "\n#define GP_GENERATED_INPUTS %d\n#define GP_GENERATED_DTYPE(k) (",
-          program->input_count);
+  fprintf(text,
+          "\n#define GP_GENERATED_INPUTS %d\n#define GP_GENERATED_OUTPUTS %d\n"
+          "#define GP_GENERATED_DTYPE(k) (",
+          program->input_count, program->output_count);
   for (int k = 0; k < program->input_count + program->output_count; k++) {
     fprintf(text, "(k) == %d ? %d : ", k, program->dtypes[k]);
   }
-  const char *name = of->kernel->name;
-  fprintf(text,
-          "0)\n"
-          "#define GP_ON_GPU 1\n"
-          "#include \"%s\"\n"
-          "GP_DEVICE GP_INLINE void %s_body(const %s *args);\n"
-          "GP_DEFINE_BOUNDED_KERNEL(gp_generated, %s, %u, 2) { %s_body(args); }\n"
-          "#undef GP_DEFINE_BOUNDED_KERNEL\n"
-          "#define GP_DEFINE_BOUNDED_KERNEL(name, args_type, threads, blocks) \\\n"
-          "  GP_DEVICE GP_INLINE void GP_JOIN(name, _body)(const args_type *args)\n"
-          "#include \"%s\"\n",
-          of->header, name, of->args_type, of->args_type, of->kernel->max_block_threads, name,
-          of->kernel->module->sources[0].name);
+  fputs("0)\n", text);
   return GP_OK;
-}
-
-const gp_kernel *gp_generate_kernel(const gp_context *context, gp_device *device, gp_hot *hot,
-                                    const gp_program *program, int64_t points,
-                                    gp_interpreting_kernel interpreter) {
-  return gp_hot_kernel(context, device, hot,
-                       &(gp_hot_work){points, program->length, write_source,
-                                      &(source){program, interpreter}, interpreter.kernel});
 }

@@ -88,6 +88,7 @@ static bool add_if_flat(gp_map_launch *launch, const gp_call *call, const gp_arr
   for (int k = 0; k <= input_count; k++) {
     const gp_array *array = k < input_count ? call->inputs[k] : output;
     args->arrays[k].data = gp_array_data(array);
+    args->arrays[k].strides[0] = 1;
     args->arrays[k].is_flat = true;
     args->arrays[k].is_streamed = false;
     launch->accesses[k] = k < input_count ? gp_reads(array->buffer) : gp_writes(array->buffer);

@@ -46,6 +46,7 @@ typedef struct gp_map_args {
   int *fault; // NULL unless the tape may fault.
   gp_index count;
   int axes;
+  bool has_aligned_inputs; // For generated code: whether it can load several points as one word.
   gp_index extents[GP_MAX_AXES];
   gp_reduction_plan reduction;
   gp_scalar scalars[GP_MAP_SCALARS];
@@ -54,6 +55,12 @@ typedef struct gp_map_args {
 
 GP_DEVICE GP_INLINE const gp_scalar *gp_map_scalars(const gp_map_args *args) {
   return args->many_scalars ? args->many_scalars : args->scalars;
+}
+
+GP_DEVICE GP_INLINE void gp_report_fault(const gp_map_args *args, int fault) {
+  if (fault != GP_FAULT_NONE) {
+    *args->fault = fault;
+  }
 }
 
 // The value of a constant or a scalar. It chooses among values: a choice among pointers, one of

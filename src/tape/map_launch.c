@@ -86,22 +86,6 @@ static void *add_access(gp_map_launch *launch, gp_access access) {
   return access.memory->data;
 }
 
-static void use_generated_code(const gp_context *context, gp_map_launch *launch, gp_tape *tape,
-                               gp_launch *record) {
-  gp_device *device = launch->device;
-  const int64_t count = launch->args.count;
-  const bool reduces = record->kernel == &gp_reduce_elements;
-  if (gp_device_is_host(device)) {
-    launch->args.program.generated =
-        gp_generate_block(context, device, &tape->on_host, &tape->program, count, NULL);
-  } else if (record->kernel == &gp_map_elements ||
-             (reduces && launch->args.reduction.direct_input < 0)) {
-    record->kernel = gp_generate_kernel(
-        context, device, reduces ? &tape->reduced_on_gpu : &tape->on_gpu, &tape->program, count,
-        (gp_interpreting_kernel){record->kernel, "tape/map_kernels.h", "gp_map_args"});
-  }
-}
-
 static gp_status run_with(gp_context *context, gp_map_launch *launch, const gp_call *call,
                           gp_launch *record, extras *extra) {
   gp_tape *tape = call->tape;
@@ -115,7 +99,12 @@ static gp_status run_with(gp_context *context, gp_map_launch *launch, const gp_c
   if (tape->may_fault) {
     GP_TRY(gp_buffer_create_from(context, device, &(int){0}, sizeof(int), &extra->fault));
   }
-  if (!gp_device_is_host(device)) {
+  const bool may_generate = gp_may_generate(args->count);
+  if (gp_device_is_host(device)) {
+    args->program.generated = may_generate ? gp_generate_block(context, device, &tape->on_host,
+                                                               &tape->program, args->count, NULL)
+                                           : NULL;
+  } else if (!may_generate || !gp_map_use_generated_kernel(context, launch, tape, record)) {
     GP_TRY(gp_program_create_spills(context, device, &tape->program,
                                     (int64_t)record->shape.grid[0] * GP_MAP_THREADS,
                                     &extra->spills));
@@ -125,9 +114,6 @@ static gp_status run_with(gp_context *context, gp_map_launch *launch, const gp_c
   args->spills = add_access(launch, gp_writes(extra->spills));
   args->fault = add_access(launch, gp_writes(extra->fault));
   record->access_count = launch->access_count;
-  if (gp_may_generate(args->count)) {
-    use_generated_code(context, launch, tape, record);
-  }
   GP_TRY(gp_run(context, device, record));
   return tape->may_fault ? check_fault(context, extra->fault) : GP_OK;
 }

@@ -31,6 +31,10 @@ void gp_map_launch_add_views(gp_map_launch *launch, gp_array *views, int count, 
 gp_status gp_map_launch_run(gp_context *context, gp_map_launch *launch, const gp_call *call,
                             const gp_kernel *kernel, int64_t threads);
 
+// Counts a launch on a GPU. Gives whether it has put generated code in the interpreter's place.
+bool gp_map_use_generated_kernel(const gp_context *context, gp_map_launch *launch, gp_tape *tape,
+                                 gp_launch *record);
+
 // The blocks for up to `threads` threads, with shared memory for a reduction.
 gp_launch_shape gp_map_shape(const gp_device *device, int64_t threads);
 

@@ -76,7 +76,9 @@ static void split(gp_reduction_plan *plan, bool is_host) {
     shortest = plan->is_by_columns ? gp_max(CPU_PART_POINTS / width, 256) : CPU_PART_POINTS;
   } else {
     const bool coalesces = plan->is_by_columns && plan->results >= 32;
-    plan->lanes = coalesces ? 1 : lanes_for(plan->length);
+    // Merging lanes takes time, so where results are many, each gets just enough to coalesce.
+    const int enough = lanes_for(gp_max(8 * GPU_THREADS / plan->results, 8 * 16));
+    plan->lanes = coalesces ? 1 : (int)gp_min(lanes_for(plan->length), enough);
     wanted = GPU_THREADS / plan->lanes / plan->results;
     shortest = (int64_t)plan->lanes * GPU_THREAD_POINTS;
   }

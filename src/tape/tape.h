@@ -34,6 +34,13 @@ typedef struct gp_signature {
   const uint8_t *outputs;
 } gp_signature;
 
+// What is built into the code of a map or a reduction on a GPU, besides its program.
+typedef struct gp_map_variant {
+  uint8_t axes, runs;
+  uint8_t width; // Of a map. 0 for a reduction, which has the rest.
+  uint8_t op, gives_index;
+} gp_map_variant;
+
 // Read-only once compiled, except from `buffers` on: use it from one Lua state.
 typedef struct gp_tape {
   gp_program program; // In host memory that lives as long as the tape.
@@ -45,7 +52,11 @@ typedef struct gp_tape {
   gp_instruction *prologue; // Instruction k computes scalar k.
   size_t program_bytes;
   gp_buffer *buffers[GP_MAX_DEVICES];
-  gp_hot on_host, on_gpu, reduced_on_gpu; // For generate.h.
+  gp_hot on_host;
+  struct {
+    gp_map_variant variant;
+    gp_hot hot;
+  } on_gpu[8];
 } gp_tape;
 
 // Fails where a dtype doesn't suit an operation, or where folding divides an integer by zero.

@@ -21,15 +21,6 @@ GP_DEVICE GP_INLINE gp_scalar *gp_spilled(gp_spills spills, unsigned number) {
   return spills.data + (gp_index)(number - GP_FAST_REGISTERS) * spills.threads + spills.thread;
 }
 
-// Generated source defines GP_GENERATED_STEPS, and knows these two as constants.
-#ifdef GP_GENERATED_STEPS
-#define GP_DTYPE_AT(program, place) ((void)(program), GP_GENERATED_DTYPE(place))
-#define GP_INPUT_COUNT(program) GP_GENERATED_INPUTS
-#else
-#define GP_DTYPE_AT(program, place) (program)->dtypes[place]
-#define GP_INPUT_COUNT(program) (program)->input_count
-#endif
-
 // The values of an interpreter, by GP_THREAD_TYPE.
 typedef float gp_value_f32;
 typedef double gp_value_f64;

@@ -44,6 +44,7 @@ local Operator = {}
 ---@type fun(value: any, what?: string): gpuport._OperatorState
 Operator._state = object.class(Operator, "Operator", "an operator")
 
+Operator._is_replayable = true
 Operator._kinds = { "mass", "laplace", "lambda", "mu" }
 
 ---An operator like another, or like a table of the same fields, but for the given changes.
@@ -165,6 +166,12 @@ end
 function Operator:_apply_to_direction(...)
   local state = self:_state()
   core.fem_apply_to_direction(Operator._kernel(state), state.constrained, ...)
+end
+
+-- For multigrid: see Level:relax.
+function Operator:_relax(...)
+  local state = self:_state()
+  core.fem_relax(Operator._kernel(state), state.constrained, ...)
 end
 
 ---@param x gpuport.Array

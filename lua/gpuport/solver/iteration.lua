@@ -11,6 +11,9 @@ local block_size, max_blocks = 4096, 1024
 ---@field apply fun(y: gpuport.Array, x: gpuport.Array)
 ---@field merging? table An operator that updates the direction while it is applied to it.
 ---@field precondition? fun(z: gpuport.Array, r: gpuport.Array)
+---@field replays? boolean Whether steps may be captured and replayed.
+---@field has_stepped? boolean
+---@field capture? gpuport.Capture
 ---@field is_jacobi boolean
 ---@field scale number
 ---@field scalars gpuport.Array
@@ -27,6 +30,7 @@ Iteration.__index = Iteration
 ---@field inverse_diagonal? gpuport.Array
 ---@field apply? fun(z: gpuport.Array, r: gpuport.Array)
 ---@field has_even_rows? boolean Whether the rows are known to be of much the same size.
+---@field needs_lua? boolean Whether `apply` is more than the same work on the device each time.
 
 ---A power of two near a residual's norm, whose inverse the dtype can hold.
 ---@param norm number
@@ -108,22 +112,17 @@ function Iteration:status()
   return outcomes[scalars[1]], iterations, math.sqrt(scalars[3]) * self.scale, scalars[9]
 end
 
----This alone starts the run.
-function Iteration:update_residual()
-  self:measure "residual"
-  -- A preconditioner costs more than asking whether it is still needed.
-  if self.precondition and self:status() == "running" then
-    self.precondition(self.z, self.r)
-    self:measure "search"
-  end
-end
-
 ---Also moves x along the old direction, so it must end the run.
 function Iteration:update_direction()
   self:run("direction", self.sums, self:vectors())
 end
 
-function Iteration:step()
+-- It starts with the preconditioner, so that one look at the residual decides whether that runs.
+function Iteration:take_step()
+  if self.precondition then
+    self.precondition(self.z, self.r)
+    self:measure "search"
+  end
   if self.merging then
     self.merging:_apply_to_direction(self.is_jacobi, self.scalars, self.sums, self:vectors())
   else
@@ -131,11 +130,26 @@ function Iteration:step()
     self.apply(self.ap, self.p)
   end
   self:measure "curvature"
-  self:update_residual()
+  self:measure "residual"
+end
+
+---The first step may still set things up, so it is the second that is captured.
+function Iteration:step()
+  if self.capture then
+    self.capture:replay()
+  elseif self.replays and self.has_stepped then
+    self.capture = core.run_and_capture(self.x.device, self.take_step, self)
+  else
+    self:take_step()
+    self.has_stepped = true
+  end
 end
 
 ---Frees what it made.
 function Iteration:__close()
+  if self.capture then
+    self.capture:free()
+  end
   self.p:free()
   self.ap:free()
   if self.precondition then

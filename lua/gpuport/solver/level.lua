@@ -2,8 +2,9 @@
 
 local check = require "gpuport.check"
 local estimate_spectrum = require "gpuport.solver.spectrum"
-local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
+local operators = require "gpuport.solver.operators"
+local relax = require "gpuport.solver.relax"
 
 local margin = 1.1 -- Lanczos's estimate is too low, and an eigenvalue out of range would grow.
 
@@ -67,44 +68,43 @@ function Level:set_degree(degree)
   self.steps = chebyshev_steps(degree, margin * self.largest / range, margin * self.largest)
 end
 
-local function from_zero(length, inverse, b)
-  return length * inverse * b
-end
-
-local function from_one(growth, x, length, inverse, b, product)
-  return growth * x + length * inverse * (b - product)
-end
-
-local function from_two(momentum, old, x, length, inverse, b, product)
-  return x + momentum * (x - old) + length * inverse * (b - product)
-end
-
-local function difference(a, b)
-  return a - b
+---Takes a step of `relax`, whose product is that of the operator and x.
+---@param ... any The step's other arguments.
+function Level:relax(...)
+  local merged = operators.method(self.operator, "_relax")
+  if merged then
+    merged(self.operator, self.product, self.x, ...)
+  else
+    self.operator:into(self.product, self.x)
+    relax(self.product, ...)
+  end
 end
 
 ---@param is_zero boolean Whether to start from zero, rather than from x.
 function Level:smooth(is_zero)
-  local inverse, b, product = self.inverse, self.b, self.product
   for k, step in ipairs(self.steps) do
     local x, old = self.x, self.old
     if k == 1 and is_zero then
-      fused(from_zero):into(old, step.length, inverse, b)
+      relax(nil, old, self.b, step.length, self.inverse)
     else
-      self.operator:into(product, x)
-      if k == (is_zero and 2 or 1) then
-        fused(from_one):into(old, 1 + step.momentum, x, step.length, inverse, b, product)
-      else
-        fused(from_two):into(old, step.momentum, old, x, step.length, inverse, b, product)
-      end
+      local earlier = k > (is_zero and 2 or 1) and old or nil
+      self:relax(
+        old,
+        self.b,
+        step.length,
+        self.inverse,
+        1 + step.momentum,
+        x,
+        -step.momentum,
+        earlier
+      )
     end
     self.x, self.old = old, x
   end
 end
 
 function Level:correct_from_coarser()
-  self.operator:into(self.product, self.x)
-  fused(difference):into(self.product, self.b, self.product)
+  self:relax(self.product, self.b, 1)
   self.transfer.restrict(self.coarser.b, self.product)
   self.transfer.add_prolonged(self.x, self.coarser:solve())
 end

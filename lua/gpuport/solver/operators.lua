@@ -35,14 +35,28 @@ function operators.method(operator, name)
   end
 end
 
----Whether an operator can update cg's direction while it is applied to it. A table that inherits
----from one may have an `into` of its own.
+---Whether an operator's class has that member. A table that inherits from an operator may have an
+---`into` of its own, of which the member knows nothing.
+---@param operator any
+---@param name string
+---@return boolean
+local function class_has(operator, name)
+  local class = getmetatable(operator)
+  return type(class) == "table" and rawget(class, name) ~= nil and operator.into == class.into
+end
+
+---Whether an operator can update cg's direction while it is applied to it.
 ---@param operator any
 ---@return boolean
 function operators.merges_direction(operator)
-  local class = getmetatable(operator)
-  local has_method = type(class) == "table" and rawget(class, "_apply_to_direction") ~= nil
-  return has_method and operator.into == class.into and check.is_native_host(operator.device)
+  return class_has(operator, "_apply_to_direction") and check.is_native_host(operator.device)
+end
+
+---Whether applying an operator only gives its device the same work each time.
+---@param operator any
+---@return boolean
+function operators.is_replayable(operator)
+  return check.is(operator, "Sparse") or class_has(operator, "_is_replayable")
 end
 
 ---@param operator gpuport.LinearMap
@@ -112,7 +126,8 @@ function operators.preconditioning(operator, choice, b)
     choice = prefers and prefers(operator) or has_diagonal and "jacobi" or "none"
   end
   if choice and type(choice) ~= "string" then
-    return { apply = operators.applier(choice, "the preconditioner") }, "custom"
+    local apply = operators.applier(choice, "the preconditioner")
+    return { apply = apply, needs_lua = not operators.is_replayable(choice) }, "custom"
   end
   check.choice(choice or "none", "preconditioner", { "multigrid", "jacobi", "none" })
   if choice == "jacobi" then
@@ -125,7 +140,8 @@ function operators.preconditioning(operator, choice, b)
   ---@cast multigrid function
   local cycle = multigrid(operator)
   local apply = operators.applier(cycle, "the preconditioner")
-  return { apply = apply, has_even_rows = not cycle._is_uneven }, choice
+  local needs_lua = not operators.is_replayable(cycle)
+  return { apply = apply, has_even_rows = not cycle._is_uneven, needs_lua = needs_lua }, choice
 end
 
 local digit_shifts = { 1, 2 ^ 5, 2 ^ 10 } -- Each makes other noise, of variance 1/12.

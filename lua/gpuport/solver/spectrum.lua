@@ -3,21 +3,10 @@
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
 local operators = require "gpuport.solver.operators"
+local relax = require "gpuport.solver.relax"
 
 local function unbiased(noise, inverse)
   return gp.where(gp.gt(inverse, 0), (noise - 0.5) / gp.sqrt(inverse), 0)
-end
-
-local function weighted_square(v, inverse)
-  return v * inverse * v
-end
-
-local function scaled_product(factor, v, inverse)
-  return factor * inverse * v
-end
-
-local function recurrence(w, a, v, b, old)
-  return w - a * v - b * old
 end
 
 ---How many eigenvalues of a symmetric tridiagonal matrix are below x, by Sturm's sequence.
@@ -70,15 +59,15 @@ return function(operator, inverse)
 
   -- The vectors stay unnormalised, which saves a pass.
   local diagonal, beside = {}, {}
-  local norm, old_norm = math.sqrt(fused(weighted_square):sum(v, inverse)), math.huge
+  local norm, old_norm = math.sqrt(relax(nil, u, v, 1, inverse):dot(v)), math.huge
   for step = 1, math.max(math.ceil(math.log(inverse.size)) - 2, 8) do
     if not (norm > 1e-4 * math.abs(diagonal[step - 1] or 0)) then
       break
     end
-    operator:into(w, fused(scaled_product):into(u, 1 / norm, v, inverse))
-    diagonal[step], beside[step] = u:dot(w), step > 1 and norm or 0
-    old, v = v, fused(recurrence):into(old, w, diagonal[step] / norm, v, norm / old_norm, old)
-    old_norm, norm = norm, math.sqrt(fused(weighted_square):sum(v, inverse))
+    operator:into(w, u)
+    diagonal[step], beside[step] = u:dot(w) / norm ^ 2, step > 1 and norm or 0
+    old, v = v, relax(nil, old, w, 1 / norm, nil, -diagonal[step] / norm, v, -norm / old_norm, old)
+    old_norm, norm = norm, math.sqrt(relax(nil, u, v, 1, inverse):dot(v))
   end
   v:free()
   old:free()

@@ -131,17 +131,35 @@ static gp_status run_compiler(compilation *job, gp_bytes *image) {
   return status;
 }
 
+// The caller frees the key's data.
+static gp_status plan_job(compilation *job, gp_target target, gp_bytes *key) {
+  void *library;
+  GP_TRY(job->compiler->open(target.driver_major, &library));
+  GP_TRY(job->compiler->plan(library, target.architecture, &job->plan));
+  GP_TRY(resolve_calls(job, library));
+  list_options(job);
+  return make_key(job, key);
+}
+
+bool gp_is_compiled(const gp_compiler *compiler, const gp_module *module, gp_target target) {
+  compilation job = {.compiler = compiler, .module = module};
+  gp_bytes key = {0}, image;
+  if (plan_job(&job, target, &key) != GP_OK) {
+    return false;
+  }
+  const bool is_found = gp_cache_find(key, &image);
+  if (is_found) {
+    free(image.data);
+  }
+  free(key.data);
+  return is_found;
+}
+
 gp_status gp_compile(const gp_compiler *compiler, const gp_module *module, gp_target target,
                      gp_bytes *image) {
   compilation job = {.compiler = compiler, .module = module};
-  void *library;
-  GP_TRY(compiler->open(target.driver_major, &library));
-  GP_TRY(compiler->plan(library, target.architecture, &job.plan));
-  GP_TRY(resolve_calls(&job, library));
-  list_options(&job);
-
   gp_bytes key = {0};
-  GP_TRY(make_key(&job, &key));
+  GP_TRY(plan_job(&job, target, &key));
   gp_status status = GP_OK;
   if (!gp_cache_find(key, image)) {
     status = run_compiler(&job, image);

@@ -32,5 +32,7 @@ extern const gp_compiler gp_nvrtc, gp_hiprtc;
 // GP_ERROR_ARGUMENT, with the start of the compiler's log. Any thread may call.
 gp_status gp_compile(const gp_compiler *compiler, const gp_module *module, gp_target target,
                      gp_bytes *image);
+// Whether the disk cache has that image.
+bool gp_is_compiled(const gp_compiler *compiler, const gp_module *module, gp_target target);
 
 #endif

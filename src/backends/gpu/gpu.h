@@ -84,6 +84,7 @@ gp_status gp_gpu_query_event(void *event, bool *ready);
 gp_status gp_gpu_event_seconds(void *earlier, void *later, double *seconds);
 
 gp_status gp_gpu_prepare(void *device, const gp_kernel *kernel);
+bool gp_gpu_is_cached(void *device, const gp_module *module);
 void gp_gpu_unload(void *device, const gp_kernel *kernel);
 gp_status gp_gpu_launch(void *stream, const gp_launch *launch);
 gp_status gp_gpu_copy(void *stream, gp_span to, gp_span from, size_t bytes);
@@ -109,6 +110,6 @@ void gp_gpu_destroy_graph(void *device, void *graph);
   .query_event = gp_gpu_query_event, .event_seconds = gp_gpu_event_seconds,                        \
   .prepare = gp_gpu_prepare, .launch = gp_gpu_launch, .copy = gp_gpu_copy,                         \
   .upload = gp_gpu_upload, .download = gp_gpu_download, .vendor_stream = gp_gpu_vendor_stream,     \
-  .redirect_stream = gp_gpu_redirect_stream
+  .redirect_stream = gp_gpu_redirect_stream, .is_cached = gp_gpu_is_cached
 
 #endif

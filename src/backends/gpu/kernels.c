@@ -37,8 +37,17 @@ static bool is_unfit_image(gp_result result) {
   }
 }
 
+static gp_target target_of(const gp_gpu *gpu) {
+  return (gp_target){gpu->info.architecture, gpu->driver->major};
+}
+
+bool gp_gpu_is_cached(void *device, const gp_module *module) {
+  const gp_gpu *gpu = device;
+  return gp_is_compiled(gpu->vendor->compiler, module, target_of(gpu));
+}
+
 static gp_status compile_and_load(gp_gpu *gpu, gp_gpu_module *module) {
-  const gp_target target = {gpu->info.architecture, gpu->driver->major};
+  const gp_target target = target_of(gpu);
   gp_bytes image;
   const gp_status status = gp_compile(gpu->vendor->compiler, module->source, target, &image);
   if (status != GP_OK) {

@@ -1,162 +1,5 @@
-// The operator's kernel on a GPU.
-//
-// A tile of threads takes one component of one cell, and a block has as many tiles as fill it. Each
-// thread owns a column of points along the last axis, in registers. For the other axes it takes a
-// whole line from shared memory, so a contraction moves each value through there just once, and
-// its matrix comes from the constant bank at no cost.
-#include "fem/kernels/line.inc"
-
-typedef struct tile {
-  const gp_apply_args *args;
-  const real *constants;
-  gp_index cell;
-  int component;
-  int is_idle;    // Past the last cell. It repeats that cell's work, and writes nothing.
-  int i, j;       // The thread's place. In 2-D, j is 0.
-  int row, plane; // Strides in shared memory. In 2-D a plane is a row.
-  int size;       // Of the tile's shared memory.
-  real *first;    // The values, and later their derivatives along x.
-  real *second;   // In 3-D, the derivatives along y.
-} tile;
-
-SPECIALIZED tile find_tile(const gp_apply_args *args, int dim, int q) {
-  const int threads = dim == 3 ? q * q : q;
-  const int number = gp_thread_x() / threads;
-  const int cells_in_block = gp_block_size_x() / (threads * args->table.components);
-  const gp_index cell = (gp_index)gp_block_x() * cells_in_block + number / args->table.components;
-  tile t;
-  t.args = args;
-  t.constants = (const real *)&args->constants;
-  t.is_idle = cell >= args->table.cell_count;
-  t.cell = args->table.first_cell + (t.is_idle ? args->table.cell_count - 1 : cell);
-  t.component = number % args->table.components;
-  t.i = gp_thread_x() % q;
-  t.j = gp_thread_x() % threads / q;
-  t.row = gp_tile_row(q);
-  t.plane = dim == 3 ? t.row * q : t.row;
-  t.size = (dim - 1) * gp_tile_array_size(dim, q);
-  t.first = (real *)gp_shared_memory() + number * t.size;
-  t.second = t.first + (dim - 2) * gp_tile_array_size(dim, q);
-  return t;
-}
-
-// Where the thread's column, its line along x and its line along y start.
-SPECIALIZED int column_start(const tile *t) {
-  return t->i + t->j * t->row;
-}
-
-SPECIALIZED int x_line_start(const tile *t) {
-  return t->i * t->row + t->j * t->plane;
-}
-
-SPECIALIZED int y_line_start(const tile *t) {
-  return t->i + t->j * t->plane;
-}
-
-// Gather and scatter
-
-SPECIALIZED int owns_nodes(const tile *t) {
-  return t->i < t->args->table.axis_nodes && t->j < t->args->table.axis_nodes;
-}
-
-// The entries of the thread's column of nodes, which must exist. Those past its end are absent.
-SPECIALIZED void load_entries(const tile *t, int dim, int q, unsigned *entries) {
-  const gp_cell_table *table = &t->args->table;
-  const int n = table->axis_nodes;
-  const int plane = dim == 3 ? n * n : n;
-  const gp_index start = (t->cell * table->components + t->component) * plane * n;
-  const unsigned *column = table->entries + start + t->i + t->j * n;
-  UNROLLED
-  for (int k = 0; k < q; k++) {
-    entries[k] = k < q - 1 || n == q ? column[k * plane] : GP_ENTRY_ABSENT;
-  }
-}
-
-SPECIALIZED void resolve_tile(const tile *t, int dim, int transposed) {
-  const gp_cell_table *table = &t->args->table;
-  if (table->masks == 0) {
-    return;
-  }
-  const int mask = owns_nodes(t) ? table->masks[t->cell] : 0;
-  const int strides[3] = {1, t->row, t->plane};
-  GP_NO_UNROLL
-  for (int pass = 0; pass < dim; pass++) {
-    const int axis = transposed ? dim - 1 - pass : pass;
-    resolve_line(table->lower_half, mask, axis, t->i, t->j, transposed, strides, t->first);
-    gp_barrier();
-  }
-}
-
-SPECIALIZED void gather_tile(const tile *t, int dim, int q) {
-  if (owns_nodes(t)) {
-    unsigned entries[GP_MAX_APPLY_POINTS];
-    real column[GP_MAX_APPLY_POINTS];
-    load_entries(t, dim, q, entries);
-    UNROLLED
-    for (int k = 0; k < q; k++) {
-      column[k] = read_entry(entries[k], &t->args->access, (const real *)t->args->x);
-    }
-    store_line(q, column, t->first + column_start(t), t->plane);
-  }
-  gp_barrier();
-  resolve_tile(t, dim, 0);
-}
-
-// All the loads come before the first store, which they could otherwise not pass.
-SPECIALIZED void scatter_tile(const tile *t, int dim, int q) {
-  resolve_tile(t, dim, 1);
-  if (t->is_idle || !owns_nodes(t)) {
-    return;
-  }
-  const gp_vector_access *access = &t->args->access;
-  real *y = (real *)t->args->y;
-  unsigned entries[GP_MAX_APPLY_POINTS];
-  real sums[GP_MAX_APPLY_POINTS];
-  load_entries(t, dim, q, entries);
-  UNROLLED
-  for (int k = 0; k < q; k++) {
-    const real sum = t->first[column_start(t) + k * t->plane];
-    sums[k] = new_entry(entries[k], access, sum, (const real *)t->args->x, y);
-  }
-  UNROLLED
-  for (int k = 0; k < q; k++) {
-    write_entry(entries[k], access, sums[k], y);
-  }
-}
-
-// Interpolation, from q - 1 nodes to q points and back
-
-SPECIALIZED void interpolate_planes(const tile *t, int dim, int q) {
-  const int n = q - 1;
-  if (t->i < n && t->j < n) {
-    real *line = t->first + x_line_start(t);
-    multiply_line(find_matrix(t->constants, GP_TO_POINTS), n, line, 1, q, line, 1, 0);
-  }
-  gp_barrier();
-  if (dim == 3) {
-    if (t->j < n) {
-      real *line = t->first + y_line_start(t);
-      multiply_line(find_matrix(t->constants, GP_TO_POINTS), n, line, t->row, q, line, t->row, 0);
-    }
-    gp_barrier();
-  }
-}
-
-SPECIALIZED void integrate_planes(const tile *t, int dim, int q) {
-  const int n = q - 1;
-  if (dim == 3) {
-    if (t->j < n) {
-      real *line = t->first + y_line_start(t);
-      multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, line, t->row, n, line, t->row, 0);
-    }
-    gp_barrier();
-  }
-  if (t->i < n && t->j < n) {
-    real *line = t->first + x_line_start(t);
-    multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, line, 1, n, line, 1, 0);
-  }
-  gp_barrier();
-}
+// Defines the operator's kernels on a GPU. Needs on_gpu.inc.
+#include "fem/kernels/tile_gpu.inc"
 
 // The physics at the thread's point in plane k
 
@@ -166,28 +9,32 @@ typedef struct point_factors {
   real weight; // 1 unless the factors are the whole cell's.
 } point_factors;
 
-SPECIALIZED point_factors factors_at(const tile *t, int dim, int q, int k) {
-  const gp_factor_layout *layout = &t->args->layout;
+SPECIALIZED const real *cell_factors(const tile *t) {
+  return (const real *)t->args->factors + (gp_index)t->cell * t->args->layout.batch_stride;
+}
+
+// With `of_cells` a constant, the fields are at constant distances.
+SPECIALIZED point_factors factors_at(const tile *t, int dim, int q, int k, int of_cells) {
   const real *weights = t->constants + GP_POINT_WEIGHTS;
-  const int point = t->i + q * (dim == 3 ? t->j + q * k : k);
   point_factors factors;
-  factors.fields = (const real *)t->args->factors + t->cell * layout->batch_stride +
-                   point * layout->point_stride;
-  factors.stride = layout->field_stride;
-  factors.weight = 1;
-  if (layout->form == GP_FACTORS_OF_CELLS) {
-    factors.weight = weights[t->i] * (dim == 3 ? weights[t->j] : 1) * weights[k];
-  }
+  factors.fields = cell_factors(t) + (of_cells ? 0 : gp_thread_x()) +
+                   (of_cells ? 0 : k * (dim == 3 ? q * q : q));
+  factors.stride = of_cells ? 1 : gp_tensor_size(dim, q);
+  factors.weight = of_cells ? weights[t->i] * (dim == 3 ? weights[t->j] : 1) * weights[k] : 1;
   return factors;
 }
 
+SPECIALIZED int has_cell_factors(const tile *t) {
+  return t->args->layout.form == GP_FACTORS_OF_CELLS;
+}
+
 SPECIALIZED real field(const point_factors *factors, int number) {
-  return factors->fields[number * factors->stride];
+  return gp_read_only(&factors->fields[number * factors->stride]);
 }
 
 // `last` is the derivative along the last axis. The others are in shared memory.
-SPECIALIZED void diffuse(const tile *t, int dim, int q, int k, real *last) {
-  const point_factors f = factors_at(t, dim, q, k);
+SPECIALIZED void diffuse(const tile *t, int dim, int q, int k, int of_cells, real *last) {
+  const point_factors f = factors_at(t, dim, q, k, of_cells);
   const int at = column_start(t) + k * t->plane;
   const real x = f.weight * t->first[at];
   const real y = f.weight * (dim == 3 ? t->second[at] : *last);
@@ -211,7 +58,7 @@ SPECIALIZED void diffuse(const tile *t, int dim, int q, int k, real *last) {
 // The tiles of a cell's components trade their derivatives through the point's shared memory.
 // Physical axes are taken from the component's own onwards, so that registers need no indexing.
 SPECIALIZED void strain(const tile *t, int dim, int q, int k, real *last) {
-  const point_factors f = factors_at(t, dim, q, k);
+  const point_factors f = factors_at(t, dim, q, k, has_cell_factors(t));
   real *places[2] = {t->first + column_start(t) + k * t->plane,
                      t->second + column_start(t) + k * t->plane};
   real inverse[3][3];
@@ -257,12 +104,22 @@ SPECIALIZED void strain(const tile *t, int dim, int q, int k, real *last) {
   }
 }
 
-// Adds the stiffness applied to the values in shared memory to `column`. `last` holds the values'
-// derivatives along the column.
-SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *column) {
+SPECIALIZED void diffuse_column(const tile *t, int dim, int q, int of_cells, real *last) {
+  UNROLLED
+  for (int k = 0; k < q; k++) {
+    diffuse(t, dim, q, k, of_cells, &last[k]);
+  }
+}
+
+// Which physics a kernel has. Elasticity takes far more registers.
+typedef enum physics { SCALAR = 1, ELASTIC = 2 } physics;
+
+// Replaces `column` by the stiffness applied to the values, which it and shared memory both hold.
+SPECIALIZED void apply_stiffness(const tile *t, int dim, int q, int kinds, real *column) {
   real *x_line = t->first + x_line_start(t);
   real *y_line = t->second + y_line_start(t);
-  gp_barrier();
+  real last[GP_MAX_APPLY_POINTS];
+  multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, column, 1, q, last, 1, 0);
   if (dim == 3) {
     multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, t->first + y_line_start(t), t->row,
                   q, y_line, t->row, 0);
@@ -270,10 +127,11 @@ SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *
   }
   multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, x_line, 1, q, x_line, 1, 0);
   gp_barrier();
-  if (t->args->layout.stiffness == GP_DIFFUSION) {
-    UNROLLED
-    for (int k = 0; k < q; k++) {
-      diffuse(t, dim, q, k, &last[k]);
+  if (kinds == SCALAR || (kinds & SCALAR && t->args->layout.stiffness == GP_DIFFUSION)) {
+    if (has_cell_factors(t)) {
+      diffuse_column(t, dim, q, 1, last);
+    } else {
+      diffuse_column(t, dim, q, 0, last);
     }
   } else {
     // Rotating the registers lets this long body stay a loop.
@@ -285,7 +143,7 @@ SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *
       last[q - 1] = flux;
     }
   }
-  multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, last, 1, q, column, 1, 1);
+  multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, last, 1, q, column, 1, 0);
   gp_barrier();
   multiply_line(find_matrix(t->constants, GP_DERIVATIVE_TRANSPOSED), q, x_line, 1, q, x_line, 1, 0);
   if (dim == 3) {
@@ -300,43 +158,73 @@ SPECIALIZED void add_stiffness(const tile *t, int dim, int q, real *last, real *
   }
 }
 
-// Replaces the tile's nodes by the form applied to them.
-SPECIALIZED void apply_form(const tile *t, int dim, int q) {
-  const gp_factor_layout *layout = &t->args->layout;
-  const int interpolates = q > 2 && t->args->table.axis_nodes < q;
-  real *own = t->first + column_start(t);
-  real column[GP_MAX_APPLY_POINTS];
-  real last[GP_MAX_APPLY_POINTS];
-  if (interpolates) {
-    interpolate_planes(t, dim, q);
-    multiply_line(find_matrix(t->constants, GP_TO_POINTS), q - 1, own, t->plane, q, column, 1, 0);
-    store_line(q, column, own, t->plane);
-  } else {
-    load_line(q, own, t->plane, column);
-  }
-  if (layout->stiffness != GP_NO_STIFFNESS) {
-    multiply_line(find_matrix(t->constants, GP_DERIVATIVE), q, column, 1, q, last, 1, 0);
-  }
+SPECIALIZED void weigh_column(const tile *t, int dim, int q, int of_cells, real *column) {
   UNROLLED
   for (int k = 0; k < q; k++) {
-    const point_factors f = factors_at(t, dim, q, k);
-    column[k] = layout->mass_field < 0 ? 0 : f.weight * field(&f, layout->mass_field) * column[k];
+    const point_factors f = factors_at(t, dim, q, k, of_cells);
+    column[k] *= f.weight * field(&f, t->args->layout.mass_field);
   }
-  if (layout->stiffness != GP_NO_STIFFNESS) {
-    add_stiffness(t, dim, q, last, column);
+}
+
+// Leaves the values at the points in `column`, and after a barrier, in shared memory.
+SPECIALIZED void gather_to_points(const tile *t, int dim, int q, int interpolates, real *column) {
+  real *own = t->first + column_start(t);
+  if (!interpolates) {
+    gather_tile(t, dim, q, q);
+    load_line(q, own, t->plane, column);
+    if (dim == 2) {
+      gp_barrier(); // The derivatives along x are about to take the values' place.
+    }
+    return;
   }
-  if (interpolates) {
-    multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, column, 1, q - 1, own, t->plane, 0);
-    gp_barrier();
-    integrate_planes(t, dim, q);
-  } else {
+  gather_tile(t, dim, q - 1, q);
+  interpolate_planes(t, dim, q - 1, q, find_matrix(t->constants, GP_TO_POINTS));
+  multiply_line(find_matrix(t->constants, GP_TO_POINTS), q - 1, own, t->plane, q, column, 1, 0);
+  if (t->args->layout.stiffness != GP_NO_STIFFNESS) {
     store_line(q, column, own, t->plane);
     gp_barrier();
   }
 }
 
+SPECIALIZED void apply_form(const tile *t, int dim, int q, int kinds) {
+  const gp_factor_layout *layout = &t->args->layout;
+  const int interpolates = q > 2 && t->args->table.axis_nodes < q;
+  real column[GP_MAX_APPLY_POINTS];
+  gather_to_points(t, dim, q, interpolates, column);
+  const int has_mass = layout->mass_field >= 0,
+            has_stiffness = layout->stiffness != GP_NO_STIFFNESS;
+  real masses[GP_MAX_APPLY_POINTS] = {0};
+  if (has_mass) {
+    load_line(q, column, 1, masses);
+    if (has_cell_factors(t)) {
+      weigh_column(t, dim, q, 1, masses);
+    } else {
+      weigh_column(t, dim, q, 0, masses);
+    }
+  }
+  if (has_stiffness) {
+    apply_stiffness(t, dim, q, kinds, column);
+  }
+  if (has_mass) {
+    UNROLLED
+    for (int k = 0; k < q; k++) {
+      column[k] = has_stiffness ? column[k] + masses[k] : masses[k];
+    }
+  }
+  if (interpolates) {
+    real *own = t->first + column_start(t);
+    multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, column, 1, q - 1, own, t->plane, 0);
+    gp_barrier();
+    integrate_planes(t, dim, q - 1, q, find_matrix(t->constants, GP_FROM_POINTS));
+    scatter_tile(t, dim, q - 1, q);
+  } else {
+    scatter_columns(t, dim, q, column);
+  }
+}
+
 SPECIALIZED void apply_matrix(const tile *t, int dim) {
-  const real *matrix = (const real *)t->args->factors + t->cell * t->args->layout.batch_stride;
+  const real *matrix = cell_factors(t);
+  gather_tile(t, dim, 2, 2);
   real sums[2] = {0, 0};
   UNROLLED
   for (int column = 0; column < 1 << dim; column++) {
@@ -350,57 +238,46 @@ SPECIALIZED void apply_matrix(const tile *t, int dim) {
     }
   }
   gp_barrier();
-  store_line(2, sums, t->first + column_start(t), t->plane);
-  gp_barrier();
+  scatter_columns(t, dim, 2, sums);
 }
 
-// The factors then arrive while the gather waits for its indices and its values.
-SPECIALIZED void prefetch_factors(const tile *t, int dim, int q) {
-  const int step = 128 / sizeof(real);
-  const int count = t->args->layout.batch_stride;
-  const real *factors = (const real *)t->args->factors + t->cell * count;
-  GP_NO_UNROLL
-  for (int at = (t->i + q * t->j) * step; at < count; at += (dim == 3 ? q * q : q) * step) {
-    gp_prefetch(factors + at);
-  }
-}
-
-SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q) {
+SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q, int kinds) {
   const tile t = find_tile(args, dim, q);
-  prefetch_factors(&t, dim, q);
-  gather_tile(&t, dim, q);
-  if (q == 2 && args->layout.form == GP_FACTORS_MATRIX) {
+  if (q == 2 && kinds & SCALAR && args->layout.form == GP_FACTORS_MATRIX) {
     apply_matrix(&t, dim);
   } else {
-    apply_form(&t, dim, q);
+    apply_form(&t, dim, q, kinds);
   }
-  scatter_tile(&t, dim, q);
 }
 
-#define APPLY_NAME(dim, q) TYPED(gp_fem_apply_##dim##d_q##q)
-#define DEFINE_APPLY(dim, q, threads, blocks)                                                      \
-  GP_DEFINE_BOUNDED_KERNEL(APPLY_NAME(dim, q), gp_apply_args, threads, blocks) {                   \
-    apply_tile(args, dim, q);                                                                      \
+#define APPLY_NAME(kind, q) TYPED(gp_fem_apply_##kind##_q##q)
+#define DEFINE_APPLY(kind, dim, q, kinds, threads, blocks)                                         \
+  GP_DEFINE_BOUNDED_KERNEL(APPLY_NAME(kind, q), gp_apply_args, threads, blocks) {                  \
+    apply_tile(args, dim, q, kinds);                                                               \
   }
-#define DEFINE_APPLIES(q, blocks)                                                                  \
-  DEFINE_APPLY(2, q, GP_APPLY_THREADS, blocks)                                                     \
-  DEFINE_APPLY(3, q, GP_APPLY_THREADS, blocks)
+// Three components of a cell with ten points take 300 threads.
+#define THREADS_IN_3D(q) ((q) == 10 ? 320 : GP_APPLY_THREADS)
+#define DEFINE_APPLIES(q, f32_blocks, f64_blocks, other_blocks)                                    \
+  DEFINE_APPLY(2d, 2, q, SCALAR | ELASTIC, GP_APPLY_THREADS, other_blocks)                         \
+  DEFINE_APPLY(3d, 3, q, SCALAR, THREADS_IN_3D(q),                                                 \
+               sizeof(real) == 4 ? (f32_blocks) : (f64_blocks))                                    \
+  DEFINE_APPLY(elastic, 3, q, ELASTIC, THREADS_IN_3D(q), (q) == 10 ? 1 : (other_blocks))
 
-// As many resident blocks as leave no register spilled on sm_90.
-DEFINE_APPLIES(2, 4)
-DEFINE_APPLIES(3, 3)
-DEFINE_APPLIES(4, 2)
-DEFINE_APPLIES(5, 2)
-DEFINE_APPLIES(6, 2)
-DEFINE_APPLIES(7, 2)
-DEFINE_APPLIES(8, 2)
-DEFINE_APPLIES(9, 2)
-DEFINE_APPLY(2, 10, GP_APPLY_THREADS, 2)
-DEFINE_APPLY(3, 10, 320, 1) // Three components of one cell take 300 threads.
+// Resident blocks, as timed on an H100. More would fit, but a thread with registers to spare has
+// all its factors in flight at once.
+DEFINE_APPLIES(2, 5, 4, 4)
+DEFINE_APPLIES(3, 5, 4, 3)
+DEFINE_APPLIES(4, 4, 3, 2)
+DEFINE_APPLIES(5, 4, 3, 2)
+DEFINE_APPLIES(6, 4, 3, 2)
+DEFINE_APPLIES(7, 3, 2, 2)
+DEFINE_APPLIES(8, 3, 2, 2)
+DEFINE_APPLIES(9, 3, 2, 2)
+DEFINE_APPLIES(10, 2, 1, 2)
 
-#define APPLY_SIZES(dim)                                                                           \
+#define APPLY_SIZES(kind)                                                                          \
   {                                                                                                \
-    0, 0, &APPLY_NAME(dim, 2), &APPLY_NAME(dim, 3), &APPLY_NAME(dim, 4), &APPLY_NAME(dim, 5),      \
-        &APPLY_NAME(dim, 6), &APPLY_NAME(dim, 7), &APPLY_NAME(dim, 8), &APPLY_NAME(dim, 9),        \
-        &APPLY_NAME(dim, 10)                                                                       \
+    0, 0, &APPLY_NAME(kind, 2), &APPLY_NAME(kind, 3), &APPLY_NAME(kind, 4), &APPLY_NAME(kind, 5),  \
+        &APPLY_NAME(kind, 6), &APPLY_NAME(kind, 7), &APPLY_NAME(kind, 8), &APPLY_NAME(kind, 9),    \
+        &APPLY_NAME(kind, 10)                                                                      \
   }

@@ -4,6 +4,7 @@
 
 #include "fem/kernels/table.h"
 #include "solver/cg_kernels.h"
+#include "solver/cycle_kernels.h"
 
 // Factors: an operator's geometry, quadrature weights and coefficients, ready for its kernel.
 
@@ -85,6 +86,8 @@ typedef struct gp_apply_args {
   const void *x;
   void *y;
   const void *factors;
+  const unsigned
+      *fine_entries; // For an embedding on a GPU, whose points are the finer space's nodes.
   gp_factor_layout layout;
   int axis_points; // The nodes themselves, or one more than those.
   // On a CPU, if its p is set, which is then x: a step to take on each DoF just before its first
@@ -106,6 +109,7 @@ GP_DEVICE GP_INLINE int gp_tile_array_size(int dim, int axis_points) {
   return gp_tile_row(axis_points) * axis_points * (dim == 3 ? axis_points : 1);
 }
 
+// A block's axes are the threads of a tile, the components and the cells.
 enum { GP_APPLY_THREADS = 256 }; // The most in a block, unless one cell needs more.
 
 // The general kernels, whose sizes are not compiled in
@@ -192,11 +196,37 @@ typedef struct gp_transfer_args {
   void *y;
 } gp_transfer_args;
 
+// On a GPU, adds up the cells' boundary results for each DoF, in the order of the cells.
+typedef struct gp_sum_args {
+  gp_index count;
+  const unsigned *dofs;   // NULL for all of them, in order.
+  const unsigned *starts; // Each one's first source, with GP_START_DIRICHLET; and then their end.
+  const unsigned
+      *sources; // Places in `results`. A DoF inside a cell has none, and is in y already.
+  const void *results;
+  gp_vector_access access;
+  const void *x;
+  void *y;
+  gp_relaxation relaxation; // For the kernel that takes the sums as its product, in place of y.
+} gp_sum_args;
+
+#define GP_START_DIRICHLET 0x80000000U
+
+enum {
+  GP_SUM_THREADS = 256,
+  GP_SUM_BATCH = 4,                              // The DoFs of a thread,
+  GP_SUM_LOADS = 2 * GP_SUM_BATCH,               // and the results that it loads at once.
+  GP_SUM_STAGED = GP_SUM_LOADS * GP_SUM_THREADS, // Values in shared memory.
+};
+
 #ifndef GP_ON_GPU
 #include "runtime/isa.h"
 
 typedef struct gp_apply_kernels {
-  const gp_kernel *by_size[2][GP_MAX_APPLY_POINTS + 1]; // [dim - 2][axis_points]
+  // By axis_points.
+  const gp_kernel *in_2d[GP_MAX_APPLY_POINTS + 1];
+  const gp_kernel *scalar[GP_MAX_APPLY_POINTS + 1], *elastic[GP_MAX_APPLY_POINTS + 1]; // In 3-D.
+  const gp_kernel *embed[GP_MAX_APPLY_POINTS + 1];
 } gp_apply_kernels;
 
 GP_DECLARE_PER_ISA(int, gp_cell_lanes_f64);
@@ -207,6 +237,8 @@ GP_DECLARE_PER_ISA(gp_kernel, gp_transfer_f32_cpu);
 GP_DECLARE_PER_ISA(gp_kernel, gp_transfer_f64_cpu);
 extern const gp_apply_kernels gp_apply_f32_gpu, gp_apply_f64_gpu;
 extern const gp_kernel gp_fem_points, gp_fem_transfer_f32, gp_fem_transfer_f64;
+extern const gp_kernel gp_fem_sum_f32, gp_fem_sum_f64, gp_fem_sum_and_relax_f32,
+    gp_fem_sum_and_relax_f64;
 #endif
 
 #endif

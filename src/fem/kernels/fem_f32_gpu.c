@@ -4,9 +4,12 @@
 
 #include "fem/kernels/apply_gpu.inc"
 #include "fem/kernels/contract.inc"
+#include "fem/kernels/embed_gpu.inc"
 #include "fem/kernels/gather_gpu.inc"
+#include "fem/kernels/sum_gpu.inc"
 #include "fem/kernels/transfer_gpu.inc"
 
 #ifndef GP_ON_GPU
-const gp_apply_kernels gp_apply_f32_gpu = {{APPLY_SIZES(2), APPLY_SIZES(3)}};
+const gp_apply_kernels gp_apply_f32_gpu = {APPLY_SIZES(2d), APPLY_SIZES(3d), APPLY_SIZES(elastic),
+                                           EMBED_SIZES};
 #endif

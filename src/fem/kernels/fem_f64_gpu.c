@@ -3,8 +3,10 @@
 
 #include "fem/kernels/apply_gpu.inc"
 #include "fem/kernels/contract.inc"
+#include "fem/kernels/embed_gpu.inc"
 #include "fem/kernels/gather_gpu.inc"
 #include "fem/kernels/points.inc"
+#include "fem/kernels/sum_gpu.inc"
 #include "fem/kernels/transfer_gpu.inc"
 
 // Its work space is too large for shared memory.
@@ -12,10 +14,11 @@ GP_DEFINE_KERNEL(gp_fem_points, gp_point_args, 128) {
   const gp_index work_size = (gp_index)GP_POINT_WORK_ARRAYS * args->work.array_size;
   value *work = (value *)args->work.memory + gp_block_x() * work_size;
   for (gp_index cell = gp_block_x(); cell < args->table.cell_count; cell += gp_grid_size_x()) {
-    run_point_task(args, args->table.first_cell + cell, work);
+    run_point_task(args, cell, work);
   }
 }
 
 #ifndef GP_ON_GPU
-const gp_apply_kernels gp_apply_f64_gpu = {{APPLY_SIZES(2), APPLY_SIZES(3)}};
+const gp_apply_kernels gp_apply_f64_gpu = {APPLY_SIZES(2d), APPLY_SIZES(3d), APPLY_SIZES(elastic),
+                                           EMBED_SIZES};
 #endif

@@ -45,24 +45,25 @@ SPECIALIZED real read_entry(unsigned entry, const gp_vector_access *access, cons
   return takes_part(entry, access) ? x[entry & GP_ENTRY_INDEX] : 0;
 }
 
-// What write_entry must be given to add `sum`. `x` matters only if the access copies fixed DoFs.
-SPECIALIZED real new_entry(unsigned entry, const gp_vector_access *access, real sum, const real *x,
+// What write_entry adds to. No other cell may have the DoF, unless the access is atomic.
+SPECIALIZED real old_entry(unsigned entry, const gp_vector_access *access, const real *x,
                            const real *y) {
-  const unsigned dof = entry & GP_ENTRY_INDEX;
-  if (!takes_part(entry, access)) {
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): see above.
-    return access->copies_fixed && entry != GP_ENTRY_ABSENT ? x[dof] : 0;
-  }
-  return access->atomic || (access->overwrites && (entry & GP_ENTRY_FIRST)) ? sum : y[dof] + sum;
+  const int adds = takes_part(entry, access) && !access->atomic && !access->overwrites;
+  const int copies = !takes_part(entry, access) && access->copies_fixed && entry != GP_ENTRY_ABSENT;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an access that copies has an x.
+  return adds || copies ? (adds ? y : x)[entry & GP_ENTRY_INDEX] : 0;
 }
 
-SPECIALIZED void write_entry(unsigned entry, const gp_vector_access *access, real result, real *y) {
-  if (access->copies_fixed ? entry == GP_ENTRY_ABSENT : !takes_part(entry, access)) {
-    return;
-  }
-  if (access->atomic && takes_part(entry, access)) {
-    TYPED(gp_atomic_add)(y + (entry & GP_ENTRY_INDEX), result);
+SPECIALIZED void write_entry(unsigned entry, const gp_vector_access *access, real old, real sum,
+                             real *y) {
+  real *target = y + (entry & GP_ENTRY_INDEX);
+  if (!takes_part(entry, access)) {
+    if (access->copies_fixed && entry != GP_ENTRY_ABSENT) {
+      *target = old;
+    }
+  } else if (access->atomic) {
+    TYPED(gp_atomic_add)(target, sum);
   } else {
-    y[entry & GP_ENTRY_INDEX] = result;
+    *target = old + sum;
   }
 }

@@ -10,7 +10,6 @@
 // An entry of a table is a DoF's index and these flags.
 #define GP_ENTRY_INDEX 0x3fffffffU
 #define GP_ENTRY_DIRICHLET 0x40000000U
-#define GP_ENTRY_FIRST 0x80000000U // On a GPU: no earlier cell has the DoF.
 #define GP_ENTRY_ABSENT 0xffffffffU
 
 // On a CPU, a batch's entries are grouped in items: an entry for each lane, then their slots, as
@@ -55,9 +54,14 @@ typedef struct gp_cell_table {
   const unsigned short *masks; // One for each cell, or NULL if nothing hangs.
   const gp_axis_matrix *lower_half;
 
-  const gp_batch_items *batches; // These two are for a CPU,
+  const gp_batch_items *batches; // These two are for a CPU.
   gp_chunk_graph chunks;
-  gp_index first_cell, cell_count; // and these for a GPU: the cells of this launch.
+
+  // The rest is for a GPU. Its cells run in any order, so where they share DoFs, each writes the
+  // results on its boundary here, and a second launch adds those up: see gp_sum_args.
+  void *boundary_results; // By cell, component and gp_boundary_place. Or NULL.
+  int on_faces;           // Then the nodes inside a cell get nothing.
+  gp_index cell_count;
 } gp_cell_table;
 
 // How a kernel treats the global vectors.
@@ -70,6 +74,30 @@ typedef struct gp_vector_access {
 
 GP_DEVICE GP_INLINE int gp_tensor_size(int dim, int side) {
   return dim == 3 ? side * side * side : side * side;
+}
+
+GP_DEVICE GP_INLINE int gp_boundary_size(int dim, int side) {
+  return gp_tensor_size(dim, side) - gp_tensor_size(dim, side - 2);
+}
+
+// The number of node (i, j) of plane k among the nodes on a cell's boundary, or -1 if it is inside.
+// In 2-D, j is 0. The first and last planes come first, and then the ring of each other one.
+GP_DEVICE GP_INLINE int gp_boundary_place(int dim, int side, int i, int j, int k) {
+  const int plane = dim == 3 ? side * side : side, last = side - 1;
+  if (k == 0 || k == last) {
+    return (k == 0 ? 0 : plane) + i + j * side;
+  }
+  const int start = 2 * plane + (k - 1) * (dim == 3 ? 4 * last : 2);
+  if (dim == 3 && (j == 0 || j == last)) {
+    return start + (j == 0 ? 0 : side) + i;
+  }
+  return i > 0 && i < last ? -1 : start + (dim == 3 ? 2 * (side + j - 1) : 0) + (i > 0);
+}
+
+// The same for a node's number in lexicographic order.
+GP_DEVICE GP_INLINE int gp_boundary_place_of(int dim, int side, int node) {
+  const int plane = dim == 3 ? side * side : side;
+  return gp_boundary_place(dim, side, node % side, node % plane / side, node / plane);
 }
 
 #endif

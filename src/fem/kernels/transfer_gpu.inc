@@ -3,5 +3,5 @@
 
 // Even the largest work space fits in shared memory.
 GP_DEFINE_KERNEL(TYPED(gp_fem_transfer), gp_transfer_args, 128) {
-  transfer_batch(args, args->table.first_cell + gp_block_x(), (value *)gp_shared_memory());
+  transfer_batch(args, gp_block_x(), (value *)gp_shared_memory());
 }

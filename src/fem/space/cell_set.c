@@ -61,7 +61,8 @@ static gp_status build(gp_context *context, gp_cell_set *set, const gp_cell_set_
   free(chosen);
   GP_TRY(status);
 
-  set->can_overwrite = !set->on_faces && is_whole && ordering == set->space;
+  set->can_overwrite =
+      !set->on_faces && is_whole && (ordering == set->space || !gp_device_is_host(set->device));
   if (gp_device_is_host(set->device)) {
     GP_TRY(upload_chunks(context, set, &ordering->partition));
   }
@@ -136,7 +137,10 @@ void gp_cell_set_release(gp_cell_set *set) {
                           set->tables[0].entries,
                           set->tables[0].batches,
                           set->tables[1].entries,
-                          set->tables[1].batches};
+                          set->tables[1].batches,
+                          set->sums.dofs,
+                          set->sums.starts,
+                          set->sums.sources};
   for (size_t i = 0; i < GP_COUNT_OF(buffers); i++) {
     gp_buffer_release(buffers[i]);
   }

@@ -1,8 +1,8 @@
 // Cells of a space, or faces of its cells, laid out for one device's kernels.
 //
 // On a CPU the positions follow the partition's chunks, each padded to a whole number of batches
-// with copies of a cell that have no DoFs. On a GPU they go colour by colour, and cells of a colour
-// share no DoF. A face is its cell, turned so that the face is the low side of the last axis.
+// with copies of a cell that have no DoFs. On a GPU they follow the partition too, with no padding.
+// A face is its cell, turned so that the face is the low side of the last axis.
 #ifndef GP_FEM_SPACE_CELL_SET_H
 #define GP_FEM_SPACE_CELL_SET_H
 
@@ -33,26 +33,33 @@ typedef struct gp_table_buffers {
   gp_buffer *entries, *batches;
 } gp_table_buffers;
 
+// The lists of a gp_sum_args.
+typedef struct gp_sum_lists {
+  int64_t count;
+  gp_buffer *dofs, *starts, *sources;
+} gp_sum_lists;
+
 typedef struct gp_cell_set {
   _Atomic int references;
   gp_space *space;
   gp_device *device;
   gp_numbering numbering;
   bool on_faces;
-  bool can_overwrite; // Whether its tables say which cell is the first to have each DoF.
+  bool can_overwrite; // Whether its kernels reach every DoF, and can start each one's sum.
   int lanes;          // Of arrays at points: the doubles in a batch.
   int slots;          // In a cell.
   int64_t dof_count;
 
   int64_t count;
   gp_position *positions;
-  int group_count; // Chunks or colours.
+  int group_count; // Of chunks.
   int *group_starts;
 
   gp_buffer *chunks; // A gp_chunk_graph's three lists, on a CPU.
   gp_buffer *masks, *lower_half;
   gp_buffer *geometry;        // These two are made on demand.
   gp_table_buffers tables[2]; // For f32 and f64. A GPU has only the second.
+  gp_sum_lists sums;          // Made with a GPU's table, where DoFs are shared.
 } gp_cell_set;
 
 gp_status gp_cell_set_create(gp_context *context, gp_device *device, gp_space *space,
@@ -81,6 +88,8 @@ void gp_cell_set_dofs(const gp_cell_set *set, int64_t position, unsigned *entrie
 
 // For the files of this folder
 
+// Fills `sums` from a GPU's entries.
+gp_status gp_list_sums(gp_context *context, gp_cell_set *set, const unsigned *entries);
 // Fills `positions` and the groups.
 gp_status gp_arrange_positions(gp_cell_set *set, const gp_partition *partition,
                                const uint8_t *chosen);

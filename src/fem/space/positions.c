@@ -1,10 +1,7 @@
 // Puts the chosen cells or faces in a device's order, and turns faces to the low side.
 #include "fem/space/cell_set.h"
-#include "fem/space/colouring.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
-
-#include <stdlib.h>
 
 // Gives the number of positions. With NULL it only counts them.
 static int list_positions(const int32_t *cells, int count, const uint8_t *chosen,
@@ -20,8 +17,11 @@ static int list_positions(const int32_t *cells, int count, const uint8_t *chosen
   return listed;
 }
 
-static gp_status arrange_in_chunks(gp_cell_set *set, const gp_partition *partition,
-                                   const uint8_t *chosen, int count) {
+gp_status gp_arrange_positions(gp_cell_set *set, const gp_partition *partition,
+                               const uint8_t *chosen) {
+  const int count =
+      list_positions(partition->cells, (int)set->space->mesh->cell_count, chosen, NULL);
+  const int padded = gp_device_is_host(set->device) ? 2 * set->lanes : 1;
   set->group_count = partition->chunk_count;
   GP_TRY(GP_ALLOC(set->group_starts, set->group_count + 1));
   GP_TRY(GP_ALLOC(set->positions, count + set->group_count * GP_MAX_LANES));
@@ -30,7 +30,7 @@ static gp_status arrange_in_chunks(gp_cell_set *set, const gp_partition *partiti
     const int *starts = partition->cell_starts + chunk;
     end += list_positions(partition->cells + starts[0], starts[1] - starts[0], chosen,
                           set->positions + end);
-    for (; end % (2 * set->lanes) != 0; end++) {
+    for (; end % padded != 0; end++) {
       set->positions[end] = set->positions[end - 1];
       set->positions[end].is_padding = true;
     }
@@ -38,34 +38,6 @@ static gp_status arrange_in_chunks(gp_cell_set *set, const gp_partition *partiti
   }
   set->count = end;
   return GP_OK;
-}
-
-static gp_status arrange_in_colours(gp_cell_set *set, const gp_partition *partition,
-                                    const uint8_t *chosen, int count) {
-  const gp_mesh *mesh = set->space->mesh;
-  gp_position *listed;
-  set->count = count;
-  GP_TRY(GP_ALLOC(set->positions, count));
-  GP_TRY(GP_ALLOC(listed, count));
-  list_positions(partition->cells, (int)mesh->cell_count, chosen, listed);
-  gp_colouring colouring = {0};
-  const gp_status status = gp_colour_positions(mesh->topology, listed, count, &colouring);
-  for (int i = 0; status == GP_OK && i < count; i++) {
-    set->positions[i] = listed[colouring.order[i]];
-  }
-  set->group_count = colouring.count;
-  set->group_starts = colouring.starts;
-  free(colouring.order);
-  free(listed);
-  return status;
-}
-
-gp_status gp_arrange_positions(gp_cell_set *set, const gp_partition *partition,
-                               const uint8_t *chosen) {
-  const int count =
-      list_positions(partition->cells, (int)set->space->mesh->cell_count, chosen, NULL);
-  return gp_device_is_host(set->device) ? arrange_in_chunks(set, partition, chosen, count)
-                                        : arrange_in_colours(set, partition, chosen, count);
 }
 
 // The cell's axis that becomes `axis` of a face's position.

@@ -80,13 +80,7 @@ static gp_status build_for_gpu(builder *b) {
   b->entry_count = set->count * set->slots;
   GP_TRY(GP_ALLOC(b->entries, b->entry_count));
   for (int64_t position = 0; position < set->count; position++) {
-    unsigned *entries = b->entries + position * set->slots;
-    read_entries(b, position, entries);
-    for (int slot = 0; set->numbering != GP_OWNED_DOFS && slot < set->slots; slot++) {
-      bool *seen = &b->seen[entries[slot] & GP_ENTRY_INDEX];
-      entries[slot] |= *seen ? 0 : GP_ENTRY_FIRST;
-      *seen = true;
-    }
+    read_entries(b, position, b->entries + position * set->slots);
   }
   return GP_OK;
 }
@@ -220,16 +214,18 @@ static int table_number(const gp_cell_set *set, gp_dtype dtype) {
   return dtype == GP_F64 || !gp_device_is_host(set->device);
 }
 
-static gp_status build(gp_context *context, builder *b, gp_table_buffers *table) {
-  const gp_cell_set *set = b->set;
+static gp_status build(gp_context *context, builder *b, gp_cell_set *set, gp_table_buffers *table) {
   const bool is_host = gp_device_is_host(set->device);
-  if (!is_host || set->numbering == GP_OWNED_DOFS) {
+  if (set->numbering == GP_OWNED_DOFS) {
     GP_TRY(GP_ALLOC(b->seen, set->dof_count));
   }
   GP_TRY(is_host ? build_for_cpu(b) : build_for_gpu(b));
   if (is_host && table->batches == NULL) {
     const size_t bytes = (size_t)(set->count / b->lanes) * sizeof(gp_batch_items);
     GP_TRY(gp_buffer_create_from(context, set->device, b->batches, bytes, &table->batches));
+  }
+  if (!is_host && set->numbering == GP_SHARED_DOFS) {
+    GP_TRY(gp_list_sums(context, set, b->entries));
   }
   return gp_buffer_create_from(context, set->device, b->entries,
                                (size_t)b->entry_count * sizeof(unsigned), &table->entries);
@@ -243,7 +239,7 @@ gp_status gp_cell_set_prepare_table(gp_context *context, gp_cell_set *set, gp_dt
   builder b = {.set = set,
                .lanes = gp_cell_set_lanes(set, dtype),
                .line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT};
-  const gp_status status = build(context, &b, table);
+  const gp_status status = build(context, &b, set, table);
   free(b.seen);
   free(b.entries);
   free(b.batches);
@@ -268,6 +264,7 @@ gp_cell_table gp_cell_set_table(const gp_cell_set *set, gp_dtype dtype, gp_acces
                          .masks = gp_buffer_data(set->masks),
                          .lower_half = gp_buffer_data(set->lower_half),
                          .batches = gp_buffer_data(buffers->batches),
+                         .on_faces = set->on_faces,
                          .cell_count = set->count};
   if (set->chunks != NULL) {
     const int *lists = gp_buffer_data(set->chunks);

@@ -88,22 +88,22 @@ PORTABLE real operate_lean(evaluation *e, const gp_instruction *step, vec3 p) {
   }
 }
 
-// Gives the value, or with `wants_gradient` the gradient. Out of line, as both interpreters call
-// it.
-GP_DEVICE static GP_NOINLINE vec3 query_mesh(const gp_mesh_field *mesh, vec3 p,
-                                             bool wants_gradient) {
+// Each search is out of line, and leaves the evaluation in memory. So a kernel's registers are
+// those of its hungriest search, and not the sum of all that is under way.
+GP_DEVICE static GP_NOINLINE real search_mesh(evaluation *e, const gp_instruction *step, vec3 p) {
+  const gp_mesh_field *mesh = field_mesh(e->members->block, part_of(step));
   mesh_memory memory = no_mesh_memory();
   const real value = mesh_distance(mesh, p, &memory);
-  return wants_gradient ? mesh_gradient(mesh, &memory) : make_vec3(value, 0, 0);
+  return step->op == GP_FIELD_SLOPE ? note_gradient(e, step, p, mesh_gradient(mesh, &memory))
+                                    : value;
+}
+
+GP_DEVICE static GP_NOINLINE real operate_apart(evaluation *e, const gp_instruction *step, vec3 p) {
+  return operate_lean(e, step, p);
 }
 
 PORTABLE real operate_in_member(evaluation *e, const gp_instruction *step, vec3 p) {
-  if (!searches(e, step, p, GP_FIELD_MESH)) {
-    return operate_lean(e, step, p);
-  }
-  const bool is_slope = step->op == GP_FIELD_SLOPE;
-  const vec3 found = query_mesh(field_mesh(e->members->block, part_of(step)), p, is_slope);
-  return is_slope ? note_gradient(e, step, p, found) : found.x;
+  return searches(e, step, p, GP_FIELD_MESH) ? search_mesh(e, step, p) : operate_apart(e, step, p);
 }
 
 #define GP_THREAD_RUN interpret_lean
@@ -132,10 +132,7 @@ GP_DEVICE static GP_NOINLINE void run_member(member_runner *runner, const gp_rou
   }
 }
 
-PORTABLE real operate(evaluation *e, const gp_instruction *step, vec3 p) {
-  if (!searches(e, step, p, GP_FIELD_UNION)) {
-    return operate_in_member(e, step, p);
-  }
+GP_DEVICE static GP_NOINLINE real search_union(evaluation *e, const gp_instruction *step, vec3 p) {
   const gp_field_block *block = e->members->block;
   const gp_union *of = field_union(block, part_of(step));
   int least;
@@ -143,6 +140,11 @@ PORTABLE real operate(evaluation *e, const gp_instruction *step, vec3 p) {
   return step->op == GP_FIELD_UNION
              ? value
              : note_gradient(e, step, p, union_gradient(block, of, e->members, p, least));
+}
+
+PORTABLE real operate(evaluation *e, const gp_instruction *step, vec3 p) {
+  return searches(e, step, p, GP_FIELD_UNION) ? search_union(e, step, p)
+                                              : operate_in_member(e, step, p);
 }
 
 #define GP_THREAD_RUN interpret
@@ -197,8 +199,10 @@ PORTABLE void store_cell(const gp_grid_args *args, const task *done, real value)
   }
 }
 
+typedef enum searching { NOTHING, MESHES, MESHES_AND_UNIONS } searching;
+
 // A unit is a tile, or a block's worth of a list. Gives how many of the thread's points are inside.
-PORTABLE int run_unit(const gp_gpu_field_args *args, gp_index unit, bool is_lean) {
+PORTABLE int run_unit(const gp_gpu_field_args *args, gp_index unit, searching searched) {
   const gp_field_block *block = args->block;
   const gp_tile_order *order = args->points.count == 0 ? &args->orders[unit] : 0;
   gp_program program =
@@ -220,8 +224,10 @@ PORTABLE int run_unit(const gp_gpu_field_args *args, gp_index unit, bool is_lean
     if (!next.is_wanted) {
       continue;
     }
-    if (is_lean) {
+    if (searched == NOTHING) {
       interpret_lean(&program, 0, gp_spills_of_thread(args->spills), &e);
+    } else if (searched == MESHES) {
+      interpret_member(&program, 0, gp_spills_of_thread(args->spills), &e);
     } else {
       interpret(&program, 0, gp_spills_of_thread(args->spills), &e);
     }
@@ -235,12 +241,12 @@ PORTABLE int run_unit(const gp_gpu_field_args *args, gp_index unit, bool is_lean
   return inside;
 }
 
-PORTABLE void run_units(const gp_gpu_field_args *args, bool is_lean) {
+PORTABLE void run_units(const gp_gpu_field_args *args, searching searched) {
   const gp_index units =
       args->order_count + (args->points.count + gp_block_size_x() - 1) / gp_block_size_x();
   gp_index inside = 0;
   for (gp_index unit = gp_block_x(); unit < units; unit += gp_grid_size_x()) {
-    inside += run_unit(args, unit, is_lean);
+    inside += run_unit(args, unit, searched);
   }
   if (args->grid.task == GP_GRID_COUNT) {
     const double total = gp_block_sum((double)inside);
@@ -250,14 +256,26 @@ PORTABLE void run_units(const gp_gpu_field_args *args, bool is_lean) {
   }
 }
 
+#ifdef GP_GENERATED_STEPS
+GP_DEFINE_BOUNDED_KERNEL(gp_generated, gp_gpu_field_args, GP_FIELD_THREADS, 2) {
+  run_units(args, NOTHING);
+}
+#else
 GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_field_lean), gp_gpu_field_args, GP_FIELD_THREADS, 4) {
-  run_units(args, true);
+  run_units(args, NOTHING);
 }
 
-GP_DEFINE_KERNEL(TYPED(gp_field_full), gp_gpu_field_args, GP_FIELD_THREADS) {
-  run_units(args, false);
+// These two wait for memory, and gain more from a fourth block than they lose by a few spills.
+GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_field_meshes), gp_gpu_field_args, GP_FIELD_THREADS, 4) {
+  run_units(args, MESHES);
 }
+
+GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_field_full), gp_gpu_field_args, GP_FIELD_THREADS, 4) {
+  run_units(args, MESHES_AND_UNIONS);
+}
+#endif
 
 #ifndef GP_ON_GPU
-const gp_gpu_field_kernels TYPED(gp_field_gpu) = {&TYPED(gp_field_lean), &TYPED(gp_field_full)};
+const gp_gpu_field_kernels TYPED(gp_field_gpu) = {&TYPED(gp_field_lean), &TYPED(gp_field_meshes),
+                                                  &TYPED(gp_field_full)};
 #endif

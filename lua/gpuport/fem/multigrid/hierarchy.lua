@@ -92,10 +92,10 @@ function Hierarchy:embedding(coarse, fine)
     self.keep(core.fem_embedding(coarse.numbering, fine.numbering, self.state.device, self.dtype))
   return {
     restrict = function(to, from)
-      core.fem_add_embedded(embedding, true, to:fill(0), from)
+      core.fem_embed(embedding, true, to, from)
     end,
     add_prolonged = function(to, from)
-      core.fem_add_embedded(embedding, false, to, from)
+      core.fem_embed(embedding, false, to, from)
     end,
   }
 end

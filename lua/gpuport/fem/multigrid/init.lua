@@ -5,7 +5,7 @@ local Layout = require "gpuport.fem.layout"
 local Patches = require "gpuport.fem.multigrid.patches"
 local check = require "gpuport.check"
 local check_solvable = require "gpuport.fem.multigrid.solvable"
-local fused = require("gpuport.formulas.built_in").fused
+local core = require "gpuport.core"
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
 
@@ -27,7 +27,7 @@ local Operator = require "gpuport.fem.operator"
 ---@field rough_cells integer How many cells with a jump of the coefficient are solved exactly.
 ---@field _held table?
 ---@overload fun(r: gpuport.Array): gpuport.Array
-local Multigrid = {}
+local Multigrid = { _is_replayable = true }
 
 ---@type fun(value: any): table
 Multigrid._state =
@@ -56,6 +56,7 @@ local function new_multigrid(state)
   local hierarchy = Hierarchy.new(constrained, keep)
   held.patches = Patches.new(constrained, keep)
   held.top, held.scale = hierarchy.levels[1], hierarchy.scale
+  held.fixed = keep(constrained.layout:fixed(state.device):slice()) -- It outlives the space.
   local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
   public.rough_cells = held.patches and held.patches.cells or 0
   public._is_uneven = hierarchy.is_uneven
@@ -74,40 +75,16 @@ local function check_field(held, field, what)
   end
 end
 
--- On the top level only Dirichlet DoFs have no inverse, and their rows are the identity's.
-
-local function free_magnitude(r, inverse)
-  return gp.where(gp.eq(inverse, 0), 0, gp.abs(r))
-end
-
-local function scaled_in(r, factor, inverse)
-  return gp.where(gp.eq(inverse, 0), 0, r * factor)
-end
-
-local function scaled_out(r, x, factor, inverse)
-  return gp.where(gp.eq(inverse, 0), r, gp.astype(x, "f64") * factor)
-end
-
----@param largest number
----@param dtype string
----@return number
-local function unit_for(largest, dtype)
-  local limit = dtype == "f32" and 120 or 1000
-  return largest > 0 and 2.0 ^ math.max(math.min(math.log(largest, 2), limit) // 1, -limit) or 1
-end
-
 ---@param held table
 ---@param z gpuport.Array
 ---@param r gpuport.Array
 ---@return gpuport.Array z
 local function cycle(held, z, r)
-  local inverse <close> = held.top.inverse:reshape(r.shape)
-  local b <close> = held.top.b:reshape(r.shape)
-  -- A power of two brings r into the middle of single precision's range, and changes no bits.
-  local size = unit_for(fused(free_magnitude):max(r, inverse), r.dtype)
-  fused(scaled_in):into(b, r, 1 / size, inverse)
-  local x <close> = held.top:solve():reshape(r.shape)
-  return fused(scaled_out):into(z, r, x, size * held.scale, inverse)
+  local maxima <close> = core.cycle_maxima(r, held.fixed)
+  local largest <close> = maxima:max { axis = 1, keepdims = true }
+  core.cycle_scale(r, held.fixed, largest, held.top.b)
+  core.cycle_scale(r, held.fixed, largest, held.top:solve(), z, held.scale)
+  return z
 end
 
 ---Writes one cycle's approximation of the solution of A z = r to z, and returns it.
@@ -181,4 +158,4 @@ function Operator:_check_solvable()
 end
 
 -- For gpuport.mpi.
-return { Multigrid = Multigrid, unit_for = unit_for }
+return { Multigrid = Multigrid }

@@ -4,7 +4,7 @@ local Hierarchy = require "gpuport.mpi.fem.hierarchy"
 local LocalOperator = require "gpuport.fem.operator"
 local coarse_terms = require "gpuport.mpi.fem.coarse_terms"
 local collectives = require "gpuport.mpi.collectives"
-local fused = require("gpuport.formulas.built_in").fused
+local core = require "gpuport.core"
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
 local preference = require "gpuport.fem.multigrid.preference"
@@ -16,27 +16,14 @@ local Operator = require "gpuport.mpi.fem.operator"
 local Multigrid = { free = shared.Multigrid.free, __tostring = shared.Multigrid.__tostring }
 Multigrid._state = object.class(Multigrid, "DistributedMultigrid", "a multigrid preconditioner")
 
-local function free_magnitude(r, fixed, owned)
-  return gp.where(owned & ~fixed, gp.abs(r), 0)
-end
-
-local function scaled_in(r, factor, fixed)
-  return gp.where(fixed, 0, r * factor)
-end
-
-local function scaled_out(r, x, factor, fixed)
-  return gp.where(fixed, r, gp.astype(x, "f64") * factor)
-end
-
 function Multigrid:into(z, r)
   local held = self:_state()
   local nodes, top, fixed = held.nodes, held.top, held.fixed
   local input, output = nodes:check_field(r, "the input"), nodes:check_field(z, "the output")
-  -- A power of two brings r into the middle of single precision's range, and changes no bits.
-  local largest = fused(free_magnitude):max(input, fixed, nodes:owned(input))
-  local size = shared.unit_for(collectives.allreduce(largest, "max"), input.dtype)
-  fused(scaled_in):into(top.b.part, input, 1 / size, fixed)
-  fused(scaled_out):into(output, input, top:solve().part, size * held.scale, fixed)
+  local maxima <close> = core.cycle_maxima(input, held.uncounted)
+  local largest <close> = collectives.allreduce(maxima:max { axis = 1, keepdims = true }, "max")
+  core.cycle_scale(input, fixed, largest, top.b.part)
+  core.cycle_scale(input, fixed, largest, top:solve().part, output, held.scale)
   nodes:agree(output) -- Ranks interpolate to a shared node from different cells, and round apart.
   return z
 end
@@ -59,6 +46,7 @@ function Operator:multigrid()
     end)
     held.top, held.scale = hierarchy.levels[1], hierarchy.scale
     held.fixed = hierarchy.state.layout:fixed(self.device).part:slice() -- It outlives the space.
+    held.uncounted = held.fixed | ~state.nodes:owned(held.fixed)
     local public = { levels = hierarchy.summary, dtype = hierarchy.dtype, _held = held }
     public._is_uneven = hierarchy.is_uneven
     state.multigrid = setmetatable(public, Multigrid)
