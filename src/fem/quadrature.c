@@ -96,7 +96,8 @@ static gp_status prepare_and_run(gp_context *context, point_launch *launch) {
   }
   GP_TRY(gp_rule_create(context, set, &points, &launch->rule));
   args->rule = gp_buffer_data(launch->rule);
-  args->geometry = gp_buffer_data(set->geometry);
+  args->nodes = gp_buffer_data(set->nodes);
+  args->cell_nodes = gp_buffer_data(set->cell_nodes);
   args->batch_count = set->count / set->lanes;
   args->work.array_size = gp_work_array_size(set, &points);
   gp_cell_grid grid = {0};
@@ -104,10 +105,10 @@ static gp_status prepare_and_run(gp_context *context, point_launch *launch) {
     GP_TRY(allocate_work(context, launch, &grid));
   }
 
-  enum { OWN_ACCESSES = 5 };
+  enum { OWN_ACCESSES = 6 };
   gp_access accesses[OWN_ACCESSES + GP_TERMS + GP_TABLE_ACCESSES] = {
-      gp_writes(launch->out), gp_writes(launch->work), gp_reads(launch->in), gp_reads(launch->rule),
-      gp_reads(set->geometry)};
+      gp_writes(launch->out), gp_writes(launch->work), gp_reads(launch->in),
+      gp_reads(launch->rule), gp_reads(set->nodes),    gp_reads(set->cell_nodes)};
   for (int term = 0; term < GP_TERMS; term++) {
     accesses[OWN_ACCESSES + term] = gp_reads(launch->coefficients[term]);
   }

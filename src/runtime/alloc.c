@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static _Atomic size_t host_memory_size; // 0 until it is first needed.
@@ -37,9 +38,18 @@ static void *explain_null(void *items, size_t count, size_t item_size) {
   return items;
 }
 
+void gp_prefer_huge_pages(void *block, size_t bytes) {
+  if (block != NULL && bytes >= (size_t)2 * GP_HUGE_PAGE) {
+    const size_t skipped = -(uintptr_t)block % GP_HUGE_PAGE;
+    madvise((char *)block + skipped, (bytes - skipped) / GP_HUGE_PAGE * GP_HUGE_PAGE,
+            MADV_HUGEPAGE);
+  }
+}
+
 void *gp_alloc(size_t count, size_t item_size) {
   size_t bytes;
   void *items = could_fit(count, item_size, &bytes) ? calloc(1, bytes) : NULL;
+  gp_prefer_huge_pages(items, bytes);
   return explain_null(items, count, item_size);
 }
 

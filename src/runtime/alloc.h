@@ -23,4 +23,9 @@ void gp_limit_host_memory(size_t bytes);
 
 #define GP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { GP_HUGE_PAGE = 2 << 20 };
+
+// A hint, for a large block: touching it first then takes far fewer faults.
+void gp_prefer_huge_pages(void *block, size_t bytes);
+
 #endif

@@ -30,4 +30,9 @@ static inline int gp_threads_for(int threads, int64_t work, int64_t grain) {
   return work / grain < threads ? (int)(work / grain) : threads;
 }
 
+// For work on the host that belongs to no device, such as setting up a mesh.
+static inline int gp_host_threads_for(int64_t work, int64_t grain) {
+  return gp_threads_for(gp_thread_count(), work, grain);
+}
+
 #endif

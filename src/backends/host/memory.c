@@ -7,10 +7,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
-  HUGE_PAGE = 2 << 20,
   LARGE_BLOCK = 128 << 10,
   STAGGER = 21 * GP_CACHE_LINE,
   STAGGER_STEPS = 16,
@@ -46,17 +44,15 @@ static size_t next_offset(size_t bytes) {
 gp_status gp_host_allocate(gp_memory *memory) {
   const size_t offset = next_offset(memory->bytes);
   const size_t size = offset + memory->bytes;
-  const bool is_huge = memory->bytes >= (size_t)2 * HUGE_PAGE;
+  const bool is_huge = memory->bytes >= (size_t)2 * GP_HUGE_PAGE;
   const size_t total = atomic_fetch_add(&allocated_bytes, memory->bytes) + memory->bytes;
 
   if (total > gp_host_memory_size() ||
-      posix_memalign(&memory->native, is_huge ? HUGE_PAGE : GP_CACHE_LINE, size) != 0) {
+      posix_memalign(&memory->native, is_huge ? GP_HUGE_PAGE : GP_CACHE_LINE, size) != 0) {
     allocated_bytes -= memory->bytes;
     return gp_fail(GP_ERROR_MEMORY, "out of host memory");
   }
-  if (is_huge) {
-    madvise(memory->native, size, MADV_HUGEPAGE); // Only a hint.
-  }
+  gp_prefer_huge_pages(memory->native, size);
   memory->data = (char *)memory->native + offset;
   return GP_OK;
 }

@@ -160,7 +160,7 @@ GP_DEVICE GP_INLINE int gp_task_scatters(gp_point_task task) {
 }
 
 // Each batch in flight has this many arrays of `array_size` values to work in.
-enum { GP_POINT_WORK_ARRAYS = 19, GP_TRANSFER_WORK_ARRAYS = 6 };
+enum { GP_POINT_WORK_ARRAYS = 22, GP_TRANSFER_WORK_ARRAYS = 6 };
 
 typedef struct gp_work_space {
   void *memory; // For the set-up kernel on a GPU: enough for every block.
@@ -173,8 +173,9 @@ typedef struct gp_point_args {
   gp_work_space work;
   gp_point_task task;
   const gp_rule *rule;
-  const double *geometry; // {batches, dim, nodes, lanes}
-  gp_index batch_count;   // Of the whole set of cells.
+  const double *nodes;   // Of the geometry: dim coordinates each.
+  const int *cell_nodes; // By cell, in lexicographic order.
+  gp_index batch_count;  // Of the whole set of cells.
   gp_coefficient coefficients[GP_TERMS];
   const double *in;
   void *out;

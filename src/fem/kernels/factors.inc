@@ -104,12 +104,13 @@ GP_DEVICE static void write_trilinear(const batch_work *work) {
   }
 }
 
-// One column of the matrix of a cell of order 1.
-SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
+// One column of the matrix of a cell of order 1, from a row that is no further down than the
+// column.
+SPECIALIZED void write_matrix_column(const batch_work *work, int column, int first_row) {
   const gp_factor_form form = work->args->layout.form;
   value sums[8];
   UNROLLED
-  for (int row = 0; row < 8; row++) {
+  for (int row = first_row; row < 8; row++) {
     sums[row] = splat(0);
   }
   for (int point = 0; point < work->point_count; point++) {
@@ -121,12 +122,13 @@ SPECIALIZED void write_matrix_column(const batch_work *work, int column) {
     const value z = f[4] * own[0] + f[5] * own[1] + f[3] * own[2];
     const value mass = f[6] * own[3];
     UNROLLED
-    for (int row = 0; row < 8; row++) {
-      sums[row] += x * basis[row][0] + y * basis[row][1] + z * basis[row][2] + mass * basis[row][3];
+    for (int row = first_row; row < 8; row++) {
+      sums[row] = sums[row] + x * basis[row][0] + y * basis[row][1] + z * basis[row][2] +
+                  mass * basis[row][3];
     }
   }
   UNROLLED
-  for (int row = 0; row < 8; row++) {
+  for (int row = first_row; row < 8; row++) {
     if (row >= column + (form == GP_FACTORS_DIFFUSION_MATRIX) && row < work->node_count) {
       write_factor(work, gp_matrix_place(form, row, column), sums[row]);
     }
@@ -141,7 +143,11 @@ GP_DEVICE static void write_matrix(const batch_work *work) {
   }
   SYNC();
   EACH(column, work->node_count) {
-    write_matrix_column(work, column);
+    if (LANES > 1 && column >= 4) { // On a GPU the columns' threads would take both ways.
+      write_matrix_column(work, column, 4);
+    } else {
+      write_matrix_column(work, column, 0);
+    }
   }
 }
 

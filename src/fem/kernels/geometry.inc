@@ -11,6 +11,7 @@ typedef struct batch_work {
   value *field;
   value *slots;    // 3 arrays.
   value *gradient; // 3 arrays.
+  value *nodes;    // 3 arrays: each coordinate of the nodes of the cell's map.
 } batch_work;
 
 SPECIALIZED batch_work divide_work(const gp_point_args *args, gp_index batch, value *memory) {
@@ -26,7 +27,8 @@ SPECIALIZED batch_work divide_work(const gp_point_args *args, gp_index batch, va
                            memory + 10 * size,
                            memory + 12 * size,
                            memory + 13 * size,
-                           memory + 16 * size};
+                           memory + 16 * size,
+                           memory + 19 * size};
   return work;
 }
 
@@ -44,9 +46,29 @@ SPECIALIZED value root(value number) {
   return number;
 }
 
-SPECIALIZED const value *geometry_nodes(const batch_work *work, int coordinate) {
+SPECIALIZED value *geometry_nodes(const batch_work *work, int coordinate) {
+  return work->nodes + coordinate * work->size;
+}
+
+SPECIALIZED void gather_geometry(const batch_work *work) {
   const int count = gp_tensor_size(work->dim, work->args->rule->axes[0].map[0].columns);
-  return (const value *)work->args->geometry + (work->batch * work->dim + coordinate) * count;
+  const int *cell_nodes = work->args->cell_nodes + work->batch * LANES * count;
+  EACH(node, count) {
+    value coordinates[3];
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++) {
+      const double *point =
+          work->args->nodes + (gp_index)cell_nodes[lane * count + node] * work->dim;
+      lanes_of(&coordinates[0])[lane] = point[0];
+      lanes_of(&coordinates[1])[lane] = point[1];
+      lanes_of(&coordinates[2])[lane] = point[work->dim - 1];
+    }
+    UNROLLED
+    for (int coordinate = 0; coordinate < 3; coordinate++) {
+      geometry_nodes(work, coordinate)[node] = coordinates[coordinate];
+    }
+  }
+  SYNC();
 }
 
 // One coordinate at the points, or its derivative along a reference axis.
@@ -76,8 +98,9 @@ SPECIALIZED double weight_at(const batch_work *work, int point) {
   return work->args->rule->weights[point];
 }
 
-// Replaces the Jacobian at a point by its inverse, and gives its determinant.
-SPECIALIZED value invert_at(const batch_work *work, int point) {
+// Gives the Jacobian's determinant at a point. If `inverts`, it replaces the Jacobian by its
+// inverse.
+SPECIALIZED value invert_at(const batch_work *work, int point, int inverts) {
   value m[3][3];
   UNROLLED
   for (int i = 0; i < 9; i++) {
@@ -94,6 +117,9 @@ SPECIALIZED value invert_at(const batch_work *work, int point) {
     adjugate[i] = m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
   }
   const value determinant = m[0][0] * adjugate[0] + m[0][1] * adjugate[3] + m[0][2] * adjugate[6];
+  if (!inverts) {
+    return determinant;
+  }
   const value reciprocal = 1 / determinant;
   UNROLLED
   for (int i = 0; i < 9; i++) {
@@ -133,8 +159,8 @@ GP_DEVICE static void differentiate_trilinear(const batch_work *work, int coordi
   SYNC();
 }
 
-// Fills `inverse` and `measure`. A cell that was mirrored to bring a face to the low side has a
-// negative determinant.
+// Fills `measure`, and `inverse` for the tasks that need it. A cell that was mirrored to bring a
+// face to the low side has a negative determinant.
 GP_DEVICE static void map_batch(const batch_work *work) {
   for (int coordinate = 0; coordinate < work->dim; coordinate++) {
     if (work->dim == 3 && work->args->rule->axes[0].map[0].columns == 2) {
@@ -145,8 +171,12 @@ GP_DEVICE static void map_batch(const batch_work *work) {
       map_coordinate(work, coordinate, axis, work->inverse + (3 * coordinate + axis) * work->size);
     }
   }
+  const gp_point_task task = work->args->task;
+  const int inverts =
+      work->args->rule->on_face || (task != GP_WRITE_WEIGHTS && task != GP_ADD_INTEGRALS);
   EACH(point, work->point_count) {
-    value measure = magnitude(invert_at(work, point)) * weight_at(work, point);
+    const value determinant = inverts ? invert_at(work, point, 1) : invert_at(work, point, 0);
+    value measure = magnitude(determinant) * weight_at(work, point);
     if (work->args->rule->on_face) {
       measure *= root(metric_at(work, point, work->dim - 1, work->dim - 1));
     }

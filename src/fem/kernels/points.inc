@@ -133,6 +133,9 @@ GP_DEVICE static void add_diagonal(const batch_work *work) {
 
 GP_DEVICE static void run_point_task(const gp_point_args *args, gp_index batch, value *memory) {
   const batch_work work = divide_work(args, batch, memory);
+  if (args->task != GP_WRITE_VALUES) {
+    gather_geometry(&work);
+  }
   if (args->task != GP_WRITE_COORDINATES && args->task != GP_WRITE_VALUES) {
     map_batch(&work);
   }

@@ -34,6 +34,16 @@ static int64_t add_level(const gp_grid *grid, int level, int64_t first, gp_fores
   return count;
 }
 
+// A cell inside the box has its other corners from earlier cells.
+static void place_last_corner(const gp_grid *grid, const int64_t *at, int32_t cell, gp_mesh *mesh) {
+  const int dim = grid->dim;
+  double *node = mesh->nodes + (int64_t)mesh->cell_nodes[((cell + INT64_C(1)) << dim) - 1] * dim;
+  for (int axis = 0; axis < dim; axis++) {
+    node[axis] = gp_grid_coordinate(grid, axis, at[axis] + 1);
+  }
+  mesh->cell_tags[cell] = 1;
+}
+
 static gp_status build(const gp_grid *grid, gp_forest **forest, gp_mesh **mesh) {
   const int64_t *cells = grid->cells;
   const int64_t cell_count = cells[0] * cells[1] * cells[2];
@@ -49,7 +59,15 @@ static gp_status build(const gp_grid *grid, gp_forest **forest, gp_mesh **mesh) 
   GP_TRY(gp_mesh_create(*forest, 1, mesh));
   int64_t at[3] = {0};
   for (int32_t cell = 0; cell < cell_count; cell++, gp_grid_advance(cells, at)) {
-    GP_TRY(gp_grid_place_cell(grid, at, 1, cell, *mesh));
+    bool is_inside = true;
+    for (int axis = 0; axis < grid->dim; axis++) {
+      is_inside &= at[axis] > 0 && at[axis] < cells[axis] - 1;
+    }
+    if (is_inside) {
+      place_last_corner(grid, at, cell, *mesh);
+    } else {
+      GP_TRY(gp_grid_place_cell(grid, at, 1, cell, *mesh));
+    }
   }
   return gp_grid_name_sides(*mesh);
 }

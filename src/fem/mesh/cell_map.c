@@ -51,11 +51,12 @@ void gp_map_points(int dim, const gp_axis_map *map, double *points, double *scra
 
 void gp_mesh_cell_points(const gp_mesh *mesh, int64_t cell, double *points) {
   const int count = gp_mesh_nodes_per_cell(mesh);
-  for (int i = 0; i < count; i++) {
-    const double *node = mesh->nodes + (int64_t)mesh->cell_nodes[cell * count + i] * mesh->dim;
-    for (int axis = 0; axis < mesh->dim; axis++) {
-      *points++ = node[axis];
-    }
+  const int32_t *nodes = mesh->cell_nodes + cell * count;
+  for (int i = 0; i < count && mesh->dim == 2; i++) {
+    memcpy(points + 2 * i, mesh->nodes + (int64_t)2 * nodes[i], 2 * sizeof *points);
+  }
+  for (int i = 0; i < count && mesh->dim == 3; i++) {
+    memcpy(points + 3 * i, mesh->nodes + (int64_t)3 * nodes[i], 3 * sizeof *points);
   }
 }
 

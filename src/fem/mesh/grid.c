@@ -30,7 +30,7 @@ gp_status gp_grid_check(const gp_grid *grid) {
   return GP_OK;
 }
 
-static double coordinate(const gp_grid *grid, int axis, int64_t index) {
+double gp_grid_coordinate(const gp_grid *grid, int axis, int64_t index) {
   const double t = (double)index / (double)grid->cells[axis];
   return t == 1 ? grid->max[axis] : grid->min[axis] + t * (grid->max[axis] - grid->min[axis]);
 }
@@ -40,8 +40,8 @@ gp_status gp_grid_place_cell(const gp_grid *grid, const int64_t *origin, int64_t
   const int dim = grid->dim;
   double points[8 * 3] = {0};
   for (int axis = 0; axis < dim; axis++) {
-    const double ends[2] = {coordinate(grid, axis, origin[axis]),
-                            coordinate(grid, axis, origin[axis] + width)};
+    const double ends[2] = {gp_grid_coordinate(grid, axis, origin[axis]),
+                            gp_grid_coordinate(grid, axis, origin[axis] + width)};
     for (int corner = 0; corner < 1 << dim; corner++) {
       points[corner * dim + axis] = ends[corner >> axis & 1];
     }

@@ -18,6 +18,9 @@ gp_status gp_mesh_box(const gp_grid *grid, gp_mesh **mesh);
 // Fails unless it has cells, and doubles can tell their corners apart.
 gp_status gp_grid_check(const gp_grid *grid);
 
+// Of the grid's line `index` along an axis.
+double gp_grid_coordinate(const gp_grid *grid, int axis, int64_t index);
+
 // Gives a cell of a new mesh the tag 1 and the shape of a block of `width` grid cells a side, which
 // begins at `origin`. Tags its faces on the grid's sides.
 gp_status gp_grid_place_cell(const gp_grid *grid, const int64_t *origin, int64_t width,

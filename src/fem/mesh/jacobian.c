@@ -3,6 +3,7 @@
 #include "fem/mesh/cell_map.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/parallel.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -284,15 +285,41 @@ static gp_status check_cell(cell_jacobian *j, const gp_mesh *mesh, int64_t cell)
   return GP_OK;
 }
 
-gp_status gp_mesh_check_jacobians(const gp_mesh *mesh, int64_t *bad_cell) {
+// Stops at the first bad cell, or at the first of all if memory runs out.
+static gp_status check_cells(const gp_mesh *mesh, int64_t begin, int64_t end, int64_t *bad_cell) {
   cell_jacobian *j = create(mesh);
   gp_status status = j != NULL ? GP_OK : GP_ERROR_MEMORY;
-  for (int64_t cell = 0; cell < mesh->cell_count && status == GP_OK; cell++) {
-    *bad_cell = cell;
-    status = check_cell(j, mesh, cell);
+  for (*bad_cell = begin; status == GP_OK && *bad_cell < end; *bad_cell += status == GP_OK) {
+    status = check_cell(j, mesh, *bad_cell);
   }
   free(j);
   return status;
+}
+
+typedef struct search {
+  const gp_mesh *mesh;
+  _Atomic int64_t first_bad;
+} search;
+
+static void search_cells(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  search *job = data;
+  int64_t bad;
+  if (check_cells(job->mesh, begin, end, &bad) != GP_OK) {
+    int64_t known = job->first_bad;
+    while (bad < known && !atomic_compare_exchange_weak(&job->first_bad, &known, bad)) {
+    }
+  }
+}
+
+// The threads only find the cell, since a message belongs to the thread that made it.
+gp_status gp_mesh_check_jacobians(const gp_mesh *mesh, int64_t *bad_cell) {
+  search job = {mesh, mesh->cell_count};
+  gp_parallel_for(gp_host_threads_for(mesh->cell_count, GP_CELL_GRAIN), mesh->cell_count,
+                  search_cells, &job);
+  return job.first_bad < mesh->cell_count
+             ? check_cells(mesh, job.first_bad, mesh->cell_count, bad_cell)
+             : GP_OK;
 }
 
 gp_status gp_mesh_volume(const gp_mesh *mesh, double *volume) {

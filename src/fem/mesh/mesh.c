@@ -3,6 +3,7 @@
 #include "fem/mesh/cell_map.h"
 #include "runtime/integer.h"
 #include "runtime/list.h"
+#include "runtime/parallel.h"
 #include "runtime/sorting.h"
 
 #include <stdlib.h>
@@ -87,21 +88,34 @@ static gp_status allocate(gp_forest *forest, int geometry_order, gp_mesh **mesh)
   return GP_ALLOC(made->cell_tags, made->cell_count);
 }
 
+typedef struct numbering {
+  gp_mesh *mesh;
+  int32_t *first_nodes;
+} numbering;
+
+static void write_cell_nodes(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const numbering *job = data;
+  const gp_mesh *mesh = job->mesh;
+  const int per_cell = gp_mesh_nodes_per_cell(mesh);
+  for (int64_t cell = begin; cell < end; cell++) {
+    gp_topology_cell_nodes(mesh->topology, mesh->geometry_order, job->first_nodes, cell,
+                           mesh->cell_nodes + cell * per_cell);
+  }
+}
+
 // Before the topology is constrained, so that hanging nodes are numbered too.
 static gp_status number_nodes(gp_mesh *mesh) {
   const gp_topology cells = {.dim = mesh->dim,
                              .cell_count = mesh->cell_count,
                              .entity_count = mesh->topology->entity_count,
-                             .cell_entities = mesh->topology->cell_entities,
-                             .orientations = mesh->topology->orientations};
-  const int order = mesh->geometry_order;
-  const int per_cell = gp_mesh_nodes_per_cell(mesh);
-  int32_t *first_nodes;
-  GP_TRY(gp_topology_number_nodes(&cells, order, NULL, &first_nodes, &mesh->node_count));
-  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
-    gp_topology_cell_nodes(&cells, order, first_nodes, cell, mesh->cell_nodes + cell * per_cell);
-  }
-  free(first_nodes);
+                             .cell_entities = mesh->topology->cell_entities};
+  numbering job = {mesh, NULL};
+  GP_TRY(gp_topology_number_nodes(&cells, mesh->geometry_order, NULL, &job.first_nodes,
+                                  &mesh->node_count));
+  gp_parallel_for(gp_host_threads_for(mesh->cell_count, GP_CELL_GRAIN), mesh->cell_count,
+                  write_cell_nodes, &job);
+  free(job.first_nodes);
   return GP_ALLOC(mesh->nodes, mesh->node_count * mesh->dim);
 }
 

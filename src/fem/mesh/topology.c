@@ -4,6 +4,7 @@
 #include "runtime/integer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // An entity of the unit cell.
 typedef struct local_entity {
@@ -100,9 +101,9 @@ static inline int orientation_of(int count, const int32_t *seen, const int32_t *
   return -1;
 }
 
-// Finds or adds the edge (2 vertices) or face (4) that a cell sees.
-__attribute__((always_inline)) static inline int32_t find_shared(builder *b, uint32_t view,
-                                                                 int count, uint8_t *orientation) {
+// Finds the edge (2 vertices) or face (4) that a cell sees. If it is new, this adds it or gives -1.
+__attribute__((always_inline)) static inline int32_t
+find_shared(builder *b, uint32_t view, int count, bool adds, uint8_t *orientation) {
   int32_t seen[4];
   get_vertices(b, view, count, seen);
   const int corner = listing_corner(b, count, seen);
@@ -120,6 +121,9 @@ __attribute__((always_inline)) static inline int32_t find_shared(builder *b, uin
       }
     }
   }
+  if (!adds) {
+    return -1;
+  }
   const int32_t entity = (int32_t)b->topology->entity_count++;
   b->entities[entity] = (entity_record){*head, opposite, view};
   *head = entity + 1;
@@ -132,7 +136,8 @@ static int32_t find_entity(builder *b, uint32_t view, uint8_t *orientation) {
     return (int32_t)b->topology->entity_count++;
   }
   if (dim > 0) {
-    return dim == 1 ? find_shared(b, view, 2, orientation) : find_shared(b, view, 4, orientation);
+    return dim == 1 ? find_shared(b, view, 2, true, orientation)
+                    : find_shared(b, view, 4, true, orientation);
   }
   int32_t vertex;
   get_vertices(b, view, 1, &vertex);
@@ -141,6 +146,36 @@ static int32_t find_entity(builder *b, uint32_t view, uint8_t *orientation) {
     *link = (int32_t)++b->topology->entity_count;
   }
   return *link - 1;
+}
+
+// Most cells lie in rows, with their neighbours' axes, and then have the same view of all that is
+// on the side that they share. Gives a bit for each entity that it has copied from an earlier one.
+__attribute__((always_inline)) static inline uint32_t copy_from_neighbours(builder *b, int dim,
+                                                                           int32_t cell) {
+  const int per_cell = dim == 3 ? 27 : 9;
+  int32_t *entities = b->topology->cell_entities;
+  uint8_t *orientations = b->topology->orientations;
+  uint32_t copied = 0;
+#pragma GCC unroll 3
+  for (int axis = 0, step = 1; axis < dim; axis++, step *= 3) {
+    const int low = per_cell / 2 - step;
+    uint8_t orientation = 0;
+    const int32_t side = find_shared(b, 32U * cell + low, 2 * dim - 2, false, &orientation);
+    const uint32_t view = side >= 0 ? b->entities[side].first_view : 0;
+    if (side < 0 || orientation != 0 || (int)(view % 32) != low + 2 * step) {
+      continue;
+    }
+    const int64_t to = (int64_t)cell * per_cell, from = (int64_t)(view / 32) * per_cell + 2 * step;
+#pragma GCC unroll 27
+    for (int entity = 0; entity < per_cell; entity++) {
+      if (entity / step % 3 == 0) {
+        entities[to + entity] = entities[from + entity];
+        orientations[to + entity] = orientations[from + entity];
+        copied |= 1U << entity;
+      }
+    }
+  }
+  return copied;
 }
 
 static gp_status build(builder *b, int64_t vertex_count) {
@@ -158,7 +193,10 @@ static gp_status build(builder *b, int64_t vertex_count) {
     b->vertices[b->corners[i]].cell_count++;
   }
   for (int32_t cell = 0; cell < topology->cell_count; cell++) {
-    for (int entity = 0; entity < per_cell; entity++) {
+    const uint32_t copied =
+        topology->dim == 3 ? copy_from_neighbours(b, 3, cell) : copy_from_neighbours(b, 2, cell);
+    for (uint32_t left = ~copied & ((1U << per_cell) - 1); left != 0; left &= left - 1) {
+      const int entity = __builtin_ctz(left);
       const int64_t at = (int64_t)cell * per_cell + entity;
       topology->cell_entities[at] =
           find_entity(b, 32U * cell + entity, &topology->orientations[at]);
@@ -200,10 +238,14 @@ void gp_topology_release(gp_topology *topology) {
 gp_status gp_topology_count_side_uses(const gp_topology *topology, uint8_t **uses) {
   GP_TRY(GP_ALLOC(*uses, topology->entity_count));
   const int64_t per_cell = gp_power(3, topology->dim);
+  int sides[6];
   for (int side = 0; side < 2 * topology->dim; side++) {
-    const int32_t *entities = topology->cell_entities + gp_side_entity(topology->dim, side);
-    for (int64_t cell = 0; cell < topology->cell_count; cell++) {
-      (*uses)[entities[cell * per_cell]]++;
+    sides[side] = gp_side_entity(topology->dim, side);
+  }
+  uint8_t *restrict counts = *uses;
+  for (int64_t cell = 0; cell < topology->cell_count; cell++) {
+    for (int side = 0; side < 2 * topology->dim; side++) {
+      counts[topology->cell_entities[cell * per_cell + sides[side]]]++;
     }
   }
   return GP_OK;
@@ -259,17 +301,20 @@ gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
   }
   int entity_order[27];
   gp_order_entities(topology->dim, entity_order);
+  int places = 0;
+  for (int place = 0; place < per_cell; place++) {
+    entity_order[places] = entity_order[place];
+    places += sizes[entity_order[place]] > 0;
+  }
   int32_t *first;
   GP_TRY(GP_ALLOC(first, topology->entity_count));
-  for (int64_t entity = 0; entity < topology->entity_count; entity++) {
-    first[entity] = -1;
-  }
+  memset(first, 0xff, (size_t)topology->entity_count * sizeof *first);
 
   int64_t count = 0;
   for (int64_t i = 0; i < topology->cell_count; i++) {
     const int64_t cell = cell_order != NULL ? cell_order[i] : i;
     const int32_t *entities = topology->cell_entities + cell * per_cell;
-    for (int place = 0; place < per_cell; place++) {
+    for (int place = 0; place < places; place++) {
       const int entity = entity_order[place];
       if (first[entities[entity]] < 0) {
         first[entities[entity]] = (int32_t)count;
@@ -289,13 +334,18 @@ gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
 }
 
 // Writes the nodes of one entity. `steps` are the strides of its axes among the cell's nodes.
-static inline void write_entity_nodes(int dim, const int *steps, int side, int orientation,
-                                      int32_t first, int32_t *nodes) {
+__attribute__((always_inline)) static inline void write_entity_nodes(int dim, const int *steps,
+                                                                     int side, int orientation,
+                                                                     int32_t first,
+                                                                     int32_t *nodes) {
+  const int32_t origin = first + gp_oriented_position(orientation, side, 0, 0);
+  const int along_i = first + gp_oriented_position(orientation, side, 1, 0) - origin;
+  const int along_j = first + gp_oriented_position(orientation, side, 0, 1) - origin;
   for (int k = 0; k < (dim > 2 ? side : 1); k++) {
     for (int j = 0; j < (dim > 1 ? side : 1); j++) {
       for (int i = 0; i < (dim > 0 ? side : 1); i++) {
         nodes[i * steps[0] + j * steps[1] + k * steps[2]] =
-            first + gp_oriented_position(orientation, side, i, j) + k * side * side;
+            (dim > 0 ? origin : first) + i * along_i + j * along_j + k * side * side;
       }
     }
   }
@@ -330,7 +380,9 @@ cell_nodes(int dim, int order, const int32_t *entities, const uint8_t *orientati
 void gp_topology_cell_nodes(const gp_topology *topology, int order, const int32_t *first_nodes,
                             int64_t cell, int32_t *nodes) {
   const int32_t *entities = topology->cell_entities;
-  if (topology->dim == 3) {
+  if (topology->dim == 3 && order == 1) {
+    cell_nodes(3, 1, entities + 27 * cell, topology->orientations + 27 * cell, first_nodes, nodes);
+  } else if (topology->dim == 3) {
     cell_nodes(3, order, entities + 27 * cell, topology->orientations + 27 * cell, first_nodes,
                nodes);
   } else {

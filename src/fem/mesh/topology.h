@@ -38,6 +38,8 @@ enum {
   GP_HANGING_EDGE = 1 << 6,
 };
 
+enum { GP_CELL_GRAIN = 2048 }; // The cells that are worth a thread, in a simple loop.
+
 typedef struct gp_topology {
   _Atomic int references;
   int dim;
@@ -92,7 +94,8 @@ void gp_order_entities(int dim, int *entities);
 // Hanging nodes get no number.
 // An entity's nodes are consecutive, and entities come in the order in which cells first touch
 // them. `cell_order` lists every cell once, or is NULL for the mesh's own order. Gives each
-// entity's first node, to be freed. Fails if there would be 2^31 nodes or more.
+// entity's first node, to be freed, or -1 if it has none. Fails if there would be 2^31 nodes or
+// more.
 gp_status gp_topology_number_nodes(const gp_topology *topology, int order,
                                    const int32_t *cell_order, int32_t **first_nodes,
                                    int64_t *node_count);

@@ -2,11 +2,10 @@
 
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
-#include "runtime/sorting.h"
+#include "runtime/parallel.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-enum { MAX_PENDING = 64 };
 
 typedef struct placed_cell {
   double centre[3]; // Times the number of corners.
@@ -51,61 +50,100 @@ static void select_rank(placed_cell *cells, range part, int64_t split, int axis)
 
 // Of equally long axes, the last.
 static int longest_axis(const placed_cell *cells, range part) {
+  double min[3] = {INFINITY, INFINITY, INFINITY}, max[3] = {-INFINITY, -INFINITY, -INFINITY};
+  for (int64_t i = part.begin; i < part.end; i++) {
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+      min[axis] = cells[i].centre[axis] < min[axis] ? cells[i].centre[axis] : min[axis];
+      max[axis] = cells[i].centre[axis] > max[axis] ? cells[i].centre[axis] : max[axis];
+    }
+  }
   int longest = 0;
-  double longest_extent = 0;
-  for (int axis = 0; axis < 3; axis++) {
-    double min = cells[part.begin].centre[axis];
-    double max = min;
-    for (int64_t i = part.begin; i < part.end; i++) {
-      min = cells[i].centre[axis] < min ? cells[i].centre[axis] : min;
-      max = cells[i].centre[axis] > max ? cells[i].centre[axis] : max;
-    }
-    if (max - min >= longest_extent) {
-      longest = axis;
-      longest_extent = max - min;
-    }
+  for (int axis = 1; axis < 3; axis++) {
+    longest = max[axis] - min[axis] >= max[longest] - min[longest] ? axis : longest;
   }
   return longest;
 }
 
-static void place_cells(const gp_mesh *mesh, placed_cell *placed) {
-  const int nodes_per_cell = gp_mesh_nodes_per_cell(mesh);
-  for (int corner = 0; corner < 1 << mesh->dim; corner++) {
-    const int32_t *nodes =
-        mesh->cell_nodes + gp_corner_node(mesh->dim, mesh->geometry_order, corner);
-    for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
-      const double *point = mesh->nodes + (int64_t)nodes[cell * nodes_per_cell] * mesh->dim;
-      placed[cell].cell = (int32_t)cell;
-      for (int axis = 0; axis < mesh->dim; axis++) {
-        placed[cell].centre[axis] += point[axis];
-      }
+typedef struct bisection {
+  const gp_mesh *mesh;
+  int64_t piece_size;
+  placed_cell *placed;
+  range *parts;
+  int64_t part_count; // Of this round. Part i leaves its upper half at i + part_count.
+} bisection;
+
+static void place_cells(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const bisection *job = data;
+  const gp_mesh *mesh = job->mesh;
+  const int dim = mesh->dim, nodes_per_cell = gp_mesh_nodes_per_cell(mesh);
+  int corners[8];
+  for (int corner = 0; corner < 1 << dim; corner++) {
+    corners[corner] = gp_corner_node(dim, mesh->geometry_order, corner);
+  }
+  for (int64_t cell = begin; cell < end; cell++) {
+    placed_cell placed = {.cell = (int32_t)cell};
+    for (int corner = 0; corner < 1 << dim; corner++) {
+      const double *point =
+          mesh->nodes + (int64_t)mesh->cell_nodes[cell * nodes_per_cell + corners[corner]] * dim;
+      placed.centre[0] += point[0];
+      placed.centre[1] += point[1];
+      placed.centre[2] += dim == 3 ? point[2] : 0;
     }
+    job->placed[cell] = placed;
   }
 }
 
-gp_status gp_order_by_bisection(const gp_mesh *mesh, int64_t piece_size, int32_t *cells) {
-  placed_cell *placed;
-  GP_TRY(GP_ALLOC(placed, mesh->cell_count));
-  place_cells(mesh, placed);
+static void halve_parts(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const bisection *job = data;
+  for (range *part = job->parts + begin; part < job->parts + end; part++) {
+    const int64_t pieces = gp_groups(part->end - part->begin, job->piece_size);
+    const int64_t split = pieces > 1 ? part->begin + pieces / 2 * job->piece_size : part->end;
+    if (pieces > 1) {
+      select_rank(job->placed, *part, split, longest_axis(job->placed, *part));
+    }
+    part[job->part_count] = (range){split, part->end};
+    part->end = split;
+  }
+}
 
-  range pending[MAX_PENDING] = {{0, mesh->cell_count}};
-  for (int count = 1; count > 0;) {
-    const range part = pending[--count];
-    const int64_t size = part.end - part.begin;
-    if (size > piece_size) {
-      const int64_t split = part.begin + gp_groups(size, piece_size) / 2 * piece_size;
-      select_rank(placed, part, split, longest_axis(placed, part));
-      pending[count++] = (range){split, part.end};
-      pending[count++] = (range){part.begin, split};
+// `pieces` is room for a number for each cell.
+static void list_in_mesh_order(const bisection *job, int32_t *pieces, int32_t *cells) {
+  const int64_t count = job->mesh->cell_count;
+  for (int64_t first = 0, piece = 0; first < count; first += job->piece_size, piece++) {
+    job->parts[piece].begin = first;
+    for (int64_t i = first; i < gp_min(first + job->piece_size, count); i++) {
+      pieces[job->placed[i].cell] = (int32_t)piece;
     }
   }
-  for (int64_t i = 0; i < mesh->cell_count; i++) {
-    cells[i] = placed[i].cell;
+  for (int64_t cell = 0; cell < count; cell++) {
+    cells[job->parts[pieces[cell]].begin++] = (int32_t)cell;
   }
-  free(placed);
-  for (int64_t first = 0; first < mesh->cell_count; first += piece_size) {
-    const int64_t size = gp_min(piece_size, mesh->cell_count - first);
-    qsort(cells + first, (size_t)size, sizeof *cells, gp_compare_int32);
+}
+
+static gp_status bisect(bisection *job, int32_t **pieces, int32_t *cells) {
+  const int64_t count = job->mesh->cell_count, piece_count = gp_groups(count, job->piece_size);
+  const int threads = gp_host_threads_for(count, GP_CELL_GRAIN);
+  GP_TRY(GP_ALLOC(job->placed, count));
+  GP_TRY(GP_ALLOC(job->parts, 2 * piece_count));
+  GP_TRY(GP_ALLOC(*pieces, count));
+  gp_parallel_for(threads, count, place_cells, job);
+  job->parts[0] = (range){0, count};
+  for (job->part_count = 1; job->part_count < piece_count; job->part_count *= 2) {
+    gp_parallel_tasks(threads, job->part_count, halve_parts, job);
   }
+  list_in_mesh_order(job, *pieces, cells);
   return GP_OK;
+}
+
+gp_status gp_order_by_bisection(const gp_mesh *mesh, int64_t piece_size, int32_t *cells) {
+  bisection job = {.mesh = mesh, .piece_size = piece_size};
+  int32_t *pieces = NULL;
+  const gp_status status = mesh->cell_count > 0 ? bisect(&job, &pieces, cells) : GP_OK;
+  free(job.placed);
+  free(job.parts);
+  free(pieces);
+  return status;
 }

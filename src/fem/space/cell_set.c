@@ -3,6 +3,8 @@
 #include "fem/kernels/arguments.h"
 #include "fem/mesh/cell_map.h"
 #include "runtime/alloc.h"
+#include "runtime/integer.h"
+#include "runtime/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -133,7 +135,8 @@ void gp_cell_set_release(gp_cell_set *set) {
   gp_buffer *buffers[] = {set->chunks,
                           set->masks,
                           set->lower_half,
-                          set->geometry,
+                          set->nodes,
+                          set->cell_nodes,
                           set->tables[0].entries,
                           set->tables[0].batches,
                           set->tables[1].entries,
@@ -150,30 +153,55 @@ void gp_cell_set_release(gp_cell_set *set) {
   free(set);
 }
 
-gp_status gp_cell_set_prepare_geometry(gp_context *context, gp_cell_set *set) {
-  if (set->geometry != NULL) {
-    return GP_OK;
-  }
-  const gp_mesh *mesh = set->space->mesh;
-  const int nodes = gp_mesh_nodes_per_cell(mesh);
-  const int64_t per_cell = mesh->dim * nodes;
-  double *geometry;
-  GP_TRY(GP_ALLOC(geometry, set->count * per_cell));
-  for (int64_t i = 0; i < set->count; i++) {
-    double points[3 * GP_MAX_CELL_NODES];
-    gp_mesh_cell_points(mesh, set->positions[i].cell, points);
-    double *lane = geometry + (i - i % set->lanes) * per_cell + i % set->lanes;
-    for (int local = 0; local < nodes; local++) {
-      const int node =
-          gp_turned_node(mesh->dim, set->positions[i], mesh->geometry_order + 1, local);
-      for (int axis = 0; axis < mesh->dim; axis++) {
-        lane[(axis * nodes + local) * set->lanes] = points[node * mesh->dim + axis];
+typedef struct geometry {
+  const gp_cell_set *set;
+  int32_t *cell_nodes;
+  double *own_nodes; // Where the set is so small that copies of its cells' nodes take less room.
+} geometry;
+
+static void list_cell_nodes(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const geometry *job = data;
+  const gp_mesh *mesh = job->set->space->mesh;
+  const int count = gp_mesh_nodes_per_cell(mesh), dim = mesh->dim;
+  for (int64_t i = begin; i < end; i++) {
+    const gp_position at = job->set->positions[i];
+    const int32_t *nodes = mesh->cell_nodes + (int64_t)at.cell * count;
+    for (int local = 0; local < count; local++) {
+      const int64_t slot = i * count + local;
+      const int64_t node =
+          nodes[job->set->on_faces ? gp_turned_node(dim, at, mesh->geometry_order + 1, local)
+                                   : local];
+      job->cell_nodes[slot] = (int32_t)(job->own_nodes != NULL ? slot : node);
+      if (job->own_nodes != NULL) {
+        memcpy(job->own_nodes + slot * dim, mesh->nodes + node * dim, (size_t)dim * sizeof(double));
       }
     }
   }
-  const size_t bytes = (size_t)(set->count * per_cell) * sizeof(double);
-  const gp_status status =
-      gp_buffer_create_from(context, set->device, geometry, bytes, &set->geometry);
-  free(geometry);
+}
+
+static gp_status upload_geometry(gp_context *context, gp_cell_set *set, geometry *job) {
+  const gp_mesh *mesh = set->space->mesh;
+  const int64_t slots = set->count * gp_mesh_nodes_per_cell(mesh);
+  GP_TRY(GP_ALLOC(job->cell_nodes, slots));
+  if (slots < mesh->node_count) {
+    GP_TRY(GP_ALLOC(job->own_nodes, slots * mesh->dim));
+  }
+  gp_parallel_for(gp_host_threads_for(set->count, GP_CELL_GRAIN), set->count, list_cell_nodes, job);
+  if (set->nodes == NULL) {
+    const size_t bytes = (size_t)(gp_min(slots, mesh->node_count) * mesh->dim) * sizeof(double);
+    GP_TRY(gp_buffer_create_from(context, set->device,
+                                 job->own_nodes != NULL ? job->own_nodes : mesh->nodes, bytes,
+                                 &set->nodes));
+  }
+  return gp_buffer_create_from(context, set->device, job->cell_nodes,
+                               (size_t)slots * sizeof(int32_t), &set->cell_nodes);
+}
+
+gp_status gp_cell_set_prepare_geometry(gp_context *context, gp_cell_set *set) {
+  geometry job = {.set = set};
+  const gp_status status = set->cell_nodes == NULL ? upload_geometry(context, set, &job) : GP_OK;
+  free(job.cell_nodes);
+  free(job.own_nodes);
   return status;
 }

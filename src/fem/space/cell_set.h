@@ -57,9 +57,10 @@ typedef struct gp_cell_set {
 
   gp_buffer *chunks; // A gp_chunk_graph's three lists, on a CPU.
   gp_buffer *masks, *lower_half;
-  gp_buffer *geometry;        // These two are made on demand.
-  gp_table_buffers tables[2]; // For f32 and f64. A GPU has only the second.
-  gp_sum_lists sums;          // Made with a GPU's table, where DoFs are shared.
+  // The rest is made on demand.
+  gp_buffer *nodes, *cell_nodes; // The geometry: see gp_point_args.
+  gp_table_buffers tables[2];    // For f32 and f64. A GPU has only the second.
+  gp_sum_lists sums;             // Made with a GPU's table, where DoFs are shared.
 } gp_cell_set;
 
 gp_status gp_cell_set_create(gp_context *context, gp_device *device, gp_space *space,

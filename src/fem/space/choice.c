@@ -17,11 +17,16 @@ static gp_status choose_boundary(const gp_topology *topology, uint8_t *chosen) {
   uint8_t *uses;
   GP_TRY(gp_topology_count_side_uses(topology, &uses));
   const int64_t per_cell = gp_power(3, topology->dim);
+  int sides[6];
   for (int side = 0; side < 2 * topology->dim; side++) {
-    const int32_t *entities = topology->cell_entities + gp_side_entity(topology->dim, side);
-    for (int64_t cell = 0; cell < topology->cell_count; cell++) {
-      chosen[cell] |= (uses[entities[cell * per_cell]] == 1) << side;
+    sides[side] = gp_side_entity(topology->dim, side);
+  }
+  for (int64_t cell = 0; cell < topology->cell_count; cell++) {
+    int bits = 0;
+    for (int side = 0; side < 2 * topology->dim; side++) {
+      bits |= (uses[topology->cell_entities[cell * per_cell + sides[side]]] == 1) << side;
     }
+    chosen[cell] = (uint8_t)bits;
   }
   free(uses);
   return GP_OK;

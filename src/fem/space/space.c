@@ -106,14 +106,18 @@ static gp_status mark_sides(const gp_space *space, int64_t cell, int sides, int 
                             uint8_t *marks) {
   int32_t nodes[GP_MAX_CELL_NODES];
   gp_space_cell_nodes(space, cell, nodes);
-  for (int local = 0; local < gp_space_nodes_per_cell(space); local++) {
-    for (int axis = 0, rest = local; axis < space->mesh->dim; axis++, rest /= space->order + 1) {
-      const int place = rest % (space->order + 1);
-      const int touched = (place == 0) | (place == space->order) << 1;
-      if ((refused >> 2 * axis & touched) && gp_space_node_hangs(space, cell, local)) {
-        return fail_on_hanging_side(space->mesh, cell);
-      }
-      if (sides >> 2 * axis & touched) {
+  const int dim = space->mesh->dim, count = space->order + 1;
+  const int strides[3] = {1, count, count * count};
+  for (; sides != 0; sides &= sides - 1) {
+    const int side = __builtin_ctz((unsigned)sides), axis = side / 2;
+    for (int j = 0; j < (dim == 3 ? count : 1); j++) {
+      for (int i = 0; i < count; i++) {
+        const int local = side % 2 * space->order * strides[axis] +
+                          i * strides[gp_first_other_axis(axis)] +
+                          j * strides[gp_second_other_axis(axis)];
+        if ((refused >> side & 1) && gp_space_node_hangs(space, cell, local)) {
+          return fail_on_hanging_side(space->mesh, cell);
+        }
         marks[nodes[local]] |= bits;
       }
     }

@@ -2,6 +2,7 @@
 #include "fem/space/cell_set.h"
 #include "runtime/alloc.h"
 #include "runtime/integer.h"
+#include "runtime/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,22 +11,24 @@ _Static_assert(GP_MAX_CELL_DOFS *GP_MAX_LANES <= UINT16_MAX, "a slot's offset ha
 
 enum { F32_LINE_SHIFT = 4, F64_LINE_SHIFT = 3 }; // From a DoF to its cache line.
 
+// Each thread has one, and builds the table of a run of chunks.
 typedef struct builder {
   const gp_cell_set *set;
   int lanes;
-  bool *seen;        // By DoF. NULL where it doesn't matter.
-  unsigned *entries; // The table.
+  bool *seen;        // By DoF. NULL where it doesn't matter, and then there may be many threads.
+  unsigned *entries; // Its part of the table. A GPU's threads share the whole.
   int64_t entry_count;
-  gp_batch_items *batches;
+  gp_batch_items *batches; // Shared. Its own count from the start of its `entries` and `hints`.
+  int64_t first_batch, end_batch;
   unsigned *lane_entries; // One batch's: lanes x slots.
   unsigned *grouped;      // Its items, kind by kind.
   int widest;             // Of the items.
   unsigned *hints;
   int64_t hint_count;
-  unsigned dofs_so_far;
   int line_shift;
   int *line_chunks; // For each line of a vector: 1 + the last chunk that used it.
   int slot_order[GP_MAX_CELL_DOFS];
+  gp_status status;
 } builder;
 
 void gp_cell_set_dofs(const gp_cell_set *set, int64_t position, unsigned *entries) {
@@ -34,6 +37,13 @@ void gp_cell_set_dofs(const gp_cell_set *set, int64_t position, unsigned *entrie
   const int count = set->slots / space->components;
   int32_t nodes[GP_MAX_CELL_NODES];
   gp_space_cell_nodes(space, at.cell, nodes);
+  if (!set->on_faces && space->components == 1) {
+    for (int local = 0; local < count; local++) {
+      entries[local] =
+          (unsigned)nodes[local] | (space->fixed[nodes[local]] & 1) * GP_ENTRY_DIRICHLET;
+    }
+    return;
+  }
   for (int local = 0; local < count; local++) {
     const int32_t node =
         nodes[set->on_faces ? gp_turned_node(space->mesh->dim, at, space->order + 1, local)
@@ -75,14 +85,12 @@ static void read_entries(builder *b, int64_t position, unsigned *entries) {
   }
 }
 
-static gp_status build_for_gpu(builder *b) {
-  const gp_cell_set *set = b->set;
-  b->entry_count = set->count * set->slots;
-  GP_TRY(GP_ALLOC(b->entries, b->entry_count));
-  for (int64_t position = 0; position < set->count; position++) {
-    read_entries(b, position, b->entries + position * set->slots);
+static void build_for_gpu(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  builder *b = data;
+  for (int64_t position = begin; position < end; position++) {
+    read_entries(b, position, b->entries + position * b->set->slots);
   }
-  return GP_OK;
 }
 
 // Entity by entity, which is the order in which DoFs are likely to be consecutive.
@@ -160,38 +168,40 @@ static void group_items(builder *b, gp_batch_items *items) {
   }
 }
 
+// Leaves in `fresh_end` the end of the batch's own DoFs.
 static void note_new_dofs(builder *b, int chunk, gp_batch_items *items) {
-  items->hints_start = b->hint_count;
-  items->fresh_begin = b->dofs_so_far;
+  unsigned *hints = b->hints + b->hint_count, end = 0;
+  int count = 0;
   for (int i = 0; i < b->lanes * b->set->slots; i++) {
     const unsigned dof = b->lane_entries[i] & GP_ENTRY_INDEX;
-    if (dof == GP_ENTRY_INDEX) {
-      continue;
-    }
-    b->dofs_so_far = dof < b->dofs_so_far ? b->dofs_so_far : dof + 1;
-    if (b->line_chunks[dof >> b->line_shift] != chunk + 1) {
-      b->line_chunks[dof >> b->line_shift] = chunk + 1;
-      b->hints[b->hint_count + items->hints++] = dof;
+    if (dof != GP_ENTRY_INDEX) {
+      int *last_chunk = &b->line_chunks[dof >> b->line_shift];
+      end = dof < end ? end : dof + 1;
+      hints[count] = dof;
+      count += *last_chunk != chunk + 1;
+      *last_chunk = chunk + 1;
     }
   }
-  b->hint_count += items->hints;
-  items->fresh_end = b->dofs_so_far;
+  *items = (gp_batch_items){
+      .hints_start = b->hint_count, .hints = (unsigned short)count, .fresh_end = end};
+  b->hint_count += count;
 }
 
-static gp_status build_for_cpu(builder *b) {
+static gp_status build_chunks(builder *b, int first_chunk, int end_chunk) {
   const gp_cell_set *set = b->set;
-  const int64_t batch_count = set->count / b->lanes;
+  b->first_batch = set->group_starts[first_chunk] / b->lanes;
+  b->end_batch = set->group_starts[end_chunk] / b->lanes;
+  const int64_t slots = (b->end_batch - b->first_batch) * set->slots;
   // Only the pages that are used take memory.
-  GP_TRY(GP_ALLOC(b->entries, batch_count * set->slots * (2 * b->lanes + 1)));
-  GP_TRY(GP_ALLOC(b->hints, set->count * set->slots));
+  GP_TRY(GP_ALLOC(b->entries, slots * (2 * b->lanes + 1)));
+  GP_TRY(GP_ALLOC(b->hints, slots * b->lanes + 1));
   GP_TRY(GP_ALLOC(b->line_chunks, (set->dof_count >> b->line_shift) + 1));
-  GP_TRY(GP_ALLOC(b->batches, batch_count));
   GP_TRY(GP_ALLOC(b->lane_entries, set->slots * b->lanes));
   GP_TRY(GP_ALLOC(b->grouped, GP_ITEM_KINDS * set->slots * (b->lanes + 1)));
   order_slots(b);
   // Runs of corners overlap from lane to lane, and a load that straddles two stores stalls.
   b->widest = set->space->order == 1 ? set->space->components : gp_item_width(GP_QUAD);
-  for (int chunk = 0; chunk < set->group_count; chunk++) {
+  for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
     for (int first = set->group_starts[chunk]; first < set->group_starts[chunk + 1];
          first += b->lanes) {
       gp_batch_items *items = &b->batches[first / b->lanes];
@@ -202,33 +212,85 @@ static gp_status build_for_cpu(builder *b) {
       group_items(b, items);
     }
   }
-  memcpy(b->entries + b->entry_count, b->hints, (size_t)b->hint_count * sizeof(unsigned));
-  for (int64_t batch = 0; batch < batch_count; batch++) {
-    b->batches[batch].hints_start += b->entry_count;
-  }
-  b->entry_count += b->hint_count;
   return GP_OK;
+}
+
+static void build_for_cpu(void *data, int64_t begin, int64_t end, int thread) {
+  builder *b = (builder *)data + thread;
+  b->status = build_chunks(b, (int)begin, (int)end);
+}
+
+// The table is each builder's entries and then its hints. Gives their count.
+static int64_t join_batches(const builder *builders, int count) {
+  int64_t start = 0;
+  unsigned dofs_so_far = 0;
+  for (const builder *b = builders; b < builders + count; b++) {
+    for (gp_batch_items *items = b->batches + b->first_batch; items < b->batches + b->end_batch;
+         items++) {
+      items->start += start;
+      items->hints_start += start + b->entry_count;
+      items->fresh_begin = dofs_so_far;
+      items->fresh_end = dofs_so_far = (unsigned)gp_max(dofs_so_far, items->fresh_end);
+    }
+    start += b->entry_count + b->hint_count;
+  }
+  return start;
+}
+
+static gp_status write_entries(gp_context *context, const builder *builders, int count,
+                               gp_buffer *entries) {
+  size_t at = 0;
+  for (const builder *b = builders; b < builders + count; b++) {
+    const size_t entry_bytes = (size_t)b->entry_count * sizeof(unsigned),
+                 hint_bytes = (size_t)b->hint_count * sizeof(unsigned);
+    GP_TRY(gp_buffer_write(context, entries, at, b->entries, entry_bytes));
+    GP_TRY(gp_buffer_write(context, entries, at + entry_bytes, b->hints, hint_bytes));
+    at += entry_bytes + hint_bytes;
+  }
+  return GP_OK;
+}
+
+static gp_status make_cpu_table(gp_context *context, builder *builders, int threads,
+                                gp_table_buffers *table) {
+  const gp_cell_set *set = builders->set;
+  const int64_t batch_count = set->count / builders->lanes;
+  GP_TRY(GP_ALLOC(builders->batches, batch_count));
+  for (int thread = 1; thread < threads; thread++) {
+    builders[thread] = builders[0];
+  }
+  gp_parallel_for(threads, set->group_count, build_for_cpu, builders);
+  for (int thread = 0; thread < threads; thread++) {
+    if (builders[thread].status != GP_OK) {
+      return gp_fail(GP_ERROR_MEMORY, "out of host memory");
+    }
+  }
+  const int64_t count = join_batches(builders, threads);
+  gp_buffer_release(table->batches); // From an attempt with other threads that ran out of memory.
+  table->batches = NULL;
+  GP_TRY(gp_buffer_create_from(context, set->device, builders->batches,
+                               (size_t)batch_count * sizeof(gp_batch_items), &table->batches));
+  gp_buffer *entries;
+  GP_TRY(gp_buffer_create(context, set->device, (size_t)count * sizeof(unsigned), &entries));
+  const gp_status status = write_entries(context, builders, threads, entries);
+  table->entries = status == GP_OK ? gp_buffer_retain(entries) : NULL;
+  gp_buffer_release(entries);
+  return status;
+}
+
+static gp_status make_gpu_table(gp_context *context, gp_cell_set *set, builder *b, int threads,
+                                gp_table_buffers *table) {
+  const int64_t count = set->count * set->slots;
+  GP_TRY(GP_ALLOC(b->entries, count));
+  gp_parallel_for(threads, set->count, build_for_gpu, b);
+  if (set->numbering == GP_SHARED_DOFS) {
+    GP_TRY(gp_list_sums(context, set, b->entries));
+  }
+  return gp_buffer_create_from(context, set->device, b->entries, (size_t)count * sizeof(unsigned),
+                               &table->entries);
 }
 
 static int table_number(const gp_cell_set *set, gp_dtype dtype) {
   return dtype == GP_F64 || !gp_device_is_host(set->device);
-}
-
-static gp_status build(gp_context *context, builder *b, gp_cell_set *set, gp_table_buffers *table) {
-  const bool is_host = gp_device_is_host(set->device);
-  if (set->numbering == GP_OWNED_DOFS) {
-    GP_TRY(GP_ALLOC(b->seen, set->dof_count));
-  }
-  GP_TRY(is_host ? build_for_cpu(b) : build_for_gpu(b));
-  if (is_host && table->batches == NULL) {
-    const size_t bytes = (size_t)(set->count / b->lanes) * sizeof(gp_batch_items);
-    GP_TRY(gp_buffer_create_from(context, set->device, b->batches, bytes, &table->batches));
-  }
-  if (!is_host && set->numbering == GP_SHARED_DOFS) {
-    GP_TRY(gp_list_sums(context, set, b->entries));
-  }
-  return gp_buffer_create_from(context, set->device, b->entries,
-                               (size_t)b->entry_count * sizeof(unsigned), &table->entries);
 }
 
 gp_status gp_cell_set_prepare_table(gp_context *context, gp_cell_set *set, gp_dtype dtype) {
@@ -236,17 +298,30 @@ gp_status gp_cell_set_prepare_table(gp_context *context, gp_cell_set *set, gp_dt
   if (table->entries != NULL) {
     return GP_OK;
   }
-  builder b = {.set = set,
-               .lanes = gp_cell_set_lanes(set, dtype),
-               .line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT};
-  const gp_status status = build(context, &b, set, table);
-  free(b.seen);
-  free(b.entries);
-  free(b.batches);
-  free(b.lane_entries);
-  free(b.grouped);
-  free(b.hints);
-  free(b.line_chunks);
+  const bool is_owned = set->numbering == GP_OWNED_DOFS;
+  const int threads =
+      is_owned ? 1 : gp_host_threads_for(set->count * set->slots, 8 * GP_CELL_GRAIN);
+  builder *builders;
+  GP_TRY(GP_ALLOC(builders, threads));
+  builders->set = set;
+  builders->lanes = gp_cell_set_lanes(set, dtype);
+  builders->line_shift = dtype == GP_F32 ? F32_LINE_SHIFT : F64_LINE_SHIFT;
+  gp_status status = is_owned ? GP_ALLOC(builders->seen, set->dof_count) : GP_OK;
+  if (status == GP_OK) {
+    status = gp_device_is_host(set->device)
+                 ? make_cpu_table(context, builders, threads, table)
+                 : make_gpu_table(context, set, builders, threads, table);
+  }
+  free(builders->seen);
+  free(builders->batches);
+  for (builder *b = builders; b < builders + threads; b++) {
+    free(b->entries);
+    free(b->lane_entries);
+    free(b->grouped);
+    free(b->hints);
+    free(b->line_chunks);
+  }
+  free(builders);
   return status;
 }
 
