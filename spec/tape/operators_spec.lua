@@ -239,3 +239,55 @@ support.on_each_device("operators", function(device)
     end, "gp.lt")
   end)
 end)
+
+support.on_each_device("functions at points where they are exact", function()
+  for _, dtype in ipairs { "f64", "f32" } do
+    -- `case` gives the operands and then the result, for each k.
+    local function assert_exact(operation, first, last, case)
+      local columns = { {}, {}, {} }
+      for k = first, last do
+        for i, value in ipairs { case(k) } do
+          table.insert(columns[i], value)
+        end
+      end
+      local arrays = {}
+      for i, column in ipairs(columns) do
+        arrays[i] = column[1] and gp.array(column, { dtype = dtype })
+      end
+      local expected = table.remove(arrays)
+      assert.same(expected:totable(), operation(table.unpack(arrays)):totable())
+    end
+
+    local function power(base, exponent)
+      return base ^ exponent
+    end
+
+    it("are exact in " .. dtype, function()
+      local is_single = dtype == "f32"
+      assert_exact(gp.log2, is_single and -149 or -1074, is_single and 127 or 1023, function(k)
+        return 2.0 ^ k, k
+      end)
+      assert_exact(gp.log10, is_single and -37 or -300, is_single and 38 or 300, function(k)
+        return tonumber("1e" .. k), k
+      end)
+      assert_exact(gp.cbrt, -250, 250, function(k)
+        return k * k * k / 8, k / 2
+      end)
+      assert_exact(power, -126, 127, function(k)
+        return 2, k, 2.0 ^ k
+      end)
+      assert_exact(power, 0, is_single and 10 or 22, function(k)
+        return 10, k, tonumber("1e" .. k)
+      end)
+      assert_exact(power, -27, 27, function(k)
+        return k, 5, k * k * k * k * k
+      end)
+    end)
+  end
+
+  it("are still right just beside them", function()
+    local x = gp.array { 1e14 - 1, 2 ^ 40 - 2 ^ -5, 1 + 2 ^ -40 }
+    assert.same({ 13.0, 12.0, 0.0 }, gp.floor(gp.log10(x)):totable())
+    assert.same({ 46.0, 39.0, 0.0 }, gp.floor(gp.log2(x)):totable())
+  end)
+end)

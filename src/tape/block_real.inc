@@ -16,7 +16,7 @@
   static void TYPED(name##_0)(void *result, const void *as, const void *bs, const void *cs,        \
                               int count) {                                                         \
     (void)bs, (void)cs;                                                                            \
-    TYPED(call_unary)(TYPED(vector_##function), MATH(function), result, as, count);                \
+    TYPED(call_unary)(GP_OP_##name, TYPED(vector_##function), MATH(function), result, as, count);  \
   }
 #define LIBRARY_BINARY(name, function)                                                             \
   TYPED(gp_vector)                                                                                 \
@@ -25,37 +25,56 @@
   static void TYPED(name##_0)(void *result, const void *as, const void *bs, const void *cs,        \
                               int count) {                                                         \
     (void)cs;                                                                                      \
-    TYPED(call_binary)(TYPED(vector_##function), MATH(function), result, as, bs, count);           \
+    TYPED(call_binary)                                                                             \
+    (GP_OP_##name, TYPED(vector_##function), MATH(function), result, as, bs, count);               \
   }
 
 #define REAL TYPED(type)
 #define VECTOR TYPED(gp_vector)
 
-__attribute__((noinline)) static void TYPED(call_unary)(VECTOR (*vector)(VECTOR),
+static inline VECTOR TYPED(make_exact)(int op, VECTOR a, VECTOR b, VECTOR result) {
+  if (!gp_has_exact_points(op)) {
+    return result;
+  }
+  typedef __typeof__(_Generic((REAL)0, float : 0U, default : 0ULL)) bits
+      __attribute__((vector_size(sizeof a)));
+  const bits suspects = (bits)GP_MAY_BE_EXACT((bits)(op == GP_OP_POW ? a : result), sizeof(REAL));
+  const bits none = {0};
+  if (memcmp(&suspects, &none, sizeof none) != 0) {
+    for (size_t lane = 0; lane < sizeof(VECTOR) / sizeof(REAL); lane++) {
+      result[lane] = TYPED(gp_exact)(op, a[lane], b[lane], result[lane]);
+    }
+  }
+  return result;
+}
+
+__attribute__((noinline)) static void TYPED(call_unary)(int op, VECTOR (*vector)(VECTOR),
                                                         REAL (*scalar)(REAL), REAL *result,
                                                         const REAL *a, int count) {
   if (vector == NULL) {
     for (int i = 0; i < count; i++) {
-      result[i] = scalar(a[i]);
+      result[i] = TYPED(gp_exact)(op, a[i], 0, scalar(a[i]));
     }
     return;
   }
   for (size_t i = 0; i < (size_t)count; i += sizeof(VECTOR) / sizeof(REAL)) {
-    TYPED(gp_store)(result + i, vector(TYPED(gp_load)(a + i)));
+    const VECTOR x = TYPED(gp_load)(a + i);
+    TYPED(gp_store)(result + i, TYPED(make_exact)(op, x, x, vector(x)));
   }
 }
 
-__attribute__((noinline)) static void TYPED(call_binary)(VECTOR (*vector)(VECTOR, VECTOR),
+__attribute__((noinline)) static void TYPED(call_binary)(int op, VECTOR (*vector)(VECTOR, VECTOR),
                                                          REAL (*scalar)(REAL, REAL), REAL *result,
                                                          const REAL *a, const REAL *b, int count) {
   if (vector == NULL) {
     for (int i = 0; i < count; i++) {
-      result[i] = scalar(a[i], b[i]);
+      result[i] = TYPED(gp_exact)(op, a[i], b[i], scalar(a[i], b[i]));
     }
     return;
   }
   for (size_t i = 0; i < (size_t)count; i += sizeof(VECTOR) / sizeof(REAL)) {
-    TYPED(gp_store)(result + i, vector(TYPED(gp_load)(a + i), TYPED(gp_load)(b + i)));
+    const VECTOR x = TYPED(gp_load)(a + i), y = TYPED(gp_load)(b + i);
+    TYPED(gp_store)(result + i, TYPED(make_exact)(op, x, y, vector(x, y)));
   }
 }
 

@@ -3,8 +3,7 @@
 #ifndef GP_TAPE_OPERATIONS_H
 #define GP_TAPE_OPERATIONS_H
 
-#include "array/element.h"
-#include "tape/program.h"
+#include "tape/exact_points.h"
 
 // A CPU kernel for an instruction set with no fused multiply-add defines GP_SPLIT_FMA.
 #ifdef GP_SPLIT_FMA
@@ -29,11 +28,13 @@ GP_DEVICE GP_INLINE float gp_modulof(float a, float b) {
 // gp_operate_f32(op, a, b, c) and gp_operate_f64.
 #define GP_REAL float
 #define GP_OPERATE gp_operate_f32
+#define GP_EXACT gp_exact_f32
 #define MATH(name) name##f
 #include "tape/operations.inc"
 
 #define GP_REAL double
 #define GP_OPERATE gp_operate_f64
+#define GP_EXACT gp_exact_f64
 #define MATH(name) name
 #include "tape/operations.inc"
 

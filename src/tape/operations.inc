@@ -1,4 +1,5 @@
-// Defines GP_OPERATE, which applies any operation to numbers of type GP_REAL.
+// Defines GP_OPERATE, which applies any operation to numbers of type GP_REAL. Needs MATH(name),
+// libm's function for that type, and GP_EXACT from exact_points.h. It undefines all four.
 
 // Out of line, so that an interpreter holds one copy of these, and stays small.
 #ifdef GP_GENERATED_STEPS
@@ -13,10 +14,10 @@ GP_JOIN(GP_OPERATE, _library)(int op, GP_REAL a, GP_REAL b) {
 #define TERNARY(name, expression)
 #define LIBRARY_UNARY(name, function)                                                              \
   case GP_OP_##name:                                                                               \
-    return MATH(function)(a);
+    return GP_EXACT(GP_OP_##name, a, b, MATH(function)(a));
 #define LIBRARY_BINARY(name, function)                                                             \
   case GP_OP_##name:                                                                               \
-    return MATH(function)(a, b);
+    return GP_EXACT(GP_OP_##name, a, b, MATH(function)(a, b));
 #include "tape/real_operations.inc"
   default:
     return a;
@@ -40,4 +41,5 @@ GP_DEVICE GP_INLINE GP_REAL GP_OPERATE(int op, GP_REAL a, GP_REAL b, GP_REAL c) 
 
 #undef GP_REAL
 #undef GP_OPERATE
+#undef GP_EXACT
 #undef MATH
