@@ -108,6 +108,8 @@ int MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *buffer, int 
 }
 
 int MPI_Finalize(void) {
+  require(in_device_memory == 0 || inspect(NULL).contexts > 0,
+          "the context went before MPI_Finalize");
   printf("<%ld messages in device memory, %ld in host memory>\n", in_device_memory, in_host_memory);
   return PMPI_Finalize();
 }

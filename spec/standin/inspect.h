@@ -3,9 +3,10 @@
 #define STANDIN_INSPECT_H
 
 typedef struct standin_report {
-  int owner;   // The device whose memory it is in, or -1.
-  int pending; // Pieces of queued work that use its allocation.
-  int current; // The calling thread's device, or -1.
+  int owner;    // The device whose memory it is in, or -1.
+  int pending;  // Pieces of queued work that use its allocation.
+  int current;  // The calling thread's device, or -1.
+  int contexts; // References to the devices' primary contexts.
 } standin_report;
 
 __attribute__((visibility("default"))) standin_report standin_inspect(const void *address);

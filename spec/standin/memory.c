@@ -118,7 +118,9 @@ standin_report standin_inspect(const void *address) {
   const bool is_on_device = allocation != NULL && allocation->kind == GP_MEMORY_DEVICE;
   return (standin_report){.owner = is_on_device ? allocation->object.device : -1,
                           .pending = allocation != NULL ? allocation->object.pending : 0,
-                          .current = standin_this_vendor.current_device()};
+                          .current = standin_this_vendor.current_device(),
+                          .contexts =
+                              standin.devices[0].references + standin.devices[1].references};
 }
 
 standin_allocation *standin_hold(const void *address) {
@@ -169,6 +171,7 @@ int standin_copy(void *to, const void *from, size_t bytes, void *stream) {
                       {standin_hold(to), standin_hold(from)},
                       standin_this_vendor.current_device()};
   STANDIN_REQUIRE(copy->held[0] != NULL || copy->held[1] != NULL, "neither side is the driver's");
+  standin.counts.copies_to_host += copy->held[0] == NULL || copy->held[0]->kind == GP_MEMORY_PINNED;
   for (int side = 0; side < 2; side++) {
     if (copy->held[side] != NULL) {
       check_range(copy->held[side], side == 0 ? to : from, bytes);

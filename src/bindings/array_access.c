@@ -33,6 +33,19 @@ static void run_on_device(void *handle, void (*call)(void *work), void *work) {
   }
 }
 
+// An MPI that knows GPUs keeps handles in their contexts, and uses them in MPI_Finalize, long after
+// lua_close. So from the first array that it sees, open GPUs stay open until the process ends.
+static void keep_gpus_open(const gp_context *context) {
+  static _Atomic bool is_kept[GP_MAX_DEVICES];
+  for (int index = 0; index < gp_devices_opened(); index++) {
+    gp_device *device = gp_device_at(index);
+    if (context->holds[index] && device->backend->with_vendor_stream != NULL &&
+        !atomic_exchange(&is_kept[index], true)) {
+      gp_device_hold(device); // It is open, so this can't fail.
+    }
+  }
+}
+
 static int access_array(lua_State *L) {
   static const gpuport_dtype dtypes[] = {[GP_F64] = GPUPORT_F64,
                                          [GP_F32] = GPUPORT_F32,
@@ -45,6 +58,7 @@ static int access_array(lua_State *L) {
   GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
   GP_LUA_CALL(L, gp_wait_on_host(gp_reads(buffer))); // Unlike the next, this reports failed work.
   gp_wait_until_unused(buffer);
+  keep_gpus_open(gp_lua_context(L));
   gp_array_access *access = lua_touserdata(L, 1);
   *access = (gp_array_access){.data = array->size > 0 ? gp_array_data(array) : NULL,
                               .dtype = dtypes[array->dtype],
