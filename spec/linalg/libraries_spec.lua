@@ -40,6 +40,24 @@ gpu_support.with_each_toolkit("the libraries of linear algebra", function(vendor
     gpu_support.assert_contains(blas .. " failed with status 13 in its gemm", output)
   end)
 
+  it("give way to gpuport's own kernels when they can't start", function()
+    local output = gpu_support.run(vendor, function(gp, _, backend)
+      gp.use(backend)
+      local a = gp.array { { 1, 2 }, { 3, 4 } }
+      print(gp.matmul(a, a)[2][2], gp.linalg_libraries().missing[1])
+    end, with_standins { STANDIN_LIBRARY_CANT_START = 1 })
+    assert.matches("^22.0\t" .. blas .. " failed with status 1 in its start%-up", output)
+  end)
+
+  if vendor == "cuda" then
+    it("are no newer than the driver", function()
+      local output = gpu_support.run(vendor, function(gp, _, backend)
+        print(gp.linalg_libraries(backend).missing[1])
+      end, { STANDIN_CUDA_VERSION = 11080, GPUPORT_CUBLAS_LIBRARY = "" })
+      assert.matches("(libcublas.so.11 not found)", output, 1, true)
+    end)
+  end
+
   it("are named when they are missing", function()
     local output = gpu_support.run(vendor, function(gp, _, backend)
       print(table.concat(gp.linalg_libraries(backend).missing))

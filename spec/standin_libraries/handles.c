@@ -34,6 +34,9 @@ static standin_handle *check_handle(const char *library, void *handle) {
 }
 
 int standin_create_handle(const char *library, void **result) {
+  if (getenv("STANDIN_LIBRARY_CANT_START") != NULL) {
+    return 1;
+  }
   standin_handle *handle = calloc(1, sizeof *handle);
   if (handle == NULL) {
     abort();
@@ -77,10 +80,10 @@ static void run_on_host(const void *args) {
   gp_routine_call call = *(const gp_routine_call *)args;
   int unwanted_info;
   call.info = call.info != NULL ? call.info : &unwanted_info;
-  standin_require(gp_lazy_library_open(call.routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack) ==
-                          GP_OK &&
-                      gp_run_routine_on_host(&call, 1) == GP_OK,
-                  gp_message());
+  standin_require(
+      gp_lazy_library_open(call.routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack, 0) == GP_OK &&
+          gp_run_routine_on_host(&call, 1) == GP_OK,
+      gp_message());
   if (call.work_size > 0) {
     memset(call.work, 0xff, (size_t)call.work_size * gp_dtype_size(call.dtype));
   }

@@ -14,6 +14,7 @@ typedef struct gp_device_info {
   char vendor[32];
   char architecture[64];
   char driver[32]; // Such as "CUDA 12.4". Empty where there is none.
+  int driver_major;
   char bus_id[32]; // The PCI address, which is the same in every process. Empty likewise.
   size_t total_memory;
   int multiprocessors;

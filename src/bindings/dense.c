@@ -63,7 +63,7 @@ static int svd(lua_State *L) {
 
 // linalg_library(device, of_solvers): its name, or nil and why there is none.
 static int library(lua_State *L) {
-  const gp_device *device = gp_lua_check_device(L, 1);
+  gp_device *device = gp_lua_check_device(L, 1);
   const char *name;
   if (gp_routine_library(device, lua_toboolean(L, 2) ? GP_GETRF : GP_GEMM, &name) == GP_OK) {
     lua_pushstring(L, name);

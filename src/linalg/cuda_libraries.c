@@ -52,10 +52,11 @@ static solver_calls solver;
 
 static gp_lazy_library cublas = {
     .name = "cuBLAS",
-    .advice = "install the CUDA toolkit's libcublas",
+    .advice = "install libcublas from a CUDA toolkit no newer than the driver",
     .search = {"GPUPORT_CUBLAS_LIBRARY",
                (const char *const[]){"libcublas.so.13", "libcublas.so.12", "libcublas.so.11", NULL},
                GP_TOOLKIT_CUDA},
+    .driver_majors = (const int[]){13, 12, 11},
     .symbols = (const gp_symbol[]){{"cublasCreate_v2", offsetof(blas_calls, handle.create)},
                                    {"cublasDestroy_v2", offsetof(blas_calls, handle.destroy)},
                                    {"cublasSetStream_v2", offsetof(blas_calls, handle.set_stream)},
@@ -67,10 +68,11 @@ static gp_lazy_library cublas = {
 
 static gp_lazy_library cusolver = {
     .name = "cuSOLVER",
-    .advice = "install the CUDA toolkit's libcusolver",
+    .advice = "install libcusolver from a CUDA toolkit no newer than the driver",
     .search = {"GPUPORT_CUSOLVER_LIBRARY",
                (const char *const[]){"libcusolver.so.12", "libcusolver.so.11", NULL},
                GP_TOOLKIT_CUDA},
+    .driver_majors = (const int[]){13, 11},
     .symbols =
         (const gp_symbol[]){{"cusolverDnCreate", offsetof(solver_calls, handle.create)},
                             {"cusolverDnDestroy", offsetof(solver_calls, handle.destroy)},
@@ -102,8 +104,7 @@ static gp_status prepare(gp_handles *handles, gp_routine routine, void *stream) 
   void **handle = is_in_blas(routine) ? &handles->blas : &handles->solver;
   if (*handle == NULL) {
     void *created;
-    GP_TRY(
-        check(routine, "start-up (which needs a driver as new as it is)", calls->create(&created)));
+    GP_TRY(check(routine, "start-up", calls->create(&created)));
     *handle = created;
   }
   return check(routine, "change of stream", calls->set_stream(*handle, stream));

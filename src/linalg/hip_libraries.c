@@ -43,6 +43,7 @@ static gp_lazy_library rocblas = {
                (const char *const[]){"librocblas.so.5", "librocblas.so.4", "librocblas.so.3",
                                      "librocblas.so.0", NULL},
                GP_TOOLKIT_ROCM},
+    .driver_majors = (const int[]){7, 6, 5, 5},
     .symbols =
         (const gp_symbol[]){{"rocblas_create_handle", offsetof(blas_calls, create)},
                             {"rocblas_destroy_handle", offsetof(blas_calls, destroy)},
@@ -60,6 +61,7 @@ static gp_lazy_library rocsolver = {
     .search = {"GPUPORT_ROCSOLVER_LIBRARY",
                (const char *const[]){"librocsolver.so.1", "librocsolver.so.0", NULL},
                GP_TOOLKIT_ROCM},
+    .driver_majors = (const int[]){7, 5},
     .symbols = (const gp_symbol[]){SOLVER_SYMBOLS(getrf),
                                    SOLVER_SYMBOLS(getrs),
                                    SOLVER_SYMBOLS(geqrf),

@@ -80,7 +80,7 @@ static int64_t leading(gp_operand operand) {
 }
 
 // On the host, the portable product with a vector is as fast, and doesn't vary with the threads.
-static bool suits_library(const gp_device *device, const gp_matmul_args *args) {
+static bool suits_library(gp_device *device, const gp_matmul_args *args) {
   const int64_t largest =
       gp_max(gp_max(gp_max(args->m, args->n), args->k), gp_max(leading(args->a), leading(args->b)));
   const char *name;

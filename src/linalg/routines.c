@@ -23,12 +23,14 @@ const void *gp_one(gp_dtype dtype) {
   return dtype == GP_F32 ? (const void *)&floats[1] : &doubles[1];
 }
 
-gp_status gp_lazy_library_open(gp_lazy_library *library) {
+gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // Loading is too slow for gp_lock.
   pthread_mutex_lock(&mutex);
   if (!library->was_tried) {
     library->was_tried = true;
-    library->status = gp_library_open(library->search, &library->handle);
+    library->status = gp_library_open(
+        gp_library_for_driver(library->search, library->driver_majors, driver_major),
+        &library->handle);
     if (library->status == GP_OK) {
       library->status = gp_library_resolve(library->handle, library->symbols, library->table);
     }
@@ -57,20 +59,6 @@ static const gp_vendor_libraries *vendor_of(const gp_device *device) {
                                     : NULL;
 }
 
-gp_status gp_routine_library(const gp_device *device, gp_routine routine, const char **name) {
-  const gp_vendor_libraries *vendor = vendor_of(device);
-  if (vendor == NULL && !gp_device_is_host(device)) {
-    return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no library of linear algebra", device->label);
-  }
-  gp_lazy_library *library = routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
-  if (vendor != NULL) {
-    GP_TRY(gp_lazy_library_open(vendor->blas));
-    library = routine == GP_GEMM ? vendor->blas : vendor->solver;
-  }
-  *name = library->name;
-  return gp_lazy_library_open(library);
-}
-
 // A handle has a workspace that two streams must not share, so each stream gets its own. The
 // runtime's lock guards a device's list of them.
 typedef struct stream_handles {
@@ -82,6 +70,9 @@ typedef struct stream_handles {
 typedef struct device_handles {
   const gp_vendor_libraries *vendor;
   stream_handles *first;
+  // Of the BLAS, and of the solver. One that has failed to start isn't asked again.
+  bool has_started[2];
+  char refusals[2][GP_MESSAGE_SIZE];
 } device_handles;
 
 static gp_status create_list(gp_device *device, void **data) {
@@ -131,6 +122,7 @@ typedef struct vendor_job {
   const gp_stream *stream;
   gp_routine_call call;
   int *work_size; // If this isn't NULL, the job only asks for it.
+  bool only_starts;
 } vendor_job;
 
 static gp_status call_vendor(void *vendor_stream, const void *data) {
@@ -139,6 +131,9 @@ static gp_status call_vendor(void *vendor_stream, const void *data) {
   gp_handles *handles;
   GP_TRY(find_handles(job->list, job->stream, &handles));
   GP_TRY(vendor->prepare(handles, job->call.routine, vendor_stream));
+  if (job->only_starts) {
+    return GP_OK;
+  }
   return job->work_size != NULL ? vendor->work_size(handles, &job->call, job->work_size)
                                 : vendor->run(handles, &job->call);
 }
@@ -147,6 +142,54 @@ static gp_status queue_job(gp_stream *stream, const void *data) {
   vendor_job job = *(const vendor_job *)data;
   job.stream = stream; // A replay may be on another.
   return stream->device->backend->with_vendor_stream(stream->native, call_vendor, &job);
+}
+
+static gp_status find_list(gp_device *device, device_handles **list) {
+  static const gp_attachment_type handle_list = {create_list, destroy_list};
+  return gp_device_attachment(device, &handle_list, (void **)list);
+}
+
+// Under the runtime's lock.
+static gp_status start_once(gp_device *device, device_handles *list, gp_routine routine) {
+  const bool is_solver = routine != GP_GEMM;
+  char *refusal = list->refusals[is_solver];
+  if (!list->has_started[is_solver] && *refusal == '\0') {
+    const vendor_job job = {
+        .list = list, .call.routine = is_solver ? GP_GETRF : GP_GEMM, .only_starts = true};
+    const gp_status status = queue_job(device->default_stream, &job);
+    if (status == GP_ERROR_MEMORY) {
+      return status;
+    }
+    list->has_started[is_solver] = status == GP_OK;
+    snprintf(refusal, GP_MESSAGE_SIZE, "%s", status == GP_OK ? "" : gp_message());
+  }
+  return *refusal == '\0'
+             ? GP_OK
+             : gp_fail(GP_ERROR_UNAVAILABLE,
+                       "%s: it may be too new for the driver, or too old for the card", refusal);
+}
+
+gp_status gp_routine_library(gp_device *device, gp_routine routine, const char **name) {
+  const gp_vendor_libraries *vendor = vendor_of(device);
+  if (vendor == NULL && !gp_device_is_host(device)) {
+    return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no library of linear algebra", device->label);
+  }
+  gp_lazy_library *library = routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
+  if (vendor != NULL) {
+    GP_TRY(gp_lazy_library_open(vendor->blas, device->info.driver_major));
+    library = routine == GP_GEMM ? vendor->blas : vendor->solver;
+  }
+  *name = library->name;
+  GP_TRY(gp_lazy_library_open(library, device->info.driver_major));
+  if (vendor == NULL) {
+    return GP_OK;
+  }
+  device_handles *list;
+  GP_TRY(find_list(device, &list));
+  gp_lock();
+  const gp_status status = start_once(device, list, routine);
+  gp_unlock();
+  return status;
 }
 
 static gp_status create_workspace(gp_context *context, gp_stream *stream, vendor_job *job,
@@ -170,11 +213,10 @@ static int64_t bytes_moved(const gp_routine_call *call) {
 
 static gp_status run_on_gpu(gp_context *context, gp_device *device, const gp_routine_call *call,
                             const gp_access *accesses) {
-  static const gp_attachment_type handle_list = {create_list, destroy_list};
-  void *list;
-  GP_TRY(gp_device_attachment(device, &handle_list, &list));
+  device_handles *list;
+  GP_TRY(find_list(device, &list));
   gp_stream *stream = gp_current_stream(context, device);
-  vendor_job job = {list, stream, *call, NULL};
+  vendor_job job = {.list = list, .stream = stream, .call = *call};
   gp_buffer *workspace = NULL;
   if (call->routine != GP_GEMM) {
     GP_TRY(create_workspace(context, stream, &job, &workspace));

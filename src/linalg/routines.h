@@ -40,8 +40,9 @@ typedef struct gp_routine_call {
 
 enum { GP_ROUTINE_ACCESSES = 5 };
 
-// The name of the library that runs a routine on a device. Fails with what to install.
-gp_status gp_routine_library(const gp_device *device, gp_routine routine, const char **name);
+// The name of the library that runs a routine on a device. Fails with what to install,
+// or with why it can't start.
+gp_status gp_routine_library(gp_device *device, gp_routine routine, const char **name);
 // Queues the call on the device's current stream.
 gp_status gp_run_routine(gp_context *context, gp_device *device, const gp_routine_call *call,
                          const gp_access accesses[GP_ROUTINE_ACCESSES]);
@@ -52,6 +53,7 @@ gp_status gp_run_routine(gp_context *context, gp_device *device, const gp_routin
 typedef struct gp_lazy_library {
   const char *name, *advice;
   gp_library_search search;
+  const int *driver_majors; // For gp_library_for_driver.
   const gp_symbol *symbols;
   void *table;
   void *handle;
@@ -60,7 +62,7 @@ typedef struct gp_lazy_library {
   char message[GP_MESSAGE_SIZE];
 } gp_lazy_library;
 
-gp_status gp_lazy_library_open(gp_lazy_library *library);
+gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major);
 // The status for a vendor's result, which is 0 on success.
 gp_status gp_vendor_status(const gp_lazy_library *library, const char *action, int result,
                            int out_of_memory);

@@ -84,6 +84,15 @@ gp_status gp_library_open(gp_library_search search, void **library) {
                             : not_found(search.names);
 }
 
+gp_library_search gp_library_for_driver(gp_library_search search, const int *majors,
+                                        int driver_major) {
+  for (; majors != NULL && driver_major > 0 && search.names[1] != NULL && *majors > driver_major;
+       majors++) {
+    search.names++;
+  }
+  return search;
+}
+
 gp_status gp_library_resolve(void *library, const gp_symbol *symbols, void *table) {
   for (; symbols->name != NULL; symbols++) {
     void *function = dlsym(library, symbols->name);

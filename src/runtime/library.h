@@ -27,4 +27,10 @@ typedef struct gp_symbol {
 // Fills the struct `table`. The symbols end with one whose name is NULL.
 gp_status gp_library_resolve(void *library, const gp_symbol *symbols, void *table);
 
+// Leaves out the names that are too new for a GPU's driver, which runs what toolkits up to its own
+// major version have built. `majors` has the least that each name needs, newest first. With NULL,
+// or a driver of 0, all are kept.
+gp_library_search gp_library_for_driver(gp_library_search search, const int *majors,
+                                        int driver_major);
+
 #endif

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 11 };
-
 typedef struct architecture_calls {
   int (*count)(int *count);
   int (*list)(int *architectures);
@@ -33,13 +31,11 @@ static gp_status load_builtins(void *library) {
   return GP_OK;
 }
 
-// A driver loads machine code from toolkits up to its own major version.
 static gp_status open_library(int driver_major, void **library) {
   static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", NULL};
-  const bool is_older = driver_major >= OLDEST_MAJOR && driver_major < NEWEST_MAJOR;
-  const int too_new = is_older ? NEWEST_MAJOR - driver_major : 0;
-  const gp_library_search search = {"GPUPORT_NVRTC_LIBRARY", names + too_new, GP_TOOLKIT_CUDA};
-  if (gp_library_open(search, library) != GP_OK) {
+  const gp_library_search search = {"GPUPORT_NVRTC_LIBRARY", names, GP_TOOLKIT_CUDA};
+  if (gp_library_open(gp_library_for_driver(search, (const int[]){13, 12, 11}, driver_major),
+                      library) != GP_OK) {
     return gp_fail(GP_ERROR_UNAVAILABLE,
                    "NVRTC is missing (%s); install a CUDA toolkit no newer than the driver",
                    gp_message());

@@ -25,6 +25,7 @@ static gp_result read_names(const gp_gpu *gpu, gp_device_info *info) {
   snprintf(info->vendor, sizeof info->vendor, "%s", gpu->vendor->company);
   snprintf(info->driver, sizeof info->driver, "%s %d.%d", gpu->vendor->platform, gpu->driver->major,
            gpu->driver->minor);
+  info->driver_major = gpu->driver->major;
   GP_TRY_DRIVER(gpu->calls->get_name(info->name, (int)sizeof info->name - 1, gpu->handle));
   GP_TRY_DRIVER(gpu->calls->get_bus_id(info->bus_id, (int)sizeof info->bus_id - 1, gpu->handle));
   return gpu->vendor->get_architecture(gpu, info->architecture, sizeof info->architecture);
