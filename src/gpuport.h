@@ -16,6 +16,7 @@ extern "C" {
 
 struct lua_State;
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 typedef enum gpuport_status { GPUPORT_OK, GPUPORT_FAILED } gpuport_status;
 
@@ -99,6 +100,13 @@ gpuport_status gpuport_push_dlpack(struct lua_State *L, struct DLManagedTensor *
 
 // A tensor over the array at `index`, once the work on it has finished. The caller owns it.
 gpuport_status gpuport_get_dlpack(struct lua_State *L, int index, struct DLManagedTensor **tensor);
+
+// The same for DLPack 1.0 and later, whose tensors may be read-only. After a failure, which another
+// major version is, the caller still has to call the deleter.
+gpuport_status gpuport_push_dlpack_versioned(struct lua_State *L,
+                                             struct DLManagedTensorVersioned *tensor);
+gpuport_status gpuport_get_dlpack_versioned(struct lua_State *L, int index,
+                                            struct DLManagedTensorVersioned **tensor);
 
 // Kernels
 

@@ -235,6 +235,32 @@ static int read_tensor(lua_State *L) {
   owned->deleter(owned);
   return 2;
 }
+
+// DLManagedTensorVersioned as the standard lays it out, for which the header may be too old.
+typedef struct versioned_tensor {
+  uint32_t major, minor;
+  void *manager;
+  void (*deleter)(struct versioned_tensor *tensor);
+  uint64_t flags;
+  DLTensor tensor;
+} versioned_tensor;
+
+// pass_versioned(x, flags, major): exports x, sets those two and imports it. Also gives what they
+// were.
+static int pass_versioned(lua_State *L) {
+  struct DLManagedTensorVersioned *owned = NULL;
+  check(L, gpuport_get_dlpack_versioned(L, 1, &owned), 0);
+  versioned_tensor *seen = (versioned_tensor *)owned;
+  lua_pushfstring(L, "version %d, flags %d, %d axes", (int)seen->major, (int)seen->flags,
+                  seen->tensor.ndim);
+  seen->flags = (uint64_t)lua_tointeger(L, 2);
+  seen->major = (uint32_t)lua_tointeger(L, 3);
+  const gpuport_status status = gpuport_push_dlpack_versioned(L, owned);
+  if (status != GPUPORT_OK) {
+    seen->deleter(seen);
+  }
+  return check(L, status, 2);
+}
 #endif
 
 static const luaL_Reg functions[] = {
@@ -256,6 +282,7 @@ static const luaL_Reg functions[] = {
 #ifdef HAVE_DLPACK
     {"push_tensor", push_tensor},
     {"read_tensor", read_tensor},
+    {"pass_versioned", pass_versioned},
 #endif
     {NULL, NULL},
 };

@@ -4,13 +4,17 @@
 
 #include "array/array.h"
 
-struct DLManagedTensor;
+// A DLManagedTensor or a DLManagedTensorVersioned.
+typedef struct gp_dlpack {
+  void *tensor;
+  bool is_versioned;
+} gp_dlpack;
 
 // On success the array owns the tensor. One in the host's memory goes on the device `host`.
-gp_status gp_array_from_dlpack(gp_context *context, gp_device *host, struct DLManagedTensor *tensor,
+gp_status gp_array_from_dlpack(gp_context *context, gp_device *host, gp_dlpack from,
                                gp_array *array);
 // Waits for the array's work. The tensor has its own reference.
-gp_status gp_array_to_dlpack(const gp_array *array, struct DLManagedTensor **tensor);
-void gp_dlpack_delete(struct DLManagedTensor *tensor);
+gp_status gp_array_to_dlpack(const gp_array *array, bool is_versioned, void **tensor);
+void gp_dlpack_delete(gp_dlpack held);
 
 #endif

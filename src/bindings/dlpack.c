@@ -1,5 +1,6 @@
 // DLPack for scripts. A capsule is a userdata with the metatable "dltensor" that holds a pointer to
-// a DLManagedTensor. Whoever takes the tensor sets that to NULL.
+// a DLManagedTensor, or with "dltensor_versioned" to a DLManagedTensorVersioned. Whoever takes the
+// tensor sets that to NULL.
 #include "array/dlpack.h"
 
 #include "bindings/array.h"
@@ -7,34 +8,43 @@
 #include "bindings/open.h"
 #include "runtime/capture.h"
 
-static const char capsule_name[] = "dltensor";
+static const char *const capsule_names[] = {"dltensor", "dltensor_versioned"};
 
-typedef struct DLManagedTensor *capsule;
+// NULL if the first argument is no capsule.
+static void **test_capsule(lua_State *L, bool *is_versioned) {
+  void **held = luaL_testudata(L, 1, capsule_names[false]);
+  *is_versioned = held == NULL;
+  return held != NULL ? held : luaL_testudata(L, 1, capsule_names[true]);
+}
 
 static int close_capsule(lua_State *L) {
-  capsule *held = luaL_checkudata(L, 1, capsule_name);
-  if (*held != NULL) {
-    gp_dlpack_delete(*held);
+  bool is_versioned;
+  void **held = test_capsule(L, &is_versioned);
+  if (held != NULL && *held != NULL) {
+    gp_dlpack_delete((gp_dlpack){*held, is_versioned});
     *held = NULL;
   }
   return 0;
 }
 
+// to_dlpack(array, is_versioned)
 static int to_dlpack(lua_State *L) {
   gp_lua_check_open(L, GP_LUA_POINTERS);
   GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
+  const bool is_versioned = lua_toboolean(L, 2);
   lua_settop(L, 1);
-  capsule *made = lua_newuserdatauv(L, sizeof(capsule), 0);
+  void **made = lua_newuserdatauv(L, sizeof *made, 0);
   *made = NULL;
-  luaL_setmetatable(L, capsule_name);
-  GP_LUA_CALL(L, gp_array_to_dlpack(gp_lua_array_self(L), made));
+  luaL_setmetatable(L, capsule_names[is_versioned]);
+  GP_LUA_CALL(L, gp_array_to_dlpack(gp_lua_array_self(L), is_versioned, made));
   return 1;
 }
 
 // from_dlpack(capsule, the device for host memory)
 static int from_dlpack(lua_State *L) {
   gp_lua_check_open(L, GP_LUA_POINTERS);
-  capsule *held = luaL_testudata(L, 1, capsule_name);
+  bool is_versioned;
+  void **held = test_capsule(L, &is_versioned);
   if (held == NULL) {
     gp_lua_raise_expected(L, 1, "the tensor", "a DLPack capsule");
   }
@@ -43,7 +53,8 @@ static int from_dlpack(lua_State *L) {
   if (*held == NULL) {
     gp_lua_raise(L, "the capsule's tensor has already been taken");
   }
-  if (gp_array_from_dlpack(gp_lua_context(L), host, *held, array) != GP_OK) {
+  if (gp_array_from_dlpack(gp_lua_context(L), host, (gp_dlpack){*held, is_versioned}, array) !=
+      GP_OK) {
     gp_lua_raise(L, "%s", gp_message());
   }
   *held = NULL;
@@ -51,14 +62,15 @@ static int from_dlpack(lua_State *L) {
 }
 
 void gp_lua_open_dlpack(lua_State *L) {
-  if (luaL_newmetatable(L, capsule_name)) {
-    lua_pushcfunction(L, close_capsule);
-    lua_setfield(L, -2, "__gc");
-    lua_pushstring(L, capsule_name);
-    lua_setfield(L, -2, "__metatable");
+  for (int kind = 0; kind < 2; kind++) {
+    if (luaL_newmetatable(L, capsule_names[kind])) {
+      lua_pushcfunction(L, close_capsule);
+      lua_setfield(L, -2, "__gc");
+      lua_pushstring(L, capsule_names[kind]);
+      lua_setfield(L, -2, "__metatable");
+    }
+    lua_pop(L, 1);
   }
-  lua_pop(L, 1);
-  gp_lua_add_functions(L, (const luaL_Reg[]){{"from_dlpack", from_dlpack}, {NULL, NULL}});
-  gp_lua_extend_class(L, &gp_lua_array_class, "methods",
-                      (const luaL_Reg[]){{"to_dlpack", to_dlpack}, {NULL, NULL}});
+  gp_lua_add_functions(
+      L, (const luaL_Reg[]){{"from_dlpack", from_dlpack}, {"to_dlpack", to_dlpack}, {NULL, NULL}});
 }

@@ -192,21 +192,39 @@ void gpuport_release_array(gpuport_array *array) {
 static int push_dlpack(lua_State *L) {
   gp_device *host = gp_script_host_device(L);
   gp_array *array = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_array_from_dlpack(gp_lua_context(L), host, lua_touserdata(L, 1), array));
+  const gp_dlpack *from = lua_touserdata(L, 1);
+  GP_LUA_CALL(L, gp_array_from_dlpack(gp_lua_context(L), host, *from, array));
   return 1;
 }
 
 gpuport_status gpuport_push_dlpack(lua_State *L, struct DLManagedTensor *tensor) {
-  return gp_call_binding(L, push_dlpack, tensor, 0);
+  return gp_call_binding(L, push_dlpack, &(gp_dlpack){tensor, false}, 0);
+}
+
+gpuport_status gpuport_push_dlpack_versioned(lua_State *L,
+                                             struct DLManagedTensorVersioned *tensor) {
+  return gp_call_binding(L, push_dlpack, &(gp_dlpack){tensor, true}, 0);
 }
 
 static int get_dlpack(lua_State *L) {
   const gp_array *array = gp_lua_check_array(L, 2, "the value");
+  gp_dlpack *made = lua_touserdata(L, 1);
   GP_LUA_CALL(L, gp_check_host_may_read(gp_lua_context(L)));
-  GP_LUA_CALL(L, gp_array_to_dlpack(array, lua_touserdata(L, 1)));
+  GP_LUA_CALL(L, gp_array_to_dlpack(array, made->is_versioned, &made->tensor));
   return 0;
 }
 
 gpuport_status gpuport_get_dlpack(lua_State *L, int index, struct DLManagedTensor **tensor) {
-  return gp_call_binding(L, get_dlpack, (void *)tensor, index);
+  gp_dlpack made = {NULL, false};
+  const gpuport_status status = gp_call_binding(L, get_dlpack, &made, index);
+  *tensor = made.tensor;
+  return status;
+}
+
+gpuport_status gpuport_get_dlpack_versioned(lua_State *L, int index,
+                                            struct DLManagedTensorVersioned **tensor) {
+  gp_dlpack made = {NULL, true};
+  const gpuport_status status = gp_call_binding(L, get_dlpack, &made, index);
+  *tensor = made.tensor;
+  return status;
 }

@@ -28,6 +28,14 @@ function meta.__concat(left, right)
   return tostring(left) .. tostring(right)
 end
 
+---A DLPack capsule over the same memory, for another C module. It waits for the array's work.
+---@param options? {versioned?: boolean} For DLPack 1.0's kind of tensor, which may be read-only.
+---@return userdata
+function Array:to_dlpack(options)
+  local is_versioned = check.options(options, { "versioned" }).versioned or false
+  return core.to_dlpack(self, check.type(is_versioned, "boolean", "versioned"))
+end
+
 ---@param shape integer[]
 ---@return string
 function core.shape_meta.__tostring(shape)

@@ -84,7 +84,7 @@ function Array.fields.memory()
   return "device"
 end
 
-Array.methods.to_dlpack = objects.lacks "DLPack"
+core.to_dlpack = objects.lacks "DLPack"
 
 function core.empty(_, dtype, shape)
   local zero = Array.element(0, numbers.check_dtype(dtype))

@@ -61,9 +61,5 @@ function Array:totable() end
 ---@return string
 function Array:tobytes() end
 
----A DLPack capsule over the same memory, for another C module. It waits for the array's work.
----@return userdata
-function Array:to_dlpack() end
-
 ---Lets go of the elements now, as `<close>` does. Their memory is released with its last view.
 function Array:free() end
