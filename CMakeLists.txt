@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(gpuport VERSION 0.1.0 LANGUAGES C)
 
 option(GPUPORT_WERROR "Treat warnings as errors" OFF)
+option(GPUPORT_SPECS "Build the stand-in drivers and host programs that the specs use" OFF)
 set(GPUPORT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(LUA_INCDIR "" CACHE PATH "The folder of Lua 5.4's headers; found if empty")
 set(LIBDIR "lib/lua/5.4" CACHE STRING "Where C modules are installed")
@@ -77,7 +78,6 @@ endif()
 
 # Optional libraries, and the programs that only the specs need: one file each.
 file(GLOB extras CONFIGURE_DEPENDS cmake/optional/*.cmake)
-option(GPUPORT_SPECS "Build the stand-in drivers and host programs that the specs use" OFF)
 if(GPUPORT_SPECS)
   file(GLOB spec_extras CONFIGURE_DEPENDS spec/*/build.cmake)
   list(APPEND extras ${spec_extras})

@@ -57,7 +57,10 @@ function(configure_nvcc)
   list(GET candidates 0 oldest)
   list(TRANSFORM targets PREPEND sm_)
   list(JOIN targets "," codes)
-  set(GPUPORT_cuda_COMMAND ${GPUPORT_NVCC} -x cu -std=c++17 -fatbin -arch=compute_${oldest}
+  if(GPUPORT_SPECS) # The stand-in driver reads the PTX.
+    set(uncompressed --no-compress)
+  endif()
+  set(GPUPORT_cuda_COMMAND ${GPUPORT_NVCC} -x cu -std=c++17 -fatbin ${uncompressed} -arch=compute_${oldest}
       -code=${codes},compute_${oldest} -Xptxas=-v PARENT_SCOPE)
   message(STATUS "CUDA kernels: ${codes}, and PTX for compute_${oldest}")
 endfunction()

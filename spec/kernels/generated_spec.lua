@@ -1,6 +1,7 @@
 -- Each case runs on the interpreter and as generated code, which must give the same bits.
 
 local gp = require "gpuport"
+local model = require "spec.stencil.model"
 local samples = require "spec.tape.samples"
 local support = require "spec.support"
 
@@ -114,6 +115,28 @@ support.on_each_device("generated code", function(device)
     end)
   end)
 
+  it("has them for views of any alignment, and for their extremes" .. slow, function()
+    local formula = gp.fuse(function(x, y)
+      return x * x - 3 * y
+    end)
+    local store = gp.random({ 6, 48 }, { seed = 1, dtype = "f32" })
+    local aligned, shifted = store:slice({}, { 1, 44 }), store:slice({}, { 2, 45 })
+    local row, column = store:slice(2, { 5, 48 }), store:slice({}, { 7, 7 })
+    assert_conforms(function()
+      local out = gp.zeros({ 6, 48 }, { dtype = "f32" })
+      formula:into(out:slice({}, { 4, 47 }), aligned, row)
+      local flat = store:reshape({ -1 }):slice { 1, 287 }
+      return out,
+        formula(flat, flat),
+        formula(aligned, shifted),
+        formula(aligned, row),
+        formula(shifted, column),
+        formula(aligned:transpose(), shifted:transpose()),
+        formula:max(aligned, row),
+        formula:min(flat, flat)
+    end)
+  end)
+
   it("reports an integer's fault" .. slow, function()
     local n = gp.array({ 1, 2 }, { dtype = "i32" })
     local formula = gp.fuse(function(i)
@@ -144,6 +167,22 @@ support.on_each_device("generated code", function(device)
       return u, v
     end)
   end)
+
+  if not is_host then -- There they are never generated, since their kernels are as fast.
+    for number, name in ipairs(model.body_names) do
+      it(("has them for a %s stencil, at any boundary #slow"):format(name), function()
+        local random = model.generator(number)
+        for i, shape in ipairs { { 2100 }, { 19, 131 }, { 18, 9, 35 }, { 5, 5, 5 } } do
+          local reach, dtype = random(i == 3 and 2 or 4), (i + number) % 2 == 0 and "f32" or nil
+          local boundary = model.random_boundary(random, #shape)
+          local stencil, arguments = model.problem(name, shape, reach, boundary, dtype)
+          assert_conforms(function()
+            return stencil(table.unpack(arguments))
+          end)
+        end
+      end)
+    end
+  end
 
   for _, dtype in ipairs { "f64", "f32" } do
     local tag = dtype == "f32" and " #slow" or slow

@@ -126,6 +126,11 @@ function operations.finite_elements()
   return V:probe { 0.3, 0.6 }(u)[1] + A:assemble().nonzeros
 end
 
+function operations.multigrid()
+  local V = gp.fem.space(gp.fem.box { cells = { 2, 1 } }, { order = 2, dirichlet = "xmin" })
+  return gp.cg(gp.fem.laplace(V), V:source(1), { rtol = 1e-3 }):sum()
+end
+
 function operations.captures(device)
   local x = gp.ones(3)
   local recorded = device:capture(function()

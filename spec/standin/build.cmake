@@ -1,5 +1,5 @@
-# Stand-ins for libcuda and libamdhip64, for each vendor whose headers are installed. They run the
-# kernels on the debug device's executor, and are never installed.
+# Stand-ins for libcuda and libamdhip64, for each vendor whose headers are installed. They are never
+# installed.
 
 set(standin_sources ${CMAKE_CURRENT_LIST_DIR})
 find_path(GPUPORT_CUDA_HEADERS cudaTypedefs.h HINTS ENV CUDA_HOME ENV CUDA_PATH
@@ -13,7 +13,9 @@ target_link_libraries(standin_images PUBLIC gpuport_engine)
 
 set(standin_parts calls.c control.c graphs.c kernels.c memory.c streams.c twins.c)
 list(TRANSFORM standin_parts PREPEND ${standin_sources}/)
-add_library(standin_core OBJECT EXCLUDE_FROM_ALL ${standin_parts})
+file(GLOB ptx_parts CONFIGURE_DEPENDS ${standin_sources}/ptx/*.c)
+set_property(SOURCE ${ptx_parts} APPEND PROPERTY COMPILE_OPTIONS -O3 -frounding-math)
+add_library(standin_core OBJECT EXCLUDE_FROM_ALL ${standin_parts} ${ptx_parts})
 target_include_directories(standin_core SYSTEM PRIVATE ${LUA_INCDIR})
 
 # A stand-in has a name of its own: NVRTC calls into any libcuda that it finds, and early ROCm 5

@@ -43,6 +43,21 @@ static int live(lua_State *L) {
   return 1;
 }
 
+// Since the last call.
+static int take_counts(lua_State *L) {
+  static const char *const names[] = {"launches", "graph_launches", "copies_to_host",
+                                      "instructions"};
+  const standin_counts *of = &standin.counts;
+  const int64_t counts[] = {of->launches, of->graph_launches, of->copies_to_host, of->instructions};
+  lua_newtable(L);
+  for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+    lua_pushinteger(L, counts[i]);
+    lua_setfield(L, -2, names[i]);
+  }
+  standin.counts = (standin_counts){0};
+  return 1;
+}
+
 static int check_device(lua_State *L) {
   return standin_check_device((int)luaL_checkinteger(L, 1));
 }
@@ -109,6 +124,7 @@ __attribute__((visibility("default"))) int luaopen_standin(lua_State *L) {
       {"occupy", occupy},
       {"select_device", select_device},
       {"current_device", current_device},
+      {"take_counts", take_counts},
       {"take_log", take_log},
       {"in_child", in_child},
       {"close_at_exit", close_at_exit},

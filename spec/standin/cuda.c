@@ -1,5 +1,5 @@
-// The stand-in for libcuda. STANDIN_CUDA_VERSION (as in 12040) and STANDIN_CUDA_ARCHITECTURE (as in
-// 90) choose what it pretends to be.
+// The stand-in for libcuda. STANDIN_CUDA_VERSION (as in 12040), STANDIN_CUDA_ARCHITECTURE (as in
+// 90) and STANDIN_CUDA_MULTIPROCESSORS choose what it pretends to be.
 #include "standin.h"
 
 #include "backends/debug/executor.h"
@@ -128,7 +128,8 @@ static int get_attribute(int *value, CUdevice_attribute attribute, CUdevice devi
       [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y] = 65535,
       [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z] = 65535,
       [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = standin_this_vendor.warp_size,
-      [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = STANDIN_MULTIPROCESSORS,
+      [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] =
+          (int)strtol(standin_setting("MULTIPROCESSORS", "2"), NULL, 10),
       [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
       [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = standin_this_vendor.default_shared_memory,
       [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = GP_EXECUTOR_MAX_SHARED,
@@ -286,7 +287,8 @@ static int load_module(CUmodule *module, const void *image) {
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   }
   const void *code = nvidia_image_code(image, card());
-  return code != NULL ? standin_load_module((void **)module, code) : CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return code != NULL ? standin_load_module((void **)module, code, nvidia_image_ptx(image))
+                      : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
@@ -301,10 +303,9 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   return STANDIN_CALL(NEEDS_CONTEXT, standin_get_function((void **)function, module, name));
 }
 
-// A twin keeps its GP_SHARED data apart, so that takes none of a block's shared memory here.
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
   STANDIN_REQUIRE(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, "an unexpected attribute");
-  return STANDIN_SET(NEEDS_CONTEXT, *value, (standin_find(STANDIN_FUNCTION, function), 0));
+  return STANDIN_SET(NEEDS_CONTEXT, *value, standin_static_shared_memory(function));
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {

@@ -2,6 +2,7 @@
 standins=$(realpath "${GPUPORT_BUILD:-build}")/standin
 export GPUPORT_CUDA_LIBRARY=$standins/libcuda-standin.so
 export GPUPORT_HIP_LIBRARY=$standins/libamdhip64-standin.so
+export STANDIN_CUDA_ARCHITECTURE=91 # For a card that it doesn't know, NVRTC gives PTX, which can run.
 export GPUPORT_CACHE_DIR=$standins/cache
 export LD_LIBRARY_PATH=$standins${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export GPUPORT_CUBLAS_LIBRARY=$standins/libcuda-libraries-standin.so

@@ -64,6 +64,7 @@ int standin_launch_graph(void *executable, void *stream) {
       standin_copy(node->to, node->from, node->bytes, stream);
     }
   }
+  standin.counts.graph_launches++;
   return standin_log("launch a graph\n");
 }
 

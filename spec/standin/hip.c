@@ -258,7 +258,7 @@ static int load_module(hipModule_t *module, const void *image) {
   const void *code = image_is_elf(image) ? image : gp_bundle_find(image, architecture());
   STANDIN_REQUIRE(code != NULL || major_version() > 5, "the bundle has nothing for this card");
   return code != NULL && amd_image_fits(code, architecture())
-             ? standin_load_module((void **)module, code)
+             ? standin_load_module((void **)module, code, NULL)
              : hipErrorNoBinaryForGpu;
 }
 

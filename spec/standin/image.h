@@ -17,6 +17,8 @@ typedef struct image_kernel {
 // Given a fat binary, a cubin or PTX: the cubin or PTX that describes the kernels that a card such
 // as 90 would run. NULL if nothing in the image runs there.
 const void *nvidia_image_code(const void *image, int card);
+// The PTX of an image, unless it has none or that is compressed.
+const char *nvidia_image_ptx(const void *image);
 bool nvidia_image_is_fat(const void *image);
 bool nvidia_image_kernel(const void *code, const char *name, image_kernel *kernel);
 

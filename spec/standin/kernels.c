@@ -1,5 +1,7 @@
-// Modules and launches. A kernel is looked up in the real image, and run from its C twin.
+// Modules and launches. A kernel is looked up in the real image, and run from that image's PTX.
+// Machine code, which is all that AMD's images have, runs from its C twin instead.
 #include "enqueue.h"
+#include "ptx/ptx.h"
 #include "standin.h"
 
 #include "backends/debug/executor.h"
@@ -13,13 +15,16 @@ enum { MAX_PARAMETER_BYTES = 4096, MAX_POINTERS = MAX_PARAMETER_BYTES / sizeof(v
 typedef struct standin_module {
   standin_object object;
   const void *code;
+  const char *ptx;
   const gp_kernel *twin; // Of a module that was made at run time, which has one kernel.
   struct standin_function *functions;
 } standin_module;
 
 typedef struct standin_function {
   standin_object object;
-  const gp_kernel *kernel;
+  char name[128];
+  ptx_kernel *decoded;
+  const gp_kernel *kernel; // Its twin. One that was made at run time has none beside its PTX.
   image_kernel compiled;
   int allowed_shared_memory;
   struct standin_function *next;
@@ -30,6 +35,7 @@ typedef struct launch_work {
   standin_function *function; // Or else:
   void (*run)(const void *args);
   gp_launch_shape shape;
+  size_t args_size;
   int device;
   bool faults;
   standin_allocation *held[MAX_POINTERS];
@@ -37,9 +43,10 @@ typedef struct launch_work {
   alignas(max_align_t) unsigned char args[MAX_PARAMETER_BYTES];
 } launch_work;
 
-int standin_load_module(void **result, const void *code) {
+int standin_load_module(void **result, const void *code, const char *ptx) {
   standin_module *module = standin_create(STANDIN_MODULE, sizeof *module);
   module->code = code;
+  module->ptx = ptx;
   *result = module;
   return 0;
 }
@@ -49,6 +56,7 @@ int standin_unload_module(void *handle) {
   while (module->functions != NULL) {
     standin_function *function = module->functions;
     module->functions = function->next;
+    ptx_free(function->decoded);
     standin_destroy(function);
   }
   standin_free_twin(module->twin);
@@ -62,10 +70,15 @@ static const gp_kernel *twin_of(standin_module *module, const char *name) {
       return *kernel;
     }
   }
-  if (module->twin == NULL) {
+  if (module->twin == NULL && module->ptx == NULL) {
     module->twin = standin_compile_twin(module->code);
   }
   return module->twin;
+}
+
+int standin_static_shared_memory(void *handle) {
+  const standin_function *function = standin_find(STANDIN_FUNCTION, handle);
+  return function->decoded != NULL ? ptx_shared_bytes(function->decoded) : 0;
 }
 
 int standin_get_function(void **result, void *handle, const char *name) {
@@ -76,10 +89,14 @@ int standin_get_function(void **result, void *handle, const char *name) {
   }
   standin_function *function = standin_create(STANDIN_FUNCTION, sizeof *function);
   function->kernel = twin_of(module, name);
+  function->decoded = module->ptx != NULL ? ptx_decode(module->ptx, name) : NULL;
   function->compiled = compiled;
-  // A user's kernel may have spent all of the default on its GP_SHARED data.
+  snprintf(function->name, sizeof function->name, "%s", name);
+  // A twin keeps its GP_SHARED data apart, and may have spent all of the default on that.
   const bool must_ask = module->twin != NULL && standin_this_vendor.asks_for_shared_memory;
-  function->allowed_shared_memory = must_ask ? 0 : standin_this_vendor.default_shared_memory;
+  function->allowed_shared_memory =
+      must_ask ? 0
+               : standin_this_vendor.default_shared_memory - standin_static_shared_memory(function);
   function->next = module->functions;
   module->functions = function;
   *result = function;
@@ -88,8 +105,9 @@ int standin_get_function(void **result, void *handle, const char *name) {
 
 int standin_allow_shared_memory(void *handle, int bytes) {
   standin_function *function = standin_find(STANDIN_FUNCTION, handle);
-  STANDIN_REQUIRE(bytes >= 0 && bytes <= GP_EXECUTOR_MAX_SHARED, "a block can't have %d bytes",
-                  bytes);
+  STANDIN_REQUIRE(bytes >= 0 &&
+                      bytes + standin_static_shared_memory(function) <= GP_EXECUTOR_MAX_SHARED,
+                  "a block can't have %d bytes", bytes);
   function->allowed_shared_memory = bytes;
   return 0;
 }
@@ -99,13 +117,19 @@ static void fault(const launch_work *launch, int result, const char *cause) {
   if (standin.devices[launch->device].fault == 0) {
     standin.devices[launch->device].fault = result;
     fprintf(stderr, "stand-in driver: %s: %s\n",
-            launch->function != NULL ? launch->function->kernel->name : "a library", cause);
+            launch->function != NULL ? launch->function->name : "a library", cause);
   }
 }
 
 static void execute(const launch_work *launch) {
   if (launch->function == NULL) {
     launch->run(launch->args);
+  } else if (launch->function->decoded != NULL) {
+    const char *cause = ptx_run(launch->function->decoded, launch->shape, launch->args,
+                                launch->args_size, &standin.counts.instructions);
+    if (cause != NULL) {
+      fault(launch, STANDIN_LAUNCH_FAILED, cause);
+    }
   } else if (gp_execute(launch->function->kernel, launch->shape, launch->args,
                         standin_this_vendor.warp_size, GP_ORDER_SHUFFLED) != GP_OK) {
     fault(launch, STANDIN_LAUNCH_FAILED, gp_message());
@@ -146,6 +170,7 @@ static launch_work *create_work(const void *args, size_t args_size) {
   launch->device = standin_this_vendor.current_device();
   launch->faults = standin.faults_next_kernel;
   standin.faults_next_kernel = false;
+  launch->args_size = args_size;
   memcpy(launch->args, args, args_size);
   for (size_t offset = 0; offset + sizeof(void *) <= args_size; offset += sizeof(void *)) {
     void *word;
@@ -160,7 +185,7 @@ static launch_work *create_work(const void *args, size_t args_size) {
 
 static void check_shape(const standin_function *function, gp_launch_shape shape) {
   static const uint32_t max_grid[] = {INT32_MAX, 65535, 65535}, max_block[] = {1024, 1024, 64};
-  const char *name = function->kernel->name;
+  const char *name = function->name;
   for (int axis = 0; axis < 3; axis++) {
     const uint64_t threads = (uint64_t)shape.grid[axis] * shape.block[axis];
     STANDIN_REQUIRE(threads > 0 && shape.grid[axis] <= max_grid[axis] &&
@@ -183,9 +208,10 @@ int standin_launch(void *handle, gp_launch_shape shape, void *stream, const void
   standin_function *function = standin_find_on_current(STANDIN_FUNCTION, handle);
   const image_kernel *compiled = &function->compiled;
   STANDIN_REQUIRE(
-      args_size == compiled->parameter_bytes && image_kernel_matches(compiled, function->kernel),
+      args_size == compiled->parameter_bytes &&
+          (function->kernel == NULL || image_kernel_matches(compiled, function->kernel)),
       "%s got %zu bytes of parameters, but its image has %d in %zu bytes, for %d threads",
-      function->kernel->name, args_size, compiled->parameter_count, compiled->parameter_bytes,
+      function->name, args_size, compiled->parameter_count, compiled->parameter_bytes,
       compiled->max_block_threads);
   check_shape(function, shape);
   if (*standin_capture_of(stream) != NULL) {
@@ -197,6 +223,7 @@ int standin_launch(void *handle, gp_launch_shape shape, void *stream, const void
   launch->function = function;
   launch->shape = shape;
   function->object.pending++;
+  standin.counts.launches++;
   standin_push(stream, &launch->work);
   return 0;
 }

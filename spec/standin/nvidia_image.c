@@ -23,23 +23,33 @@ static int number_after(const char *text, const char *label) {
   return found != NULL ? (int)strtol(found + strlen(label), NULL, 10) : 0;
 }
 
-// Its PTX is compressed, but any of its cubins has the same parameters.
-static const void *fat_binary_code(const unsigned char *fat, int card) {
+typedef struct fat_contents {
+  const void *cubin; // Any has the same parameters.
+  const char *ptx;
+  bool fits; // Whether the card can run something in it.
+} fat_contents;
+
+static fat_contents read_fat_binary(const unsigned char *fat, int card) {
   const unsigned char *entry = fat + image_little_endian(fat + 6, 2);
   const unsigned char *end = entry + image_little_endian(fat + 8, 8);
-  const void *cubin = NULL;
-  bool fits = false;
+  fat_contents found = {0};
   while (entry < end) {
     const uint64_t kind = image_little_endian(entry, 2);
     const int target = (int)image_little_endian(entry + 28, 4);
     const unsigned char *payload = entry + image_little_endian(entry + 4, 4);
-    fits |= kind == FAT_PTX ? target <= card : runs_machine_code(card, target);
-    if (kind == FAT_CUBIN && image_is_elf(payload)) {
-      cubin = payload;
-    }
+    const bool is_compressed = image_little_endian(entry + 16, 4) != 0; // Its compressed size.
+    found.fits |= kind == FAT_PTX ? target <= card : runs_machine_code(card, target);
+    found.cubin = kind == FAT_CUBIN && image_is_elf(payload) ? payload : found.cubin;
+    found.ptx = kind == FAT_PTX && !is_compressed ? (const char *)payload : found.ptx;
     entry = payload + image_little_endian(entry + 8, 8);
   }
-  return fits ? cubin : NULL;
+  return found;
+}
+
+const char *nvidia_image_ptx(const void *image) {
+  return nvidia_image_is_fat(image) ? read_fat_binary(image, 0).ptx
+         : image_is_elf(image)      ? NULL
+                                    : image;
 }
 
 bool nvidia_image_is_fat(const void *image) {
@@ -48,7 +58,8 @@ bool nvidia_image_is_fat(const void *image) {
 
 const void *nvidia_image_code(const void *image, int card) {
   if (nvidia_image_is_fat(image)) {
-    return fat_binary_code(image, card);
+    const fat_contents found = read_fat_binary(image, card);
+    return found.fits ? found.cubin : NULL;
   }
   if (image_is_elf(image)) {
     return runs_machine_code(card, cubin_target(image)) ? image : NULL;

@@ -41,7 +41,13 @@ typedef struct standin_device {
   bool reaches_peer;
 } standin_device;
 
+// What the devices have been asked to do. Instructions are those of PTX that has run.
+typedef struct standin_counts {
+  int64_t launches, graph_launches, copies_to_host, instructions;
+} standin_counts;
+
 typedef struct standin_state {
+  standin_counts counts;
   standin_device devices[STANDIN_DEVICES];
   int live[STANDIN_KINDS];
   int calls_until_failure, failure; // The call that makes the first 0 gives the second.
@@ -165,10 +171,12 @@ int standin_synchronize_event(void *event);
 int standin_query_event(void *event);
 int standin_get_milliseconds(float *milliseconds, void *earlier, void *later);
 
-// `code` is the part of an image that describes its kernels. It must outlive the module.
-int standin_load_module(void **module, const void *code);
+// `code` is the part of an image that describes its kernels. With `ptx` they run from that, and
+// otherwise from their C twins. Both must outlive the module.
+int standin_load_module(void **module, const void *code, const char *ptx);
 int standin_unload_module(void *module);
 int standin_get_function(void **function, void *module, const char *name);
+int standin_static_shared_memory(void *function);
 int standin_allow_shared_memory(void *function, int bytes);
 int standin_launch(void *function, gp_launch_shape shape, void *stream, const void *args,
                    size_t args_size);
