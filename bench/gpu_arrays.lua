@@ -43,7 +43,8 @@ local cases = {
 ---@return table<string, {library: string, seconds: number}>
 local function fastest_peers(count)
   local fastest = {}
-  if support.small or gp.device().backend ~= "cuda" or not os.execute "command -v python3 >/dev/null" then
+  local has_python = os.execute "command -v python3 >/dev/null"
+  if support.small or gp.device().backend ~= "cuda" or not has_python then
     return fastest
   end
   local output = assert(io.popen("python3 bench/peers/gpu_arrays.py " .. count))

@@ -145,7 +145,7 @@ static gp_status record(gp_context *context, gp_device *device, command step,
     free(step.record);
     return status;
   }
-  if (step.kind == LAUNCH && launch->kernel->owner != NULL) {
+  if (launch->kernel != NULL && launch->kernel->owner != NULL) {
     launch->kernel->owner->references++;
   }
   capture->commands[capture->command_count++] = step;

@@ -55,7 +55,7 @@ GP_ELEMENTAL double gp_scale_places(const gp_scaling_args *args, gp_index first,
   if (args->step == GP_FIND_MAXIMA) {
     for (gp_index i = first; i < end; i += stride) {
       const double size = fabs(gp_load_real(args->r, i, dtype));
-      largest = (args->fixed[i] == 0) & (size > largest) ? size : largest;
+      largest = ((args->fixed[i] == 0) & (size > largest)) ? size : largest;
     }
   } else if (args->step == GP_SCALE_IN) {
     const double factor = 1 / gp_unit_of(args);

@@ -88,7 +88,7 @@ static void write_sizes(FILE *text, const gp_stencil *stencil, const line *lines
 }
 
 static void write_taps(FILE *text, const gp_stencil *stencil) {
-  line lines[MAX_TAPS];
+  line lines[MAX_TAPS] = {0};
   const int count = list_lines(stencil, lines);
   write_sizes(text, stencil, lines, count);
   fputs("#define EACH_LINE(X)", text);

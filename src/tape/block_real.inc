@@ -40,6 +40,7 @@ static inline VECTOR TYPED(make_exact)(int op, VECTOR a, VECTOR b, VECTOR result
       __attribute__((vector_size(sizeof a)));
   const bits suspects = (bits)GP_MAY_BE_EXACT((bits)(op == GP_OP_POW ? a : result), sizeof(REAL));
   const bits none = {0};
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the lanes are integers.
   if (memcmp(&suspects, &none, sizeof none) != 0) {
     for (size_t lane = 0; lane < sizeof(VECTOR) / sizeof(REAL); lane++) {
       result[lane] = TYPED(gp_exact)(op, a[lane], b[lane], result[lane]);

@@ -81,7 +81,7 @@ static uint64_t permuted(uint64_t bytes, uint64_t selectors) {
   X(min, "min", a == b && signbit(a) ? a : a == b ? b : MATH(fmin)(a, b)) \
   X(max, "max", a == b && signbit(a) ? b : a == b ? a : MATH(fmax)(a, b)) \
   X(copysign, "copysign", MATH(copysign)(b, a)) X(sqrt, "sqrt", MATH(sqrt)(a)) X(rcp, "rcp", 1 / a) \
-  X(rsqrt, "rsqrt", 1 / sqrt(a)) X(ex2, "ex2", MATH(exp2)(a)) X(lg2, "lg2", MATH(log2)(a)) \
+  X(rsqrt, "rsqrt", 1 / sqrt((double)a)) X(ex2, "ex2", MATH(exp2)(a)) X(lg2, "lg2", MATH(log2)(a)) \
   X(sin, "sin", MATH(sin)(a)) X(cos, "cos", MATH(cos)(a)) X(tanh, "tanh", MATH(tanh)(a))
 // clang-format on
 

@@ -259,7 +259,7 @@ static void link_jumps(decoder *d) {
 // Gives the line on which a definition starts, and its body. A prototype has a semicolon first.
 static const char *find_definition(const char *module, const char *name, const char **body) {
   const size_t length = strlen(name);
-  for (const char *at = module; (at = strstr(at + 1, name)) != NULL;) {
+  for (const char *at = module; (at = strstr(at, name)) != NULL; at++) {
     const char *line = (char *)memrchr(module, '\n', (size_t)(at - module)) + 1;
     *body = at + strcspn(at, "{;");
     if (*line == '.' && at[-1] == ' ' && strchr("(\n", at[length]) != NULL && **body == '{') {

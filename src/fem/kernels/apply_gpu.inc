@@ -265,7 +265,7 @@ SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q, int kinds
 
 // Resident blocks, as timed on an H100. More would fit, but a thread with registers to spare has
 // all its factors in flight at once.
-DEFINE_APPLIES(2, 5, 4, 4)
+DEFINE_APPLIES(2, 5, 4, 3)
 DEFINE_APPLIES(3, 5, 4, 3)
 DEFINE_APPLIES(4, 4, 3, 2)
 DEFINE_APPLIES(5, 4, 3, 2)
