@@ -1,12 +1,12 @@
 -- Turns a user's formula into a graph, by calling it with values that record what is done to them.
 -- C takes the graph with gp_lua_push_graph (src/bindings/graph.h).
 
-local booleans = require "gpuport.tracing.booleans"
+local captures = require "gpuport.tracing.captures"
 local check = require "gpuport.check"
 local check_samples = require "gpuport.tracing.samples"
 local metamethods = require "gpuport.formulas.metamethods"
 local numbers = require "gpuport.tracing.numbers"
-local tests = require "gpuport.tracing.tests"
+local watch = require "gpuport.tracing.watch"
 
 local tracing = {}
 
@@ -20,6 +20,7 @@ local tracing = {}
 ---@field inputs any[] The key of each input, in the order in which they were first asked for.
 ---@field outputs integer[] The node of each result.
 ---@field taken_as_true? integer[] The input nodes that `if`, `and`, `or` or `not` has tested.
+---@field captures? gpuport._Captures
 
 -- Lua's own messages use this name: "number expected, got ...".
 ---@type table<string, any>
@@ -87,7 +88,7 @@ function tracing.record(op, arity, a, b, c, value)
   return traced(graph, append(graph, op, a, b, c, value))
 end
 
-Traced._record, Traced._judge = tracing.record, tests.judge
+Traced._record, Traced._judge = tracing.record, watch.judge
 
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
@@ -131,7 +132,9 @@ local function callable(graph, call, bare)
   return setmetatable({ _graph = graph, _call = call, _bare = bare }, Traced)
 end
 
-local function record_run(graph, run, places, was_called)
+local function record_run(run, places, was_called)
+  local graph = { op = {}, a = {}, b = {}, c = {}, value = {}, inputs = {}, outputs = {} }
+  graph.taken_as_true = {}
   local leaves = {}
   local function input(key, call)
     if call then
@@ -143,7 +146,7 @@ local function record_run(graph, run, places, was_called)
         return input(key)
       end)
     end
-    if not leaves[key] then
+    if not places[key] then
       table.insert(graph.inputs, key)
       places[key] = #graph.inputs
       leaves[key] = traced(graph, append(graph, "input", nil, nil, nil, places[key]))
@@ -152,7 +155,6 @@ local function record_run(graph, run, places, was_called)
   end
 
   is_recording[graph] = true
-  local _ <close> = tests.watch()
   local results = table.pack(run(input))
   if results.n == 0 then
     check.fail "the formula returns nothing"
@@ -161,6 +163,27 @@ local function record_run(graph, run, places, was_called)
     graph.outputs[k] = node_of(graph, results[k], "each result of a formula")
   end
   is_recording[graph] = nil
+  return graph
+end
+
+local function watched_run(run, places, was_called)
+  local reads = {}
+  local _ <close> = watch.start(reads)
+  return record_run(run, places, was_called), reads
+end
+
+local function check_same(first, second)
+  for _, name in ipairs { "op", "a", "b", "c", "value", "inputs", "outputs" } do
+    local ours, theirs = first[name], second[name]
+    for i = 1, math.max(#first.op, #second.op, #first.outputs, #second.outputs) do
+      if ours[i] ~= theirs[i] and (ours[i] == ours[i] or theirs[i] == theirs[i]) then
+        check.fail(
+          "the formula changes from run to run; it must have no side effects, "
+            .. "and random numbers must come in as arguments"
+        )
+      end
+    end
+  end
 end
 
 local function run_on_numbers(run, places, was_called, values)
@@ -187,20 +210,31 @@ end
 ---It may be asked for at any time during the run. `input(key, call)` can be called as well, which
 ---gives `call(...)`, and becomes one of the graph's inputs only if it is also used bare.
 ---
----`run` is called again with an `input` that gives plain numbers, so it must have no other effects.
+---`run` is called twice, and then with an `input` that gives plain numbers, so it must have no
+---other effects.
 ---@param run fun(input: fun(key: any, call?: function): any): ...
 ---@param body? function The user's function, if `run` doesn't capture it.
 ---@return gpuport._Graph
 function tracing.trace(run, body)
-  local graph = { op = {}, a = {}, b = {}, c = {}, value = {}, inputs = {}, outputs = {} }
-  graph.taken_as_true = {}
   local places, was_called = {}, {}
-  local _ <close> = booleans.lend_operators()
-  record_run(graph, run, places, was_called)
-  check_samples(graph, body or run, function(values)
+  local graph, reads = watched_run(run, places, was_called)
+  local again, reads_again = watched_run(run, {}, {})
+  check_same(graph, again)
+  check_samples(graph, function(values)
     return run_on_numbers(run, places, was_called, values)
   end)
+  graph.captures = captures.of(reads, reads_again, body or run)
   return graph
+end
+
+local function with_inputs(body, count)
+  return function(input)
+    local arguments = {}
+    for k = 1, count do
+      arguments[k] = input(k)
+    end
+    return body(table.unpack(arguments))
+  end
 end
 
 ---Traces a function of `count` numbers, which become inputs 1 to `count`.
@@ -208,13 +242,15 @@ end
 ---@param count integer
 ---@return gpuport._Graph
 function tracing.trace_function(body, count)
-  return tracing.trace(function(input)
-    local arguments = {}
-    for k = 1, count do
-      arguments[k] = input(k)
-    end
-    return body(table.unpack(arguments))
-  end, body)
+  return tracing.trace(with_inputs(body, count), body)
+end
+
+---The same for one of gpuport's own, which needs no checks.
+---@param body function
+---@param count integer
+---@return gpuport._Graph
+function tracing.trace_own_function(body, count)
+  return record_run(with_inputs(body, count), {}, {})
 end
 
 return tracing

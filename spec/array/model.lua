@@ -109,7 +109,9 @@ end
 
 function model.of(array)
   local values, bytes, code =
-    { shape = array.shape }, array:tobytes(), model.pack_codes[array.dtype]
+    { shape = array.shape },
+    array:tobytes(),
+    model.pack_codes[array.dtype == "bool" and "u8" or array.dtype]
   for position = 1, array.size do
     values[position] = code:unpack(bytes, (position - 1) * code:packsize() + 1)
   end

@@ -34,7 +34,7 @@ support.on_each_device("grids", function(device)
     local box = { min = { 0, 0, 0 }, max = { 2, 1, 2 }, cells = { 2, 1, 2 } }
     assert.same({ { { -44.5, -43.5 } }, { { 55.5, 56.5 } } }, tape:sample(box):totable())
     assert.same({ { { 1, 1 } }, { { 0, 0 } } }, tape:inside(box):totable())
-    assert.equal("u8", tape:inside(box).dtype)
+    assert.equal("bool", tape:inside(box).dtype)
     assert.equal(2, tape:volume(box))
     box = { min = { 0, 0 }, max = { 2, 2 }, cells = { 2, 2 } }
     assert.same({ { -45, -35 }, { 55, 65 } }, tape:sample(box):totable())

@@ -5,6 +5,20 @@ local support = require "spec.support"
 local source = "GP_KERNEL bump(double *x, double by, int n) { GP_FOR(i, n) x[i] += by; }"
 
 support.on_each_device("dev:capture", function(device)
+  it("draws new random numbers at each replay, unless they have a seed", function()
+    local x, seeded, draws = gp.zeros(400), gp.zeros(400), gp.zeros(400, { dtype = "i64" })
+    local function kick()
+      x:axpy(1, gp.normal(#x))
+      seeded:axpy(1, gp.normal(#x, { seed = 1 }))
+      draws:axpy(1, gp.randint(#x, 0, 1))
+    end
+    gp.seed(3)
+    gp.device():capture(kick):replay(25)
+    assert.near(5, x:std(), 0.6)
+    assert.near(25, seeded:std(), 3)
+    assert.near(2.5, draws:std(), 0.3)
+  end)
+
   it("changes nothing until a replay, and then does what the function would", function()
     local blur = gp.stencil({ 0.25, 0.5, 0.25 }, { boundary = "periodic" })
     local bump <close> = gp.kernel(source)

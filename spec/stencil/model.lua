@@ -276,7 +276,11 @@ function model.problem(name, shape, reach, boundary, dtype)
   local body, arrays, scalars = model.bodies[name](#shape, reach)
   local arguments = model.random_arrays(arrays, shape, dtype)
   table.move(scalars, 1, #scalars, arrays + 1, arguments)
-  return gp.stencil(body, { boundary = boundary }), arguments, body
+  local boundaries = {}
+  for i = 1, #arguments do
+    boundaries[i] = boundary or "fixed"
+  end
+  return gp.stencil(body, { boundaries = boundaries }), arguments, body
 end
 
 -- What iterate must equal: single steps, with sources and receivers by hand. Gives the traces.

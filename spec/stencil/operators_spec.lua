@@ -16,7 +16,7 @@ end
 support.on_each_device("the ready-made derivatives", function()
   for order = 2, 8, 2 do
     it(("are exact on polynomials of degree %d"):format(order), function()
-      local shape, spacing, n = { 10, 9, 11 }, { 0.1, 0.125, 0.08 }, order
+      local shape, spacing, n = { 10, 10, 11 }, { 0.1, 0.125, 0.08 }, order
       local options = { order = order, spacing = spacing }
       local x, y, z = coordinates(shape, spacing)
       local u = x ^ n + 2 * y ^ n + x * z ^ n
@@ -37,8 +37,8 @@ support.on_each_device("the ready-made derivatives", function()
 
   it("work on lines and planes, with a boundary", function()
     local u = gp.array { 1, 4, 9 }
-    assert.same({ 1, 8, 9 }, gp.laplacian(1, { spacing = 0.5 })(u):totable())
-    assert.same({ 1.5, 4, 2.5 }, gp.gradient(1)(u):totable())
+    assert.same({ 1, 8, 9 }, gp.laplacian(1, { spacing = 0.5, boundary = "fixed" })(u):totable())
+    assert.same({ 1.5, 4, 2.5 }, gp.gradient(1, { boundary = "nearest" })(u):totable())
     local plane = u:reshape { 1, 3 }
     assert.same({ { 11, 2, -13 } }, gp.laplacian(2, { boundary = "periodic" })(plane):totable())
   end)

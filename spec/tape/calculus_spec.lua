@@ -15,7 +15,8 @@ support.on_each_device("gradients", function()
     }
     for name in smooth:gmatch "%S+" do
       formulas[name] = function(x, y)
-        return gp[name](x * y, y - x + 0.4)
+        local is_binary = (" pow atan2 hypot copysign min max "):find(" " .. name .. " ")
+        return gp[name](table.unpack({ x * y, y - x + 0.4 }, 1, is_binary and 2 or 1))
       end
     end
     local xs, ys, h = { 0.3, 0.8, 0.55 }, { 0.7, 0.45, 0.9 }, 1e-6

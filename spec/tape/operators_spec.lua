@@ -86,7 +86,7 @@ support.on_each_device("operators", function(device)
         for _, operation in ipairs(operations) do
           local name, on_arrays, on_numbers, kind = table.unpack(operation, 1, 4)
           local dtype = promotions[a_dtype][column]
-          dtype = kind == "mask" and "u8" or kind == "float" and dtype ~= "f32" and "f64" or dtype
+          dtype = kind == "mask" and "bool" or kind == "float" and dtype ~= "f32" and "f64" or dtype
           local expected = {}
           for i, value in ipairs(as) do
             local other = bs[samples.broadcast_place(i, b_shape, shape)]
@@ -110,11 +110,12 @@ support.on_each_device("operators", function(device)
       local expected, direct = {}, {}
       for i, x in ipairs(xs) do
         expected[i] = is_binary[name] and reference(x, ys[i]) or reference(x)
-        direct[i] = gp[name](x, ys[i])
+        direct[i] = gp[name](x, is_binary[name] and ys[i] or nil)
       end
       samples.assert_same(expected, direct, name, 1e-14)
       for dtype, tolerance in pairs { f32 = 1e-6, f64 = 1e-14 } do
-        local result = gp[name](gp.array(xs, { dtype = dtype }), gp.array(ys, { dtype = dtype }))
+        local second = is_binary[name] and gp.array(ys, { dtype = dtype }) or nil
+        local result = gp[name](gp.array(xs, { dtype = dtype }), second)
         assert.equal(dtype, result.dtype)
         samples.assert_same(expected, result:totable(), name, tolerance)
       end

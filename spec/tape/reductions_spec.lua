@@ -122,7 +122,7 @@ support.on_each_device("reductions", function(device)
   it("give NumPy's dtypes, and drop the axes", function()
     local bytes = gp.full({ 2, 3 }, 200, { dtype = "u8" })
     local expected =
-      { sum = "i64", prod = "i64", min = "u8", mean = "f64", any = "u8", std = "f64" }
+      { sum = "i64", prod = "i64", min = "u8", mean = "f64", any = "bool", std = "f64" }
     for name, dtype in pairs(expected) do
       assert.equal(dtype, bytes[name](bytes, { axis = -1 }).dtype)
     end

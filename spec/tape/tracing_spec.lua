@@ -86,7 +86,7 @@ describe("tracing", function()
     end)
     for _, device in ipairs { "cpu", "lua" } do
       local x = gp.ones(1, { device = device })
-      for _, flag in ipairs { false, gp.lt(x, 0) } do
+      for _, flag in ipairs { gp.lt(x, 0), x:astype "u8" } do
         for _, formula in ipairs { f, f:gradient() } do
           support.assert_raises(function()
             formula(flag, x)
@@ -108,19 +108,101 @@ describe("tracing", function()
     end
   end)
 
-  it("leaves a hook of the program's in place, and then relies on samples", function()
+  it("refuses a branch under a hook of the program's, which goes on being called", function()
+    local events = { count = 0, line = 0 }
     local thread = coroutine.create(function()
+      local during
       assert_refused(function(x)
-        return x == 2 and 0 or x
-      end, "on the numbers (2)")
-      assert_refused(function(x)
-        return x ~= x and 0 or x
-      end, "nan)")
+        local before = { events.count, events.line }
+        for _ = 1, 1000 do
+          during = { events.count - before[1], events.line - before[2] }
+        end
+        return x * x == 6.25 and 0 or x
+      end, "== or ~= with 6.25")
+      assert.is_true(during[1] > 50 and during[1] < 500 and during[2] >= 1000)
     end)
-    local function hook() end
-    debug.sethook(thread, hook, "", 1000)
+    local function hook(event)
+      events[event] = events[event] + 1
+    end
+    debug.sethook(thread, hook, "l", 100)
     assert(coroutine.resume(thread))
-    assert.equal(hook, (debug.gethook(thread)))
+    assert.same({ hook, "l", 100 }, { debug.gethook(thread) })
+  end)
+
+  it("refuses one with stripped files, and with no debug library", function()
+    local script = [[
+      debug, package.loaded.debug = nil, nil
+      table.insert(package.searchers, 1, function(name)
+        local path = package.searchpath(name, package.path)
+        return path and load(string.dump(assert(loadfile(path)), true))
+      end)
+      local gp, dt = require "gpuport", 1
+      local f = gp.fuse(function(x) return gp.where(gp.lt(x, 0), 0, x * dt) end)
+      print(f(gp.ones(1))[1], f(gp.lt(gp.ones(1), 2))[1], gp.laplacian(1)(gp.ones(4)):sum())
+      dt = 2
+      print(pcall(f, 1))
+      print(pcall(gp.fuse, load(string.dump(function(t) return t * t == 6.25 and 5 or t end, true))))]]
+    local output = support.run { "lua5.4", "-e", script }
+    assert.matches("^1.0\t1\t0.0\nfalse.*changed from 1 to 2.*\nfalse.*== or ~= with 6.25", output)
+  end)
+
+  it("says where no hook can run", function()
+    local script = [[
+      setmetatable({}, { __gc = function() print(pcall(gp.fuse, function(x) return x end)) end })
+      collectgarbage()]]
+    assert.matches("^false.*can't be checked for branches here", (support.run_lua(script)))
+  end)
+
+  it("refuses a formula that changes from run to run, and runs others a few times", function()
+    assert_refused(function(x)
+      return x + math.random()
+    end, "changes from run to run")
+    local runs = 0
+    gp.fuse(function(x, y)
+      runs = runs + 1
+      return x * y + 1
+    end)
+    assert.equal(7, runs)
+  end)
+
+  it("refuses a call after what was captured has changed, and names it", function()
+    local dt, settings, weights = 1, { material = { k = 2 } }, { 1, 2 }
+    local function scaled(x)
+      return x * settings.material.k
+    end
+    local function body(x)
+      local sum = 0
+      for _, weight in ipairs(weights) do
+        sum = sum + weight
+      end
+      return scaled(x) * dt * sum + (_G.spec_shift or 0)
+    end
+    local f, stencil, x = gp.fuse(body), gp.stencil(body), gp.ones(2)
+    -- stylua: ignore
+    local calls = {
+      function() return f(x)[1] end,
+      function() return (f(1.0)) end,
+      function() return f:sum(x) / 2 end,
+      function() return f:into(x:clone(), x)[1] end,
+      function() return f(x:to "lua")[1] end,
+      function() return f:gradient()(x)[1] end,
+      function() return stencil(x)[1] end,
+      function() return stencil:iterate(1, x:clone())[1] end,
+    }
+    -- stylua: ignore
+    for name, set in pairs {
+      ['"dt"'] = function(on) dt = on and 2 or 1 end,
+      ['"k"'] = function(on) settings.material.k = on and 3 or 2 end,
+      ['"spec_shift"'] = function(on) _G.spec_shift = on and 1 or nil end,
+      ["item 3"] = function(on) weights[3] = on and 1 or nil end,
+    } do
+      for _, call in ipairs(calls) do
+        set(true)
+        support.assert_raises(call, name, "pass it as an argument")
+        set(false)
+        assert.equal(6, call())
+      end
+    end
   end)
 
   it("accepts branches on what is captured", function()
@@ -156,38 +238,18 @@ describe("tracing", function()
     local script = [[
       math.randomseed(1) local expected = math.random() math.randomseed(1)
       gp.fuse(function(x) return ~gp.lt(x, 0) * x end)
-      gp.fuse(function(x) return (gp.lt(1, 2) & gp.lt(2, 3)) * x end)
+      gp.lt(1, 2)
       gp.ones(3):median()
       print(math.random() == expected, getmetatable(true))]]
     assert.equal("true\tnil\n", (support.run_lua(script)))
   end)
 
   it("lets one formula run on plain numbers", function()
-    local script = [[
-      local function f(x) return gp.where(~gp.lt(x, 0) & gp.lt(x, 5), x, -1) + 10 * gp.eq(x, 7) end
-      print(f(-2), f(3), f(7), gp.lt(1, 2), gp.astype(-2.5, "i32"), (gp.lt(1, 2) * gp.ones(1))[1])]]
-    assert.equal("-1\t3\t9\ttrue\t-2\t1.0\n", (support.run_lua(script)))
-  end)
-
-  it("gives booleans operators only in the files that compare plain numbers", function()
-    local script = [[
-      local formula = load("local gp, x = ... return ~gp.lt(x, 0) * x", "=formula")
-      local host = load("return true + 1", "=host")
-      print(formula(gp, 3), select(2, pcall(host)))
-      gp.finalize()
-      print(getmetatable(true))]]
-    local expected = "3\thost:1: attempt to perform arithmetic on a boolean value\nnil\n"
-    assert.equal(expected, (support.run_lua(script)))
-  end)
-
-  it("takes the operators back from a trace that a coroutine never finished", function()
-    local script = [[
-      for _, stop in ipairs { error, coroutine.yield } do
-        coroutine.resume(coroutine.create(gp.fuse), function(x) return stop(x) end)
-      end
-      collectgarbage()
-      print(getmetatable(true))]]
-    assert.equal("nil\n", (support.run_lua(script)))
+    local f = gp.fuse(function(x)
+      return gp.where(~gp.lt(x, 0) & gp.lt(x, 5), x, -1) + 10 * gp.eq(x, 7), gp.lt(x, 0)
+    end)
+    assert.same({ { -1, true }, { 3, false }, { 9, false } }, { { f(-2) }, { f(3) }, { f(7) } })
+    assert.same({ true, -2 }, { gp.lt(1, 2), gp.astype(-2.5, "i32") })
   end)
 
   it("gives a family its own kinds of argument", function()

@@ -49,7 +49,7 @@ GP_ELEMENTAL void gp_store_bits(void *data, gp_index index, int size, gp_bits bi
 
 // These two also serve GPUs, unlike gp_dtype_size and gp_dtype_is_float.
 GP_ELEMENTAL int gp_element_size(gp_dtype dtype) {
-  return dtype == GP_F64 || dtype == GP_I64 ? 8 : dtype == GP_U8 ? 1 : 4;
+  return dtype == GP_F64 || dtype == GP_I64 ? 8 : dtype >= GP_U8 ? 1 : 4;
 }
 
 GP_ELEMENTAL bool gp_element_is_real(gp_dtype dtype) {

@@ -2,15 +2,19 @@
 
 #include "array/generate_kernels.h"
 #include "array/loop.h"
+#include "runtime/capture.h"
 #include "runtime/integer.h"
 
-static gp_status generate(gp_context *context, const gp_array *to, gp_generate_args args) {
+static gp_status launch_generator(gp_context *context, const gp_array *to, const gp_array *replays,
+                                  gp_generate_args args) {
+  args.replays = replays != NULL ? gp_array_data(replays) : NULL;
   args.to = gp_array_data(to);
   args.count = to->size;
   args.dtype = to->dtype;
   args.size = (int)gp_dtype_size(to->dtype);
 
-  const gp_access accesses[] = {gp_writes(to->buffer)};
+  const gp_access accesses[] = {gp_writes(to->buffer),
+                                gp_reads((replays != NULL ? replays : to)->buffer)};
   const gp_launch launch = {.kernel = GP_BEST(gp_generate_cpu),
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
@@ -18,6 +22,29 @@ static gp_status generate(gp_context *context, const gp_array *to, gp_generate_a
   const gp_kernel *gpu_kernel =
       gp_generates_pairs(args.generator) ? &gp_generate_pairs : &gp_generate_elements;
   return gp_run_loop(context, gp_array_device(to), launch, gpu_kernel, gp_groups(to->size, 4));
+}
+
+// A capture's arguments are fixed, so numbers with no seed of their own get a counter on the
+// device.
+static gp_status generate(gp_context *context, const gp_array *to, gp_generate_args args) {
+  gp_capture *capture = context->capture;
+  if (capture == NULL || args.stream == 0) {
+    return launch_generator(context, to, NULL, args);
+  }
+  gp_array replays = {0};
+  context->capture = NULL; // So that no replay sets it to 0 again.
+  gp_status status = gp_array_create_from(context, gp_array_device(to), GP_I64, gp_vector_shape(1),
+                                          &(int64_t){0}, &replays);
+  context->capture = capture;
+  if (status == GP_OK) {
+    status = launch_generator(context, to, &replays, args);
+  }
+  if (status == GP_OK) {
+    const gp_generate_args count = {.generator = GP_GENERATE_INTEGERS, .integer_offset = 1};
+    status = launch_generator(context, &replays, &replays, count);
+  }
+  gp_array_release(&replays);
+  return status;
 }
 
 gp_status gp_array_fill_reals(gp_context *context, const gp_array *to, double first, double step,

@@ -46,7 +46,7 @@ static void draw_words(const gp_generate_args *args, int64_t first_counter,
   for (int k = 0; k < VECTORS; k++, counters += GP_LANES_F64) {
     words[k][0] = counters;
     words[k][1] = counters >> 32;
-    words[k][2] = (lanes){0} + args->stream;
+    words[k][2] = (lanes){0} + gp_stream_of(args);
     words[k][3] = words[k][2] >> 32;
   }
   for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round += 2) {

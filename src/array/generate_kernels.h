@@ -22,6 +22,7 @@ typedef struct gp_generate_args {
   gp_dtype dtype;
   int size;
   gp_bits seed, stream;
+  const gp_bits *replays; // In a capture, a count of its runs, which moves the stream on. Or NULL.
   double offset, scale, last;
   gp_bits integer_offset, integer_scale; // For random integers, a scale of 0 stands for 2^64.
 } gp_generate_args;
@@ -41,6 +42,14 @@ GP_ELEMENTAL unsigned gp_philox_low_key(gp_bits seed, unsigned round) {
 
 GP_ELEMENTAL unsigned gp_philox_high_key(gp_bits seed, unsigned round) {
   return (unsigned)(seed >> 32) + round * 0xBB67AE85U;
+}
+
+GP_ELEMENTAL gp_bits gp_replays(const gp_generate_args *args) {
+  return args->replays ? *args->replays : 0;
+}
+
+GP_ELEMENTAL gp_bits gp_stream_of(const gp_generate_args *args) {
+  return args->stream + (gp_replays(args) << 32);
 }
 
 GP_ELEMENTAL gp_random_words gp_philox(gp_bits seed, gp_bits stream, gp_bits counter) {
@@ -136,8 +145,8 @@ GP_ELEMENTAL void gp_generate_element(const gp_generate_args *args, gp_generator
   }
   const gp_bits distance =
       generator == GP_GENERATE_INTEGERS
-          ? (gp_bits)index * args->integer_scale
-          : gp_random_below(gp_philox(args->seed, args->stream, (gp_bits)index),
+          ? (gp_bits)index * args->integer_scale + gp_replays(args)
+          : gp_random_below(gp_philox(args->seed, gp_stream_of(args), (gp_bits)index),
                             args->integer_scale);
   gp_store_bits(args->to, index, args->size, args->integer_offset + distance);
 }

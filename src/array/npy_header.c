@@ -18,12 +18,12 @@ enum {
   ALIGNMENT = 64,
 };
 
-// The first five are in the order of gp_dtype.
+// The first six are in the order of gp_dtype.
 static const struct {
   const char *code;
   gp_dtype dtype;
 } known_types[] = {
-    {"f4", GP_F32}, {"f8", GP_F64}, {"i4", GP_I32}, {"i8", GP_I64}, {"u1", GP_U8},  {"b1", GP_U8},
+    {"f4", GP_F32}, {"f8", GP_F64}, {"i4", GP_I32}, {"i8", GP_I64}, {"u1", GP_U8},  {"b1", GP_BOOL},
     {"f2", GP_F32}, {"i1", GP_I32}, {"i2", GP_I32}, {"u2", GP_I32}, {"u4", GP_I64}, {"u8", GP_I64},
 };
 
@@ -230,7 +230,7 @@ void gp_npy_write_header(FILE *file, gp_dtype dtype, const gp_shape *shape) {
   const int length =
       snprintf(dictionary, sizeof dictionary,
                "{'descr': '%c%s', 'fortran_order': False, 'shape': (%.*s%s), }",
-               dtype == GP_U8 ? '|' : NATIVE_ORDER, known_types[dtype].code,
+               dtype >= GP_U8 ? '|' : NATIVE_ORDER, known_types[dtype].code,
                (int)strlen(extents.text) - 2, extents.text + 1, shape->axes == 1 ? "," : "");
   const int padded = (PREFIX_BYTES + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX_BYTES;
   fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, padded % 256, padded / 256, padded - 1, dictionary);

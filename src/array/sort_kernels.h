@@ -31,7 +31,7 @@ typedef struct gp_sort_args {
 } gp_sort_args;
 
 GP_ELEMENTAL gp_bits gp_sign_bit(gp_dtype dtype) {
-  return dtype == GP_U8 ? 0 : 1ULL << (8 * gp_element_size(dtype) - 1);
+  return dtype >= GP_U8 ? 0 : 1ULL << (8 * gp_element_size(dtype) - 1);
 }
 
 GP_ELEMENTAL gp_bits gp_greatest_key(gp_dtype dtype) {

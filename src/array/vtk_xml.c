@@ -25,8 +25,8 @@ void gp_vtk_begin(FILE *file, const char *type) {
 
 void gp_vtk_declare(FILE *file, const char *element, const gp_vtk_array *arrays, int count,
                     int64_t *offset) {
-  static const char *const types[GP_DTYPE_COUNT] = {"Float32", "Float64", "Int32", "Int64",
-                                                    "UInt8"};
+  static const char *const types[GP_DTYPE_COUNT] = {"Float32", "Float64", "Int32",
+                                                    "Int64",   "UInt8",   "UInt8"};
   fprintf(file, "<%s>\n", element);
   for (const gp_vtk_array *array = arrays; array < arrays + count; array++) {
     fprintf(file, "  <DataArray type=\"%s\" Name=\"", types[array->dtype]);

@@ -17,7 +17,16 @@ static int call_general(lua_State *L, const char *name) {
   return 1;
 }
 
+// A surplus number or array would be ignored.
+static void check_no_more(lua_State *L, int count, const char *usage) {
+  const int type = lua_gettop(L) > count ? lua_type(L, count + 1) : LUA_TNIL;
+  if (type == LUA_TNUMBER || type == LUA_TUSERDATA) {
+    gp_lua_raise(L, "too many arguments for %s", usage);
+  }
+}
+
 static int fill(lua_State *L) {
+  check_no_more(L, 2, "y:fill(value)");
   const gp_array *y = gp_lua_array_self(L);
   const gp_element value = gp_lua_check_element(L, 2, y->dtype, "the value to fill with");
   GP_LUA_CALL(L, gp_array_set_all(gp_lua_context(L), y, &value));
@@ -26,6 +35,7 @@ static int fill(lua_State *L) {
 }
 
 static int scale(lua_State *L) {
+  check_no_more(L, 2, "y:scale(a)");
   const gp_array *y = gp_lua_array_self(L);
   const double factor = gp_lua_check_number(L, 2, "the factor");
   if (!gp_blas_needs_no_copy(y, y)) {
@@ -37,6 +47,7 @@ static int scale(lua_State *L) {
 }
 
 static int axpy(lua_State *L) {
+  check_no_more(L, 3, "y:axpy(a, x)");
   const gp_array *y = gp_lua_array_self(L);
   const double factor = gp_lua_check_number(L, 2, "a in y:axpy(a, x)");
   const gp_array *x = gp_lua_check_array(L, 3, "x in y:axpy(a, x)");
@@ -50,6 +61,7 @@ static int axpy(lua_State *L) {
 }
 
 static int dot(lua_State *L) {
+  check_no_more(L, 2, "x:dot(y)");
   const gp_array *x = gp_lua_array_self(L);
   const gp_array *y = gp_lua_check_array(L, 2, "y in x:dot(y)");
   if (!gp_blas_needs_no_copy(x, x) || !y->is_contiguous) {

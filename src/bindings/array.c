@@ -14,7 +14,8 @@ gp_dtype gp_lua_check_dtype(lua_State *L, int index) {
       return dtype;
     }
   }
-  gp_lua_raise_expected(L, index, "the dtype", "\"f32\", \"f64\", \"i32\", \"i64\" or \"u8\"");
+  gp_lua_raise_expected(L, index, "the dtype",
+                        "\"f32\", \"f64\", \"i32\", \"i64\", \"u8\" or \"bool\"");
 }
 
 gp_shape gp_lua_check_shape(lua_State *L, int index) {

@@ -61,7 +61,7 @@ static int access_array(lua_State *L) {
   keep_gpus_open(gp_lua_context(L));
   gp_array_access *access = lua_touserdata(L, 1);
   *access = (gp_array_access){.data = array->size > 0 ? gp_array_data(array) : NULL,
-                              .dtype = dtypes[array->dtype],
+                              .dtype = dtypes[gp_dtype_stored_as(array->dtype)],
                               .axes = array->shape.axes,
                               .size = array->size,
                               .backend = gp_array_device(array)->backend->name,

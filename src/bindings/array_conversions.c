@@ -14,11 +14,13 @@ static const char *const storable[GP_DTYPE_COUNT] = {
     [GP_I32] = "an integer from -2147483648 to 2147483647 to go in an i32 array",
     [GP_I64] = "an integer to go in an i64 array",
     [GP_U8] = "an integer from 0 to 255 to go in a u8 array",
+    [GP_BOOL] = "0, 1 or a boolean to go in a bool array",
 };
 
 static inline bool to_element(lua_State *L, int index, gp_dtype dtype, gp_element *element) {
   if (lua_type(L, index) != LUA_TNUMBER) {
-    return false;
+    gp_store_bits(element, 0, 1, (gp_bits)lua_toboolean(L, index));
+    return dtype == GP_BOOL && lua_isboolean(L, index);
   }
   if (gp_dtype_is_float(dtype)) {
     gp_store_real(element, 0, dtype, lua_tonumber(L, index));
@@ -27,7 +29,8 @@ static inline bool to_element(lua_State *L, int index, gp_dtype dtype, gp_elemen
   int is_whole = 0;
   const int64_t value = lua_tointegerx(L, index, &is_whole);
   gp_store_bits(element, 0, (int)gp_dtype_size(dtype), (gp_bits)value);
-  return is_whole && gp_load_integer(element, 0, dtype) == value;
+  return is_whole && gp_load_integer(element, 0, dtype) == value &&
+         (dtype != GP_BOOL || value <= 1);
 }
 
 gp_element gp_lua_check_element(lua_State *L, int index, gp_dtype dtype, const char *what) {
@@ -213,6 +216,11 @@ static int from_bytes(lua_State *L) {
   if (length % size != 0) {
     gp_lua_raise(L, "the string's %zu bytes aren't a whole number of %s elements, of %zu each",
                  length, gp_dtype_name(dtype), size);
+  }
+  for (size_t i = 0; dtype == GP_BOOL && i < length; i++) {
+    if ((unsigned char)bytes[i] > 1) {
+      gp_lua_raise(L, "byte %zu of the string isn't 0 or 1, so it can't go in a bool array", i + 1);
+    }
   }
   const gp_shape shape = gp_vector_shape((int64_t)(length / size));
   gp_array *array = gp_lua_new_array(L);

@@ -1,6 +1,7 @@
 // Recorded work.
 #include "runtime/capture.h"
 #include "bindings/binding.h"
+#include "bindings/interrupt.h"
 #include "bindings/open.h"
 
 static const gp_lua_class capture_class;
@@ -39,14 +40,18 @@ static int run_and_capture(lua_State *L) {
 
 // No replay is tried again for memory, since a part of it may have run.
 static int replay(lua_State *L) {
-  const gp_capture *recorded = check_capture(L);
+  check_capture(L);
   const int64_t times = lua_isnoneornil(L, 2) ? 1 : gp_lua_check_integer(L, 2, "the count");
   if (times < 0) {
     gp_lua_raise_expected(L, 2, "the count", "0 or more");
   }
-  gp_context *context = gp_lua_context(L);
+  gp_lua_watch watch;
+  gp_lua_prepare_watch(L, &watch);
   for (int64_t i = 0; i < times; i++) {
-    if (gp_capture_replay(context, recorded) != GP_OK) {
+    if (watch.interrupt.has_come(&watch.interrupt)) {
+      gp_lua_prepare_watch(L, &watch); // Runs the hook, which raises for Ctrl-C.
+    }
+    if (gp_capture_replay(gp_lua_context(L), check_capture(L)) != GP_OK) {
       gp_lua_raise(L, "%s", gp_message());
     }
   }

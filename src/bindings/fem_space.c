@@ -91,7 +91,7 @@ static gp_status make_fixed(lua_State *L, const gp_space *space, gp_device *devi
       flags[node * space->components + component] = space->fixed[node] >> component & 1;
     }
   }
-  return gp_lua_adopt_array(L, device, GP_U8, gp_vector_shape(space->dof_count), flags, array);
+  return gp_lua_adopt_array(L, device, GP_BOOL, gp_vector_shape(space->dof_count), flags, array);
 }
 
 // fem_fixed(space, device): 1 for each Dirichlet DoF, and 0 for the others.

@@ -1,6 +1,7 @@
 // The Formula class, which gp.fuse makes, and which does all elementwise work on arrays.
 #include "bindings/formula.h"
 
+#include "array/element.h"
 #include "bindings/array.h"
 #include "bindings/graph.h"
 #include "bindings/open.h"
@@ -36,8 +37,33 @@ static void begin_arguments(gp_formula *formula, gp_lua_arguments *arguments) {
   memset(arguments->key.outputs, GP_OWN_DTYPE, sizeof arguments->key.outputs);
 }
 
+// A formula's source has its function as `body`, and lists what that captured: see captures.lua.
+static int check_captures(lua_State *L) {
+  gp_lua_check_formula(L);
+  if (lua_getiuservalue(L, 1, 1) == LUA_TTABLE && lua_rawlen(L, -1) > 0) {
+    lua_getfield(L, -1, "check");
+    lua_pushvalue(L, -2);
+    lua_call(L, 1, 0);
+  }
+  lua_pop(L, 1);
+  return 0;
+}
+
+// Lua's == and ~= never give a mask, so a boolean beside an array is most likely one of theirs.
+static void refuse_booleans(lua_State *L, const gp_lua_arguments *arguments) {
+  for (int k = 0; k < arguments->formula->argument_count; k++) {
+    if (arguments->key.inputs[k].is_scalar && arguments->key.inputs[k].dtype == GP_BOOL) {
+      gp_lua_raise(L,
+                   "operand %d is a Lua boolean, among arrays: == and ~= don't compare elements, "
+                   "so use gp.eq or gp.ne; for a flag, pass 1 or 0",
+                   k + 1);
+    }
+  }
+}
+
 // Gives the place of the first that is neither an array nor a number, from 1, or 0.
 static int read_arguments(lua_State *L, int first, gp_lua_arguments *arguments) {
+  check_captures(L);
   gp_formula *formula = gp_lua_check_formula(L);
   check_argument_count(L, formula, lua_gettop(L) - first + 1);
   begin_arguments(formula, arguments);
@@ -57,6 +83,9 @@ static int read_arguments(lua_State *L, int first, gp_lua_arguments *arguments) 
       gp_lua_raise(L, "a formula can take at most %d arrays, its results included",
                    GP_MAX_MAP_ARRAYS);
     }
+  }
+  if (arguments->array_count > 0) {
+    refuse_booleans(L, arguments);
   }
   return 0;
 }
@@ -93,26 +122,25 @@ static int call_on_numbers(lua_State *L, gp_lua_arguments *arguments) {
   gp_scalar results[GP_MAX_MAP_ARRAYS] = {0};
   GP_LUA_CALL(L, evaluate_on_numbers(&arguments->call, results));
   for (int k = 0; k < tape->program.output_count; k++) {
-    gp_lua_push_element(L, tape->program.dtypes[k], &results[k]);
+    if (gp_tape_output_dtype(tape, k) == GP_BOOL) {
+      lua_pushboolean(L, gp_load_bits(&results[k], 0, 1) != 0);
+    } else {
+      gp_lua_push_element(L, tape->program.dtypes[k], &results[k]);
+    }
   }
   return tape->program.output_count;
-}
-
-// Plain numbers and traced values go to the user's own function, where there is one.
-static bool has_body_for(lua_State *L, int wrong) {
-  const bool has_body = lua_getiuservalue(L, 1, 1) == LUA_TFUNCTION;
-  lua_pop(L, 1);
-  return has_body && (wrong == 0 || luaL_getmetafield(L, wrong + 1, "__lt") != LUA_TNIL);
 }
 
 static int call(lua_State *L) {
   gp_lua_arguments arguments;
   const int top = lua_gettop(L);
   const int wrong = read_arguments(L, 2, &arguments);
-  if (arguments.array_count == 0 && has_body_for(L, wrong)) {
-    lua_settop(L, top);
-    lua_getiuservalue(L, 1, 1);
+  // Traced values go to the user's own function, where there is one.
+  if (wrong > 0 && arguments.array_count == 0 &&
+      luaL_getmetafield(L, wrong + 1, "__lt") != LUA_TNIL &&
+      lua_getiuservalue(L, 1, 1) == LUA_TTABLE && lua_getfield(L, -1, "body") == LUA_TFUNCTION) {
     lua_replace(L, 1);
+    lua_settop(L, top);
     lua_call(L, top - 1, LUA_MULTRET);
     return lua_gettop(L);
   }
@@ -131,7 +159,7 @@ static int call(lua_State *L) {
   const gp_tape *tape = gp_lua_choose_tape(L, &arguments);
   const gp_array *outputs[GP_MAX_MAP_ARRAYS];
   for (int k = 0; k < count; k++) {
-    const gp_dtype dtype = tape->program.dtypes[arguments.array_count + k];
+    const gp_dtype dtype = gp_tape_output_dtype(tape, k);
     gp_array *output = gp_lua_new_array(L);
     GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), device, dtype, shape, output));
     outputs[k] = output;
@@ -198,7 +226,7 @@ static int get_results(lua_State *L) {
   return 1;
 }
 
-// formula(graph, argument count, the function or nil)
+// formula(graph, argument count, its source or nil)
 static int create(lua_State *L) {
   const int64_t count = gp_lua_check_integer(L, 2, "the number of arguments");
   lua_settop(L, 3);
@@ -243,6 +271,11 @@ static int differentiate(lua_State *L) {
   gp_formula **result = gp_lua_new(L, &gp_lua_formula_class);
   GP_LUA_CALL(L, create_derivatives(formula, inputs, count, result));
   gp_lua_account(L, -1, 2 * (int64_t)sizeof(gp_node) * (*result)->graph.node_capacity);
+  if (lua_getiuservalue(L, 1, 1) == LUA_TTABLE) { // The same captures, but no function.
+    lua_getfield(L, -1, "without_body");
+    lua_setiuservalue(L, -3, 1);
+  }
+  lua_pop(L, 1);
   return 1;
 }
 
@@ -262,8 +295,10 @@ const gp_lua_class gp_lua_formula_class = {
 };
 
 void gp_lua_open_formulas(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"formula", create}, {"differentiate", differentiate}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"formula", create},
+                                       {"check_captures", check_captures},
+                                       {"differentiate", differentiate},
+                                       {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_formula_class);
   gp_lua_open_reductions(L);

@@ -14,7 +14,7 @@ enum {
 }; // On the stack, above the formula and the graph.
 
 static void push_value(lua_State *L, const gp_node *node) {
-  if (node->op == GP_OP_CONSTANT && node->dtype == GP_U8) {
+  if (node->op == GP_OP_CONSTANT && node->dtype == GP_BOOL) {
     lua_pushboolean(L, node->value.integer != 0);
   } else if (node->op == GP_OP_CONSTANT) {
     gp_lua_push_element(L, node->dtype, &node->value);

@@ -55,7 +55,7 @@ static int check_op(lua_State *L, int index, const gp_family_op *family_ops) {
 bool gp_lua_to_scalar(lua_State *L, int index, gp_scalar *value, uint8_t *dtype) {
   const int type = lua_type(L, index);
   if (type == LUA_TBOOLEAN) {
-    *dtype = GP_U8;
+    *dtype = GP_BOOL;
     value->integer = lua_toboolean(L, index);
   } else if (type != LUA_TNUMBER) {
     return false;
@@ -183,6 +183,11 @@ static int cast_number(lua_State *L) {
     gp_lua_raise_expected(L, 1, "what astype converts", "an array or a number");
   }
   const gp_dtype dtype = gp_lua_check_dtype(L, 2);
+  if (dtype == GP_BOOL) {
+    lua_pushboolean(L, from == GP_F64 ? operands[0].f64 != 0 : operands[0].integer != 0);
+    return 1;
+  }
+  from = from == GP_BOOL ? GP_I64 : from;
   const gp_op op = from == dtype ? GP_OP_COPY : from == GP_F64 ? GP_OP_CAST : GP_OP_CONVERT;
   GP_LUA_CALL(L, gp_evaluate(op, (int)dtype, from, operands, &result));
   gp_lua_push_element(L, dtype, &result);

@@ -89,7 +89,8 @@ static int voxels(lua_State *L) {
     gp_lua_raise(L, "the voxels have the shape %s, but the box has the cells %s",
                  gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text);
   }
-  luaL_argcheck(L, array->dtype == GP_U8 && array->is_contiguous, 1, "not contiguous u8");
+  luaL_argcheck(L, gp_dtype_stored_as(array->dtype) == GP_U8 && array->is_contiguous, 1,
+                "not contiguous u8");
   gp_mesh **mesh = gp_lua_new_mesh(L);
   GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, mesh_voxels(gp_lua_context(L), array, given, mesh)));
   return 1;

@@ -78,7 +78,7 @@ static gp_dtype result_dtype(gp_reduction reduction, gp_dtype own, gp_dtype tota
     return GP_I64;
   }
   if (reduction.is_logical) {
-    return picks_element(reduction) ? GP_U8 : GP_I64;
+    return picks_element(reduction) ? GP_BOOL : GP_I64;
   }
   return picks_element(reduction) || gp_dtype_is_float(own) ? own : total;
 }
@@ -135,12 +135,13 @@ static int reduce(lua_State *L) {
   const bool gives_array = !lua_isnil(L, AXES) || lua_toboolean(L, KEEPS_AXES);
 
   const int count = arguments.formula->graph.output_count;
-  const uint8_t *dtypes = gp_lua_choose_tape(L, &arguments)->program.dtypes + arguments.array_count;
+  const gp_tape *whole = gp_lua_choose_tape(L, &arguments);
   luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   arguments.key.tests_nonzero = reduction.is_logical;
   for (int k = 0; k < count; k++) {
     arguments.key.only_output = (int8_t)k;
-    push_reduction(L, &arguments, reduction, dtypes[k], gives_array ? &result_shape : NULL);
+    push_reduction(L, &arguments, reduction, gp_tape_output_dtype(whole, k),
+                   gives_array ? &result_shape : NULL);
   }
   return count;
 }

@@ -1,36 +1,92 @@
-// Sees Lua test a traced value. No metamethod reports `x == 2`, `if mask` or `list[x]`, so while a
-// formula is traced a hook looks at each instruction. lua/gpuport/tracing/tests.lua judges them.
+// Watches Lua run a formula that is being traced. No metamethod reports `x == 2`, `if mask` or
+// `list[x]`, nor the reading of a captured variable, so a hook looks at each instruction.
+// lua/gpuport/tracing/watch.lua judges what it finds, and checks that it works.
 #include "bindings/binding.h"
 #include "bindings/open.h"
 
 #include <string.h>
 
-// From lopcodes.h. Like the struct below, they are the same in every release of Lua 5.4.
-enum { GETTABLE = 12, NOT = 51, EQ = 57, EQK = 60, EQI = 61, TEST = 66, TESTSET = 67 };
+// Lua's API has no way to the running instruction or to a function's constants. These opcodes, tags
+// and beginnings of structs are from lopcodes.h, lobject.h and lstate.h, the same in all of 5.4.
+enum { GETUPVAL = 9, GETTABUP = 11, GETTABLE, GETI, GETFIELD };
+enum { NOT = 51, EQ = 57, EQK = 60, EQI = 61, TEST = 66, TESTSET = 67 };
+enum { FALSE_TAG = 1, TRUE_TAG = 17, INTEGER_TAG = 3, FLOAT_TAG = 19, SHORT_STRING_TAG = 68 };
 
-// How lstate.h's CallInfo begins. Lua's API has no other way to the running instruction.
 typedef struct call_info {
   void *function, *top, *previous, *next;
   const uint32_t *next_instruction;
 } call_info;
 
-// In the registry, under its key's address.
+typedef struct short_string {
+  void *next;
+  unsigned char tag, marks, extra, length;
+  unsigned hash;
+  void *next_in_table;
+  char text[];
+} short_string;
+
+typedef struct constant {
+  union {
+    lua_Integer integer;
+    lua_Number number;
+    const short_string *string;
+  };
+  unsigned char tag;
+} constant;
+
+typedef struct closure {
+  void *next;
+  unsigned char tag, marks, upvalue_count;
+  void *gray_list;
+  const struct {
+    void *next;
+    unsigned char bytes[5];
+    int sizes_and_lines[9];
+    const constant *constants;
+  } * prototype;
+} closure;
+
+typedef struct hook {
+  lua_Hook function;
+  int mask, count;
+} hook;
+
+// In the registry, under its key's address. Its user value is the table of reads, or nil.
 typedef struct watch {
-  int threads;       // That are being watched.
-  char own_source[]; // How the chunk names of gpuport's Lua files begin.
+  int traces;   // That are under way.
+  hook chained; // The program's own.
+  int until_chained;
+  const char *own_source; // How the chunk names of gpuport's Lua files begin, if they have any.
 } watch;
 
 static const char watch_key;
 
-static watch *watch_of(lua_State *L) {
+// Pushes it too.
+static watch *push_watch(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &watch_key);
-  watch *found = lua_touserdata(L, -1);
-  lua_pop(L, 1);
-  return found;
+  return lua_touserdata(L, -1);
 }
 
 static void push_register(lua_State *L, const lua_Debug *frame, unsigned number) {
   if (lua_getlocal(L, frame, (int)number + 1) == NULL) {
+    lua_pushnil(L);
+  }
+}
+
+// A long string comes as nil.
+static void push_constant(lua_State *L, lua_Debug *frame, unsigned number) {
+  lua_getinfo(L, "f", frame);
+  const constant *found = &((const closure *)lua_topointer(L, -1))->prototype->constants[number];
+  lua_pop(L, 1);
+  if (found->tag == INTEGER_TAG) {
+    lua_pushinteger(L, found->integer);
+  } else if (found->tag == FLOAT_TAG) {
+    lua_pushnumber(L, found->number);
+  } else if (found->tag == FALSE_TAG || found->tag == TRUE_TAG) {
+    lua_pushboolean(L, found->tag == TRUE_TAG);
+  } else if (found->tag == SHORT_STRING_TAG) {
+    lua_pushlstring(L, found->string->text, found->string->length);
+  } else {
     lua_pushnil(L);
   }
 }
@@ -47,74 +103,168 @@ static bool push_judge(lua_State *L, const lua_Debug *frame, unsigned number, co
   return true;
 }
 
-// If the instruction tests a traced value, pushes the judge and its three arguments.
-static bool push_test(lua_State *L, lua_Debug *frame, uint32_t instruction) {
-  const unsigned opcode = instruction & 0x7f;
-  const unsigned a = instruction >> 7 & 0xff, b = instruction >> 16 & 0xff, c = instruction >> 24;
-  if ((opcode == EQ && push_judge(L, frame, a, "equal")) ||
-      (opcode == GETTABLE && push_judge(L, frame, c, "key"))) {
-    push_register(L, frame, b);
-  } else if (opcode == EQ && push_judge(L, frame, b, "equal")) {
-    push_register(L, frame, a);
-  } else if (opcode == EQI && push_judge(L, frame, a, "equal")) {
-    lua_pushinteger(L, (int)b - 127);
-  } else if (opcode == EQK && push_judge(L, frame, a, "equal to constant")) {
-    lua_pushinteger(L, b);
-  } else if ((opcode == TEST && push_judge(L, frame, a, "truth")) ||
-             ((opcode == TESTSET || opcode == NOT) && push_judge(L, frame, b, "truth"))) {
+typedef struct instruction {
+  unsigned opcode, a, b, c;
+} instruction;
+
+static void judge_test(lua_State *L, lua_Debug *frame, instruction now) {
+  if ((now.opcode == EQ && push_judge(L, frame, now.a, "equal")) ||
+      (now.opcode == GETTABLE && push_judge(L, frame, now.c, "key"))) {
+    push_register(L, frame, now.b);
+  } else if (now.opcode == EQ && push_judge(L, frame, now.b, "equal")) {
+    push_register(L, frame, now.a);
+  } else if (now.opcode == EQI && push_judge(L, frame, now.a, "equal")) {
+    lua_pushinteger(L, (int)now.b - 127);
+  } else if (now.opcode == EQK && push_judge(L, frame, now.a, "equal")) {
+    push_constant(L, frame, now.b);
+  } else if ((now.opcode == TEST && push_judge(L, frame, now.a, "truth")) ||
+             ((now.opcode == TESTSET || now.opcode == NOT) &&
+              push_judge(L, frame, now.b, "truth"))) {
     lua_pushnil(L);
   } else {
-    return false;
+    return;
   }
-  return true;
+  lua_call(L, 3, 0);
 }
 
-static void before_instruction(lua_State *L, lua_Debug *frame) {
-  const uint32_t instruction = ((const call_info *)frame->i_ci)->next_instruction[-1];
-  if ((instruction & 0x7f) == TEST && watch_of(L)->threads == 0) {
-    lua_sethook(L, NULL, 0, 0); // A coroutine that a formula made has inherited the hook.
-  } else if (push_test(L, frame, instruction)) {
-    const char *own_source = watch_of(L)->own_source;
-    lua_getinfo(L, "Sf", frame);
-    if (strncmp(frame->source, own_source, strlen(own_source)) != 0) {
-      lua_call(L, 4, 0);
+// Pushes a function and the number of its upvalue, or a table and its key.
+static void push_place(lua_State *L, lua_Debug *frame, instruction now) {
+  if (now.opcode == GETUPVAL || now.opcode == GETTABUP) {
+    lua_getinfo(L, "f", frame);
+  } else {
+    push_register(L, frame, now.b);
+  }
+  if (now.opcode == GETTABUP) {
+    lua_getupvalue(L, -1, (int)now.b + 1);
+    lua_remove(L, -2);
+  }
+  if (now.opcode == GETUPVAL || now.opcode == GETI) {
+    lua_pushinteger(L, now.opcode == GETI ? now.c : now.b + 1);
+  } else if (now.opcode == GETTABLE) {
+    push_register(L, frame, now.c);
+  } else {
+    push_constant(L, frame, now.c);
+  }
+}
+
+// Sets reads[holder][key], for the two values on top of the stack.
+static void note_read(lua_State *L, int reads) {
+  const bool is_place = (lua_istable(L, -2) || lua_isfunction(L, -2)) &&
+                        (lua_isinteger(L, -1) || lua_type(L, -1) == LUA_TSTRING);
+  if (!is_place) {
+    return;
+  }
+  lua_pushvalue(L, -2);
+  if (lua_rawget(L, reads) == LUA_TNIL) {
+    lua_newtable(L);
+    lua_replace(L, -2);
+    lua_pushvalue(L, -3);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, reads);
+  }
+  lua_insert(L, -2);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
+}
+
+// The watch is on top of the stack.
+static void note_reads(lua_State *L, lua_Debug *frame, instruction now, const char *own) {
+  lua_getinfo(L, "S", frame);
+  if ((own[0] != '\0' && strncmp(frame->source, own, strlen(own)) == 0) ||
+      lua_getiuservalue(L, -1, 1) != LUA_TTABLE) {
+    return;
+  }
+  const int reads = lua_gettop(L);
+  push_place(L, frame, now);
+  note_read(L, reads);
+  if (now.opcode == GETTABUP) { // The table is an upvalue too.
+    push_place(L, frame, (instruction){.opcode = GETUPVAL, .b = now.b});
+    note_read(L, reads);
+  }
+}
+
+static void on_event(lua_State *L, lua_Debug *frame) {
+  const int top = lua_gettop(L);
+  watch *running = push_watch(L);
+  const hook chained = running->chained;
+  bool is_chained = frame->event != LUA_HOOKCOUNT;
+  if (running->traces == 0) { // A coroutine that a formula made has inherited this hook.
+    lua_sethook(L, chained.function, chained.mask, chained.count);
+  } else if (frame->event == LUA_HOOKCOUNT) {
+    const uint32_t bits = ((const call_info *)frame->i_ci)->next_instruction[-1];
+    const instruction now = {bits & 0x7f, bits >> 7 & 0xff, bits >> 16 & 0xff, bits >> 24};
+    judge_test(L, frame, now);
+    if (now.opcode == GETUPVAL || (now.opcode >= GETTABUP && now.opcode <= GETFIELD)) {
+      note_reads(L, frame, now, running->own_source);
     }
+    is_chained = (chained.mask & LUA_MASKCOUNT) != 0 && --running->until_chained <= 0;
+    running->until_chained = is_chained ? chained.count : running->until_chained;
+  }
+  lua_settop(L, top);
+  if (is_chained && chained.function != NULL) {
+    chained.function(L, frame);
   }
 }
 
-// watch_tests(own source) gives false if the coroutine has a hook already, and leaves that alone.
-static int watch_tests(lua_State *L) {
-  const char *own_source = gp_lua_check_string(L, 1, "the source");
-  if (watch_of(L) == NULL) {
-    const size_t size = strlen(own_source) + 1;
-    watch *made = lua_newuserdatauv(L, sizeof *made + size, 0);
-    made->threads = 0;
-    memcpy(made->own_source, own_source, size);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &watch_key);
-  }
-  const bool is_free = lua_gethook(L) == NULL;
-  if (is_free) {
-    watch_of(L)->threads++;
-    lua_sethook(L, before_instruction, LUA_MASKCOUNT, 1);
-  }
-  lua_pushboolean(L, is_free);
-  return 1;
-}
-
-// Undoes a watch_tests that gave true.
+// The upvalues are the hook and the table of reads from before.
 static int stop_watching(lua_State *L) {
-  watch *running = watch_of(L);
-  if (running != NULL && running->threads > 0) {
-    running->threads--;
-  }
-  if (lua_gethook(L) == before_instruction) {
-    lua_sethook(L, NULL, 0, 0);
+  const hook *before = lua_touserdata(L, lua_upvalueindex(1));
+  push_watch(L)->traces--;
+  lua_pushvalue(L, lua_upvalueindex(2));
+  lua_setiuservalue(L, -2, 1);
+  if (lua_gethook(L) == on_event) {
+    lua_sethook(L, before->function, before->mask, before->count);
   }
   return 0;
 }
 
+// watch_trace(reads) gives the function that ends it. A hook of the program's goes on being called.
+static int watch_trace(lua_State *L) {
+  lua_settop(L, 1);
+  watch *running = push_watch(L);
+  hook *before = lua_newuserdatauv(L, sizeof *before, 0);
+  *before = (hook){lua_gethook(L), lua_gethookmask(L), lua_gethookcount(L)};
+  lua_getiuservalue(L, 2, 1);
+  lua_pushcclosure(L, stop_watching, 2);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, 2, 1);
+  if (before->function != on_event) {
+    running->chained = *before;
+    running->until_chained = before->count;
+  }
+  running->own_source = gp_lua_state_of(L)->package_source;
+  running->traces++;
+  lua_sethook(L, on_event, running->chained.mask | LUA_MASKCOUNT, 1);
+  return 1;
+}
+
+// These two need no debug library.
+
+// upvalue(function, number) gives its name and value.
+static int upvalue(lua_State *L) {
+  lua_pushstring(L, lua_getupvalue(L, 1, (int)luaL_checkinteger(L, 2)));
+  lua_insert(L, -2);
+  return 2;
+}
+
+// parameters(function) gives how many it names, and whether it takes more.
+static int parameters(lua_State *L) {
+  lua_Debug facts;
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 1);
+  lua_getinfo(L, ">u", &facts);
+  lua_pushinteger(L, facts.nparams);
+  lua_pushboolean(L, facts.isvararg);
+  return 2;
+}
+
 void gp_lua_open_traced_tests(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"watch_tests", watch_tests}, {"stop_watching", stop_watching}, {NULL, NULL}};
+      {"watch_trace", watch_trace}, {"upvalue", upvalue}, {"parameters", parameters}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &watch_key) == LUA_TNIL) {
+    *(watch *)lua_newuserdatauv(L, sizeof(watch), 1) = (watch){0};
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &watch_key);
+  }
+  lua_pop(L, 1);
 }

@@ -70,7 +70,7 @@ gp_status gp_user_kernel_compile(gp_user_kernel *kernel, gp_device *device) {
 static gp_status check_array(const gp_user_kernel *kernel, const gp_parameter *parameter,
                              const gp_array *array, const gp_device *device) {
   const char *name = kernel->signature.name;
-  if (array->dtype != parameter->dtype) {
+  if (gp_dtype_stored_as(array->dtype) != parameter->dtype) {
     return gp_fail(GP_ERROR_ARGUMENT, "%s of kernel %s must be an array of %s, got one of %s",
                    parameter->name, name, gp_dtype_name(parameter->dtype),
                    gp_dtype_name(array->dtype));

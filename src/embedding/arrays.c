@@ -26,7 +26,7 @@ gp_status gp_private_dtype(gpuport_dtype given, gp_dtype *dtype) {
 
 static gpuport_dtype public_dtype(gp_dtype dtype) {
   gpuport_dtype found = 0;
-  while (dtypes[found] != dtype) {
+  while (dtypes[found] != gp_dtype_stored_as(dtype)) {
     found++;
   }
   return found;

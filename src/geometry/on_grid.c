@@ -75,7 +75,7 @@ static gp_status create_results(gp_context *context, const gp_field *field,
   case GP_GRID_SAMPLE:
     return gp_array_create(context, field->device, field->dtype, cells, results);
   case GP_GRID_INSIDE:
-    GP_TRY(gp_array_create(context, field->device, GP_U8, cells, results));
+    GP_TRY(gp_array_create(context, field->device, GP_BOOL, cells, results));
     return gp_device_is_host(field->device) ? GP_OK : gp_array_set_all(context, results, &zero);
   case GP_GRID_COUNT:
     GP_TRY(gp_array_create(context, field->device, GP_I64, gp_vector_shape(1), results));

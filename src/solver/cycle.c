@@ -69,7 +69,7 @@ static gp_status launch_scaling(gp_context *context, gp_scaling_step step, const
   const gp_array *r = s->r;
   GP_TRY(check(r, r, r->dtype));
   GP_TRY(check(r, s->z, r->dtype));
-  GP_TRY(check(r, s->fixed, GP_U8));
+  GP_TRY(check(r, s->fixed, s->fixed != NULL && s->fixed->dtype == GP_U8 ? GP_U8 : GP_BOOL));
   const gp_scaling_args args = {step,
                                 r->dtype,
                                 s->inner != NULL ? s->inner->dtype : GP_F64,

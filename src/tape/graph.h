@@ -17,7 +17,7 @@ typedef int32_t gp_node_id; // A place in the list, from 0.
 
 typedef struct gp_node {
   uint8_t op; // A gp_op.
-  // GP_OP_CONSTANT: GP_F64, GP_I64, or GP_U8 for a boolean. The casts: the target.
+  // GP_OP_CONSTANT: GP_F64, GP_I64, or GP_BOOL for a boolean. The casts: the target.
   uint8_t dtype;
   bool is_taken_as_true; // GP_OP_INPUT: Lua tested it while tracing, so it must not be a mask.
   gp_node_id operands[3];

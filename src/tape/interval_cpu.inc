@@ -197,6 +197,10 @@ __attribute__((noinline)) static gp_choice TYPED(run_rare)(const gp_interval_run
   } else if (op == GP_OP_DIV || op == GP_OP_IDIV) {
     TYPED(corners)(GP_OP_DIV, result, a, b, c);
     if (op == GP_OP_IDIV) {
+      EACH_LANE { // In f32, // takes the floor of a quotient that hasn't been rounded up.
+        result->low[lane] =
+            sizeof(REAL) == 4 ? nextafterf((float)result->low[lane], -INFINITY) : result->low[lane];
+      }
       TYPED(apply_to_ends)(GP_OP_FLOOR, result, result);
     }
   } else if (op >= GP_OP_SIGN && op <= GP_OP_TRUNC) {

@@ -29,8 +29,8 @@ static int32_t add(lowering *state, int op, gp_dtype dtype, int32_t a, int32_t b
 
 static term leaf(lowering *state, gp_op op, gp_dtype dtype, gp_level level, gp_scalar payload) {
   const bool is_weak = level != GP_LEVEL_POINT;
-  const bool is_mask = is_weak && dtype == GP_U8;
-  dtype = is_mask ? GP_I64 : dtype;
+  const bool is_mask = dtype == GP_BOOL;
+  dtype = !is_mask ? dtype : is_weak ? GP_I64 : GP_U8;
   const gp_value value = {op,     dtype, dtype, level, {GP_NO_VALUE, GP_NO_VALUE, GP_NO_VALUE},
                           payload};
   return (term){gp_values_add(state->values, value), {dtype, is_weak, is_mask}};
@@ -137,7 +137,7 @@ static term bitwise(lowering *state, gp_op op, term a, term b) {
   return binary(state, op, type, a, b);
 }
 
-// u8 is the dtype of masks, so ~ is logical there too.
+// A u8 array serves as a mask, so ~ is logical there too.
 static term negate_bits(lowering *state, term a) {
   if (a.type.is_mask || a.type.dtype == GP_U8) {
     const int32_t zero = promoted(state, integer(state, 0), a.type.dtype);
@@ -162,6 +162,9 @@ static term where(lowering *state, term condition, term a, term b) {
 }
 
 static term explicit_cast(lowering *state, const gp_node *node, term a) {
+  if (node->dtype == GP_BOOL) {
+    return as_mask(state, a);
+  }
   if (!state->signature->is_real) {
     return (term){cast(state, a, node->dtype, node->op), {.dtype = node->dtype}};
   }
@@ -209,7 +212,7 @@ static term input(lowering *state, const gp_node *node) {
   if (node->is_taken_as_true && (given.type.is_mask || given.type.dtype == GP_U8)) {
     state->values->status =
         gp_fail(GP_ERROR_ARGUMENT,
-                "argument %d is a boolean or a u8 mask, and Lua can't trace the formula's if, and, "
+                "argument %d is a boolean or a mask, and Lua can't trace the formula's if, and, "
                 "or or not on it; use gp.where, &, | and ~",
                 (int)node->value.integer + 1);
   }
@@ -262,9 +265,17 @@ static void lower_inputs(lowering *state, int count) {
         leaf(state, GP_OP_INPUT, type.dtype, type.is_scalar ? GP_LEVEL_SCALAR : GP_LEVEL_POINT,
              (gp_scalar){.integer = number});
     if (!type.is_scalar) {
-      values->dtypes[number] = type.dtype;
+      values->dtypes[number] = gp_dtype_stored_as(type.dtype);
     }
   }
+}
+
+// For a bool array, which holds only 0 and 1. Of the bytes, only those stay bytes if times 255.
+static int32_t checked_mask(lowering *state, term a) {
+  const term byte = {cast(state, a, GP_U8, GP_OP_CAST_EXACT), {.dtype = GP_U8}};
+  const term wide =
+      binary(state, GP_OP_MUL, (term_type){.dtype = GP_I32}, byte, integer(state, 255));
+  return binary(state, GP_OP_MIN, byte.type, wide, integer(state, 1)).value;
 }
 
 static void lower_outputs(lowering *state, const gp_graph *graph) {
@@ -274,10 +285,13 @@ static void lower_outputs(lowering *state, const gp_graph *graph) {
     const term result = state->terms[graph->outputs[k]];
     const gp_dtype dtype = signature->outputs != NULL ? signature->outputs[k]
                            : signature->is_real       ? signature->real
-                           : result.type.is_mask      ? GP_U8
+                           : result.type.is_mask      ? GP_BOOL
                                                       : result.type.dtype;
-    values->outputs[k] = cast(state, result, dtype, GP_OP_CAST_EXACT);
-    values->dtypes[values->input_count + k] = dtype;
+    values->outputs[k] = dtype == GP_BOOL && !result.type.is_mask
+                             ? checked_mask(state, result)
+                             : cast(state, result, gp_dtype_stored_as(dtype), GP_OP_CAST_EXACT);
+    values->dtypes[values->input_count + k] = gp_dtype_stored_as(dtype);
+    values->mask_outputs |= dtype == GP_BOOL ? UINT32_C(1) << k : 0;
   }
   values->output_count = graph->output_count;
 }

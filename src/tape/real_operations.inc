@@ -17,7 +17,7 @@ BINARY(ADD, a + b)
 BINARY(SUB, a - b)
 BINARY(MUL, a * b)
 BINARY(DIV, a / b)
-BINARY(IDIV, MATH(floor)(a / b))
+BINARY(IDIV, floor((double)a / b)) // In f32, the quotient might round up to a whole number.
 BINARY(MOD, MATH(gp_modulo)(a, b))
 BINARY(MIN, ((a < b) | (a != a)) ? a : b)
 BINARY(MAX, ((a > b) | (a != a)) ? a : b)

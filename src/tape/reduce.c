@@ -161,7 +161,7 @@ gp_status gp_reduce(gp_context *context, const gp_call *call, gp_reduction reduc
                               .results = result->size,
                               .length = views[largest].size / result->size,
                               .result = gp_array_data(result),
-                              .result_dtype = result->dtype};
+                              .result_dtype = gp_dtype_stored_as(result->dtype)};
   int order[GP_MAX_AXES] = {0};
   order_axes(&views[largest], reduction.axes, plan, order);
   for (int k = 0; k < count; k++) {

@@ -15,7 +15,7 @@
 #include "tape/graph.h"
 
 typedef struct gp_input_type {
-  uint8_t dtype; // A gp_dtype. For a scalar, GP_F64 or GP_I64, or GP_U8 for a boolean.
+  uint8_t dtype; // A gp_dtype. For a scalar, GP_F64 or GP_I64, or GP_BOOL for a boolean.
   // One Lua number for the whole call. As in NumPy 2, it takes the dtype of what it meets, and
   // arithmetic among scalars and constants is done as Lua would do it.
   bool is_scalar;
@@ -49,6 +49,7 @@ typedef struct gp_tape {
   int argument_count; // Scalar inputs.
   int scalar_count;   // What gp_tape_scalars writes: those, and values hoisted from the program.
   bool may_fault;
+  uint32_t mask_outputs;    // A bit for each that is GP_BOOL, which the program has as GP_U8.
   gp_instruction *prologue; // Instruction k computes scalar k.
   size_t program_bytes;
   gp_buffer *buffers[GP_MAX_DEVICES];
@@ -58,6 +59,12 @@ typedef struct gp_tape {
     gp_hot hot;
   } on_gpu[8];
 } gp_tape;
+
+static inline gp_dtype gp_tape_output_dtype(const gp_tape *tape, int output) {
+  return tape->mask_outputs >> output & 1
+             ? GP_BOOL
+             : tape->program.dtypes[tape->program.input_count + output];
+}
 
 // Fails where a dtype doesn't suit an operation, or where folding divides an integer by zero.
 gp_status gp_tape_compile(const gp_graph *graph, const gp_signature *signature, gp_tape **tape);

@@ -24,7 +24,8 @@ typedef struct gp_values {
 
   // What gp_lower leaves, besides the items.
   int32_t *outputs;
-  uint8_t *dtypes; // As in gp_program.
+  uint8_t *dtypes;       // As in gp_program.
+  uint32_t mask_outputs; // As in gp_tape.
   int input_count, argument_count, output_count;
 } gp_values;
 

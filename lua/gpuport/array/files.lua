@@ -38,7 +38,7 @@ end
 local files = {}
 
 ---Reads an array from a .npy file. It keeps the file's dtype, unless the options name another:
----bool becomes "u8", float16 "f32", and other integers the smallest dtype that holds them.
+---float16 becomes "f32", and other integers the smallest dtype that holds them.
 ---@param path string
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array

@@ -10,7 +10,7 @@ local joining = {}
 ---@class gpuport.JoinOptions
 ---@field axis? integer By default the first.
 
-local RANKS = { u8 = 1, i32 = 2, i64 = 3, f32 = 4, f64 = 5 }
+local RANKS = { bool = 0, u8 = 1, i32 = 2, i64 = 3, f32 = 4, f64 = 5 }
 
 ---The dtype that NumPy gives to a mixture of two.
 ---@param a gpuport.Dtype
@@ -33,7 +33,7 @@ local function check_parts(parts, action)
   elseif next(parts) == nil then
     check.fail("gp.%s needs at least one array", action)
   end
-  local dtype, count = "u8", 0
+  local dtype, count = "bool", 0
   for key in pairs(parts) do
     if math.type(key) ~= "integer" then
       check.expected(key, "each key of the list", "an index (options go in another table)")

@@ -17,10 +17,14 @@ local storable = {
   i32 = "an integer from -2147483648 to 2147483647 to go in an i32 array",
   i64 = "an integer to go in an i64 array",
   u8 = "an integer from 0 to 255 to go in a u8 array",
+  bool = "0, 1 or a boolean to go in a bool array",
 }
 
 ---The value as an element of the dtype.
 function Array.element(value, dtype, what)
+  if dtype == "bool" and type(value) == "boolean" then
+    return value and 1 or 0
+  end
   return type(value) == "number" and numbers.exact(value, dtype)
     or objects.expected(value, what, storable[dtype])
 end

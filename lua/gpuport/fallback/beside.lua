@@ -34,7 +34,8 @@ local twins = setmetatable({}, { __mode = "k" })
 
 local function on_twin(action)
   return function(formula, ...)
-    local count = formula.arguments -- Raises if it has been freed.
+    native.check_captures(formula)
+    local count = formula.arguments
     twins[formula] = twins[formula] or fallback.formula(native.graph_of(formula), count)
     return action(twins[formula], ...)
   end

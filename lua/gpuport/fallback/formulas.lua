@@ -12,8 +12,8 @@ local Formula = objects.class("Formula", "a formula", { "arguments", "results" }
 Formula.methods.listing = objects.lacks "listings"
 Formula.methods.bounds = objects.lacks "intervals"
 
-function objects.core.formula(graph, count, body)
-  return Formula.new { graph = graph, arguments = count, results = #graph.outputs, body = body }
+function objects.core.formula(graph, count, source)
+  return Formula.new { graph = graph, arguments = count, results = #graph.outputs, source = source }
 end
 
 local function counted(count, noun)
@@ -26,23 +26,36 @@ function Formula.read_call(self, ...)
   if given.n ~= formula.arguments then
     fail("the formula takes %s, got %d", counted(formula.arguments, "argument"), given.n)
   end
+  if formula.source and formula.source[1] then
+    formula.source:check()
+  end
   local call = { graph = formula.graph, types = {}, operands = {} }
   for k = 1, given.n do
     if type(given[k]) == "number" or type(given[k]) == "boolean" then
       call.types[k], call.operands[k] = tape.weak(given[k])
     elseif getmetatable(given[k]) == "gpuport.Array" then
       local array = Array.operand(given[k])
-      call.types[k], call.operands[k] = { dtype = array.dtype }, array
+      call.types[k], call.operands[k] =
+        { dtype = array.dtype, is_mask = array.dtype == "bool" }, array
       call.shape = layout.broadcast(call.shape or {}, array.shape)
     else
       objects.expected(given[k], "argument " .. k, "an array or a number")
     end
   end
+  for k = 1, call.shape and given.n or 0 do
+    if type(given[k]) == "boolean" then
+      fail(
+        "operand %d is a Lua boolean, among arrays: == and ~= don't compare elements, "
+          .. "so use gp.eq or gp.ne; for a flag, pass 1 or 0",
+        k
+      )
+    end
+  end
   for _, node in ipairs(call.graph.taken_as_true or {}) do
     local k = call.graph.value[node]
-    if type(given[k]) == "boolean" or call.types[k].dtype == "u8" then
+    if call.types[k].is_mask or call.types[k].dtype == "u8" then
       fail(
-        "argument %d is a boolean or a u8 mask, and Lua can't trace the formula's if, and, "
+        "argument %d is a boolean or a mask, and Lua can't trace the formula's if, and, "
           .. "or or not on it; use gp.where, &, | and ~",
         k
       )
@@ -65,7 +78,7 @@ function Formula.evaluate(call, shape, dtypes)
   return results
 end
 
--- Plain numbers and traced values go to the user's own function.
+-- Traced values go to the user's own function.
 local function suits_body(...)
   for k = 1, select("#", ...) do
     local value = select(k, ...)
@@ -74,18 +87,22 @@ local function suits_body(...)
       return type(meta) == "table" and meta.__lt ~= nil
     end
   end
-  return true
+  return false
 end
 
 function Formula.meta.__call(self, ...)
   local formula = Formula.check(self)
-  if formula.body and select("#", ...) == formula.arguments and suits_body(...) then
-    return formula.body(...)
+  local body = formula.source and formula.source.body
+  if body and select("#", ...) == formula.arguments and suits_body(...) then
+    return body(...)
   end
   local call = Formula.read_call(self, ...)
   local results = Formula.evaluate(call, call.shape or {})
   for k, result in ipairs(results) do
     results[k] = call.shape and Array.new(result) or result.data[1]
+    if not call.shape and result.dtype == "bool" then
+      results[k] = results[k] == 1
+    end
   end
   return table.unpack(results)
 end

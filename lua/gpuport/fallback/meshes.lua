@@ -113,7 +113,7 @@ end
 
 function core.fem_nodes_on(self, _, faces)
   local space = Numbering.check(self)
-  return Array.of(marks_on(space, faces), "u8", { space.nodes })
+  return Array.of(marks_on(space, faces), "bool", { space.nodes })
 end
 
 function core.fem_fix(self, faces)

@@ -18,6 +18,7 @@ numbers.dtypes = {
   i32 = { format = "i4", fit = function(x) return (x + (1 << 31)) % (1 << 32) - (1 << 31) end },
   i64 = { format = "i8", fit = function(x) return x end },
   u8 = { format = "B", fit = function(x) return x & 0xff end },
+  bool = { format = "B", fit = function(x) return x ~= 0 and 1 or 0 end },
 }
 
 local dtypes = numbers.dtypes
@@ -26,7 +27,7 @@ local dtypes = numbers.dtypes
 ---@return string name
 function numbers.check_dtype(name)
   if not dtypes[name] then
-    objects.expected(name, "the dtype", '"f32", "f64", "i32", "i64" or "u8"')
+    objects.expected(name, "the dtype", '"f32", "f64", "i32", "i64", "u8" or "bool"')
   end
   return name
 end
@@ -211,12 +212,19 @@ function core.cast_number(value, dtype)
   elseif type(value) ~= "number" then
     objects.expected(value, "what astype converts", "an array or a number")
   end
+  if dtype == "bool" then
+    return value ~= 0
+  end
   return numbers.cast(value, numbers.check_dtype(dtype))
 end
 
--- Plain Lua can't see which instruction is running, so branches are left to the samples.
-function core.watch_tests()
-  return false
+function core.upvalue(body, number)
+  return debug.getupvalue(body, number)
+end
+
+function core.parameters(body)
+  local facts = debug.getinfo(body, "u")
+  return facts.nparams, facts.isvararg
 end
 
 return numbers

@@ -71,7 +71,7 @@ for _, name in ipairs { "min", "max" } do
   end
 end
 
-local fixed_dtypes = { argmin = "i64", argmax = "i64", count = "i64", any = "u8", all = "u8" }
+local fixed_dtypes = { argmin = "i64", argmax = "i64", count = "i64", any = "bool", all = "bool" }
 
 local function result_dtype(name, own)
   local keeps = name == "min" or name == "max" or numbers.dtypes[own].is_float

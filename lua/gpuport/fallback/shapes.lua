@@ -152,5 +152,5 @@ function Field.methods.on_grid(self, ends, cells, task, skipped, block)
   if task == "count" then
     return Array.of({ inside }, "i64", { 1 })
   end
-  return Array.of(results, task == "sample" and field.dtype or "u8", shape)
+  return Array.of(results, task == "sample" and field.dtype or "bool", shape)
 end

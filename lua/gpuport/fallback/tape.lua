@@ -130,7 +130,9 @@ function Tape:where(condition, a, b)
 end
 
 function Tape:cast(a, dtype)
-  if self.real and not is_float(dtype) then
+  if dtype == "bool" then
+    return self:compare("ne", a, self:add(weak(0)))
+  elseif self.real and not is_float(dtype) then
     return self:operate("trunc", { dtype = self.real }, a)
   end
   dtype = self.real or dtype
@@ -251,7 +253,7 @@ function tape.compile(graph, inputs, options)
     end
   end
   for k, node in ipairs(graph.outputs) do
-    local own = self.real or terms[node].is_mask and "u8" or terms[node].dtype
+    local own = self.real or terms[node].is_mask and "bool" or terms[node].dtype
     self.outputs[k] = self:convert(terms[node], options.outputs and options.outputs[k] or own)
   end
   return self

@@ -40,7 +40,7 @@ end
 ---@param what string
 ---@return {faces: gpuport._Faces, quantity: gpuport._Quantity}
 local function part_on(mesh, faces, value, width, what)
-  local takes_normal = type(value) == "function" and debug.getinfo(value, "u").nparams > 3
+  local takes_normal = type(value) == "function" and core.parameters(value) > 3
   if takes_normal and not overlaps.are_on_boundary(mesh, faces) then
     check.fail("%s takes a normal, but interior faces have no outward one", what)
   end

@@ -69,7 +69,7 @@ end
 ---@field grading? integer Away from the surface, cells are up to 2^grading voxels wide; default 0.
 ---@field keep? "all"|"largest" Which disconnected pieces to keep; by default all.
 
----A mesh of the cells of a box whose centres are inside a shape, or whose entries in a u8 array,
+---A mesh of the cells of a box whose centres are inside a shape, or whose entries in a mask,
 ---indexed [x][y][z], aren't 0. Faces on the box's sides are named as in `fem.box`. The boundary is
 ---"surface", except where the box cuts the shape. `mesh.pieces` tells whether it holds together.
 ---@param shape gpuport.Solid|gpuport.SolidTape|gpuport.Array
@@ -84,8 +84,8 @@ function meshes.voxels(shape, box, options)
   local is_array = check.is(source, "Array")
   if not is_array then
     source = shapes.compile(source, "the shape")
-  elseif source.dtype ~= "u8" then
-    check.expected(source.dtype, "the voxels' dtype", '"u8"')
+  elseif source.dtype ~= "bool" and source.dtype ~= "u8" then
+    check.expected(source.dtype, "the voxels' dtype", '"bool" or "u8"')
   end
   local grid = is_array and complete_box(box, source.shape)
     or complete_box(shapes.fit_box(box, source.bounds))

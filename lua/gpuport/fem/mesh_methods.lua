@@ -35,8 +35,8 @@ local function list_cells(mesh, cells)
   if type(cells) == "function" then
     return core.mesh_select_cells(mesh, cells)
   elseif check.is(cells, "Array") then
-    if cells.dtype == "u8" then
-      check.fail "cells must be cell numbers, not a u8 array, which looks like a mask"
+    if cells.dtype == "bool" or cells.dtype == "u8" then
+      check.fail "cells must be cell numbers, not a mask or a u8 array; mask:nonzero() gives them"
     end
     return cells:totable()
   elseif type(cells) ~= "table" then

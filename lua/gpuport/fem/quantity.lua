@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local fuse = require "gpuport.formulas.fuse"
 local gp = require "gpuport"
 local tags = require "gpuport.fem.tags"
 
@@ -105,13 +106,13 @@ local function trace(body, width, what, on_faces)
     return table.unpack(list)
   end
   if on_faces then
-    return gp.fuse(function(x, y, z, nx, ny, nz)
+    return fuse(function(x, y, z, nx, ny, nz)
       return results(body(x, y, z, nx, ny, nz))
-    end)
+    end, nil, true)
   end
-  return gp.fuse(function(x, y, z)
+  return fuse(function(x, y, z)
     return results(body(x, y, z))
-  end)
+  end, nil, true)
 end
 
 ---A quantity that is the same rule everywhere. A number stands for every component.

@@ -98,7 +98,7 @@ function Space:points()
   return self:_layout():points(self.device):clone()
 end
 
----A new field with 1 on the Dirichlet DoFs and 0 elsewhere, in u8.
+---A new mask of the Dirichlet DoFs.
 ---@return gpuport.Array
 function Space:dirichlet_mask()
   return self:_layout():fixed(self.device):clone()

@@ -46,8 +46,9 @@ end
 local function apply(op, arity, a, b, c, dtype)
   local a_type, b_type, c_type = type(a), type(b), type(c)
   if a_type == "table" or b_type == "table" or c_type == "table" then
-    local record = recorder_of(a_type == "table" and a or b_type == "table" and b or c)
-    return record(op, arity, a, b, c, dtype)
+    -- `and` and `or` would count as the formula's tests of a traced value.
+    local place = a_type == "table" and 1 or b_type == "table" and 2 or 3
+    return recorder_of((select(place, a, b, c)))(op, arity, a, b, c, dtype)
   elseif not dtype and (a_type == "userdata" or b_type == "userdata" or c_type == "userdata") then
     return apply_to_arrays(op, arity, a, b, c)
   end

@@ -32,9 +32,15 @@ end
 
 ---The formula of a function that lives as long as the module.
 ---@param body function
+---@param count? integer Its arguments, if it has `...` for them.
 ---@return gpuport.Formula
-function built_in.fused(body)
-  cache[body] = cache[body] or require "gpuport.formulas.fuse"(body)
+function built_in.fused(body, count)
+  if not cache[body] then
+    require "gpuport.formulas.fuse" -- For the methods.
+    count = count or core.parameters(body)
+    local graph = require("gpuport.tracing").trace_own_function(body, count)
+    cache[body] = core.formula(graph, count, { body = body })
+  end
   return cache[body]
 end
 

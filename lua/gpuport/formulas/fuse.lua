@@ -103,12 +103,19 @@ function core.classes.Formula.meta.__tostring(formula)
   return table.concat(lines, "\n")
 end
 
-return function(body, options)
-  local info = debug.getinfo(check.type(body, "function", "the formula"), "u")
+---@param body function
+---@param options? {arguments?: integer}
+---@param is_snapshot? boolean Whether it keeps the values that it captured, whatever happens to them.
+---@return gpuport.Formula
+return function(body, options, is_snapshot)
+  local named, takes_more = core.parameters(check.type(body, "function", "the formula"))
   local count = check.options(options, { "arguments" }).arguments
-  if count == nil and info.isvararg then
+  if count == nil and takes_more then
     check.fail "the function takes any number of arguments; say how many, as in {arguments = 2}"
   end
-  count = check.integer(count or info.nparams, "the number of arguments", 0, MAX_ARGUMENTS)
-  return core.formula(tracing.trace_function(body, count), count, body)
+  count = check.integer(count or named, "the number of arguments", 0, MAX_ARGUMENTS)
+  local graph = tracing.trace_function(body, count)
+  local captures = is_snapshot and {} or graph.captures --[[@as table]]
+  local source = { body = body, check = captures.check, without_body = captures }
+  return core.formula(graph, count, table.move(captures, 1, #captures, 1, source))
 end

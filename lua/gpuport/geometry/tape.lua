@@ -133,7 +133,7 @@ function Tape:sample(box)
   return on_grid(self, box, "sample")
 end
 
----1 where the value at a cell's centre is negative, and else 0, as u8.
+---The mask of the cells at whose centres the value is negative.
 ---@param box gpuport.Box|gpuport.BoxOptions
 ---@return gpuport.Array
 function Tape:inside(box)

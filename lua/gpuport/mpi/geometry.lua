@@ -25,7 +25,7 @@ local function on_block(tape, whole, task)
   return own and tape._compiled.field:on_grid(ends, cells, task, skipped, box.shape(own))
 end
 
-for name, dtype in pairs { sample = false, inside = "u8" } do
+for name, dtype in pairs { sample = false, inside = "bool" } do
   extend(Tape, name, is_box, function(tape, whole)
     local layout, options = whole._layout, { dtype = dtype or tape.dtype, device = tape.device }
     return class.wrap(layout, on_block(tape, whole, name) or gp.empty(layout.own_shape, options))

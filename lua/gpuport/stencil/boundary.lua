@@ -1,4 +1,4 @@
--- The option `boundary`.
+-- The option `boundary`. boundaries.lua has the option with one for each argument.
 
 local check = require "gpuport.check"
 
@@ -67,6 +67,36 @@ end
 function boundary.check_axes(ends, axes)
   if not ends.all and #ends ~= axes then
     check.fail("boundary must have an entry for each of %d axes, got %d", axes, #ends)
+  end
+end
+
+---Raises if arrays with boundaries of their own would be read beyond both ends of an axis.
+---@param body gpuport.stencil._Body
+---@param shape integer[]
+function boundary.check_room(body, shape)
+  for axis, sides in ipairs(body.folds_in_formula and body.reach or {}) do
+    local reach, extent = math.max(sides[1], sides[2]), shape[axis] or 1
+    if extent > 0 and extent <= reach then
+      check.fail(
+        "with different boundaries, axis %d needs more than %d cells, got %d",
+        axis,
+        reach,
+        extent
+      )
+    end
+  end
+end
+
+---A mode that gives a coefficient a value which is only meant for the field, or nil.
+---@param ends gpuport.stencil._Boundary
+---@return gpuport.BoundaryMode?
+function boundary.field_value(ends)
+  for _, sides in pairs(ends) do
+    for _, mode in ipairs(sides) do
+      if mode == "odd" or (type(mode) == "number" and mode ~= 0) then
+        return mode
+      end
+    end
   end
 end
 

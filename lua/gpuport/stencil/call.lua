@@ -6,6 +6,7 @@ local constructors = require "gpuport.array.constructors"
 local core = require "gpuport.core"
 
 local MAX_ARRAYS = 32
+local IS_MASK = { bool = true, u8 = true }
 local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
 
 ---What a stencil computes, before it is known which of its arguments are arrays.
@@ -16,6 +17,9 @@ local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023
 ---@field results integer
 ---@field read_around? table<integer, "star"|"box"> How arguments are read beyond the cell itself.
 ---@field taken_as_true? table<integer, true> The arguments that a Lua `if`, `and` or `or` tested.
+---@field ends? gpuport.stencil._Boundary The kernels', if each argument has its own.
+---@field folds_in_formula? boolean Whether some of those differ from it.
+---@field captures? gpuport._Captures
 ---@field index_axes integer[] The axes whose indices it uses. They are arguments after the others.
 ---@field compile gpuport.stencil._Compiler
 ---@field compile_as_written? gpuport.stencil._Compiler For a formula: without merging its weights.
@@ -55,9 +59,9 @@ local function check_count(body, count)
 end
 
 local function check_not_tested_mask(body, position, array)
-  if body.taken_as_true and body.taken_as_true[position] and array.dtype == "u8" then
+  if body.taken_as_true and body.taken_as_true[position] and IS_MASK[array.dtype] then
     check.fail(
-      "argument %d is a u8 mask, and Lua can't trace the stencil's if, and, or or not on it; "
+      "argument %d is a mask, and Lua can't trace the stencil's if, and, or or not on it; "
         .. "use gp.where, &, | and ~",
       position
     )
@@ -69,7 +73,7 @@ local function common_dtype(fields)
   local has_f32 = false
   for _, field in ipairs(fields) do
     local dtype = field.dtype
-    if dtype ~= "f32" and dtype ~= "u8" then
+    if dtype ~= "f32" and not IS_MASK[dtype] then
       return "f64"
     end
     has_f32 = has_f32 or dtype == "f32"
@@ -98,6 +102,24 @@ local function check_fixed_cells(body, slots)
   end
 end
 
+-- A wall's temperature is no value for a conductivity.
+local function check_coefficients(stencil, slots)
+  local body, count = stencil._body, 0
+  for argument in pairs(body.read_around or {}) do
+    count = count + (slots[argument] and 1 or 0)
+  end
+  local mode = not body.ends and count > body.results and boundary.field_value(stencil._boundary)
+  if mode then
+    check.fail(
+      "the boundary %s would apply to all %d arrays that are read at offsets, coefficients "
+        .. 'included; give one for each argument, as in {boundaries = {%s, "nearest"}}',
+      check.describe(mode),
+      count,
+      check.describe(mode)
+    )
+  end
+end
+
 local function compile(stencil, arguments, dtype, axes, device)
   local body = stencil._body
   local slots, count = {}, 0
@@ -112,8 +134,9 @@ local function compile(stencil, arguments, dtype, axes, device)
   end
   check.integer(axes, "the number of axes of a stencil's arrays", 1, 3)
   for _, axis in ipairs(body.index_axes) do
-    check.integer(axis, "the axis of gp.index", 1, axes)
+    check.integer(math.abs(axis), "the axis of gp.index", 1, axes)
   end
+  check_coefficients(stencil, slots)
   local edges, has_fixed_cells = boundary.edges(stencil._boundary, body.reach, axes)
   if has_fixed_cells then
     check_fixed_cells(body, slots)
@@ -145,8 +168,8 @@ local function largest(fields)
 end
 
 -- An index is just a field that broadcasts.
-local function index_field(call, number, axis)
-  local shape = call.grid.shape
+local function index_field(call, number, signed_axis)
+  local shape, axis = call.grid.shape, math.abs(signed_axis)
   local extent, device = shape[axis] or 1, call.grid.device
   local field = call.variant.index_fields[number]
   if not field or field.size ~= extent or field.device ~= device then
@@ -154,15 +177,27 @@ local function index_field(call, number, axis)
       shape[other] = other == axis and extent or 1
     end
     field = constructors.arange(1, extent, { device = device, dtype = call.dtype }):reshape(shape)
+    field = signed_axis > 0 and field or extent + 1 - field
     call.variant.index_fields[number] = field
   end
   return field
 end
 
 ---@param stencil gpuport.Stencil
+function Call.refuse_one_sided(stencil)
+  if stencil._one_sided then
+    check.fail(
+      "a derivative with one-sided edges only takes single steps from Lua; "
+        .. 'give it a boundary, as in {boundary = "fixed"}'
+    )
+  end
+end
+
+---@param stencil gpuport.Stencil
 ---@param ... gpuport.Array|number
 ---@return gpuport.stencil._Call
 function Call.new(stencil, ...)
+  Call.refuse_one_sided(stencil)
   if not stencil._body then
     check.fail "the stencil has been freed"
   end
@@ -199,6 +234,9 @@ function Call.new(stencil, ...)
     end
   end
   call.grid = largest(fields)
+  if body.folds_in_formula and not stencil._is_part then
+    boundary.check_room(body, call.grid.shape)
+  end
   for number, axis in ipairs(body.index_axes) do
     local indices = stencil._indices and stencil._indices(axis, dtype)
     fields[#fields + 1] = indices or index_field(call, number, axis)
@@ -250,7 +288,10 @@ end
 ---The plan, with the weights for this call's scalars. Ask again after running the user's code.
 ---@return any
 function Call:plan()
-  local variant, arguments = self.variant, self.arguments
+  local variant, arguments, captures = self.variant, self.arguments, self.body.captures
+  if captures then
+    captures:check()
+  end
   if not variant.scalars or not has_scalars(variant, arguments) then
     variant.scalars = nil
     set_weights(self)

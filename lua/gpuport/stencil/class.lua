@@ -4,6 +4,7 @@ local Call = require "gpuport.stencil.call"
 local boundary = require "gpuport.stencil.boundary"
 local check = require "gpuport.check"
 local iterate = require "gpuport.stencil.iterate"
+local one_sided = require "gpuport.stencil.one_sided"
 
 ---A formula over each cell's neighbours. Calling it takes one step and returns new arrays.
 ---@class gpuport.Stencil
@@ -13,7 +14,9 @@ local iterate = require "gpuport.stencil.iterate"
 ---@field results integer How many arrays it gives.
 ---@field _body? gpuport.stencil._Body
 ---@field _indices? fun(axis: integer, dtype: string): gpuport.Array For a window of a larger grid.
+---@field _is_part? boolean Whether its arrays are parts of a larger grid.
 ---@field _boundary gpuport.stencil._Boundary
+---@field _one_sided? gpuport.stencil._OneSided
 ---@field _variants table<string, gpuport.stencil._Variant>
 ---@overload fun(...: gpuport.Array|number): gpuport.Array, ...
 local Stencil = {}
@@ -28,6 +31,9 @@ local function check_self(stencil)
 end
 
 function meta.__call(stencil, ...)
+  if stencil._one_sided then
+    return one_sided.step(stencil._one_sided, nil, ...)
+  end
   local call = Call.new(stencil, ...)
   return call:plan():apply(call.fields)
 end
@@ -84,7 +90,11 @@ end
 ---@param ... gpuport.Array|number
 ---@return T out
 function Stencil:into(out, ...)
-  local call = Call.new(check_self(self), ...)
+  if check_self(self)._one_sided then
+    read_outputs(out, self.results)
+    return one_sided.step(self._one_sided, out, ...)
+  end
+  local call = Call.new(self, ...)
   local outputs = read_outputs(out, self.results)
   for _, output in ipairs(outputs) do
     if output.dtype ~= call.dtype then
@@ -149,6 +159,9 @@ function Stencil:free()
     end
   end
   self._body, self._variants = nil, {}
+  if self._one_sided then
+    self._one_sided.central._body = nil
+  end
 end
 
 meta.__close = Stencil.free
@@ -157,7 +170,7 @@ meta.__close = Stencil.free
 ---@param option? gpuport.Boundary
 ---@return gpuport.Stencil
 return function(body, option)
-  local ends = boundary.read(option)
+  local ends = body.ends or boundary.read(option)
   if body.axes then
     boundary.check_axes(ends, body.axes)
   end

@@ -1,6 +1,8 @@
--- Central differences. Each function gives the two arguments of gp.stencil.
+-- Central differences, as stencils.
 
 local check = require "gpuport.check"
+local one_sided = require "gpuport.stencil.one_sided"
+local stencils = require "gpuport.stencils"
 
 local derivatives = {}
 
@@ -35,15 +37,38 @@ local function first_derivative_weights(order)
   return weights
 end
 
-local function read_scheme(axes, options, default_boundary)
+local function read_scheme(axes, options)
   axes = check.integer(axes, "the number of axes", 1, 3)
   options = check.options(options, { "order", "spacing", "boundary" })
   return {
     axes = axes,
     weights = first_derivative_weights(options.order or 2),
     spacing = read_spacing(options.spacing or 1, axes),
-    boundary = options.boundary or default_boundary,
+    boundary = options.boundary,
   }
+end
+
+-- `spread` names what has one for each axis: "result", "argument" or neither.
+local function stencil_of(scheme, body, degree, spread)
+  local options = { arguments = spread == "argument" and scheme.axes or 1, boundaries = {} }
+  for argument = 1, options.arguments do
+    options.boundaries[argument] = scheme.boundary or "nearest"
+  end
+  local central = stencils.stencil(body, options)
+  if scheme.boundary then
+    return central
+  end
+  local edges = { central = central, degree = degree, terms = {} }
+  edges.corrections = one_sided.corrections(2 * #scheme.weights, degree)
+  for axis, step in ipairs(scheme.spacing) do
+    edges.terms[axis] = { result = 1, argument = 1, axis = axis, scale = step ^ -degree }
+    edges.terms[axis][spread or "axis"] = axis
+  end
+  local stencil = { _one_sided = edges }
+  for name, value in pairs(central) do
+    stencil[name] = value
+  end
+  return setmetatable(stencil, getmetatable(central))
 end
 
 local function neighbour(scheme, u, axis, distance)
@@ -66,9 +91,9 @@ end
 
 ---@param axes integer
 ---@param options? gpuport.DerivativeOptions
----@return function, gpuport.StencilOptions
+---@return gpuport.Stencil
 function derivatives.laplacian(axes, options)
-  local scheme = read_scheme(axes, options, "fixed")
+  local scheme = read_scheme(axes, options)
   local unit = scheme.spacing[1]
   local function body(u)
     local sum
@@ -80,14 +105,14 @@ function derivatives.laplacian(axes, options)
     end
     return sum / unit ^ 2
   end
-  return body, { boundary = scheme.boundary }
+  return stencil_of(scheme, body, 2)
 end
 
 ---@param axes integer
 ---@param options? gpuport.DerivativeOptions
----@return function, gpuport.StencilOptions
+---@return gpuport.Stencil
 function derivatives.gradient(axes, options)
-  local scheme = read_scheme(axes, options, "nearest")
+  local scheme = read_scheme(axes, options)
   local function body(u)
     local components = {}
     for axis = 1, scheme.axes do
@@ -95,14 +120,14 @@ function derivatives.gradient(axes, options)
     end
     return table.unpack(components)
   end
-  return body, { boundary = scheme.boundary }
+  return stencil_of(scheme, body, 1, "result")
 end
 
 ---@param axes integer
 ---@param options? gpuport.DerivativeOptions
----@return function, gpuport.StencilOptions
+---@return gpuport.Stencil
 function derivatives.divergence(axes, options)
-  local scheme = read_scheme(axes, options, "nearest")
+  local scheme = read_scheme(axes, options)
   local function body(...)
     local sum
     for axis, component in ipairs { ... } do
@@ -110,7 +135,7 @@ function derivatives.divergence(axes, options)
     end
     return sum
   end
-  return body, { boundary = scheme.boundary, arguments = scheme.axes }
+  return stencil_of(scheme, body, 1, "argument")
 end
 
 return derivatives

@@ -1,5 +1,6 @@
 -- A linear stencil with its other arguments bound, for solvers.
 
+local Call = require "gpuport.stencil.call"
 local boundary = require "gpuport.stencil.boundary"
 local check = require "gpuport.check"
 local gp = require "gpuport"
@@ -91,7 +92,7 @@ function Operator:_fixed_dofs()
       if width > 0 then
         local slices = { {}, {}, {} }
         slices[axis] = side == 1 and { 1, width } or { -width, -1 }
-        mask = mask or self._empty("u8"):fill(0)
+        mask = mask or self._empty("bool"):fill(0)
         mask:slice(table.unpack(slices, 1, #self.shape)):fill(1)
       end
     end
@@ -129,6 +130,7 @@ end
 ---@param ... gpuport.Array|number
 ---@return gpuport.StencilOperator
 return function(stencil, like, ...)
+  Call.refuse_one_sided(stencil)
   if not operators.is_vector(like) then
     check.expected(like, "an operator's first argument", "an array")
   elseif stencil.results ~= 1 then

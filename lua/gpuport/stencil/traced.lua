@@ -1,8 +1,10 @@
 -- The body of a stencil that is given as a Lua function.
 
+local Boundaries = require "gpuport.stencil.boundaries"
 local Program = require "gpuport.stencil.program"
 local Scalars = require "gpuport.stencil.scalars"
 local check = require "gpuport.check"
+local core = require "gpuport.core"
 local normalise = require "gpuport.stencil.normalise"
 local schedule = require "gpuport.stencil.schedule"
 local tracing = require "gpuport.tracing"
@@ -15,7 +17,7 @@ local traced = {}
 ---@class gpuport.stencil._Leaf
 ---@field argument integer
 ---@field offset integer[]
----@field index_axis? integer
+---@field index_axis? integer Negative for an index that counts from the high end.
 
 -- The run of a body that is under way, by coroutine: {input = the tracer's, leaf = see below}.
 local runs = setmetatable({}, { __mode = "k" })
@@ -52,13 +54,31 @@ local function read_offset(body, ...)
   return offset
 end
 
-local function trace(body, formula)
+local function widen(reach, offset)
+  for axis, distance in ipairs(offset) do
+    local sides = reach[axis] or { 0, 0 }
+    reach[axis] = { math.max(sides[1], -distance), math.max(sides[2], distance) }
+  end
+end
+
+local function trace(body, formula, boundaries, written_reach)
   local leaf = leaf_maker()
   return tracing.trace(function(input)
+    local function from_edge(axis, side)
+      return input(leaf(0, {}, side == 1 and axis or -axis))
+    end
     local arguments = {}
     for argument = 1, body.arguments do
+      local function tap(offset)
+        return input(leaf(argument, offset))
+      end
       arguments[argument] = input(leaf(argument, {}), function(...)
-        return input(leaf(argument, read_offset(body, ...)))
+        local offset = read_offset(body, ...)
+        widen(written_reach, offset)
+        if boundaries then
+          return boundaries:value_at(argument, offset, tap, from_edge)
+        end
+        return tap(offset)
       end)
     end
     local thread = coroutine.running()
@@ -95,9 +115,8 @@ local function survey(body, leaves)
       leaf.argument = body.arguments + #body.index_axes
     end
     local moves = 0
-    for axis, distance in ipairs(leaf.offset) do
-      local reach = body.reach[axis]
-      reach[1], reach[2] = math.max(reach[1], -distance), math.max(reach[2], distance)
+    widen(body.reach, leaf.offset)
+    for _, distance in ipairs(leaf.offset) do
       moves = moves + (distance ~= 0 and 1 or 0)
     end
     local known = body.read_around[leaf.argument]
@@ -136,27 +155,28 @@ local function on_tape(graph, slots, axes)
 end
 
 local function count_arguments(formula, count)
-  local info = debug.getinfo(formula, "u")
-  if count == nil and info.isvararg then
+  local named, takes_more = core.parameters(formula)
+  if count == nil and takes_more then
     check.fail "a stencil's function with ... needs the option arguments, which says how many"
   end
-  return check.integer(
-    count or info.nparams,
-    "the number of a stencil's arguments",
-    1,
-    MAX_ARGUMENTS
-  )
+  return check.integer(count or named, "the number of a stencil's arguments", 1, MAX_ARGUMENTS)
 end
 
 ---@param formula function
 ---@param count? integer The number of its arguments.
+---@param option? gpuport.Boundary[] One for each of them.
 ---@return gpuport.stencil._Body
-function traced.body(formula, count)
+function traced.body(formula, count, option)
   local body = { arguments = count_arguments(formula, count), reach = {}, index_axes = {} }
-  local graph = trace(body, formula)
+  local boundaries = option ~= nil and Boundaries.read(option, body.arguments)
+  local written_reach = {}
+  local graph = trace(body, formula, boundaries, written_reach)
   body.results = check.integer(#graph.outputs, "the number of a stencil's results", 1, MAX_RESULTS)
   survey(body, graph.inputs)
-  body.taken_as_true = {}
+  if boundaries then
+    body.ends, body.folds_in_formula = boundaries:finish(body, written_reach), boundaries.has_folded
+  end
+  body.captures, body.taken_as_true = graph.captures, {}
   for _, node in ipairs(graph.taken_as_true) do
     body.taken_as_true[graph.inputs[graph.value[node]].argument] = true
   end

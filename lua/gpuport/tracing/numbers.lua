@@ -1,6 +1,5 @@
 -- Each operation of a graph, on plain Lua numbers. A mask is a boolean here.
 
-local booleans = require "gpuport.tracing.booleans"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 
@@ -71,7 +70,6 @@ local comparisons = {
 
 for name, compare in pairs(comparisons) do
   operations[name] = function(a, b)
-    booleans.note_comparison()
     return compare(number(a), number(b))
   end
 end

@@ -81,7 +81,7 @@ describe("fem.voxels of an array", function()
     for message, arguments in pairs {
       ["no voxel is filled"] = { empty },
       ["the shape {2, 2}, but the box has the cells {2, 3}"] = { empty, { cells = { 2, 3 } } },
-      ['must be "u8", got "f64"'] = { gp.ones { 2, 2 } },
+      ['must be "bool" or "u8", got "f64"'] = { gp.ones { 2, 2 } },
       ["must be a shape"] = { "part.stl", { cells = { 2, 2 } } },
     } do
       support.assert_raises(function()

@@ -24,11 +24,11 @@ function Distributed:collect(root)
   return native.rank == root and whole:reshape(array._layout.shape) or nil
 end
 
-local descriptions = { f32 = "f4", f64 = "f8", i32 = "i4", i64 = "i8", u8 = "u1" }
+local descriptions = { f32 = "f4", f64 = "f8", i32 = "i4", i64 = "i8", u8 = "u1", bool = "b1" }
 
 -- Of version 1.0, padded so that the data starts at a multiple of 64 bytes.
 local function npy_header(shape, dtype)
-  local order = dtype == "u8" and "|" or ("=I2"):pack(1) == "\1\0" and "<" or ">"
+  local order = descriptions[dtype]:find "1" and "|" or ("=I2"):pack(1) == "\1\0" and "<" or ">"
   local format = "{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"
   local extents = table.concat(shape, ", ")
   local text = format:format(order, descriptions[dtype], extents, #shape == 1 and "," or "")

@@ -38,6 +38,7 @@ local extremes = {
   i32 = { min = (1 << 31) - 1, max = -(1 << 31) },
   i64 = { min = math.maxinteger, max = math.mininteger },
   u8 = { min = 255, max = 0 },
+  bool = { min = 1, max = 0 },
 }
 
 local function neutral(name, dtype)

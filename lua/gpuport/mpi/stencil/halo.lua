@@ -83,6 +83,7 @@ local function new_halo(stencil, blocks, steps)
     check.fail("the stencil has %d axes, but the array's shape is %s", body.axes, blocks:shape_of())
   end
   boundary.check_axes(ends, axes)
+  boundary.check_room(body, blocks.shape)
   local halo = { stencil = stencil, blocks = blocks, steps = steps, reach = {}, wraps = {} }
   for axis = 1, axes do
     local sides = blocks.is_split[axis] and body.reach[axis] or { 0, 0 }
@@ -206,13 +207,15 @@ function Halo:on(arguments, cells)
       views[i] = check.is(argument, "Array") and self.blocks:localize(argument, cells) or argument
     end
   end
-  local function indices(axis, dtype)
+  local function indices(signed_axis, dtype)
+    local axis = math.abs(signed_axis)
     local shape = { table.unpack({ 1, 1, 1 }, 1, #cells) }
     shape[axis] = -1
     local along <close> = self.blocks:indices(axis, cells[axis], views.kept[1].device)
-    return along:astype(dtype):reshape(shape)
+    local counted = signed_axis > 0 and along or self.blocks.shape[axis] + 1 - along
+    return counted:astype(dtype):reshape(shape)
   end
-  return setmetatable({ _indices = indices }, { __index = self.stencil }), views
+  return setmetatable({ _indices = indices, _is_part = true }, { __index = self.stencil }), views
 end
 
 return Halo

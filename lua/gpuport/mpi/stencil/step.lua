@@ -5,6 +5,7 @@ local Halo = require "gpuport.mpi.stencil.halo"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local gp = require "gpuport"
+local one_sided = require "gpuport.stencil.one_sided"
 local run_pass = require "gpuport.mpi.stencil.pass"
 local slices = require "gpuport.mpi.array.slices"
 
@@ -22,7 +23,8 @@ function step.storage(stencil, arguments)
       parts[i] = gp.empty_like(parts[i]:slice { 1, 0 }) -- Saves converting it.
     end
   end
-  local call = Call.new(stencil, table.unpack(parts, 1, arguments.n))
+  local on_part = setmetatable({ _is_part = true }, { __index = stencil })
+  local call = Call.new(on_part, table.unpack(parts, 1, arguments.n))
   if call.grid.device.backend == "lua" then
     check.fail "a distributed array can't be on the lua device"
   end
@@ -37,6 +39,9 @@ end
 ---@param ... any
 ---@return gpuport.Distributed ...
 function step.call(stencil, ...)
+  if stencil._one_sided then
+    return one_sided.step(stencil._one_sided, nil, ...)
+  end
   local halo = Halo.of(stencil, class.find_layout(...), 1)
   local arguments, outputs = halo:make_room(halo:align(...)), {}
   local storage = step.storage(stencil, arguments)
@@ -61,6 +66,9 @@ end
 ---@param ... any
 ---@return any out
 function step.into(stencil, out, ...)
+  if stencil._one_sided then
+    return one_sided.step(stencil._one_sided, out, ...)
+  end
   local outputs = (class.is(out) or type(out) ~= "table") and { out } or out
   if #outputs ~= stencil.results then
     check.expected(out, "the output", ("a list of %d distributed arrays"):format(stencil.results))

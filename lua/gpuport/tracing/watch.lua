@@ -1,11 +1,10 @@
 -- Refuses a formula at the line where Lua tests a traced value. A hook of the native core
--- (src/bindings/traced_tests.c) reports each such instruction of the user's code.
+-- (src/bindings/traced_tests.c) reports each such instruction.
 
-local bytecode = require "gpuport.tracing.bytecode"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 
-local tests = {}
+local watch = {}
 
 local gives_mask = {}
 for _, op in ipairs { "lt", "le", "eq", "ne", "and", "or", "xor", "not" } do
@@ -45,14 +44,10 @@ local function has_only_number_keys(list)
 end
 
 ---Raises if the outcome of a test could depend on the number that a traced value stands for.
----@param kind "truth"|"key"|"equal"|"equal to constant"
+---@param kind "truth"|"key"|"equal"
 ---@param value table
----@param other any The indexed table, the other operand, or the index of a constant of `tester`.
----@param tester function
-function tests.judge(kind, value, other, tester)
-  if kind == "equal to constant" then
-    kind, other = "equal", bytecode.constant(tester, other)
-  end
+---@param other any The indexed table, or the other operand.
+function watch.judge(kind, value, other)
   if kind == "truth" then
     judge_truth(value)
   elseif kind == "key" and type(other) == "table" and has_only_number_keys(other) then
@@ -64,13 +59,39 @@ function tests.judge(kind, value, other, tester)
   end
 end
 
-local watch = setmetatable({}, { __close = core.stop_watching })
+local compared_with
+local probe = setmetatable({}, {
+  _judge = function(_, _, other)
+    compared_with = other
+  end,
+})
 
----Judges this coroutine's tests until the result is closed. Gives false where that can't be done:
----with no native core, or under a hook of the program's own.
----@return table|false
-function tests.watch()
-  return bytecode.own_source ~= nil and core.watch_tests(bytecode.own_source) and watch
+local function finish(running)
+  local stop = running.stop
+  running.stop = nil
+  return stop and stop()
 end
 
-return tests
+-- A coroutine that fails or is dropped during a trace closes nothing.
+local Running = { __close = finish, __gc = finish }
+
+---Judges this coroutine's tests until the result is closed. Without the native core nothing can.
+---@param reads table Gets `reads[holder][key]` for each field, or upvalue of a function, that is read.
+---@return table|false
+function watch.start(reads)
+  if not rawget(core, "watch_trace") then
+    return false
+  end
+  local running = setmetatable({}, Running)
+  running.stop, compared_with = core.watch_trace(reads), nil
+  if probe == 6.25 or compared_with ~= 6.25 then
+    finish(running)
+    check.fail(
+      "a formula can't be checked for branches here, since Lua runs no hook, as in a finaliser "
+        .. "or in another hook; make the formula beforehand"
+    )
+  end
+  return running
+end
+
+return watch
