@@ -354,7 +354,8 @@ end
 
 -- stylua: ignore
 for name, count in pairs {
-  round = 1, log = 1, atan = 1, isnan = 1, isinf = 1, isfinite = 1, gt = 2, ge = 2, clamp = 3, where = 3,
+  round = 1, log = 1, atan = 1, isnan = 1, isinf = 1, isfinite = 1,
+  gt = 2, ge = 2, clamp = 3, where = 3,
 } do
   counted(count, elementwise[name])
 end

@@ -50,7 +50,13 @@ describe("lent memory", function()
         x.device:stream():run(row.scale, row, 10)
         host.take_back(loan)
         assert(host.peek(data, 7) == 70 and host.peek(data, 8) == 8 and host.releases() == 1)
-        for _, use in ipairs { x.sum, x.totable, x.clone, gp.sin, gp.laplacian(1) } do
+        for _, use in ipairs {
+          x.sum,
+          x.totable,
+          x.clone,
+          gp.sin,
+          gp.laplacian(1, { boundary = "fixed" }),
+        } do
           raises("took its memory back", use, row)
         end
         raises("took its memory back", x.set, x, 1, 1, 0)
@@ -85,7 +91,7 @@ describe("lent memory", function()
         local loan =
           host.describe { data = host.doubles(4), shape = { 4 }, device = device, read_only = true }
         local x = host.lend(loan)
-        local y, smooth = x:clone(), gp.laplacian(1)
+        local y, smooth = x:clone(), gp.laplacian(1, { boundary = "fixed" })
         raises("read-only", x.set, x, 1, 0)
         raises("read-only", x.fill, x:slice { 1, 3, 2 }, 0)
         raises("read-only", x.axpy, x, 1, y)

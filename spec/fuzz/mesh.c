@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   gp_scanner scanner;
   gp_mesh *mesh = NULL;
   if (gp_scanner_open_bytes("input", bytes, size, &scanner) == GP_OK &&
-      gp_mesh_read(&scanner, &mesh) == GP_OK) {
+      gp_mesh_read(&scanner, (gp_load_options){.merges_nodes = size % 2 == 1}, &mesh) == GP_OK) {
     exercise(mesh);
   }
   gp_mesh_release(mesh);

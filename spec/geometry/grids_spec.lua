@@ -13,7 +13,8 @@ end
 -- Lists of points aren't pruned, so they are the brute force.
 local function assert_like_brute_force(tape, box, centres)
   local values = tape(centres or geometry.centres(box)):reshape(box.cells)
-  local inside, cell = gp.lt(values, 0), 1
+  local is_tie = gp.lt(gp.abs(values), tape.dtype == "f64" and 1e-12 or 0) -- These go either way.
+  local inside, cell = gp.where(is_tie, tape:inside(box), gp.lt(values, 0)), 1
   for axis, cells in ipairs(box.cells) do
     cell = cell * (box.max[axis] - box.min[axis]) / cells
   end

@@ -227,3 +227,14 @@ describe("without libraries", function()
     assert.matches("LAPACK is missing.*install libopenblas0", output)
   end)
 end)
+
+describe("a product of several bands #slow", function()
+  it("has each row of a product with that row alone", function()
+    local a = gp.random({ 4000, 2561 }, { seed = 1, dtype = "f32", device = "cpu" }):transpose()
+    local b = gp.random({ 4000, 4000 }, { seed = 2, dtype = "f32", device = "cpu" })
+    local product = gp.matmul(a, b)
+    for _, row in ipairs { 1, 2560, 2561 } do
+      assert.is_true(gp.abs(product[row] / gp.matmul(a[row], b) - 1):max() < 1e-4)
+    end
+  end)
+end)

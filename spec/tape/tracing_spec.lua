@@ -141,7 +141,8 @@ describe("tracing", function()
       print(f(gp.ones(1))[1], f(gp.lt(gp.ones(1), 2))[1], gp.laplacian(1)(gp.ones(4)):sum())
       dt = 2
       print(pcall(f, 1))
-      print(pcall(gp.fuse, load(string.dump(function(t) return t * t == 6.25 and 5 or t end, true))))]]
+      local stripped = string.dump(function(t) return t * t == 6.25 and 5 or t end, true)
+      print(pcall(gp.fuse, load(stripped)))]]
     local output = support.run { "lua5.4", "-e", script }
     assert.matches("^1.0\t1\t0.0\nfalse.*changed from 1 to 2.*\nfalse.*== or ~= with 6.25", output)
   end)

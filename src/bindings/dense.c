@@ -28,7 +28,11 @@ static int matmul(lua_State *L) {
     GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), gp_array_device(a), a->dtype, shape, made));
   }
   const gp_array *c = gp_lua_check_array(L, lua_gettop(L), "out");
-  GP_LUA_CALL(L, gp_matmul(gp_lua_context(L), c, a, b, lua_toboolean(L, 3)));
+  if (gp_arrays_overlap(c, a) || gp_arrays_overlap(c, b)) { // That couldn't start again.
+    GP_LUA_CALL(L, gp_matmul(gp_lua_context(L), c, a, b, lua_toboolean(L, 3)));
+  } else {
+    GP_LUA_LONG_CALL(L, gp_matmul(gp_lua_context(L), c, a, b, lua_toboolean(L, 3)));
+  }
   return 1;
 }
 

@@ -4,6 +4,7 @@
 #include "bindings/array.h"
 #include "bindings/cg.h"
 #include "bindings/cycle.h"
+#include "bindings/interrupt.h"
 #include "bindings/sparse.h"
 #include "fem/assemble.h"
 #include "fem/transfer.h"
@@ -87,7 +88,7 @@ static int assemble(lua_State *L) {
   const bool constrained = lua_toboolean(L, 2);
   gp_device *device = gp_lua_check_device(L, 3);
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_CALL(L, make_matrix(gp_lua_context(L), op, constrained, device, matrix));
+  GP_LUA_LONG_CALL(L, make_matrix(gp_lua_context(L), op, constrained, device, matrix));
   return 1;
 }
 

@@ -1,6 +1,7 @@
 // Meshes.
 #include "bindings/mesh.h"
 #include "bindings/closed.h"
+#include "bindings/interrupt.h"
 
 #include "bindings/open.h"
 #include "fem/mesh/cell_map.h"
@@ -92,14 +93,17 @@ static int voxels(lua_State *L) {
   luaL_argcheck(L, gp_dtype_stored_as(array->dtype) == GP_U8 && array->is_contiguous, 1,
                 "not contiguous u8");
   gp_mesh **mesh = gp_lua_new_mesh(L);
-  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, mesh_voxels(gp_lua_context(L), array, given, mesh)));
+  GP_LUA_LONG_CALL(L,
+                   gp_lua_adopt_mesh(L, mesh, mesh_voxels(gp_lua_context(L), array, given, mesh)));
   return 1;
 }
 
+// mesh_load(path, ignored_facts, merges_nodes)
 static int load(lua_State *L) {
+  const gp_load_options options = {(unsigned)lua_tointeger(L, 2), lua_toboolean(L, 3)};
   const char *path = gp_lua_check_path(L, 1);
   gp_mesh **mesh = gp_lua_new_mesh(L);
-  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, gp_mesh_load(path, mesh)));
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, mesh, gp_mesh_load(path, options, mesh)));
   return 1;
 }
 
@@ -274,7 +278,8 @@ static int overlap(lua_State *L) {
   return 2;
 }
 
-// mesh_name(mesh, i): whether it is of faces, its tag and its text; or nothing past the last.
+// mesh_name(mesh, i): whether it is of faces, its tag, its text and whether it has lone nodes; or
+// nothing past the last.
 static int name(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   const int64_t i = gp_lua_check_integer(L, 2, "the index");
@@ -284,7 +289,13 @@ static int name(lua_State *L) {
   lua_pushboolean(L, mesh->names[i - 1].of_faces);
   lua_pushinteger(L, mesh->names[i - 1].tag);
   lua_pushstring(L, mesh->names[i - 1].text);
-  return 3;
+  lua_pushboolean(L, mesh->names[i - 1].has_lone_nodes);
+  return 4;
+}
+
+static int facts(lua_State *L) {
+  lua_pushinteger(L, gp_lua_check_mesh(L, 1)->facts);
+  return 1;
 }
 
 static void release_mesh(void *payload) {
@@ -316,6 +327,7 @@ void gp_lua_open_meshes(lua_State *L) {
       {"mesh_tag_counts", tag_counts},
       {"mesh_overlap", overlap},
       {"mesh_name", name},
+      {"mesh_facts", facts},
       {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);

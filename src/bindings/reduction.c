@@ -1,6 +1,7 @@
 // Reductions of what a formula gives.
 #include "bindings/array.h"
 #include "bindings/formula.h"
+#include "bindings/interrupt.h"
 #include "runtime/alloc.h"
 
 #include <string.h>
@@ -106,12 +107,13 @@ static void push_reduction(lua_State *L, gp_lua_arguments *arguments, gp_reducti
     gp_array *result = gp_lua_new_array(L);
     GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), gp_array_device(arguments->arrays[0]),
                                    result_dtype(reduction, own, total), *shape, result));
-    GP_LUA_CALL(L, gp_reduce(gp_lua_context(L), &arguments->call, reduction, result));
+    GP_LUA_LONG_CALL(L, gp_reduce(gp_lua_context(L), &arguments->call, reduction, result));
     return;
   }
   const gp_dtype dtype = reduction.gives_index ? GP_I64 : total;
   gp_scalar number = {0};
-  GP_LUA_CALL(L, reduce_to_number(gp_lua_context(L), &arguments->call, reduction, dtype, &number));
+  GP_LUA_LONG_CALL(
+      L, reduce_to_number(gp_lua_context(L), &arguments->call, reduction, dtype, &number));
   if (reduction.is_logical && picks_element(reduction)) {
     lua_pushboolean(L, number.integer != 0);
   } else {

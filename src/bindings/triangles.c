@@ -2,6 +2,7 @@
 #include "bindings/triangles.h"
 
 #include "bindings/closed.h"
+#include "bindings/interrupt.h"
 #include "bindings/open.h"
 #include "geometry/files/mesh_files.h"
 
@@ -130,6 +131,14 @@ static int facts(lua_State *L) {
   return 11;
 }
 
+static int enclosed_volume(lua_State *L) {
+  const gp_triangle_mesh *mesh = check_mesh(L);
+  double volume;
+  GP_LUA_LONG_CALL(L, gp_triangles_enclosed_volume(&mesh->triangles, &volume));
+  lua_pushnumber(L, volume);
+  return 1;
+}
+
 // mesh:vertices(device)
 static int vertices(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 2);
@@ -157,8 +166,12 @@ const gp_lua_class gp_lua_triangles_class = {
     .description = "a triangle mesh",
     .payload_size = sizeof(gp_triangle_mesh *),
     .release = release_mesh,
-    .methods = (const luaL_Reg[]){
-        {"save", save}, {"facts", facts}, {"vertices", vertices}, {"faces", faces}, {NULL, NULL}}};
+    .methods = (const luaL_Reg[]){{"save", save},
+                                  {"facts", facts},
+                                  {"enclosed_volume", enclosed_volume},
+                                  {"vertices", vertices},
+                                  {"faces", faces},
+                                  {NULL, NULL}}};
 
 void gp_lua_open_triangles(lua_State *L) {
   static const luaL_Reg functions[] = {

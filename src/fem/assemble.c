@@ -3,6 +3,7 @@
 #include "array/copy.h"
 #include "array/view.h"
 #include "runtime/alloc.h"
+#include "runtime/interrupt.h"
 #include "runtime/parallel.h"
 
 #include <stdlib.h>
@@ -55,6 +56,7 @@ static gp_status apply_to_unit(gp_context *context, const columns *c, int slot,
 
 static gp_status compute_column(gp_context *context, const columns *c, int slot) {
   gp_array product;
+  GP_TRY(gp_check_interrupt());
   GP_TRY(gp_array_create(context, c->set->device, c->unit.dtype, c->unit.shape, &product));
   gp_status status = apply_to_unit(context, c, slot, &product);
   if (status == GP_OK) {

@@ -5,12 +5,14 @@
 #include "linalg/matmul_kernels.h"
 #include "linalg/routines.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/ordering.h"
 #include "runtime/shape.h"
 
 #include <limits.h>
 
-enum { MAX_BLOCKS = 1 << 20 };
+enum { MAX_BLOCKS = 1 << 20, LEAST_BAND = 256 };
+#define BAND_PRODUCTS INT64_C(40000000000) // About a second on two cores.
 
 gp_status gp_matmul_shape(const gp_array *a, const gp_array *b, gp_shape *shape) {
   gp_array alike = *b;
@@ -141,6 +143,31 @@ static gp_status multiply(gp_context *context, const gp_array *c, const gp_array
                    .bytes_moved = gp_array_bytes(a) + gp_array_bytes(b) + gp_array_bytes(c)});
 }
 
+static gp_array rows_of(const gp_array *matrix, int64_t first, int64_t count) {
+  gp_array rows = *matrix;
+  rows.offset += first * matrix->strides[0];
+  rows.size = matrix->size / matrix->shape.extents[0] * count;
+  rows.shape.extents[0] = count;
+  return rows;
+}
+
+// A host's product is cut into bands of rows, between which it can be interrupted.
+static gp_status multiply_in_bands(gp_context *context, const gp_array *c, const gp_array *a,
+                                   const gp_array *b, bool is_portable) {
+  const int64_t rows = outer_extent(a);
+  const int64_t band = gp_round_up(gp_groups(BAND_PRODUCTS, b->size), LEAST_BAND);
+  if (!gp_device_is_host(gp_array_device(c)) || rows <= band) {
+    return multiply(context, c, a, b, is_portable);
+  }
+  for (int64_t first = 0; first < rows; first += band) {
+    GP_TRY(gp_check_interrupt());
+    const gp_array to = rows_of(c, first, gp_min(band, rows - first));
+    const gp_array from = rows_of(a, first, gp_min(band, rows - first));
+    GP_TRY(multiply(context, &to, &from, b, is_portable));
+  }
+  return GP_OK;
+}
+
 gp_status gp_matmul(gp_context *context, const gp_array *c, const gp_array *a, const gp_array *b,
                     bool is_portable) {
   gp_array expected = *a;
@@ -159,7 +186,7 @@ gp_status gp_matmul(gp_context *context, const gp_array *c, const gp_array *a, c
     status = gp_array_stage_output(context, c, &output);
   }
   if (status == GP_OK) {
-    status = multiply(context, &output, &left, &right, is_portable);
+    status = multiply_in_bands(context, &output, &left, &right, is_portable);
     status = gp_array_finish_output(context, c, &output, status);
   }
   gp_array_release(&left);

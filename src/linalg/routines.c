@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 const char *const gp_routine_names[GP_ROUTINE_COUNT] = {"gemm",  "getrf", "getrs", "geqrf",
                                                         "ormqr", "trsm",  "gesvd"};
@@ -169,6 +171,26 @@ static gp_status start_once(gp_device *device, device_handles *list, gp_routine 
                        "%s: it may be too new for the driver, or too old for the card", refusal);
 }
 
+// OpenBLAS maps 128 MiB for each thread and for the caller. Where it can't, it tries for ever.
+static gp_status check_address_space(const gp_lazy_library *library) {
+  static _Atomic bool has_fitted;
+  const size_t bytes = ((size_t)get_nprocs() + 2) * (200 << 20);
+  void *room = has_fitted ? NULL
+                          : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) {
+    return gp_fail(
+        GP_ERROR_UNAVAILABLE,
+        "%s needs about %zu MB of address space, which this process may not have; raise ulimit -v",
+        library->name, bytes >> 20);
+  }
+  if (room != NULL) {
+    munmap(room, bytes);
+  }
+  has_fitted = true;
+  return GP_OK;
+}
+
 gp_status gp_routine_library(gp_device *device, gp_routine routine, const char **name) {
   const gp_vendor_libraries *vendor = vendor_of(device);
   if (vendor == NULL && !gp_device_is_host(device)) {
@@ -180,6 +202,7 @@ gp_status gp_routine_library(gp_device *device, gp_routine routine, const char *
     library = routine == GP_GEMM ? vendor->blas : vendor->solver;
   }
   *name = library->name;
+  GP_TRY(vendor == NULL ? check_address_space(library) : GP_OK);
   GP_TRY(gp_lazy_library_open(library, device->info.driver_major));
   if (vendor == NULL) {
     return GP_OK;

@@ -1,8 +1,10 @@
 #include "runtime/parallel.h"
 
+#include "runtime/clock.h"
 #include "runtime/integer.h"
 #include "runtime/interrupt.h"
 #include "runtime/settings.h"
+#include "runtime/team.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -98,9 +100,24 @@ static void run_shares(share first) {
   void *data = first.data;
   const int64_t count = first.count;
   gp_interrupt *interrupt = first.interrupt;
-#pragma omp parallel num_threads(first.threads) firstprivate(function, data, count, interrupt)
-  run_share(
-      &(share){function, data, count, omp_get_thread_num(), omp_get_num_threads(), interrupt});
+  const double start = gp_clock(), late = 5e-4; // Waking a sleeping thread takes less.
+  const int shares = first.threads, size = gp_team_size(shares, start);
+  _Atomic double delay = 0, *noted = &delay;
+#pragma omp parallel num_threads(size) if (size > 1)                                               \
+    firstprivate(function, data, count, interrupt, start, noted, shares)
+  {
+    const int thread = omp_get_thread_num();
+    const double own_delay = thread > 0 ? gp_clock() - start : 0;
+    if (own_delay > late) {
+      *noted = own_delay;
+    }
+    for (int own = thread; own < shares; own += omp_get_num_threads()) {
+      run_share(&(share){function, data, count, own, shares, interrupt});
+    }
+  }
+  if (delay > 0) {
+    gp_note_late_team(size, start, delay);
+  }
 }
 
 #endif

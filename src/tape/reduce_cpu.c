@@ -2,6 +2,7 @@
 #include "portable/vector.h"
 #include "runtime/chunks.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/parallel.h"
 #include "tape/walker.h"
 
@@ -118,11 +119,11 @@ static void reduce_row_part(source *from, int64_t result, int64_t part) {
   const int64_t row = result * plan->length;
   const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
   gp_partial partial = gp_empty_partial(plan);
-  for (int64_t j = part * plan->part_length; j < end; j += from->longest) {
+  for (int64_t j = part * plan->part_length; j < end && !gp_is_interrupted(); j += from->longest) {
     const int count = (int)gp_min(from->longest, end - j);
     partial = add_run(from, partial, read_values(from, row + j, count), count, j);
   }
-  if (plan->gives_index) {
+  if (plan->gives_index && !gp_is_interrupted()) {
     const int count = (int)gp_min(from->longest, end - partial.index);
     partial = pinpoint(from, partial, read_values(from, row + partial.index, count), count);
   }
@@ -169,7 +170,7 @@ static void reduce_column_part(source *from, int64_t first_result, int64_t part)
   const int64_t rows_at_once =
       from->plan->direct_input >= 0 ? LONGEST_RUN : gp_max(from->longest / plan->results, 1);
   const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
-  for (int64_t j = part * plan->part_length; j < end; j += rows_at_once) {
+  for (int64_t j = part * plan->part_length; j < end && !gp_is_interrupted(); j += rows_at_once) {
     const int rows = (int)gp_min(rows_at_once, end - j);
     add_rows(from, &totals,
              read_values(from, j * plan->results + first_result, rows * totals.count), rows, j);
@@ -219,6 +220,7 @@ static gp_status reduce(const void *data, int threads) {
       plan->is_by_columns ? gp_groups(plan->results, block_size_of(data)) : plan->results;
   gp_parallel_for(gp_walk_threads(data, threads), groups * plan->parts, reduce_items, &walk);
   GP_TRY(gp_walk_finish(&walk));
+  GP_TRY(gp_check_interrupt());
 
   for (int64_t result = 0; plan->parts > 1 && result < plan->results; result++) {
     gp_partial *partials = plan->partials + result;

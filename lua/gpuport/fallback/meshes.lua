@@ -65,6 +65,11 @@ function Mesh.methods.volume(self)
   return volume
 end
 
+-- Its meshes are boxes, which come from no file.
+function core.mesh_facts()
+  return 0
+end
+
 function core.mesh_name(self, tag)
   if tag <= 2 * Mesh.check(self).dim then
     return true, tag, face_names[tag]

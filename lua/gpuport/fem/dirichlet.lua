@@ -7,6 +7,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local overlaps = require "gpuport.fem.overlaps"
+local shares = require "gpuport.fem.shares"
 
 ---@class gpuport.Operator
 local Operator = require "gpuport.fem.operator"
@@ -86,7 +87,36 @@ local function boundary_field(layout, device, values)
   return field
 end
 
-Operator._fixed_on, Operator._boundary_field = fixed_on, boundary_field
+---Gives the lifted right-hand side. What it has on Dirichlet DoFs tells of two mistakes.
+---@param operator any
+---@param state gpuport._OperatorState
+---@param fixed any
+---@param load any
+---@param given any
+---@return any
+local function lifted(operator, state, fixed, load, given)
+  local layout = state.layout
+  if not gp.isfinite(given):all() then
+    check.fail "a Dirichlet value is NaN or infinite"
+  end
+  local held <close> = gp.where(fixed, load, 0)
+  if held:any() then
+    local own = ("%p"):format(state.shared)
+    if not layout.has_free_rows and (layout.applied[2] or layout.applied[1] or own) ~= own then
+      check.fail(
+        "the right-hand side comes from an operator with Dirichlet conditions, which leaves out "
+          .. "what those DoFs give their neighbours; write M:unconstrained()(u) in place of M(u)"
+      )
+    elseif gp.eq(held, given):all() or layout.last_lifted == held:norm() then
+      check.fail "the right-hand side has been lifted already; lift a copy of the original each time"
+    end
+  end
+  local result = gp.where(fixed, given, load - operator:unconstrained()(given))
+  layout.applied, layout.has_free_rows, layout.last_lifted = {}, false, given:norm()
+  return result
+end
+
+Operator._fixed_on, Operator._boundary_field, Operator._lifted = fixed_on, boundary_field, lifted
 
 ---Changes a right-hand side so that the solution has the given Dirichlet values, and returns it.
 ---@param b gpuport.Array
@@ -100,17 +130,13 @@ function Operator:lift(b, values)
   end
   local load = layout:check_field(b, "the right-hand side")
   local given = boundary_field(layout, state.device, values):astype(state.dtype)
-  if not gp.isfinite(given):all() then
-    check.fail "a Dirichlet value is NaN or infinite"
-  end
-  local lifted = gp.where(layout:fixed(state.device), given, load - self:unconstrained()(given))
-  return b:assign(lifted:reshape(b.shape))
+  return b:assign(lifted(self, state, layout:fixed(state.device), load, given):reshape(b.shape))
 end
 
 ---What Dirichlet faces must supply to hold a solution in place: the heat that enters through them,
 ---or their force on the body. It is a number for each component, and balances the loads exactly.
----Where the faces meet other Dirichlet faces, it includes those within a cell of them. The operator
----of `fem.solve` knows its problem's loads.
+---Faces that meet share their common nodes, so their reactions add up. The operator of `fem.solve`
+---knows its problem's loads.
 ---@param u gpuport.Array
 ---@param faces "all"|gpuport.Tags
 ---@param source? gpuport.Quantity The source in the cells, as `V:source` took it.
@@ -124,7 +150,8 @@ function Operator:reaction(u, faces, source, neumann)
   forces = forces
     - (source and space:source(source, { constrained = false }) or state.cell_loads or 0)
     - (neumann and Space._face_loads(space, neumann) or state.face_loads or 0)
-  forces = gp.where(fixed_on(layout, device, faces), forces, 0)
+  local is_fixed = fixed_on(layout, device, faces)
+  forces = gp.where(is_fixed, shares(state, layout:check_field(u, "the field"), faces, forces), 0)
   return table.unpack(
     forces:reshape({ layout.nodes, layout.components }):sum({ axis = 1 }):totable()
   )

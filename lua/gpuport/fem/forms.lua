@@ -4,6 +4,7 @@ local Operator = require "gpuport.fem.operator"
 local Quantity = require "gpuport.fem.quantity"
 local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
+local facts = require "gpuport.fem.facts"
 local gp = require "gpuport"
 
 ---@class gpuport.fem.forms
@@ -71,6 +72,7 @@ end
 function forms.laplace(space, options)
   options = check_options(options, "coefficient")
   local k = coefficient(space, options.coefficient or 1, "the coefficient")
+  Space._layout(space):note_conductivity(options.coefficient or 1, k)
   return make_operator(space, options, { { kind = kinds.laplace, coefficient = k } })
 end
 
@@ -128,6 +130,7 @@ function forms.elasticity(space, options)
     local format = "elasticity needs a space with components = %d, got one with %d"
     check.fail(format, layout.dim, layout.components)
   end
+  facts.check_elasticity(layout.mesh)
   local terms = lame_terms(space, options)
   if options.coefficient then
     local factor = coefficient(space, options.coefficient, "the coefficient")

@@ -166,19 +166,20 @@ local function region(layout, device, options)
   return layout:cells(device, boundary and Layout.faces(layout.mesh, boundary))
 end
 
----The integral of a field: a number for each component.
+---The integral of a field, or of any array with a row for each node: a number for each column.
 ---@param u gpuport.Array
 ---@param options? gpuport.RegionOptions
 ---@return number ...
 function Space:integrate(u, options)
   local layout = self:_layout()
-  u = layout:check_field(u, "the field")
+  u = layout:check_nodal(u, "the field")
   local volumes <close> = layout:zeros(u.device)
   core.fem_add_integrals(region(layout, u.device, options), volumes, "gauss", 1, false)
-  if layout.components == 1 then
-    return volumes:dot(u)
+  if layout.components == 1 and u.size == layout.nodes then
+    return volumes:dot(u:reshape { u.size })
   end
-  return table.unpack((volumes * u):sum({ axis = 1 }):totable())
+  local weights = volumes:reshape({ layout.nodes, layout.components }):slice({}, { 1, 1 })
+  return table.unpack((weights * u):sum({ axis = 1 }):totable())
 end
 
 local function weighted(value, weight)
@@ -232,7 +233,7 @@ function Space:error(u, exact, gradient)
 end
 
 ---@class gpuport.FluxOptions
----@field coefficient? gpuport.Quantity The conductivity k, as `fem.laplace` takes it. By default 1.
+---@field coefficient? gpuport.Quantity The conductivity k. By default that of the space's Laplacian.
 ---@field towards? number[] Count what flows along this vector. Interior faces need it.
 
 ---Turns normals so that none points against a vector.
@@ -267,8 +268,12 @@ function Space:flux(u, faces, options)
     check.fail(format, check.describe(faces))
   end
   local cells = layout:cells(u.device, chosen)
-  local given = options.coefficient or 1
-  local coefficient = Quantity.in_cells(layout.mesh, given, 1, "the coefficient", true)
+  local known = options.coefficient == nil and layout.conductivity
+  if known and not known.quantity then
+    check.fail "the space has Laplacians with different coefficients; say which, as in {coefficient = k}"
+  end
+  local coefficient = known and known.quantity
+    or Quantity.in_cells(layout.mesh, options.coefficient or 1, 1, "the coefficient", true)
   local normals = core.fem_evaluate(cells, "gauss", "normals")
   local areas = (options.towards and turned(normals, options.towards) or normals)
     * (Space._weights(cells, "gauss") * coefficient:on(cells, "gauss")[1])

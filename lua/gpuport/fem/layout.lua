@@ -22,6 +22,10 @@ local tags = require "gpuport.fem.tags"
 ---@field fixed_count integer
 ---@field shape integer[] Of a field.
 ---@field conditions gpuport._Condition[]
+---@field conductivity? {given: any, quantity?: gpuport._Quantity} No quantity if there are several.
+---@field applied string[] The first two operators that were applied since the last `lift`.
+---@field has_free_rows? boolean Whether one without constraints was.
+---@field last_lifted? number The norm of the last `lift`'s values.
 ---@field cache table<string, any>
 local Layout = {}
 Layout.__index = Layout
@@ -48,6 +52,7 @@ function Layout.new(mesh, order, components, conditions)
     fixed_count = fixed_count,
     shape = components == 1 and { nodes } or { nodes, components },
     conditions = conditions,
+    applied = {},
     cache = {},
   }, Layout)
 end
@@ -148,6 +153,31 @@ end
 ---@return gpuport.Array
 function Layout:zeros(device)
   return gp.zeros(self.shape, { device = device })
+end
+
+---Remembers a Laplacian's coefficient, for `V:flux`.
+---@param given any
+---@param quantity gpuport._Quantity
+function Layout:note_conductivity(given, quantity)
+  local known = self.conductivity
+  local is_only = not known or (known.quantity and rawequal(known.given, given))
+  self.conductivity = { given = given, quantity = is_only and quantity or nil }
+end
+
+---Gives any array with a row for each node in f64, as nodes x columns, and the shape of a row.
+---@param value any
+---@param what string
+---@return gpuport.Array columns
+---@return integer[] row_shape
+function Layout:check_nodal(value, what)
+  local is_other = check.is(value, "Array")
+    and not self:is_field(value)
+    and value.shape[1] == self.nodes
+  local array = is_other and (value.dtype == "f64" and value or value:astype "f64")
+    or self:check_field(value, what)
+  local row_shape = { table.unpack(array.shape, 2) }
+  array = array.contiguous and array or array:clone()
+  return array:reshape { self.nodes, array.size // self.nodes }, row_shape
 end
 
 ---Whether a value is an array with the shape of a field, or a flat one of its size.

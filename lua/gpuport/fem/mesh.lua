@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local facts = require "gpuport.fem.facts"
 local shapes = require "gpuport.fem.shapes"
 
 require "gpuport.fem.mesh_methods"
@@ -52,12 +53,17 @@ function meshes.box(options)
   return core.mesh_box(unpack_box(complete_box(options)))
 end
 
+---@class gpuport.MeshFileOptions
+---@field coincident? "merge"|"keep" Joins nodes that are in one place, or keeps their crack.
+---@field ignore? gpuport.FileFact|gpuport.FileFact[] What the file says that problems may leave out.
+
 ---Reads a mesh of quadrilaterals or hexahedra from a Gmsh, MFEM, legacy VTK or Abaqus file, with
 ---its tags and their names. The format is told from the contents.
 ---@param path string
+---@param options? gpuport.MeshFileOptions
 ---@return gpuport.Mesh
-function meshes.load(path)
-  return core.mesh_load(path)
+function meshes.load(path, options)
+  return core.mesh_load(path, facts.read_options(options))
 end
 
 ---@class gpuport.VoxelBox

@@ -152,12 +152,27 @@ function Operator._kernel(state)
   return state.shared.kernel
 end
 
+---For `lift`, which must know whether a right-hand side lacks the Dirichlet DoFs' columns. Solvers
+---apply operators with `into`, so there only a mass operator counts.
+---@param state gpuport._OperatorState
+---@param is_call? boolean
+function Operator._note_use(state, is_call)
+  local layout = state.layout
+  if not state.constrained then
+    layout.has_free_rows = true
+  elseif is_call or (#state.terms == 1 and state.terms[1].kind == 1) then
+    local name = ("%p"):format(state.shared)
+    layout.applied[(layout.applied[1] or name) == name and 1 or 2] = name
+  end
+end
+
 ---Writes A x to y, and returns it.
 ---@param y gpuport.Array
 ---@param x gpuport.Array
 ---@return gpuport.Array y
 function Operator:into(y, x)
   local state = self:_state()
+  Operator._note_use(state)
   core.fem_apply(Operator._kernel(state), state.constrained, y, x)
   return y
 end
@@ -180,6 +195,7 @@ function Operator:__call(x)
   if not check.is(x, "Array") then
     check.expected(x, "the input", "an array")
   end
+  Operator._note_use(self:_state(), true)
   return self:into(gp.empty_like(x), x)
 end
 

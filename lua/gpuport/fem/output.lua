@@ -1,9 +1,9 @@
 -- Saves a space's fields for ParaView.
 
 local Quantity = require "gpuport.fem.quantity"
+local Series = require "gpuport.fem.series"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local object = require "gpuport.fem.object"
 
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
@@ -67,84 +67,21 @@ function Space:save(path, fields, options)
   save_vtu(self:_layout(), path, fields, check.options(options, { "high_order" }).high_order)
 end
 
----A sequence of .vtu files, with a .pvd file that gives their times.
----@class gpuport.Series
----@field path string Of the .pvd file.
----@field steps integer How many have been saved.
-local Series = {}
-local held = object.class(Series, "Series", "a series")
-
----Starts a time series. The steps of "heat.pvd" are heat-0001.vtu, heat-0002.vtu and so on.
+---Starts a time series, or continues one that exists. The steps of "heat.pvd" are heat-0001.vtu,
+---heat-0002.vtu and so on.
 ---@param path string
 ---@param options? gpuport.VtuOptions
 ---@return gpuport.Series
 function Space:series(path, options)
-  local stem = check_path(path, ".pvd")
+  local stem, layout = check_path(path, ".pvd"), self:_layout()
   check_xml_text(path:match "[^/]*$", "the file's name")
   local high_order = check.options(options, { "high_order" }).high_order
-  local state = { layout = self:_layout(), stem = stem, high_order = high_order, lines = {} }
-  return setmetatable({ _held = state, path = path, steps = 0 }, Series)
-end
-
----@param text string
----@return string
-local function escaped(text)
-  return (
-    text:gsub("[&<>\"']", function(character)
-      return ("&#%d;"):format(character:byte())
-    end)
-  )
-end
-
----@param time any
----@param file string
----@return string
-local function series_line(time, file)
-  if type(time) ~= "number" or not (math.abs(time) < math.huge) then
-    check.expected(time, "the time", "a finite number")
-  end
-  local time_text = ("%.15g"):format(time):gsub(",", ".") -- Whatever the host's locale is.
-  return ('  <DataSet timestep="%s" file="%s"/>\n'):format(time_text, escaped(file:match "[^/]*$"))
-end
-
----@param path string
----@param lines string[]
-local function write_series(path, lines)
-  core.write_file(
-    path,
-    '<?xml version="1.0"?>\n<VTKFile type="Collection" version="1.0">\n<Collection>\n'
-      .. table.concat(lines)
-      .. "</Collection>\n</VTKFile>\n"
-  )
-end
-
----Saves a step. The .pvd file is complete after each, so a run that stops early can be viewed.
----@param time number
----@param fields table<string, gpuport.Array>
-function Series:save(time, fields)
-  local state = held(self)
-  local file = ("%s-%04d.vtu"):format(state.stem, self.steps + 1)
-  local line = series_line(time, file)
-  save_vtu(state.layout, file, fields, state.high_order)
-  table.insert(state.lines, line)
-  self.steps = self.steps + 1
-  write_series(self.path, state.lines)
-end
-
----Ends the series. Its files stay.
-function Series:free()
-  self._held = nil
-end
-
-function Series:__tostring()
-  return ("Series %s of %d steps"):format(self.path, self.steps)
+  return Series._open(path, function(number, fields)
+    local file = ("%s-%04d.vtu"):format(stem, number)
+    save_vtu(layout, file, fields, high_order)
+    return file
+  end)
 end
 
 -- For gpuport.mpi.
-return {
-  check_path = check_path,
-  check_xml_text = check_xml_text,
-  escaped = escaped,
-  series_line = series_line,
-  write_series = write_series,
-}
+return { check_path = check_path, check_xml_text = check_xml_text }

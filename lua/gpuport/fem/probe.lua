@@ -8,7 +8,8 @@ local object = require "gpuport.fem.object"
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
 
----Evaluates a space's fields at fixed points: `probe(u)` gives n values, or n x components.
+---Evaluates a space's fields, or any array with a row for each node, at fixed points: `probe(u)`
+---gives a row for each.
 ---@class gpuport.Probe
 ---@field size integer The number of points.
 ---@operator call(gpuport.Array): gpuport.Array
@@ -41,7 +42,11 @@ end
 ---@return gpuport.Array
 function Probe:__call(u)
   local state = held(self)
-  return state.values(state.layout:check_field(u, "the field"))
+  if state.layout:is_field(u) then
+    return state.values(state.layout:check_field(u, "the field"))
+  end
+  local columns, row_shape = state.layout:check_nodal(u, "the field")
+  return state.values(columns):reshape { self.size, table.unpack(row_shape) }
 end
 
 ---Writes the values at the points to `out`, and returns it.
@@ -50,6 +55,9 @@ end
 ---@return gpuport.Array out
 function Probe:into(out, u)
   local state = held(self)
+  if not state.layout:is_field(u) then
+    return out:assign(self(u))
+  end
   return state.values:into(out, state.layout:check_field(u, "the field"))
 end
 

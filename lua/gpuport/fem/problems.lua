@@ -53,6 +53,24 @@ local function read_dirichlet(problem)
       return Quantity.sorted_keys(faces --[[@as table]]), faces
     end
   end
+  local is_numbers = type(faces) == "table" and values == nil and next(faces) ~= nil
+  for key, item in pairs(is_numbers and faces or {}) do
+    is_numbers = is_numbers and type(key) == "number" and type(item) == "number"
+  end
+  if is_numbers then
+    local list, places = table.concat(faces --[[@as table]], ", "), {}
+    for i = 1, #faces do
+      places[i] = i
+    end
+    check.fail(
+      "dirichlet = {%s} may list tags or give values by tag; write dirichlet = {%s}, values = 0 "
+        .. "for the first, or dirichlet = {%s}, values = {%s} for the second",
+      list,
+      list,
+      table.concat(places, ", "),
+      list
+    )
+  end
   return faces, values
 end
 

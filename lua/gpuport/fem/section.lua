@@ -44,22 +44,16 @@ end
 
 ---Values on a plane through the mesh, as a picture for `:save "u.png"` or `:show()`. They are NaN
 ---outside the mesh.
----@param u gpuport.Array One value for each node.
+---@param u gpuport.Array With a row for each node. Its further axes follow the picture's two.
 ---@param options? gpuport.SectionOptions
 ---@return gpuport.Array
 function Space:section(u, options)
   local layout = self:_layout()
-  if not check.is(u, "Array") or #u.shape ~= 1 or u.size ~= layout.nodes then
-    check.expected(
-      u,
-      "the field",
-      ("an array of %d values, one for each node"):format(layout.nodes)
-    )
-  end
+  local values, row_shape = layout:check_nodal(u, "the field")
   local points = pixel_centres(layout, check.options(options, { "across", "at", "pixels" }))
   local rows, columns = table.unpack(points.shape)
-  local picture = gp.empty({ rows, columns }, { device = u.device })
-  local values, flat = u:astype "f64", picture:reshape { rows * columns }
+  local picture = gp.empty({ rows, columns, table.unpack(row_shape) }, { device = u.device })
+  local flat = picture:reshape { rows * columns, values.shape[2] }
   points = points:reshape { rows * columns, layout.dim }
   local step = math.floor(weights_at_once / (layout.order + 1) ^ layout.dim)
   for first = 1, #points, step do

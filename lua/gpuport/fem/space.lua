@@ -3,6 +3,7 @@
 local Layout = require "gpuport.fem.layout"
 local Quantity = require "gpuport.fem.quantity"
 local check = require "gpuport.check"
+local facts = require "gpuport.fem.facts"
 local gp = require "gpuport"
 local object = require "gpuport.fem.object"
 local tags = require "gpuport.fem.tags"
@@ -83,6 +84,7 @@ function Space._new(mesh, options)
   local components = check.integer(options.components or 1, "components", 1, 3)
   local device = gp.device(options.device)
   local conditions = read_conditions(mesh, options.dirichlet, components)
+  facts.check_space(mesh, conditions)
   return Space._wrap(Layout.new(mesh, order, components, conditions), device, mesh)
 end
 

@@ -105,7 +105,7 @@ end
 
 ---@param body function
 ---@param options? {arguments?: integer}
----@param is_snapshot? boolean Whether it keeps the values that it captured, whatever happens to them.
+---@param is_snapshot? boolean Whether it goes on with the old values of what it captured.
 ---@return gpuport.Formula
 return function(body, options, is_snapshot)
   local named, takes_more = core.parameters(check.type(body, "function", "the formula"))

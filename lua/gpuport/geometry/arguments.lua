@@ -124,6 +124,26 @@ function arguments.grid(box)
   return ends, cells
 end
 
+---The same, moved by a few roundings. The field is 0 where two solids touch, so a centre
+---that lies on the joint must be taken for one beside it.
+---@param box any
+---@param dtype "f32"|"f64" In f32 that would move other centres across the surface, so none moves.
+---@return number[] ends
+---@return integer[] cells
+function arguments.nudged_grid(box, dtype)
+  local ends, cells = arguments.grid(box)
+  local size = 0
+  for _, place in ipairs(ends) do
+    size = math.max(size, math.abs(place))
+  end
+  for axis, share in ipairs { table.unpack({ 1, 0.7548777, 0.5698403 }, 1, #cells) } do
+    local step = (ends[axis + 3] - ends[axis]) / cells[axis]
+    local nudge = share * math.min(size * (dtype == "f64" and 2 ^ -47 or 0), step / 100)
+    ends[axis], ends[axis + 3] = ends[axis] + nudge, ends[axis + 3] + nudge
+  end
+  return ends, cells
+end
+
 ---A path's extension, in lower case, which must be one of those listed.
 ---@param path any
 ---@param action string

@@ -27,6 +27,10 @@ end
 meta.__name = "gpuport.Surface"
 
 function meta.__index(shape, key)
+  if key == "volume" then -- It takes longer than loading, so it waits to be asked for.
+    rawset(shape, key, shape._mesh:enclosed_volume())
+    return shape.volume
+  end
   return Surface[key] or solid.meta.__index(shape, key)
 end
 
@@ -64,7 +68,7 @@ function surface.wrap(mesh)
     triangle_count = facts[2],
     is_closed = facts[3] == 0,
     area = facts[4],
-    volume = facts[5],
+    volume = facts[3] > 0 and facts[5] or nil,
     _low = is_empty and { 0, 0, 0 } or { table.unpack(facts, 6, 8) },
     _high = is_empty and { 0, 0, 0 } or { table.unpack(facts, 9, 11) },
   })

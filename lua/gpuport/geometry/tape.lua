@@ -122,8 +122,12 @@ function Tape:gradient(points)
 end
 
 local function on_grid(tape, box, task)
-  local ends, cells = arguments.grid(box)
-  return field_of(tape):on_grid(ends, cells, task)
+  local field = field_of(tape)
+  local ends, cells = (task == "sample" and arguments.grid or arguments.nudged_grid)(
+    box,
+    tape.dtype
+  )
+  return field:on_grid(ends, cells, task)
 end
 
 ---The values at the centres of a box's cells, indexed [x][y][z].
@@ -164,7 +168,7 @@ end
 ---@param box gpuport.Box
 ---@return gpuport.Surface
 function Tape:surface(box)
-  return surface.wrap(field_of(self):surface(arguments.grid(box)))
+  return surface.wrap(field_of(self):surface(arguments.nudged_grid(box, self.dtype)))
 end
 
 ---Draws a solid, shaded, or plots a plane figure, as a PNG file.

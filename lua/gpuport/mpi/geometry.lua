@@ -21,7 +21,8 @@ local function on_block(tape, whole, task)
   for axis, range in ipairs(own or {}) do
     skipped[axis] = range[1] - 1
   end
-  local ends, cells = arguments.grid { min = whole.min, max = whole.max, cells = whole.cells }
+  local read = task == "sample" and arguments.grid or arguments.nudged_grid
+  local ends, cells = read({ min = whole.min, max = whole.max, cells = whole.cells }, tape.dtype)
   return own and tape._compiled.field:on_grid(ends, cells, task, skipped, box.shape(own))
 end
 

@@ -138,6 +138,19 @@ function mpi.ones(shape, options)
   return mpi.full(shape, 1, options)
 end
 
+local function check_same_everywhere(array, what)
+  local root = collectives.broadcast(array):to(array.device)
+  local is_same = root.dtype == array.dtype
+    and root.shape == array.shape
+    and (gp.eq(root, array) | (gp.isnan(root) & gp.isnan(array))):all()
+  if collectives.allreduce(is_same and 0 or 1) > 0 then
+    check.fail(
+      "the ranks have different %s, as after gp.random with no seed; give a seed, or use mpi.broadcast",
+      what
+    )
+  end
+end
+
 ---Spreads over the ranks what each of them has in full: an array, a mesh before its uniform
 ---refinement, or a box for `tape:sample`.
 ---@param whole gpuport.Array|gpuport.Mesh|gpuport.Box
@@ -146,8 +159,10 @@ end
 function mpi.distribute(whole, options)
   local grid = check.options(options, check.is(whole, "Mesh") and {} or { "grid" }).grid
   if check.is(whole, "Mesh") then
+    check_same_everywhere(whole:centres(), "meshes")
     return meshes.new(whole, 0)
   elseif check.is(whole, "Array") then
+    check_same_everywhere(whole, "arrays")
     return mpi
       .empty(whole.shape, { dtype = whole.dtype, device = whole.device, grid = grid })
       :assign(whole)

@@ -21,7 +21,7 @@ local one_sided = {}
 ---@field terms gpuport.stencil._Derivative[]
 ---@field corrections number[][] For each layer from the low edge, a weight for each of the layers.
 
--- The derivative at `place` of the polynomial that is 1 at `node` and 0 at the others of 1 to `count`.
+-- A derivative at `place` of the polynomial that is 1 at `node`, and 0 at the rest of 1 to `count`.
 local function lagrange_weight(count, node, place, degree)
   local value, slope, curvature, divisor = 1, 0, 0, 1
   for other = 1, count do
@@ -119,7 +119,8 @@ end
 ---@param ... any
 ---@return any ...
 function one_sided.step(edges, out, ...)
-  local list, results = list_corrections(edges, { ... }), nil
+  local list = list_corrections(edges, { ... })
+  local results
   if out == nil then
     results = { edges.central(...) }
   else

@@ -76,7 +76,7 @@ end
 local Running = { __close = finish, __gc = finish }
 
 ---Judges this coroutine's tests until the result is closed. Without the native core nothing can.
----@param reads table Gets `reads[holder][key]` for each field, or upvalue of a function, that is read.
+---@param reads table Gets `reads[holder][key]` for each field or upvalue that is read.
 ---@return table|false
 function watch.start(reads)
   if not rawget(core, "watch_trace") then

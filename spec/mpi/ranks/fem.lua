@@ -53,6 +53,24 @@ return function(checks)
     compare(hanging_mesh { 2, 2, 1 }, checks.is_small and 0 or 1, 1e-11, applied)
   end)
 
+  it("collects a field in the order of one process", function()
+    local coarse, options = hanging_mesh { 3, 2 }, { order = 2, components = 2 }
+    local function field(x, y)
+      return x * x, x + 3 * y
+    end
+    local whole = fem.space(mpi.distribute(coarse):refine(1), options):interpolate(field):collect()
+    local error = whole and gp.abs(whole - fem.space(coarse:refine(1), options):interpolate(field))
+    assert.is_true(mpi.broadcast(error and error:max()) < 1e-14)
+  end)
+
+  it("shares reactions between faces, and integrates a gradient", function()
+    compare(fem.box { cells = { 3, 2 } }, 1, 1e-7, function(mesh)
+      local u, V, info =
+        fem.solve { mesh = mesh, coefficient = 3, dirichlet = "all", values = wavy }
+      return { info.operator:reaction(u, "xmin"), V:flux(u, "ymax"), V:integrate(V:gradient(u)) }
+    end)
+  end)
+
   it("works with more ranks than cells", function()
     compare(fem.box { cells = { 1, 2 } }, 0, 1e-11, applied)
     for times = 0, 1 do

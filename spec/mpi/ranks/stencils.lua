@@ -42,6 +42,20 @@ return function(checks)
   end
 
   for _, mode in ipairs(modes) do
+    it("takes one-sided derivatives, and a boundary for each argument", function()
+      local a, k = gp.random({ 9, 8 }, { seed = 1 }), gp.random({ 9, 8 }, { seed = 2 })
+      local laplacian = gp.laplacian(2, { order = 4 })
+      same_bits(laplacian(a), laplacian(mpi.distribute(a)), "a Laplacian")
+      compare(
+        gp.stencil(lopsided, { boundaries = { "periodic", "mirror" } }),
+        "two boundaries",
+        3,
+        nil,
+        a,
+        k
+      )
+    end)
+
     it("steps with the boundary " .. mode, function()
       local options = { boundary = mode }
       compare(
@@ -52,7 +66,7 @@ return function(checks)
         gp.random({ 5, 7, checks.is_small and 6 or 33 }, { seed = 1 }),
         0.1
       )
-      local skew = gp.stencil(lopsided, options)
+      local skew = gp.stencil(lopsided, { boundaries = { options.boundary, options.boundary } })
       for _, shape in ipairs { { 11, 9 }, { 2, 1 } } do
         local grid = mpi.size == 4 and { 2, 2 } or shape[1] > 2 and { 1, mpi.size } or nil
         local a, k = gp.random(shape, { seed = 2 }), gp.random(shape, { seed = 3 })
@@ -72,7 +86,7 @@ return function(checks)
     local options = { boundary = { "periodic", { low = "odd", high = "fixed" } } }
     local a = gp.random({ checks.is_small and 13 or 301, 40 }, { seed = 5 })
     compare(
-      gp.stencil(lopsided, options),
+      gp.stencil(lopsided, { boundaries = { options.boundary, options.boundary } }),
       "a column",
       21,
       nil,

@@ -2,6 +2,7 @@
 
 #include "fem/mesh/cell_map.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/list.h"
 #include "runtime/parallel.h"
 #include "runtime/sorting.h"
@@ -123,7 +124,9 @@ gp_status gp_mesh_create(gp_forest *forest, int geometry_order, gp_mesh **mesh) 
   GP_TRY(gp_mesh_check_size(forest->dim, geometry_order, (double)forest->cell_count));
   GP_TRY(allocate(forest, geometry_order, mesh));
   GP_TRY(gp_forest_connect(forest, &(*mesh)->topology));
+  GP_TRY(gp_check_interrupt());
   GP_TRY(number_nodes(*mesh));
+  GP_TRY(gp_check_interrupt());
   return gp_forest_constrain(forest, (*mesh)->topology);
 }
 
@@ -156,7 +159,7 @@ void gp_mesh_tidy_faces(gp_mesh *mesh) {
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text) {
   GP_TRY(gp_make_room(&mesh->names, mesh->name_count, sizeof *mesh->names));
   gp_tag_name *name = &mesh->names[mesh->name_count];
-  *name = (gp_tag_name){of_faces, tag, NULL};
+  *name = (gp_tag_name){.of_faces = of_faces, .tag = tag};
   GP_TRY(GP_ALLOC(name->text, strlen(text) + 1));
   memcpy(name->text, text, strlen(text) + 1);
   mesh->name_count++;
@@ -170,7 +173,9 @@ gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to) {
   for (int64_t i = 0; i < from->name_count; i++) {
     const gp_tag_name *name = &from->names[i];
     GP_TRY(gp_mesh_add_name(to, name->of_faces, name->tag, name->text));
+    to->names[to->name_count - 1].has_lone_nodes = name->has_lone_nodes;
   }
+  to->facts = from->facts;
   return GP_OK;
 }
 

@@ -30,7 +30,24 @@ typedef struct gp_tag_name {
   bool of_faces;
   int32_t tag;
   char *text;
+  bool has_lone_nodes; // It is a set of nodes, some of which are on none of its faces.
 } gp_tag_name;
+
+// What a file says that the mesh can't. lua/gpuport/fem/facts.lua has them in this order.
+typedef enum gp_file_fact {
+  GP_AXISYMMETRY = 1 << 0,
+  GP_PLANE_STRESS = 1 << 1,
+  GP_PERIODIC_LINKS = 1 << 2,
+  GP_CONSTRAINTS = 1 << 3,
+  GP_OTHER_ELEMENTS = 1 << 4,
+  GP_LONE_NODES = 1 << 5,
+  GP_COINCIDENT_NODES = 1 << 6,
+} gp_file_fact;
+
+typedef struct gp_load_options {
+  unsigned ignored_facts;
+  bool merges_nodes; // Those that coincide.
+} gp_load_options;
 
 typedef struct gp_mesh {
   _Atomic int references;
@@ -54,6 +71,7 @@ typedef struct gp_mesh {
   gp_tag_overlap *overlaps;
   int64_t name_count;
   gp_tag_name *names;
+  unsigned facts;
 } gp_mesh;
 
 gp_mesh *gp_mesh_retain(gp_mesh *mesh);
@@ -76,7 +94,7 @@ gp_status gp_mesh_find_loose_pieces(const gp_mesh *mesh, int32_t **pieces, int64
 // the caller to release.
 
 // Reads a Gmsh, MFEM, legacy VTK or Abaqus file, which it knows by its contents.
-gp_status gp_mesh_load(const char *path, gp_mesh **mesh);
+gp_status gp_mesh_load(const char *path, gp_load_options options, gp_mesh **mesh);
 // The copy's nodes and tags may be changed until it is shared.
 gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
 
@@ -118,7 +136,7 @@ gp_status gp_mesh_tag_face(gp_mesh *mesh, gp_tagged_face face);
 // Sorts the tagged faces and drops repeats.
 void gp_mesh_tidy_faces(gp_mesh *mesh);
 gp_status gp_mesh_add_name(gp_mesh *mesh, bool of_faces, int32_t tag, const char *text);
-// Copies the names and overlaps.
+// Copies the names, overlaps and facts.
 gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "fem/mesh/key_map.h"
 #include "runtime/integer.h"
+#include "runtime/interrupt.h"
 #include "runtime/list.h"
 
 #include <stdlib.h>
@@ -111,6 +112,7 @@ static gp_status collect(octree *tree, block b) {
   if (state == SOLID) {
     return GP_APPEND(tree->cells, tree->cell_count, b);
   }
+  GP_TRY(gp_check_interrupt());
   block child = {.parent = (int32_t)tree->ancestor_count, .level = b.level - 1};
   GP_TRY(GP_APPEND(tree->ancestors, tree->ancestor_count, b));
   for (int number = 0; number < 1 << tree->dim; number++) {
@@ -150,6 +152,7 @@ static gp_status make_forest(octree *tree) {
                             &tree->forest));
   for (int64_t member = 0; member < tree->forest->member_count; member++) {
     const int64_t ancestor = member - tree->cell_count;
+    GP_TRY(gp_check_interrupt());
     GP_TRY(
         add_member(tree, member, ancestor < 0 ? &tree->cells[member] : &tree->ancestors[ancestor]));
   }
@@ -213,6 +216,7 @@ static gp_status build(octree *tree, gp_mesh **mesh) {
     GP_TRY(gp_mesh_create(tree->forest, 1, mesh));
   }
   for (int32_t cell = 0; cell < tree->cell_count; cell++) {
+    GP_TRY(gp_check_interrupt());
     GP_TRY(place_cell(tree, cell, *mesh));
   }
   GP_TRY(gp_grid_name_sides(*mesh));

@@ -5,7 +5,9 @@
 static gp_status prepare(gp_triangle_mesh *mesh) {
   GP_TRY(gp_triangles_weld(&mesh->triangles));
   GP_TRY(gp_triangles_find_rim(&mesh->triangles, &mesh->rim));
-  if (mesh->rim.count == 0) {
+  const int64_t listed = mesh->triangles.faces.count;
+  GP_TRY(gp_triangles_keep_one_side(&mesh->triangles, &mesh->rim));
+  if (mesh->rim.count == 0 && mesh->triangles.faces.count == listed) {
     return GP_OK;
   }
   // A face that is the wrong way round looks like a hole.

@@ -13,6 +13,9 @@ typedef GP_LIST(gp_edge) gp_rim;
 // Turns over the faces that disagree with most of their sheet.
 gp_status gp_triangles_orient(gp_triangles *triangles);
 
+// Drops one side of the sheets that have both. `rim` is the mesh's before that.
+gp_status gp_triangles_keep_one_side(gp_triangles *triangles, const gp_rim *rim);
+
 // Adds to `rim` each edge that no face runs back along. A closed mesh has none.
 gp_status gp_triangles_find_rim(const gp_triangles *triangles, gp_rim *rim);
 

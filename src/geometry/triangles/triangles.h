@@ -43,6 +43,8 @@ gp_bounds gp_triangles_bounds(const gp_triangles *triangles);
 double gp_triangles_area(const gp_triangles *triangles);
 // Negative if the faces point inwards.
 double gp_triangles_volume(const gp_triangles *triangles);
+// Of a closed mesh, whose parts may overlap or face either way.
+gp_status gp_triangles_enclosed_volume(const gp_triangles *triangles, double *volume);
 
 static inline const double *gp_corner(const gp_triangles *triangles, int64_t face, int corner) {
   return triangles->vertices.items[triangles->faces.items[face].corners[corner]].at;

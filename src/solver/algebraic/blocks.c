@@ -1,6 +1,7 @@
 #include "solver/algebraic/blocks.h"
 
 #include "runtime/alloc.h"
+#include "runtime/interrupt.h"
 #include "runtime/parallel.h"
 #include "runtime/sorting.h"
 
@@ -84,6 +85,7 @@ static gp_status sum_rows(const builder *b, int64_t begin, int64_t end, share *s
   GP_TRY(GP_ALLOC(s->sum.values, matrix->columns * s->sum.block_size));
   GP_TRY(reserve(s, end - begin + 1));
   for (int64_t row = begin; row < end; row++) {
+    GP_TRY(row % 256 == 0 ? gp_check_interrupt() : GP_OK);
     b->function(b->data, row, &s->sum);
     const int64_t before = s->count;
     if (before + s->sum.count > s->capacity) {
@@ -115,6 +117,7 @@ static void sum_shares(void *data, int64_t begin, int64_t end, int thread) {
 // The first share's lists grow to take the others'.
 static gp_status join_shares(const builder *b) {
   gp_blocks *matrix = b->matrix;
+  GP_TRY(gp_check_interrupt());
   for (int i = 0; i < b->share_count; i++) {
     if (b->shares[i].status != GP_OK) {
       return gp_fail(GP_ERROR_MEMORY, "out of host memory for a multigrid level");

@@ -12,18 +12,31 @@ local native = require "gpuport.mpi.load"
 ---@class gpuport.Distributed
 local Distributed = class.methods
 
----The whole as an ordinary array on one rank. The others get nil. A space's nodes come rank by
----rank, in the same order for all its fields and for `V:points()`.
+local function gathered(array, root)
+  local whole = class.move(array, Blocks.on_rank(array._layout.shape, root))
+  return native.rank == root and whole:reshape(array._layout.shape) or nil
+end
+
+---The whole as an ordinary array on one rank. The others get nil. A space's nodes come in the order
+---that they have in one process.
 ---@param root? integer By default 0.
 ---@return gpuport.Array?
 function Distributed:collect(root)
   root = check.integer(root or 0, "the root", 0, native.size - 1)
   local layout = class.check(self)._layout
-  local array = layout.boxes and self or layout:as_blocks(self.part)
-  local whole = class.move(array, Blocks.on_rank(array._layout.shape, root))
-  return native.rank == root and whole:reshape(array._layout.shape) or nil
+  if layout.boxes then
+    return gathered(self, root)
+  end
+  local rows <close> = gathered(layout:as_blocks(self.part), root)
+  local points <close> = gathered(layout:as_blocks(layout.layout:points(self.part.device)), root)
+  local whole
+  collectives._together(function()
+    whole = rows and layout:in_serial_order(rows, points)
+  end)
+  return whole
 end
 
+local EACCES = 13
 local descriptions = { f32 = "f4", f64 = "f8", i32 = "i4", i64 = "i8", u8 = "u1", bool = "b1" }
 
 -- Of version 1.0, padded so that the data starts at a multiple of 64 bytes.
@@ -67,7 +80,9 @@ local function save_npy(array, path)
     end
   end
   attempt(function()
-    return native.rank == 0 and core.write_file(temporary, "")
+    local _ <close>, _, code = io.open(path, "r+b")
+    return code == EACCES and "Permission denied"
+      or native.rank == 0 and core.write_file(temporary, "")
   end)
   attempt(function()
     return write_rows(array, temporary)
@@ -97,16 +112,16 @@ local function collect_within(value)
   return collected
 end
 
----Writes one file. All the ranks write a .npy file at once. For other formats rank 0 collects the
+---Writes one file. All the ranks write a grid's .npy file at once. Otherwise rank 0 collects the
 ---array, and any in the options.
 ---@param path string
 ---@param options? table As for `Array:save`.
 ---@return gpuport.Distributed self
 function Distributed:save(path, options)
   local layout = class.check(self)._layout
-  if check.type(path, "string", "the path"):lower():find "%.npy$" then
+  if check.type(path, "string", "the path"):lower():find "%.npy$" and layout.boxes then
     check.options(options, {})
-    save_npy(layout.boxes and self or layout:as_blocks(self.part), path)
+    save_npy(self, path)
     return self
   end
   local whole <close> = self:collect()

@@ -140,6 +140,40 @@ function Nodes:check_field(value, what)
   return value.part
 end
 
+---The same for any array with a row for each node, such as a stress.
+---@param value any
+---@param what string
+---@return gpuport.Array part
+function Nodes:check_nodal(value, what)
+  return self:has_field(value) and value.part or self:check_field(value, what)
+end
+
+---Puts rows that come rank by rank into the order of one process's space. The value of a field at a
+---node is its own, so probing a field of the nodes' numbers tells which each row is.
+---@param rows gpuport.Array
+---@param points gpuport.Array Those of the rows.
+---@return gpuport.Array
+function Nodes:in_serial_order(rows, points)
+  local whole, order = self.part.whole, self.layout.order
+  local times = math.floor(math.log(self.part.total / whole.cells, 2) / whole.dim + 0.5)
+  local mesh <close> = whole:refine(times)
+  local serial = Layout.new(mesh, order, 1, {})
+  local numbers, places =
+    gp.arange(serial.nodes, { device = "cpu" }), gp.empty(#rows, { device = "cpu" })
+  local step = (1 << 23) // math.tointeger((order + 1) ^ whole.dim)
+  for first = 1, #rows, step do
+    local range = { first, math.min(first + step - 1, #rows) }
+    local probe <close> =
+      core.fem_probe(serial.numbering, numbers.device, points:slice(range):to "cpu", false, false)
+    probe:into(places:slice(range), numbers)
+  end
+  local sources = places:argsort()
+  if not (gp.abs(places:gather(sources) - numbers):max() < 0.5) then
+    check.fail "a distributed field whose nodes coincide can't be collected; save it with V:save"
+  end
+  return rows:gather(sources:to(rows.device))
+end
+
 -- The rest is what distributed arrays ask of a layout.
 
 function Nodes:shape_of(part)

@@ -10,6 +10,7 @@ local core = require "gpuport.core"
 local gp = require "gpuport"
 local native = require "gpuport.mpi.load"
 local object = require "gpuport.fem.object"
+local shares = require "gpuport.fem.shares"
 local slices = require "gpuport.mpi.array.slices"
 
 ---@class (private) gpuport._DistributedState
@@ -67,6 +68,7 @@ function Operator:into(y, x)
   local state = self:_state()
   local nodes, own, kernels = state.nodes, state.own, state.kernels
   local input, output = nodes:check_field(x, "the input"), nodes:check_field(y, "the output")
+  LocalOperator._note_use(own)
   if slices.overlap(x, y) or not output.contiguous then
     local result <close> = self(x)
     return y:assign(result)
@@ -86,6 +88,7 @@ end
 
 function Operator:__call(x)
   self:_state().nodes:check_field(x, "the input")
+  LocalOperator._note_use(self:_state().own, true)
   return self:into(gp.empty_like(x), x)
 end
 
@@ -112,10 +115,7 @@ function Operator:lift(b, values)
   local field =
     LocalOperator._boundary_field(own.layout, own.device, Space._localize(nodes, values, true))
   local given = class.wrap(nodes, nodes:agree(field:astype(own.dtype)))
-  if not gp.isfinite(given):all() then
-    check.fail "a Dirichlet value is NaN or infinite"
-  end
-  return b:assign(gp.where(nodes:fixed(own.device), given, b - self:unconstrained()(given)))
+  return b:assign(LocalOperator._lifted(self, own, nodes:fixed(own.device), b, given))
 end
 
 function Operator:reaction(u, faces, source, neumann)
@@ -138,7 +138,11 @@ function Operator:reaction(u, faces, source, neumann)
   elseif state.face_loads then
     forces = forces - state.face_loads.part
   end
-  forces = gp.where(LocalOperator._fixed_on(layout, device, faces), forces, 0)
+  local is_fixed = LocalOperator._fixed_on(layout, device, faces)
+  forces = shares(own, layout:check_field(u.part, "the field"), faces, forces, function(part)
+    nodes:add_up(part)
+  end)
+  forces = gp.where(is_fixed, forces, 0)
   forces = class.wrap(nodes, forces:reshape { layout.nodes, layout.components })
   return table.unpack(forces:sum({ axis = 1 }):totable())
 end

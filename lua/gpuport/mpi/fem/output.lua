@@ -1,13 +1,13 @@
 -- Saves distributed fields for ParaView: a .vtu file from each rank, and a .pvtu list of them.
 
 local Quantity = require "gpuport.fem.quantity"
+local Series = require "gpuport.fem.series"
 local check = require "gpuport.check"
 local class = require "gpuport.mpi.array.class"
 local collectives = require "gpuport.mpi.collectives"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local native = require "gpuport.mpi.load"
-local object = require "gpuport.fem.object"
 local output = require "gpuport.fem.output"
 
 ---@class gpuport.DistributedSpace
@@ -40,10 +40,10 @@ local function write_index(stem, path, parts, has_cells)
   for i, name in ipairs(Quantity.sorted_keys(parts)) do
     local width = parts[name].size // #parts[name]
     local format = '  <PDataArray type="Float64" Name="%s" NumberOfComponents="%d"/>\n'
-    arrays[i] = format:format(output.escaped(name), width == 2 and 3 or width)
+    arrays[i] = format:format(Series._escaped(name), width == 2 and 3 or width)
   end
   for i, has_any in ipairs(has_cells) do
-    local name = output.escaped(piece_path(stem, i - 1):match "[^/]*$")
+    local name = Series._escaped(piece_path(stem, i - 1):match "[^/]*$")
     pieces[#pieces + 1] = has_any and ('<Piece Source="%s"/>\n'):format(name) or nil
   end
   core.write_file(path, index_format:format(table.concat(arrays), table.concat(pieces)))
@@ -73,34 +73,23 @@ function Space:save(path, fields, options)
   end)
 end
 
-local Series = {}
-local held = object.class(Series, "DistributedSeries", "a series")
+local function on_first_rank(action)
+  local result
+  collectives._together(function()
+    result = native.rank == 0 and action()
+  end)
+  return collectives.broadcast(result)
+end
 
----Starts a time series. The steps of "heat.pvd" are heat-0001.pvtu, heat-0002.pvtu and so on.
+---Starts a time series, or continues one. The steps of "heat.pvd" are heat-0001.pvtu and so on.
 ---@param path string
 ---@param options? gpuport.VtuOptions
 ---@return gpuport.Series
 function Space:series(path, options)
-  local state = { space = self, stem = stem_of(path, ".pvd"), options = options, lines = {} }
-  return setmetatable({ _held = state, path = path, steps = 0 }, Series)
-end
-
-function Series:save(time, fields)
-  local state = held(self)
-  local file = ("%s-%04d.pvtu"):format(state.stem, self.steps + 1)
-  local line = output.series_line(time, file)
-  state.space:save(file, fields, state.options)
-  table.insert(state.lines, line)
-  self.steps = self.steps + 1
-  collectives._together(function()
-    return native.rank == 0 and output.write_series(self.path, state.lines)
-  end)
-end
-
-function Series:free()
-  self._held = nil
-end
-
-function Series:__tostring()
-  return ("Series %s of %d steps"):format(self.path, self.steps)
+  local stem = stem_of(path, ".pvd")
+  return Series._open(path, function(number, fields)
+    local file = ("%s-%04d.pvtu"):format(stem, number)
+    self:save(file, fields, options)
+    return file
+  end, on_first_rank)
 end

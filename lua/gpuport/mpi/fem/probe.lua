@@ -35,7 +35,7 @@ end
 
 function Probe:__call(u)
   local state = held(self)
-  return share(state, state.probe(state.nodes:check_field(u, "the field")))
+  return share(state, state.probe(state.nodes:check_nodal(u, "the field")))
 end
 
 function Probe:into(out, u)

@@ -104,7 +104,7 @@ end
 -- Calls a method of the rank's own space. A NaN at a node of a ghost would spoil a dot product.
 local function locally(self, name, u, ...)
   local nodes, space = self:_state().nodes, self:_state().space
-  local field <close> = nodes:agree(nodes:check_field(u, "the field"):clone())
+  local field <close> = nodes:agree(nodes:check_nodal(u, "the field"):clone())
   return {
     space[name](space, field, table.unpack(Space._localize(nodes, { ... }), 1, select("#", ...))),
   }

@@ -244,6 +244,13 @@ static gp_status balance(const gp_draft *draft, gp_mesh **mesh) {
                  draft->scanner->path);
 }
 
+static unsigned facts_of(const gp_draft *draft, int dim) {
+  const bool has_others = (draft->physical_dims & ((1U << dim) - 1)) != 0;
+  return (draft->facts | (dim == 2 ? draft->plane_facts : 0) |
+          (has_others ? GP_OTHER_ELEMENTS : 0)) &
+         ~draft->options.ignored_facts;
+}
+
 static gp_status assemble(assembly *a, gp_mesh **mesh) {
   GP_TRY(list_members(a));
   const bool is_refined = a->member_count > a->cell_count;
@@ -253,12 +260,14 @@ static gp_status assemble(assembly *a, gp_mesh **mesh) {
       turn_anticlockwise(a->draft, a->elements[cell]);
     }
   }
+  GP_TRY(is_refined ? GP_OK : gp_draft_settle_coincident_nodes(a->draft, a->dim));
   GP_TRY(make_forest(a));
   GP_TRY(gp_mesh_create(a->forest, a->order, mesh));
   place_cells(a, *mesh);
   GP_TRY(check_jacobians(a, *mesh));
   GP_TRY(check_folds(a, (*mesh)->topology));
   GP_TRY(gp_draft_apply_groups(a->draft, a->elements, *mesh));
+  (*mesh)->facts = facts_of(a->draft, a->dim);
   return is_refined ? balance(a->draft, mesh) : GP_OK;
 }
 

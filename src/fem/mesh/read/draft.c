@@ -119,6 +119,33 @@ int32_t gp_draft_find_element(const gp_draft *draft, int dim, const int32_t *cor
   return find_key(draft, dim, corners, &key);
 }
 
+gp_status gp_draft_merge_nodes(gp_draft *draft, int dim, const int32_t *targets) {
+  for (int64_t i = 0; i < draft->element_node_count; i++) {
+    draft->element_nodes[i] = draft->element_nodes[i] < 0 ? -1 : targets[draft->element_nodes[i]];
+  }
+  for (int64_t i = 0; i < draft->node_membership_count; i++) {
+    draft->node_memberships[i].member = targets[draft->node_memberships[i].member];
+  }
+  gp_key_map_free(&draft->elements_by_corners);
+  draft->elements_by_corners = (gp_key_map){0};
+  int32_t corners[8] = {0};
+  for (int32_t element = 0, stored; element < draft->element_count; element++) {
+    uint64_t key;
+    gp_draft_corners(draft, element, corners);
+    if (find_key(draft, draft->elements[element].dim, corners, &key) < 0) {
+      GP_TRY(gp_key_map_intern(&draft->elements_by_corners, key, element, &stored));
+    }
+  }
+  for (gp_membership *at = draft->memberships; at < draft->memberships + draft->membership_count;
+       at++) {
+    if (draft->elements[at->member].dim == dim - 1) {
+      gp_draft_corners(draft, at->member, corners);
+      at->member = gp_draft_find_element(draft, dim - 1, corners);
+    }
+  }
+  return GP_OK;
+}
+
 gp_status gp_draft_add_element(gp_draft *draft, int64_t id, const char *field,
                                const gp_element_shape *shape, const int64_t *node_ids,
                                int32_t *element) {

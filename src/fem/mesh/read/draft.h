@@ -38,6 +38,7 @@ typedef struct gp_draft_element {
   uint8_t dim;
   uint8_t order;
   bool is_split;
+  bool is_shell; // Whose two faces come before its edges.
 } gp_draft_element;
 
 // An element or node that is in a group.
@@ -56,6 +57,10 @@ typedef struct gp_draft_name {
 // Elements of the highest dimension become the cells. Those one lower tag their faces.
 typedef struct gp_draft {
   gp_scanner *scanner;
+  gp_load_options options;
+  unsigned facts;
+  unsigned plane_facts;    // These hold only if the cells are quadrilaterals.
+  unsigned physical_dims;  // A bit for each dimension whose elements have a material.
   const char *flat_advice; // Why a file of this format may have only the surface of a solid.
   // Where on [0, 1] the nodes of a cell lie, if not equally spaced.
   bool has_spacing;
@@ -113,6 +118,11 @@ typedef enum gp_other_shape { GP_TRIANGLES, GP_TETRAHEDRA, GP_PRISMS, GP_PYRAMID
 // Sets a message that says how to get a mesh without them.
 void gp_explain_other_shape(const gp_scanner *scanner, gp_other_shape shape);
 #define gp_refuse_shape(scanner, shape) (gp_explain_other_shape(scanner, shape), GP_ERROR_FILE)
+
+// Gives each node the number `targets` has for it. Faces that then are the same become one.
+gp_status gp_draft_merge_nodes(gp_draft *draft, int dim, const int32_t *targets);
+// Merges the corners of cells that coincide, or else notes that there are some, as the options say.
+gp_status gp_draft_settle_coincident_nodes(gp_draft *draft, int dim);
 
 gp_status gp_draft_assemble(gp_draft *draft, gp_mesh **mesh);
 // The step of that which tags a mesh. `cells` gives the element of each.

@@ -10,7 +10,7 @@ gp_status gp_read_vtk(gp_draft *draft);
 gp_status gp_read_abaqus(gp_draft *draft);
 
 // Chooses among those.
-gp_status gp_mesh_read(gp_scanner *scanner, gp_mesh **mesh);
+gp_status gp_mesh_read(gp_scanner *scanner, gp_load_options options, gp_mesh **mesh);
 
 // The parts of readers that have files of their own
 

@@ -18,6 +18,7 @@ typedef struct reader {
   gp_key_map entities;
   int64_t group_count;
   int32_t *groups;
+  gp_key_map ghosts; // The entities whose elements are copies from other partitions.
 
   int64_t type;           // Of the elements being read.
   gp_element_shape shape; // Its dimension is 0 if they are skipped.
@@ -64,11 +65,11 @@ static gp_status skip_fields(reader *r, const char *what, int64_t count, int siz
   return GP_OK;
 }
 
-static gp_status skip_list(reader *r, const char *what, int ints_each) {
+static gp_status skip_list(reader *r, const char *what) {
   int64_t count;
   GP_TRY(read_size(r, "the length of a list", &count));
   GP_TRY(gp_scan_check_count(r->scanner, "entries", count, 1));
-  return skip_fields(r, what, count * ints_each, 4);
+  return skip_fields(r, what, count, 4);
 }
 
 // Binary data begins after one line end, and may itself begin with a line feed.
@@ -136,7 +137,7 @@ static gp_status read_entity(reader *r, int dim, bool is_partitioned) {
   if (is_partitioned) {
     GP_TRY(read_int(r, "a parent entity's dimension", &parent_dim));
     GP_TRY(skip_fields(r, "a parent entity's tag", 1, 4));
-    GP_TRY(skip_list(r, "a partition", 1));
+    GP_TRY(skip_list(r, "a partition"));
   }
   GP_TRY(skip_fields(r, "an entity's bounds", dim == 0 ? 3 : 6, 8));
   int32_t first_group;
@@ -151,14 +152,25 @@ static gp_status read_entity(reader *r, int dim, bool is_partitioned) {
     }
   }
   GP_TRY(GP_APPEND(r->groups, r->group_count, 0));
-  return dim > 0 ? skip_list(r, "a bounding entity", 1) : GP_OK;
+  return dim > 0 ? skip_list(r, "a bounding entity") : GP_OK;
+}
+
+static gp_status read_ghost_entities(reader *r) {
+  int64_t count, tag;
+  GP_TRY(read_size(r, "the number of ghost entities", &count));
+  for (int32_t unused; count > 0; count--) {
+    GP_TRY(read_int(r, "a ghost entity's tag", &tag));
+    GP_TRY(skip_fields(r, "a ghost entity's partition", 1, 4));
+    GP_TRY(gp_key_map_intern(&r->ghosts, (uint64_t)tag, 0, &unused));
+  }
+  return GP_OK;
 }
 
 static gp_status read_entities(reader *r, bool is_partitioned) {
   begin_data(r);
   if (is_partitioned) {
     GP_TRY(skip_fields(r, "the number of partitions", 1, r->size_bytes));
-    GP_TRY(skip_list(r, "a ghost entity", 2));
+    GP_TRY(read_ghost_entities(r));
   }
   int64_t counts[4];
   for (int dim = 0; dim < 4; dim++) {
@@ -326,6 +338,10 @@ static gp_status read_element_block(reader *r) {
   GP_TRY(read_type(r));
   GP_TRY(read_size(r, "the number of elements in a block", &count));
   const int32_t first_group = gp_key_map_find(&r->entities, entity_key(dim, tag));
+  if (first_group < 0 && gp_key_map_find(&r->ghosts, (uint64_t)tag) >= 0) {
+    GP_TRY(gp_scan_check_count(r->scanner, "elements", count, 2));
+    return skip_fields(r, "a ghost element", count * (1 + r->shape.node_count), r->size_bytes);
+  }
   const int32_t no_groups = 0;
   for (int64_t i = 0; i < count; i++) {
     int64_t id;
@@ -368,6 +384,7 @@ static gp_status read_section(reader *r) {
   } else if (gp_text_is(name, "$ParametricNodes")) {
     return gp_scan_fail(r->scanner, "save the mesh with Mesh.SaveParametric = 0, or as MSH 4.1");
   } else {
+    r->draft->facts |= gp_text_is(name, "$Periodic") ? GP_PERIODIC_LINKS : 0;
     skip_to(r->scanner, end);
   }
   return gp_scan_expect(r->scanner, end);
@@ -393,6 +410,7 @@ gp_status gp_read_gmsh(gp_draft *draft) {
   reader r = {.draft = draft, .scanner = draft->scanner};
   const gp_status status = read_sections(&r);
   gp_key_map_free(&r.entities);
+  gp_key_map_free(&r.ghosts);
   free(r.groups);
   return status;
 }

@@ -15,6 +15,8 @@ typedef struct tagger {
   gp_key_map face_tags; // Those that elements give.
   bool *is_matched;     // For each element, whether it is a face of a cell.
   uint8_t *side_uses;
+  bool *is_on_face;     // For each membership of a node, whether a face with its tag has the node.
+  gp_key_map lone_tags; // Those that some node has without such a face.
 } tagger;
 
 // The memberships of one member.
@@ -141,7 +143,43 @@ static gp_status check_matched(const tagger *t) {
   return GP_OK;
 }
 
-static gp_status add_names(const gp_draft *draft, gp_mesh *mesh) {
+static void mark_nodes_of_face(const tagger *t, gp_tagged_face face) {
+  const gp_draft *draft = t->draft;
+  const gp_draft_element *cell = &draft->elements[t->cells[face.cell]];
+  const int64_t width = cell->order + 1, stride = gp_power(width, face.side / 2);
+  for (int64_t place = 0; place < gp_power(width, cell->dim); place++) {
+    const gp_membership wanted = {draft->element_nodes[cell->first_node + place], face.tag};
+    const gp_membership *found =
+        place / stride % width != face.side % 2 * cell->order
+            ? NULL
+            : bsearch(&wanted, draft->node_memberships, (size_t)draft->node_membership_count,
+                      sizeof wanted, compare_memberships);
+    if (found != NULL) {
+      t->is_on_face[found - draft->node_memberships] = true;
+    }
+  }
+}
+
+static gp_status find_lone_nodes(tagger *t) {
+  gp_draft *draft = t->draft;
+  GP_TRY(GP_ALLOC(t->is_on_face, draft->node_membership_count));
+  for (int64_t i = 0; i < t->mesh->tagged_face_count; i++) {
+    mark_nodes_of_face(t, t->mesh->tagged_faces[i]);
+  }
+  for (int64_t i = 0; i < draft->node_membership_count; i++) {
+    int32_t unused;
+    if (!t->is_on_face[i]) {
+      draft->facts |= GP_LONE_NODES;
+      GP_TRY(
+          gp_key_map_intern(&t->lone_tags, (uint64_t)draft->node_memberships[i].tag, 0, &unused));
+    }
+  }
+  return GP_OK;
+}
+
+static gp_status add_names(const tagger *t) {
+  const gp_draft *draft = t->draft;
+  gp_mesh *mesh = t->mesh;
   for (int64_t i = 0; i < draft->name_count; i++) {
     const gp_draft_name *name = &draft->names[i];
     char text[512];
@@ -152,6 +190,8 @@ static gp_status add_names(const gp_draft *draft, gp_mesh *mesh) {
     for (int of_faces = 0; of_faces < 2; of_faces++) {
       if (name->dim < 0 || name->dim == mesh->dim - of_faces) {
         GP_TRY(gp_mesh_add_name(mesh, of_faces, name->tag, text));
+        mesh->names[mesh->name_count - 1].has_lone_nodes =
+            gp_key_map_find(&t->lone_tags, (uint64_t)name->tag) >= 0;
       }
     }
   }
@@ -171,8 +211,9 @@ static gp_status apply_groups(tagger *t) {
   if (draft->node_membership_count > 0) {
     GP_TRY(gp_topology_count_side_uses(t->mesh->topology, &t->side_uses));
     GP_TRY(tag_sides(t, tag_side_by_nodes));
+    GP_TRY(find_lone_nodes(t));
   }
-  return add_names(draft, t->mesh);
+  return add_names(t);
 }
 
 gp_status gp_draft_apply_groups(gp_draft *draft, const int32_t *cells, gp_mesh *mesh) {
@@ -180,6 +221,8 @@ gp_status gp_draft_apply_groups(gp_draft *draft, const int32_t *cells, gp_mesh *
   const gp_status status = apply_groups(&t);
   gp_key_map_free(&t.overlaps);
   gp_key_map_free(&t.face_tags);
+  gp_key_map_free(&t.lone_tags);
+  free(t.is_on_face);
   free(t.is_matched);
   free(t.side_uses);
   return status;

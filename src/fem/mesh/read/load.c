@@ -40,8 +40,8 @@ static gp_status read_draft(gp_draft *draft) {
                       gp_text_quote(line).text, advice);
 }
 
-gp_status gp_mesh_read(gp_scanner *scanner, gp_mesh **mesh) {
-  gp_draft draft = {.scanner = scanner, .flat_advice = ""};
+gp_status gp_mesh_read(gp_scanner *scanner, gp_load_options options, gp_mesh **mesh) {
+  gp_draft draft = {.scanner = scanner, .options = options, .flat_advice = ""};
   gp_status status = read_draft(&draft);
   if (status == GP_OK) {
     status = gp_draft_assemble(&draft, mesh);
@@ -50,11 +50,11 @@ gp_status gp_mesh_read(gp_scanner *scanner, gp_mesh **mesh) {
   return status;
 }
 
-gp_status gp_mesh_load(const char *path, gp_mesh **mesh) {
+gp_status gp_mesh_load(const char *path, gp_load_options options, gp_mesh **mesh) {
   gp_scanner scanner;
   gp_status status = gp_scanner_open(path, &scanner);
   if (status == GP_OK) {
-    status = gp_mesh_read(&scanner, mesh);
+    status = gp_mesh_read(&scanner, options, mesh);
   }
   gp_scanner_close(&scanner);
   return status;

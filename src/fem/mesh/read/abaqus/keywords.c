@@ -55,6 +55,7 @@ static gp_status read_element(gp_inp_reader *r, const gp_element_shape *shape, i
                         (long long)id, shape->node_count);
   } else {
     GP_TRY(gp_draft_add_element(r->draft, id, field, shape, node_ids, &element));
+    r->draft->elements[element].is_shell = r->reads_shells;
     GP_TRY(gp_inp_add_to_set(r, index, false, element));
   }
   int32_t stored;
@@ -139,6 +140,26 @@ static gp_status check_supported(gp_inp_reader *r, gp_text keyword) {
   return GP_OK;
 }
 
+static bool is_constraint(gp_text keyword) {
+  static const char *const constraints[] = {"*TIE",
+                                            "*EQUATION",
+                                            "*MPC",
+                                            "*CONTACT",
+                                            "*CONTACT PAIR",
+                                            "*RIGID BODY",
+                                            "*COUPLING",
+                                            "*KINEMATIC COUPLING",
+                                            "*DISTRIBUTING COUPLING",
+                                            "*SHELL TO SOLID COUPLING",
+                                            "*EMBEDDED ELEMENT",
+                                            "*CYCLIC SYMMETRY MODEL"};
+  bool found = false;
+  for (size_t i = 0; i < GP_COUNT_OF(constraints); i++) {
+    found |= gp_text_is(keyword, constraints[i]);
+  }
+  return found;
+}
+
 static gp_status read_keyword(gp_inp_reader *r) {
   gp_text rest = r->keyword_line = gp_inp_read_keyword_line(r->scanner);
   const gp_text keyword = gp_inp_take_until(&rest, ',');
@@ -165,6 +186,11 @@ static gp_status read_keyword(gp_inp_reader *r) {
   if (gp_text_is(keyword, "*INSTANCE")) {
     return read_instance(r);
   }
+  if (gp_text_is(keyword, "*SOLID SECTION") || gp_text_begins(keyword, "*SHELL") ||
+      gp_text_is(keyword, "*MEMBRANE SECTION")) {
+    gp_inp_read_section(r);
+  }
+  r->draft->facts |= is_constraint(keyword) ? GP_CONSTRAINTS : 0;
   r->is_in_assembly |= gp_text_is(keyword, "*ASSEMBLY");
   r->is_in_part &= !gp_text_is(keyword, "*END PART") && !gp_text_is(keyword, "*END INSTANCE");
   return GP_OK;

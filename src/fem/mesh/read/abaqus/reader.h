@@ -10,6 +10,7 @@ typedef struct gp_inp_set {
   int32_t *elements;
   int64_t node_count;
   int32_t *nodes;
+  bool has_section;
 } gp_inp_set;
 
 typedef struct gp_inp_reader {
@@ -21,6 +22,7 @@ typedef struct gp_inp_reader {
   bool is_in_part;  // Or in its instance.
   bool is_in_assembly;
   bool has_triangles;
+  bool reads_shells;         // Whether the elements being read are shells.
   int64_t range_gaps;        // How many ids of generated ranges were missing.
   gp_key_map elements_by_id; // To the index in the draft plus 1, or 0 for one that is skipped.
   gp_key_map sets_by_name;
@@ -54,6 +56,8 @@ gp_status gp_inp_open_optional_set(gp_inp_reader *r, const char *parameter, int3
 gp_status gp_inp_add_to_set(gp_inp_reader *r, int32_t index, bool of_nodes, int32_t member);
 gp_status gp_inp_read_set(gp_inp_reader *r, bool of_nodes);
 gp_status gp_inp_read_surface(gp_inp_reader *r);
+// Notes the dimensions of the elements that a section gives a material.
+void gp_inp_read_section(gp_inp_reader *r);
 
 // Elements
 

@@ -48,12 +48,19 @@ gp_status gp_inp_add_to_set(gp_inp_reader *r, int32_t index, bool of_nodes, int3
 typedef struct target {
   int32_t set;
   bool of_nodes;
-  int face; // From 1, if it is a face of the element that joins the set. Otherwise 0.
+  int face;     // From 1, if it is a face of the element that joins the set. Otherwise 0.
+  bool is_edge; // Whether that is written E1 rather than S1.
 } target;
 
 static gp_status add_face(gp_inp_reader *r, target to, int32_t element) {
   static const int sides[2][6] = {{2, 1, 3, 0}, {4, 5, 2, 1, 3, 0}};
   const gp_draft_element cell = r->draft->elements[element];
+  if (cell.is_shell && !to.is_edge) { // As CalculiX numbers them.
+    to.face -= 2;
+    if (to.face < 1) {
+      return gp_inp_add_to_set(r, to.set, false, element);
+    }
+  }
   if (cell.dim < 2 || to.face > 2 * cell.dim) {
     return gp_scan_fail(r->scanner, "element %lld has no face S%d", (long long)cell.id, to.face);
   }
@@ -174,6 +181,7 @@ gp_status gp_inp_read_surface(gp_inp_reader *r) {
     const bool is_face =
         label.length == 2 && (gp_text_begins(label, "S") || gp_text_begins(label, "E"));
     to.face = is_face && of_elements ? label.start[1] - '0' : 0;
+    to.is_edge = gp_text_begins(label, "E");
     if (of_elements && (to.face < 1 || to.face > 6) && !gp_text_is(label, "SPOS") &&
         !gp_text_is(label, "SNEG")) {
       return gp_scan_fail(r->scanner, "a surface needs a face from S1 to S6, got %s",
@@ -182,4 +190,18 @@ gp_status gp_inp_read_surface(gp_inp_reader *r) {
     GP_TRY(add_entry(r, to, entry));
   }
   return GP_OK;
+}
+
+void gp_inp_read_section(gp_inp_reader *r) {
+  gp_text name;
+  const int32_t index = gp_inp_find_parameter(r, "ELSET", &name)
+                            ? gp_key_map_find(&r->sets_by_name, set_key(r->is_in_part, name))
+                            : -1;
+  if (index < 0 || r->sets[index].has_section) {
+    return;
+  }
+  r->sets[index].has_section = true;
+  for (int64_t i = 0; i < r->sets[index].element_count; i++) {
+    r->draft->physical_dims |= 1U << r->draft->elements[r->sets[index].elements[i]].dim;
+  }
 }

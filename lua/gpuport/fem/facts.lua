@@ -1,0 +1,99 @@
+-- What a mesh's file says that gpuport can't honour. A problem that would ignore it is refused.
+
+local check = require "gpuport.check"
+local core = require "gpuport.core"
+
+local facts = {}
+
+---@alias gpuport.FileFact
+---| "axisymmetry"
+---| "plane stress"
+---| "periodic links"
+---| "constraints"
+---| "other elements"
+---| "lone nodes"
+
+-- In the order of gp_file_fact.
+-- stylua: ignore
+local names = { "axisymmetry", "plane stress", "periodic links", "constraints", "other elements", "lone nodes" }
+local COINCIDENT = 1 << #names
+
+local bits = {}
+for i, name in ipairs(names) do
+  bits[name] = 1 << (i - 1)
+end
+
+local for_every_problem = {
+  { "axisymmetry", "has axisymmetric elements, which would be solved as plane ones" },
+  { "periodic links", "links periodic faces, which would be left apart" },
+  { "constraints", "has ties, contacts or equations, which would be left out" },
+  { "other elements", "has beams, shells, springs or the like, which would be left out" },
+}
+
+local function refuse(name, problem)
+  check.fail(
+    'the mesh\'s file %s; to go on without that, write fem.load(path, {ignore = "%s"})',
+    problem,
+    name
+  )
+end
+
+---The options of fem.load, as the core takes them.
+---@param options any
+---@return integer ignored
+---@return boolean merges_nodes
+function facts.read_options(options)
+  options = check.options(options, { "coincident", "ignore" })
+  local choice = options.coincident ~= nil
+    and check.choice(options.coincident, "value of coincident", { "merge", "keep" })
+  local ignored = choice == "keep" and COINCIDENT or 0
+  for _, name in pairs(type(options.ignore) == "table" and options.ignore or { options.ignore }) do
+    ignored = ignored | bits[check.choice(name, "thing to ignore", names)]
+  end
+  return ignored, choice == "merge"
+end
+
+---@param mesh gpuport.Mesh
+---@param conditions gpuport._Condition[]
+function facts.check_space(mesh, conditions)
+  local found = core.mesh_facts(mesh)
+  for _, fact in ipairs(for_every_problem) do
+    if found & bits[fact[1]] ~= 0 then
+      refuse(fact[1], fact[2])
+    end
+  end
+  if found & COINCIDENT ~= 0 then
+    check.fail(
+      "some of the mesh's nodes coincide, and leave a crack that nothing crosses; write "
+        .. 'fem.load(path, {coincident = "merge"}) to join them, or "keep" if the crack is meant'
+    )
+  end
+  local is_fixed = {}
+  for _, condition in ipairs(conditions) do
+    for _, tag in ipairs(condition.faces ~= true and condition.faces or {}) do
+      is_fixed[tag] = true
+    end
+  end
+  for i = 1, found & bits["lone nodes"] ~= 0 and math.maxinteger or 0 do
+    local of_faces, tag, name, has_lone_nodes = core.mesh_name(mesh, i)
+    if not name then
+      break
+    elseif of_faces and has_lone_nodes and is_fixed[tag] then
+      local problem =
+        'has nodes in the set "%s" that are on none of its faces, and only faces can be fixed'
+      refuse("lone nodes", problem:format(name))
+    end
+  end
+end
+
+---@param mesh gpuport.Mesh
+function facts.check_elasticity(mesh)
+  if core.mesh_facts(mesh) & bits["plane stress"] ~= 0 then
+    refuse(
+      "plane stress",
+      "has plane-stress, generalised or shell elements, which would be solved as plane strain"
+    )
+  end
+end
+
+return facts

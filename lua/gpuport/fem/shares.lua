@@ -1,0 +1,94 @@
+-- Shares the reaction at a node among the Dirichlet faces that meet there.
+--
+-- Each face gets what the field's gradient says flows through it. What remains of the reaction is
+-- shared by area. So the faces' shares add up to it, and are exact where the gradient is.
+
+local Layout = require "gpuport.fem.layout"
+local Operator = require "gpuport.fem.operator"
+local core = require "gpuport.core"
+local gp = require "gpuport"
+local overlaps = require "gpuport.fem.overlaps"
+
+---The faces on which a component is fixed, and those of them that are among the chosen.
+---@return gpuport._Faces all
+---@return gpuport._Faces own
+local function faces_fixing(layout, component, chosen)
+  local all, own = {}, {}
+  for _, condition in ipairs(layout.conditions) do
+    if condition.components >> (component - 1) & 1 == 1 and condition.faces == true then
+      return true, chosen
+    elseif condition.components >> (component - 1) & 1 == 1 then
+      table.move(condition.faces, 1, #condition.faces, #all + 1, all)
+    end
+  end
+  table.sort(all)
+  for _, tag in ipairs(chosen == true and {} or chosen) do
+    own[#own + 1] = overlaps.compare(layout.mesh, { tag }, all) and tag or nil
+  end
+  return all, chosen == true and all or own
+end
+
+-- A component of k grad u . n, or of the traction, at the Gauss points of faces.
+local function inflow(state, u, cells, component)
+  local dim = state.layout.dim
+  local normals <close> = core.fem_evaluate(cells, "gauss", "normals")
+  local gradients <close> = core.fem_evaluate(cells, "gauss", "gradients", u)
+  local function slope(i, j)
+    return gradients[(i - 1) * dim + j]
+  end
+  local sum = gp.zeros_like(normals[1])
+  for _, term in ipairs(state.terms) do
+    local kind = Operator._kinds[term.kind]
+    local factor = kind ~= "mass" and term.factor * term.coefficient:on(cells, "gauss")[1]
+    for j = 1, factor and dim or 0 do
+      local part = kind == "laplace" and slope(component, j) * normals[j]
+        or kind == "lambda" and slope(j, j) * normals[component]
+        or (slope(component, j) + slope(j, component)) * normals[j]
+      sum = sum + factor * part
+    end
+  end
+  return sum
+end
+
+-- Adds the integrals of each basis function, and of that times the inflow, to one component.
+local function add_integrals(state, u, faces, component, has_normals, areas, flows)
+  local layout = state.layout
+  local cells = layout:cells(state.device, faces)
+  local density = has_normals and inflow(state, u, cells, component)
+  for field, values in pairs { [areas] = 1, [flows] = density or nil } do
+    local integrals <close> = layout:zeros(state.device)
+    if layout.components > 1 and values ~= 1 then
+      values = gp.stack { table.unpack({ values, values, values }, 1, layout.components) }
+    end
+    core.fem_add_integrals(cells, integrals, "gauss", values, false)
+    local shape = { layout.nodes, layout.components }
+    field:reshape(shape):slice({}, component):assign(integrals:reshape(shape):slice({}, component))
+  end
+end
+
+---@param state gpuport._OperatorState
+---@param u gpuport.Array
+---@param faces "all"|gpuport.Tags
+---@param reactions gpuport.Array A field.
+---@param add_up? fun(part: gpuport.Array) On a part of a mesh, adds the other parts' terms.
+---@return gpuport.Array shares A field, which means something only on those faces.
+return function(state, u, faces, reactions, add_up)
+  local layout, device = state.layout, state.device
+  local chosen = Layout.faces(layout.mesh, faces)
+  local areas, flows = layout:zeros(device), layout:zeros(device)
+  local own_areas, own_flows = layout:zeros(device), layout:zeros(device)
+  for component = 1, layout.components do
+    local all, own = faces_fixing(layout, component, chosen)
+    if own == true or #own > 0 then
+      local has_normals = overlaps.are_on_boundary(layout.mesh, all)
+        and overlaps.are_on_boundary(layout.mesh, own)
+      add_integrals(state, u, all, component, has_normals, areas, flows)
+      add_integrals(state, u, own, component, has_normals, own_areas, own_flows)
+    end
+  end
+  for _, field in ipairs(add_up and { areas, flows, own_areas, own_flows } or {}) do
+    add_up(field)
+  end
+  local shared = own_flows + (reactions - flows) * own_areas / areas
+  return gp.where(gp.lt(own_areas, (1 - 1e-12) * areas), shared, reactions)
+end

@@ -1,0 +1,112 @@
+-- Fluxes, reactions and time steps, as people first write them.
+
+local gp = require "gpuport"
+local support = require "spec.support"
+
+local fem = gp.fem
+
+support.on_each_device("a solution", function()
+  it("has the flux of its own conductivity", function()
+    local mesh = fem.box { cells = { 2, 2 } }
+    local u, V =
+      fem.solve { mesh = mesh, order = 1, coefficient = 52, dirichlet = { xmin = 0, xmax = 1 } }
+    support.assert_close(52, V:flux(u, "xmin"), 1e-7)
+    fem.laplace(V, { coefficient = 2 })
+    support.assert_raises(function()
+      V:flux(u, "xmin")
+    end, "say which")
+    support.assert_close(3, V:flux(u, "xmin", { coefficient = 3 }), 1e-7)
+  end)
+
+  it("has reactions that share the nodes where faces meet", function()
+    local V = fem.space(fem.box { cells = { 2, 3 } }, { dirichlet = { "xmin", "xmax", "ymin" } })
+    local A = fem.laplace(V, { coefficient = 2 })
+    local u = V:interpolate(function(x, y)
+      return x + 3 * y
+    end)
+    local function reaction(faces)
+      return A:reaction(u, faces, nil, { ymax = 6 })
+    end
+    support.assert_close(
+      { -2, 2, -6, -8 },
+      { reaction "xmin", reaction "xmax", reaction "ymin", reaction { "xmin", "ymin" } },
+      1e-12
+    )
+    u = gp.random(V.nodes, { seed = 1 })
+    support.assert_close(reaction "all", reaction "xmin" + reaction "xmax" + reaction "ymin", 1e-12)
+  end)
+
+  it("has such forces, and a stress that its space can sample", function()
+    local V = fem.space(fem.box { cells = { 2, 2 } }, { components = 2, dirichlet = "all" })
+    local A = fem.elasticity(V, { lambda = 2, mu = 3 })
+    local u = V:interpolate(function(x, y)
+      return x + 2 * y, 0 * x
+    end)
+    support.assert_close(
+      { { 8, 6 }, { 6, 2 } },
+      { { A:reaction(u, "xmax") }, { A:reaction(u, "ymax") } },
+      1e-12
+    )
+    local stress, expected = A:stress(u), { 8, 2, 2, 6, 0, 0 }
+    support.assert_close(expected, V:probe { 0.3, 0.4 }(stress)[1]:totable(), 1e-7)
+    support.assert_close(expected, { V:integrate(stress) }, 1e-7)
+    support.assert_close(expected, V:section(stress, { pixels = 2 })[1][2]:totable(), 1e-7)
+    support.assert_close(12, V:integrate(A:von_mises(u)), 1e-7)
+  end)
+end)
+
+describe("Dirichlet values", function()
+  local V = fem.space(fem.box { cells = { 3, 3 } }, { order = 2, dirichlet = "all" })
+
+  it("keep a uniform temperature in a time step, or raise", function()
+    local M = fem.mass(V)
+    local A, u = M + 1e-3 * fem.laplace(V), V:interpolate(100)
+    for _ = 1, 3 do
+      local b = M:unconstrained()(u)
+      assert.is_true(M(u):dot(u) > 0)
+      u = gp.cg(A, A:lift(b, 100))
+    end
+    support.assert_close({ 100, 100 }, { u:min(), u:max() }, 1e-7)
+    support.assert_raises(function()
+      A:lift(M(u) + V:source(0), 100)
+    end, "M:unconstrained()(u)")
+  end)
+
+  it("can't be lifted twice", function()
+    local K = fem.laplace(V)
+    for _, second in ipairs { 1, 2 } do
+      local b = K:lift(V:source(0), 1)
+      support.assert_raises(function()
+        K:lift(b, second)
+      end, "lifted already")
+    end
+  end)
+
+  it("aren't mistaken for a list of tags", function()
+    support.assert_raises(function()
+      fem.solve { mesh = V.mesh, dirichlet = { [1] = 3, [2] = 4 } }
+    end, "dirichlet = {3, 4}, values = 0", "dirichlet = {1, 2}, values = {3, 4}")
+    local u = fem.solve { mesh = V.mesh, dirichlet = { 1, 2 }, values = { 3, 4 } }
+    support.assert_close({ 3, 4 }, { u:min(), u:max() }, 1e-7)
+  end)
+end)
+
+describe("a series that is opened again", function()
+  it("continues, and replaces only the steps from its own first time on", function()
+    local folder <close> = support.temporary_folder()
+    local path, V = folder.path .. "/run.pvd", fem.space(fem.box { cells = { 1, 1 } })
+    local function run(...)
+      local series, steps = V:series(path), {}
+      for _, time in ipairs { ... } do
+        series:save(time, { u = V:zeros() })
+      end
+      for time, number in support.read(path):gmatch 'timestep="(.-)" file="run%-0*(%d+).vtu"' do
+        table.insert(steps, time .. ":" .. number)
+      end
+      return table.concat(steps, " ")
+    end
+    assert.equal("0:1 0.1:2 0.2:3", run(0, 0.1, 0.2))
+    assert.equal("0:1 0.1:2 0.2:3 0.3:4", run(0.3))
+    assert.equal("0:1 0.1:2 0.2:3", run(0.2))
+  end)
+end)
