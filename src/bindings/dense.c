@@ -1,5 +1,7 @@
 // Dense linear algebra. lua/gpuport/linalg builds solve and lstsq from the factorisations.
+#include "array/view.h"
 #include "bindings/binding.h"
+#include "bindings/interrupt.h"
 #include "bindings/open.h"
 #include "linalg/factors.h"
 #include "linalg/matmul.h"

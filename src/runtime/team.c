@@ -12,7 +12,7 @@
 enum { MAX_THREADS = 1024 };
 
 // In seconds. Delays count against the team once they are a third of a window.
-static const double window = 0.012, shortest_pause = 0.05, longest_pause = 1;
+static const double window = 0.012, shortest_pause = 0.25, longest_pause = 1;
 
 // Each calling thread has a team of its own.
 static _Thread_local struct {
