@@ -59,6 +59,18 @@ describe("a .vtu file", function()
     end
   end
 
+  it("gives each material its own stress where they meet", function()
+    local V = fem.space(fem.box { cells = { 2, 1 } }, { components = 2 })
+    local A = fem.elasticity(V, { young = gp.array { 5, 7 }, poisson = 0 })
+    V:save(stem .. ".vtu", { stress = A:stress(V:points()), u = V:points() })
+    local arrays, seen = read_vtu(stem .. ".vtu"), {}
+    for i, point in ipairs(arrays.connectivity) do
+      seen[i] = arrays.stress[point[1] + 1][1]
+    end
+    support.assert_close({ 5, 5, 5, 5, 7, 7, 7, 7 }, seen, 1e-7)
+    support.assert_close(arrays.Points, arrays.u, 1e-14)
+  end)
+
   it("lists a Lagrange hexahedron's nodes as VTK does", function()
     local mesh = fem.box { cells = { 1, 1, 1 }, max = { 2, 2, 2 } }
     fem.space(mesh, { order = 2 }):save(stem .. ".vtu", {}, { high_order = true })

@@ -55,6 +55,54 @@ support.on_each_device("a solution", function()
   end)
 end)
 
+support.on_each_device("between two materials", function()
+  local mesh = fem.box({ cells = { 1, 2 } }):refine { cells = { 1 } }
+  local function is_low(_, y)
+    return y < 0.5
+  end
+  mesh = mesh
+    :tag("epoxy", {
+      cells = function(_, y)
+        return y > 0.5
+      end,
+    })
+    :tag("steel", { cells = is_low })
+
+  for name, young in pairs {
+    tags = { steel = 210, epoxy = 3 },
+    ["a function"] = function(_, y)
+      return gp.where(gp.lt(y, 0.5), 210, 3)
+    end,
+  } do
+    it("the stress is right on both sides, with moduli by " .. name, function()
+      local V = fem.space(mesh, { order = 2, components = 2 })
+      local A = fem.elasticity(V, { young = young, poisson = 0 })
+      local u = V:interpolate(function(x)
+        return x, 0
+      end)
+      local stress, probe = A:stress(u):slice({}, 1), V:probe { { 0.3, 0.49 }, { 0.3, 0.51 } }
+      support.assert_close({ 3, 210 }, { stress:min(), stress:max() }, 1e-6)
+      support.assert_close({ 210, 3 }, probe(stress):totable(), 1e-6)
+      support.assert_close({ 210, 3 }, probe(A:von_mises(u)):totable(), 1e-6)
+      support.assert_close(106.5, V:integrate(stress), 1e-6)
+      support.assert_close(106.5, V:integrate(stress, { boundary = "xmax" }), 1e-6)
+      support.assert_close(
+        { { 3, 3 }, { 210, 210 } },
+        V:section(stress, { pixels = 2 }):totable(),
+        1e-6
+      )
+    end)
+  end
+
+  it("so is the gradient", function()
+    local problem = { mesh = mesh, order = 1, coefficient = { steel = 3, epoxy = 1 } }
+    problem.dirichlet = { ymin = 0, ymax = 2 }
+    local u, V = fem.solve(problem)
+    local slopes = V:probe { { 0.3, 0.49 }, { 0.3, 0.51 } }(V:gradient(u))
+    support.assert_close({ { 0, 1 }, { 0, 3 } }, slopes:totable(), 1e-6)
+  end)
+end)
+
 describe("Dirichlet values", function()
   local V = fem.space(fem.box { cells = { 3, 3 } }, { order = 2, dirichlet = "all" })
 

@@ -9,7 +9,9 @@ local geo = gp.geometry
 local function cubes(...)
   local vertices, faces = {}, {}
   -- stylua: ignore
-  local sides = { { 1, 3, 4, 2 }, { 5, 6, 8, 7 }, { 1, 2, 6, 5 }, { 3, 7, 8, 4 }, { 1, 5, 7, 3 }, { 2, 4, 8, 6 } }
+  local sides = {
+    { 1, 3, 4, 2 }, { 5, 6, 8, 7 }, { 1, 2, 6, 5 }, { 3, 7, 8, 4 }, { 1, 5, 7, 3 }, { 2, 4, 8, 6 },
+  }
   for _, cube in ipairs { ... } do
     for _, side in ipairs(sides) do
       local a, b, c, d =

@@ -53,7 +53,7 @@ end)
 describe("Ctrl-C", function()
   for name, work in pairs {
     ["a replay"] = "gp.device():capture(function() x:scale(1) end):replay(1 << 40)",
-    ["a reduction"] = "gp.fuse(function(a, b) return gp.sin(a * b) end):sum(x, x:reshape { -1, 1 })",
+    ["a reduction"] = "gp.fuse(gp.hypot):sum(x, x:reshape { -1, 1 })",
   } do
     it("stops " .. name, function()
       local script = "local x, pid = gp.ones(1000000), io.open('/proc/self/stat'):read 'n' "

@@ -154,30 +154,32 @@ static gp_status make_probe(gp_context *context, const gp_space *space, const gp
   return status;
 }
 
-// fem_probe(space, device, points, of_gradients, allows_outside): a sparse matrix.
+// fem_probe(space, device, points, of_gradients, allows_outside, of_cells): a sparse matrix.
 static int probe(lua_State *L) {
   const gp_space *space = gp_lua_check_space(L, 1);
   gp_device *device = gp_lua_check_device(L, 2);
   const gp_array *points = gp_lua_check_array(L, 3, "the points");
-  const gp_probe_options options = {lua_toboolean(L, 4), lua_toboolean(L, 5)};
+  const gp_probe_options options = {lua_toboolean(L, 4), lua_toboolean(L, 5), lua_toboolean(L, 6)};
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
   GP_LUA_CALL(L, make_probe(gp_lua_context(L), space, points, options, device, matrix));
   return 1;
 }
 
-// fem_save(space, path, high_order, name, values, name, values, ...)
+// fem_save(space, path, high_order, and for each field its name, values, sides and materials)
 static int save(lua_State *L) {
   const gp_space *space = gp_lua_check_space(L, 1);
   const char *path = gp_lua_check_path(L, 2);
   const bool high_order = lua_toboolean(L, 3);
-  const int count = (lua_gettop(L) - 3) / 2;
+  const int count = (lua_gettop(L) - 3) / 4;
   if (count > GP_MAX_VTU_FIELDS) {
     gp_lua_raise(L, "a file can have %d fields, got %d", GP_MAX_VTU_FIELDS, count);
   }
   gp_vtu_field fields[GP_MAX_VTU_FIELDS];
   for (int i = 0; i < count; i++) {
-    fields[i].name = gp_lua_check_string(L, 4 + 2 * i, "a field's name");
-    fields[i].values = gp_lua_check_array(L, 5 + 2 * i, "a field");
+    fields[i].name = gp_lua_check_string(L, 4 + 4 * i, "a field's name");
+    fields[i].values = gp_lua_check_array(L, 5 + 4 * i, "a field");
+    fields[i].sides = gp_lua_test(L, 6 + 4 * i, &gp_lua_array_class);
+    fields[i].materials = gp_lua_test(L, 7 + 4 * i, &gp_lua_array_class);
   }
   GP_LUA_CALL(L, gp_save_vtu(gp_lua_context(L), space, fields, count, high_order, path));
   return 0;

@@ -58,18 +58,20 @@ static void append_row(const gp_space *space, int64_t cell, double *weights, int
 }
 
 static gp_status fill(const gp_space *space, const gp_location *locations, int64_t count,
-                      bool of_gradients, gp_csr *csr) {
+                      gp_probe_options options, gp_csr *csr) {
+  const bool of_gradients = options.of_gradients;
   const int rows_per_point = of_gradients ? space->mesh->dim : 1;
   csr->rows = count * rows_per_point;
-  csr->columns = space->node_count;
+  csr->columns = options.of_cells ? space->mesh->cell_count : space->node_count;
   GP_TRY(GP_ALLOC(csr->row_starts, csr->rows + 1));
   GP_TRY(GP_ALLOC(csr->column_indices, csr->rows * gp_space_nodes_per_cell(space)));
   GP_TRY(GP_ALLOC(csr->values, csr->rows * gp_space_nodes_per_cell(space)));
   const gp_points nodes = gp_lobatto_points(space->order + 1);
   for (int64_t row = 0; row < csr->rows; row++) {
     const gp_location *at = &locations[row / rows_per_point];
-    if (at->cell < 0) {
-      csr->values[csr->row_starts[row]] = NAN;
+    if (at->cell < 0 || options.of_cells) {
+      csr->column_indices[csr->row_starts[row]] = at->cell < 0 ? 0 : (int32_t)at->cell;
+      csr->values[csr->row_starts[row]] = at->cell < 0 ? NAN : 1;
       csr->row_starts[row + 1] = csr->row_starts[row] + 1;
       continue;
     }
@@ -107,7 +109,7 @@ gp_status gp_probe_matrix(gp_context *context, const gp_space *space, const gp_a
     }
   }
   if (status == GP_OK) {
-    status = fill(space, locations, count, options.of_gradients, csr);
+    status = fill(space, locations, count, options, csr);
   }
   free(coordinates);
   free(locations);

@@ -8,6 +8,7 @@
 typedef struct gp_probe_options {
   bool of_gradients;
   bool allows_outside; // Points outside the mesh then give NaN.
+  bool of_cells;       // The matrix then has a column for each cell, and picks the point's.
 } gp_probe_options;
 
 // `points` is n x dim, in f64. The matrix has a column for each node, and a row for each point or,

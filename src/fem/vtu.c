@@ -21,7 +21,9 @@ typedef struct grid {
   int pieces, piece_nodes; // The file's cells in each of the mesh's, and their nodes.
   int64_t cell_count, point_count, piece_count;
   int32_t *cells;  // Those that are written: all but ghosts.
-  int64_t *points; // Of each cell's nodes. One that hangs is a point of its own.
+  int64_t *points; // Of each cell's nodes. One that hangs or jumps is a point of its own.
+  int32_t *materials[GP_MAX_VTU_FIELDS]; // Of each cell, for the fields that have them.
+  bool *jumps;                           // Whether each node is between materials.
   gp_vtk_array arrays[GRID_ARRAYS + GP_MAX_VTU_FIELDS]; // They own their data.
   int array_count, node_field_count;
 } grid;
@@ -57,19 +59,42 @@ static gp_status drop_unused_points(grid *g) {
   return GP_OK;
 }
 
+static gp_status find_jumps(gp_context *context, grid *g, const gp_vtu_field *field,
+                            int32_t **materials) {
+  int32_t *seen;
+  GP_TRY(GP_ALLOC(*materials, field->materials->size));
+  GP_TRY(gp_array_read_all(context, field->materials, *materials));
+  GP_TRY(GP_ALLOC(seen, g->space->node_count));
+  for (int64_t cell = 0; cell < g->cell_count; cell++) {
+    const int32_t material = (*materials)[g->cells[cell]];
+    int32_t nodes[GP_MAX_CELL_NODES];
+    gp_space_cell_nodes(g->space, g->cells[cell], nodes);
+    for (int local = 0; local < g->cell_nodes; local++) {
+      g->jumps[nodes[local]] |= seen[nodes[local]] != 0 && seen[nodes[local]] != material;
+      seen[nodes[local]] = material;
+    }
+  }
+  free(seen);
+  return GP_OK;
+}
+
 static gp_status number_points(grid *g) {
   const gp_space *space = g->space;
   GP_TRY(GP_ALLOC(g->points, g->cell_count * g->cell_nodes));
   g->point_count = space->node_count;
+  bool has_unused = g->cell_count < space->mesh->cell_count;
   for (int64_t cell = 0; cell < g->cell_count; cell++) {
     int32_t nodes[GP_MAX_CELL_NODES];
     gp_space_cell_nodes(space, g->cells[cell], nodes);
     for (int local = 0; local < g->cell_nodes; local++) {
+      has_unused |= g->jumps[nodes[local]];
       g->points[cell * g->cell_nodes + local] =
-          gp_space_node_hangs(space, g->cells[cell], local) ? g->point_count++ : nodes[local];
+          gp_space_node_hangs(space, g->cells[cell], local) || g->jumps[nodes[local]]
+              ? g->point_count++
+              : nodes[local];
     }
   }
-  return g->cell_count < space->mesh->cell_count ? drop_unused_points(g) : GP_OK;
+  return has_unused ? drop_unused_points(g) : GP_OK;
 }
 
 static gp_status add_coordinates(grid *g) {
@@ -166,8 +191,8 @@ static gp_status add_cells(grid *g) {
 }
 
 // One column of a field at the nodes, to one of the file's points.
-static void spread_to_points(const grid *g, const double *in, int in_width, double *out,
-                             int out_width) {
+static void spread_to_points(const grid *g, const double *in, int in_width,
+                             const int32_t *materials, double *out, int out_width) {
   const gp_space *space = g->space;
   const gp_points lobatto = gp_lobatto_points(space->order + 1);
   const gp_axis_map map = gp_interpolation_map(lobatto.count, lobatto.count, lobatto.at);
@@ -176,8 +201,9 @@ static void spread_to_points(const grid *g, const double *in, int in_width, doub
   for (int64_t cell = 0; cell < g->cell_count; cell++) {
     int32_t nodes[GP_MAX_CELL_NODES];
     gp_space_cell_nodes(space, g->cells[cell], nodes);
+    const int64_t side = materials != NULL ? materials[g->cells[cell]] - 1 : 0;
     for (int local = 0; local < g->cell_nodes; local++) {
-      values[local * g->dim] = in[(int64_t)nodes[local] * in_width];
+      values[local * g->dim] = in[(side * space->node_count + nodes[local]) * in_width];
     }
     gp_space_resolve(space, g->cells[cell], false, g->dim, values);
     if (g->high_order) {
@@ -193,19 +219,21 @@ static bool is_at_nodes(const grid *g, const gp_vtu_field *field) {
   return field->values->shape.extents[0] == g->space->node_count;
 }
 
-static gp_status add_field(gp_context *context, grid *g, const gp_vtu_field *field) {
+static gp_status add_field(gp_context *context, grid *g, const gp_vtu_field *field,
+                           const int32_t *materials) {
+  const gp_array *source = materials != NULL ? field->sides : field->values;
   const int width = (int)(field->values->size / field->values->shape.extents[0]);
   const int components = width == 2 ? 3 : width; // ParaView's vectors have three.
   const int64_t tuples = is_at_nodes(g, field) ? g->point_count : g->piece_count;
   void *data;
   double *values;
   GP_TRY(add_array(g, (gp_vtk_array){field->name, GP_F64, components, tuples, NULL}, &data));
-  GP_TRY(GP_ALLOC(values, field->values->size));
-  const gp_status status = gp_array_read_all(context, field->values, values);
+  GP_TRY(GP_ALLOC(values, source->size));
+  const gp_status status = gp_array_read_all(context, source, values);
   for (int column = 0; status == GP_OK && column < width; column++) {
     double *out = (double *)data + column;
     if (is_at_nodes(g, field)) {
-      spread_to_points(g, values + column, width, out, components);
+      spread_to_points(g, values + column, width, materials, out, components);
       continue;
     }
     for (int64_t piece = 0; piece < tuples; piece++) {
@@ -251,13 +279,17 @@ static gp_status fill(gp_context *context, grid *g, const gp_vtu_field *fields, 
     GP_TRY(check_field(g->space, &fields[i]));
   }
   GP_TRY(list_cells(g));
+  GP_TRY(GP_ALLOC(g->jumps, g->space->node_count));
+  for (int i = 0; i < field_count; i++) {
+    GP_TRY(fields[i].sides != NULL ? find_jumps(context, g, &fields[i], &g->materials[i]) : GP_OK);
+  }
   GP_TRY(number_points(g));
   GP_TRY(add_coordinates(g));
   GP_TRY(add_cells(g));
   for (int at_nodes = 0; at_nodes < 2; at_nodes++) {
     for (int i = 0; i < field_count; i++) {
       if (is_at_nodes(g, &fields[i]) == at_nodes) {
-        GP_TRY(add_field(context, g, &fields[i]));
+        GP_TRY(add_field(context, g, &fields[i], g->materials[i]));
         g->node_field_count += at_nodes;
       }
     }
@@ -281,6 +313,10 @@ gp_status gp_save_vtu(gp_context *context, const gp_space *space, const gp_vtu_f
   for (int i = 0; i < g.array_count; i++) {
     free((void *)g.arrays[i].data);
   }
+  for (int i = 0; i < field_count; i++) {
+    free(g.materials[i]);
+  }
+  free(g.jumps);
   free(g.cells);
   free(g.points);
   return status;

@@ -108,7 +108,7 @@ local function lifted(operator, state, fixed, load, given)
           .. "what those DoFs give their neighbours; write M:unconstrained()(u) in place of M(u)"
       )
     elseif gp.eq(held, given):all() or layout.last_lifted == held:norm() then
-      check.fail "the right-hand side has been lifted already; lift a copy of the original each time"
+      check.fail "the right-hand side has been lifted already; lift a fresh copy each time"
     end
   end
   local result = gp.where(fixed, given, load - operator:unconstrained()(given))

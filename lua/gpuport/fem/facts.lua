@@ -15,7 +15,9 @@ local facts = {}
 
 -- In the order of gp_file_fact.
 -- stylua: ignore
-local names = { "axisymmetry", "plane stress", "periodic links", "constraints", "other elements", "lone nodes" }
+local names = {
+  "axisymmetry", "plane stress", "periodic links", "constraints", "other elements", "lone nodes",
+}
 local COINCIDENT = 1 << #names
 
 local bits = {}
@@ -70,7 +72,8 @@ function facts.check_space(mesh, conditions)
   end
   local is_fixed = {}
   for _, condition in ipairs(conditions) do
-    for _, tag in ipairs(condition.faces ~= true and condition.faces or {}) do
+    local faces = condition.faces --[[@as any]]
+    for _, tag in ipairs(type(faces) == "table" and faces or {}) do
       is_fixed[tag] = true
     end
   end

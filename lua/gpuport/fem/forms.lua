@@ -52,6 +52,9 @@ local function make_operator(space, options, terms)
     term.values = setmetatable({}, { __mode = "k" })
     Operator._term_values(term, layout:cells(device, term.faces))
   end
+  if terms[1] and terms[1].kind ~= kinds.mass then
+    layout.moduli = { terms[1].coefficient, terms[2] and terms[2].coefficient }
+  end
   local settings = { layout = layout, device = device, dtype = dtype, constrained = true }
   return Operator._derive(settings, { terms = terms, is_atomic = scatter == "atomic" })
 end

@@ -6,6 +6,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
+local materials = require "gpuport.fem.materials"
 local overlaps = require "gpuport.fem.overlaps"
 
 ---@class gpuport.Space
@@ -173,13 +174,22 @@ end
 function Space:integrate(u, options)
   local layout = self:_layout()
   u = layout:check_nodal(u, "the field")
-  local volumes <close> = layout:zeros(u.device)
-  core.fem_add_integrals(region(layout, u.device, options), volumes, "gauss", 1, false)
-  if layout.components == 1 and u.size == layout.nodes then
-    return volumes:dot(u:reshape { u.size })
+  local cells, sides, of_cells = region(layout, u.device, options), materials.sides_of(layout, u)
+  local sums = 0
+  for material = 1, sides and #sides or 1 do
+    local share = sides
+      and gp.where(gp.eq(of_cells, material), 1.0, 0)
+        :gather(gp.max(core.fem_labels(cells, "cell"), 1))
+    local volumes <close> = layout:zeros(u.device)
+    local shares = { table.unpack({ share, share, share }, 1, layout.components) }
+    core.fem_add_integrals(cells, volumes, "gauss", share and density(shares, cells) or 1, false)
+    if not sides and layout.components == 1 and u.size == layout.nodes then
+      return volumes:dot(u:reshape { u.size })
+    end
+    local weights = volumes:reshape({ layout.nodes, layout.components }):slice({}, { 1, 1 })
+    sums = sums + (weights * (sides and sides[material] or u)):sum { axis = 1 }
   end
-  local weights = volumes:reshape({ layout.nodes, layout.components }):slice({}, { 1, 1 })
-  return table.unpack((weights * u):sum({ axis = 1 }):totable())
+  return table.unpack((sums --[[@as gpuport.Array]]):totable())
 end
 
 local function weighted(value, weight)
@@ -233,7 +243,7 @@ function Space:error(u, exact, gradient)
 end
 
 ---@class gpuport.FluxOptions
----@field coefficient? gpuport.Quantity The conductivity k. By default that of the space's Laplacian.
+---@field coefficient? gpuport.Quantity The conductivity. By default the Laplacian's.
 ---@field towards? number[] Count what flows along this vector. Interior faces need it.
 
 ---Turns normals so that none points against a vector.
@@ -270,7 +280,7 @@ function Space:flux(u, faces, options)
   local cells = layout:cells(u.device, chosen)
   local known = options.coefficient == nil and layout.conductivity
   if known and not known.quantity then
-    check.fail "the space has Laplacians with different coefficients; say which, as in {coefficient = k}"
+    check.fail "the space has several conductivities; say which, as in {coefficient = k}"
   end
   local coefficient = known and known.quantity
     or Quantity.in_cells(layout.mesh, options.coefficient or 1, 1, "the coefficient", true)

@@ -26,6 +26,8 @@ local tags = require "gpuport.fem.tags"
 ---@field applied string[] The first two operators that were applied since the last `lift`.
 ---@field has_free_rows? boolean Whether one without constraints was.
 ---@field last_lifted? number The norm of the last `lift`'s values.
+---@field moduli? gpuport._Quantity[] The coefficients of the last Laplacian or elasticity operator.
+---@field jumps? gpuport._Jump[] The latest first.
 ---@field cache table<string, any>
 local Layout = {}
 Layout.__index = Layout

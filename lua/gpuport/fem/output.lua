@@ -4,6 +4,7 @@ local Quantity = require "gpuport.fem.quantity"
 local Series = require "gpuport.fem.series"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local materials = require "gpuport.fem.materials"
 
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
@@ -48,11 +49,14 @@ local function save_vtu(layout, path, fields, high_order)
     elseif name == "tag" then
       check.fail 'the name "tag" is taken by the cells\' tags'
     end
-    table.insert(arguments, name)
-    table.insert(
-      arguments,
-      layout:is_field(field) and layout:check_field(field, name) or field:astype "f64"
-    )
+    local values = layout:is_field(field) and layout:check_field(field, name) or field:astype "f64"
+    local sides, of_cells
+    if layout.jumps and values.shape[1] == layout.nodes then
+      sides, of_cells = materials.sides_of(layout, (layout:check_nodal(values, name)))
+    end
+    local more =
+      { name, values, sides or false, sides and of_cells:astype("i32"):to "cpu" or false }
+    table.move(more, 1, #more, #arguments + 1, arguments)
   end
   core.fem_save(layout.numbering, path, high_order, table.unpack(arguments))
 end

@@ -3,6 +3,7 @@
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local materials = require "gpuport.fem.materials"
 local object = require "gpuport.fem.object"
 
 ---@class gpuport.Space
@@ -42,11 +43,12 @@ end
 ---@return gpuport.Array
 function Probe:__call(u)
   local state = held(self)
-  if state.layout:is_field(u) then
+  if state.layout:is_field(u) and not state.layout.jumps then
     return state.values(state.layout:check_field(u, "the field"))
   end
   local columns, row_shape = state.layout:check_nodal(u, "the field")
-  return state.values(columns):reshape { self.size, table.unpack(row_shape) }
+  local values = materials.sample(state.layout, state.values, state.points, columns)
+  return values:reshape { self.size, table.unpack(row_shape) }
 end
 
 ---Writes the values at the points to `out`, and returns it.
@@ -55,7 +57,7 @@ end
 ---@return gpuport.Array out
 function Probe:into(out, u)
   local state = held(self)
-  if not state.layout:is_field(u) then
+  if not state.layout:is_field(u) or state.layout.jumps then
     return out:assign(self(u))
   end
   return state.values:into(out, state.layout:check_field(u, "the field"))

@@ -54,7 +54,9 @@ local function read_dirichlet(problem)
     end
   end
   local is_numbers = type(faces) == "table" and values == nil and next(faces) ~= nil
-  for key, item in pairs(is_numbers and faces or {}) do
+  for key, item in
+    pairs(is_numbers and faces --[[@as table]] or {})
+  do
     is_numbers = is_numbers and type(key) == "number" and type(item) == "number"
   end
   if is_numbers then

@@ -1,4 +1,4 @@
--- Continuous fields from a solution's derivatives: gradients, stresses and an error indicator.
+-- Fields at the nodes from a solution's derivatives: gradients, stresses and an error indicator.
 
 local Layout = require "gpuport.fem.layout"
 local check = require "gpuport.check"
@@ -6,6 +6,7 @@ local core = require "gpuport.core"
 local forms = require "gpuport.fem.forms"
 local fused = require("gpuport.formulas.built_in").fused
 local gp = require "gpuport"
+local materials = require "gpuport.fem.materials"
 
 ---@class gpuport.Operator
 local Operator = require "gpuport.fem.operator"
@@ -18,12 +19,15 @@ local Space = require "gpuport.fem.space"
 ---@param layout gpuport._Layout
 ---@param device gpuport.Device
 ---@param columns gpuport.Array|gpuport.Array[]
+---@param weights? gpuport._Quantity Of the cells.
 ---@return gpuport.Array projections
+---@return gpuport.Array? diagonal With weights, of the mass operator.
 ---@return userdata cells Of the scalar space.
-local function project(layout, device, columns)
+local function project(layout, device, columns, weights)
   local scalar = layout.components == 1 and layout or Layout.new(layout.mesh, layout.order, 1, {})
   local cells = scalar:cells(device)
-  local mass <close> = forms.mass(Space._wrap(scalar, device, scalar.mesh))
+  local mass <close> =
+    forms.mass(Space._wrap(scalar, device, scalar.mesh), { coefficient = weights })
   local unconstrained = mass:unconstrained()
   local projections = gp.empty({ layout.nodes, #columns }, { device = device })
   for column = 1, #columns do
@@ -33,7 +37,17 @@ local function project(layout, device, columns)
       :slice({}, column)
       :assign((gp.cg(unconstrained, moments, { preconditioner = "jacobi" })))
   end
-  return projections, cells
+  return projections, weights and unconstrained:diagonal(), cells
+end
+
+local function recover(layout, device, quantities, columns, finish)
+  return materials.recover(layout, device, quantities, columns, {
+    project = function(...)
+      return project(layout, device, ...)
+    end,
+    least = math.min,
+    finish = finish,
+  })
 end
 
 ---@param layout gpuport._Layout
@@ -44,13 +58,14 @@ local function gradients_at_points(layout, u)
   return core.fem_evaluate(layout:cells(u.device), "gauss", "gradients", u)
 end
 
----A field's gradient, projected onto the nodes: nodes x dim, or nodes x components x dim.
+---A field's gradient, projected onto the nodes within each material: nodes x dim, or nodes x
+---components x dim.
 ---@param u gpuport.Array
 ---@return gpuport.Array
 function Space:gradient(u)
   local layout = self:_layout()
   local gradients <close> = gradients_at_points(layout, u)
-  local projected = project(layout, gradients.device, gradients)
+  local projected = recover(layout, gradients.device, layout.moduli or {}, gradients)
   return layout.components == 1 and projected
     or projected:reshape { layout.nodes, layout.components, layout.dim }
 end
@@ -62,7 +77,7 @@ end
 function Space:indicator(u)
   local layout = self:_layout()
   local gradients <close> = gradients_at_points(layout, u)
-  local projected, cells = project(layout, gradients.device, gradients)
+  local projected, _, cells = project(layout, gradients.device, gradients)
   local weights <close> = Space._weights(cells, "gauss")
   local squares = 0
   for i = 1, #gradients do
@@ -110,13 +125,14 @@ local function stresses_at_points(operator, u)
   return columns
 end
 
----The stress of a displacement under an elasticity operator, projected onto the nodes. Its columns
----are in ParaView's order: xx, yy, zz, xy, yz, xz.
----@param u gpuport.Array
----@return gpuport.Array
-function Operator:stress(u)
-  local state = self:_state()
-  return (project(state.layout, state.device, stresses_at_points(self, u)))
+---@param state gpuport._OperatorState
+---@return gpuport._Quantity[]
+local function moduli_of(state)
+  local list = {}
+  for _, term in ipairs(state.terms) do
+    list[#list + 1] = Operator._kinds[term.kind] ~= "mass" and term.coefficient or nil
+  end
+  return list
 end
 
 local function von_mises(xx, yy, zz, xy, yz, xz)
@@ -124,17 +140,35 @@ local function von_mises(xx, yy, zz, xy, yz, xz)
   return gp.sqrt(normal / 2 + 3 * (xy ^ 2 + yz ^ 2 + xz ^ 2))
 end
 
----The von Mises stress at each node, from `A:stress(u)`.
----@param u gpuport.Array
----@return gpuport.Array
-function Operator:von_mises(u)
-  local stress <close> = self:stress(u)
+local function von_mises_of(stress)
   local columns = {}
   for i = 1, 6 do
-    columns[i] = stress:slice({}, i)
+    columns[i] = stress:slice({}, { i, i })
   end
   return fused(von_mises)(table.unpack(columns))
 end
 
+---The stress of a displacement under an elasticity operator, projected onto the nodes within each
+---material. Its columns are in ParaView's order: xx, yy, zz, xy, yz, xz.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Operator:stress(u)
+  local state = self:_state()
+  return recover(state.layout, state.device, moduli_of(state), stresses_at_points(self, u))
+end
+
+---The von Mises stress at each node, from those stresses.
+---@param u gpuport.Array
+---@return gpuport.Array
+function Operator:von_mises(u)
+  local state, columns = self:_state(), stresses_at_points(self, u)
+  return recover(state.layout, state.device, moduli_of(state), columns, von_mises_of):reshape { -1 }
+end
+
 -- For gpuport.mpi.
-return { gradients_at_points = gradients_at_points, stresses_at_points = stresses_at_points }
+return {
+  gradients_at_points = gradients_at_points,
+  stresses_at_points = stresses_at_points,
+  moduli_of = moduli_of,
+  von_mises_of = von_mises_of,
+}

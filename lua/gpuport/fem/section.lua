@@ -3,6 +3,7 @@
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local materials = require "gpuport.fem.materials"
 
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
@@ -58,9 +59,9 @@ function Space:section(u, options)
   local step = math.floor(weights_at_once / (layout.order + 1) ^ layout.dim)
   for first = 1, #points, step do
     local range = { first, math.min(first + step - 1, #points) }
-    local sample <close> =
-      core.fem_probe(layout.numbering, u.device, points:slice(range, {}), false, true)
-    sample:into(flat:slice(range), values)
+    local some = points:slice(range, {})
+    local matrix <close> = core.fem_probe(layout.numbering, u.device, some, false, true)
+    flat:slice(range):assign(materials.sample(layout, matrix, some, values))
   end
   return picture
 end

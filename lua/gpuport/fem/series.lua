@@ -37,7 +37,7 @@ end
 
 ---@param path string
 ---@param save_step fun(number: integer, fields: any): string Gives the name of the file it wrote.
----@param on_writer? fun(action: function): any Runs an action in just the process that has the index.
+---@param on_writer? fun(action: function): any Runs an action in just one process.
 ---@return gpuport.Series
 function Series._open(path, save_step, on_writer)
   on_writer = on_writer or function(action)

@@ -10,8 +10,11 @@ local gp = require "gpuport"
 local overlaps = require "gpuport.fem.overlaps"
 
 ---The faces on which a component is fixed, and those of them that are among the chosen.
----@return gpuport._Faces all
----@return gpuport._Faces own
+---@param layout gpuport._Layout
+---@param component integer
+---@param chosen any
+---@return any all
+---@return any own
 local function faces_fixing(layout, component, chosen)
   local all, own = {}, {}
   for _, condition in ipairs(layout.conditions) do
@@ -57,10 +60,8 @@ local function add_integrals(state, u, faces, component, has_normals, areas, flo
   local density = has_normals and inflow(state, u, cells, component)
   for field, values in pairs { [areas] = 1, [flows] = density or nil } do
     local integrals <close> = layout:zeros(state.device)
-    if layout.components > 1 and values ~= 1 then
-      values = gp.stack { table.unpack({ values, values, values }, 1, layout.components) }
-    end
-    core.fem_add_integrals(cells, integrals, "gauss", values, false)
+    local copies = { table.unpack({ values, values, values }, 1, layout.components) }
+    core.fem_add_integrals(cells, integrals, "gauss", values == 1 and 1 or gp.stack(copies), false)
     local shape = { layout.nodes, layout.components }
     field:reshape(shape):slice({}, component):assign(integrals:reshape(shape):slice({}, component))
   end
@@ -86,8 +87,10 @@ return function(state, u, faces, reactions, add_up)
       add_integrals(state, u, own, component, has_normals, own_areas, own_flows)
     end
   end
-  for _, field in ipairs(add_up and { areas, flows, own_areas, own_flows } or {}) do
-    add_up(field)
+  if add_up then
+    for _, field in ipairs { areas, flows, own_areas, own_flows } do
+      add_up(field)
+    end
   end
   local shared = own_flows + (reactions - flows) * own_areas / areas
   return gp.where(gp.lt(own_areas, (1 - 1e-12) * areas), shared, reactions)

@@ -145,7 +145,7 @@ local function check_same_everywhere(array, what)
     and (gp.eq(root, array) | (gp.isnan(root) & gp.isnan(array))):all()
   if collectives.allreduce(is_same and 0 or 1) > 0 then
     check.fail(
-      "the ranks have different %s, as after gp.random with no seed; give a seed, or use mpi.broadcast",
+      "the ranks have different %s, as gp.random gives; use a seed, or mpi.broadcast",
       what
     )
   end
@@ -159,7 +159,7 @@ end
 function mpi.distribute(whole, options)
   local grid = check.options(options, check.is(whole, "Mesh") and {} or { "grid" }).grid
   if check.is(whole, "Mesh") then
-    check_same_everywhere(whole:centres(), "meshes")
+    check_same_everywhere((whole --[[@as gpuport.Mesh]]):centres(), "meshes")
     return meshes.new(whole, 0)
   elseif check.is(whole, "Array") then
     check_same_everywhere(whole, "arrays")

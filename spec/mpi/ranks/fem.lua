@@ -71,6 +71,18 @@ return function(checks)
     end)
   end)
 
+  it("recovers a stress within each material", function()
+    local function young(_, y)
+      return gp.where(gp.lt(y, 0.5), 210, 3)
+    end
+    compare(fem.box { cells = { 3, 2 } }, 1, 1e-6, function(mesh)
+      local V = fem.space(mesh, { components = 2 })
+      local A = fem.elasticity(V, { young = young, poisson = 0.3 })
+      local stress = A:von_mises(V:points())
+      return { stress:min(), stress:max(), V:integrate(stress), V:probe { 0.3, 0.51 }(stress) }
+    end)
+  end)
+
   it("works with more ranks than cells", function()
     compare(fem.box { cells = { 1, 2 } }, 0, 1e-11, applied)
     for times = 0, 1 do

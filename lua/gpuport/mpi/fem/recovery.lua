@@ -1,13 +1,14 @@
 -- Gradients and stresses of distributed fields, projected onto the nodes.
 
 local Layout = require "gpuport.fem.layout"
-local LocalOperator = require "gpuport.fem.operator"
 local LocalSpace = require "gpuport.fem.space"
 local Nodes = require "gpuport.mpi.fem.nodes"
 local class = require "gpuport.mpi.array.class"
+local collectives = require "gpuport.mpi.collectives"
 local core = require "gpuport.core"
 local forms = require "gpuport.fem.forms"
 local gp = require "gpuport"
+local materials = require "gpuport.fem.materials"
 local recovery = require "gpuport.fem.recovery"
 
 ---@class gpuport.DistributedOperator
@@ -20,13 +21,17 @@ local Space = require "gpuport.mpi.fem.space"
 ---@param nodes gpuport._Nodes
 ---@param device gpuport.Device
 ---@param columns gpuport.Array|gpuport.Array[]
----@return gpuport.Array
-local function project(nodes, device, columns)
+---@param weights? gpuport._Quantity Of the cells.
+---@return gpuport.Array projections
+---@return gpuport.Array? diagonal With weights, of the mass operator.
+local function project(nodes, device, columns, weights)
   local scalar = nodes.layout.components == 1 and nodes
     or Nodes.adopt(nodes.part, Layout.new(nodes.part.mesh, nodes.layout.order, 1, {}))
   local layout = scalar.layout
-  local mass <close> =
-    Operator._wrap(scalar, forms.mass(LocalSpace._wrap(layout, device, layout.mesh)))
+  local mass <close> = Operator._wrap(
+    scalar,
+    forms.mass(LocalSpace._wrap(layout, device, layout.mesh), { coefficient = weights })
+  )
   local unconstrained, options = mass:unconstrained(), { preconditioner = "jacobi" }
   local projections = gp.empty({ layout.nodes, #columns }, { device = device })
   for column = 1, #columns do
@@ -36,22 +41,41 @@ local function project(nodes, device, columns)
     local solution <close> = gp.cg(unconstrained, moments, options) --[[@as any]]
     projections:slice({}, column):assign(solution.part)
   end
-  return projections
+  return projections, weights and unconstrained:diagonal().part
+end
+
+local function recover(nodes, device, quantities, columns, finish)
+  return materials.recover(nodes.layout, device, quantities, columns, {
+    project = function(...)
+      return project(nodes, device, ...)
+    end,
+    least = function(value)
+      return collectives.allreduce(value + 0.0, "min")
+    end,
+    finish = finish,
+  })
 end
 
 function Space:gradient(u)
   local nodes = self:_state().nodes
   local layout = nodes.layout
   local gradients <close> = recovery.gradients_at_points(layout, nodes:check_field(u, "the field"))
-  local projected = project(nodes, gradients.device, gradients)
+  local projected = recover(nodes, gradients.device, layout.moduli or {}, gradients)
   local shape = { layout.nodes, layout.components, layout.dim }
   return class.wrap(nodes, layout.components == 1 and projected or projected:reshape(shape))
 end
 
-function Operator:stress(u)
-  local nodes, operator = self:_state().nodes, self:_state().operator
+local function stress_of(state, u, finish)
+  local nodes, operator = state.nodes, state.operator
   local columns = recovery.stresses_at_points(operator, nodes:check_field(u, "the field"))
-  return class.wrap(nodes, project(nodes, operator.device, columns))
+  return recover(nodes, operator.device, recovery.moduli_of(state.own), columns, finish)
 end
 
-Operator.von_mises = LocalOperator.von_mises
+function Operator:stress(u)
+  return class.wrap(self:_state().nodes, stress_of(self:_state(), u))
+end
+
+function Operator:von_mises(u)
+  local state = self:_state()
+  return class.wrap(state.nodes, stress_of(state, u, recovery.von_mises_of):reshape { -1 })
+end
