@@ -42,7 +42,7 @@ end
 
 -- Each position's material, or 0 for padding, and how many there are.
 local function classify(quantities, cells, least)
-  local keys = 0
+  local keys = 0 --[[@as any]]
   for _, quantity in ipairs(quantities) do
     keys = math.exp(1) * keys + key_of(quantity, cells, least)
   end

@@ -21,7 +21,7 @@ local function faces_fixing(layout, component, chosen)
     if condition.components >> (component - 1) & 1 == 1 and condition.faces == true then
       return true, chosen
     elseif condition.components >> (component - 1) & 1 == 1 then
-      table.move(condition.faces, 1, #condition.faces, #all + 1, all)
+      table.move(condition.faces --[[@as table]], 1, #condition.faces, #all + 1, all)
     end
   end
   table.sort(all)

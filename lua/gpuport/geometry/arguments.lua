@@ -127,7 +127,7 @@ end
 ---The same, moved by a few roundings. The field is 0 where two solids touch, so a centre
 ---that lies on the joint must be taken for one beside it.
 ---@param box any
----@param dtype gpuport.Dtype In f32 that would move other centres across the surface, so none moves.
+---@param dtype gpuport.Dtype In f32 others would cross the surface, so none moves.
 ---@return number[] ends
 ---@return integer[] cells
 function arguments.nudged_grid(box, dtype)
