@@ -58,7 +58,8 @@ function core.explain_slowness()
     has_explained = true
     io.stderr:write(
       "gpuport: running slowly, in plain Lua, because the native core (gpuport.core) isn't on ",
-      "package.cpath. Install the rock, or set GPUPORT_DEVICE=lua to silence this.\n"
+      "package.cpath. Nor can it then see every if or == in a formula. Install the rock, or set ",
+      "GPUPORT_DEVICE=lua to silence this.\n"
     )
   end
 end

@@ -147,7 +147,14 @@ end
 -- The Lua layer has these as formulas.
 local general = objects.shared.general
 
-function Array.methods.axpy(self, factor, other)
+local function check_no_more(surplus, usage)
+  if type(surplus) == "number" or type(surplus) == "userdata" then
+    fail("too many arguments for %s", usage)
+  end
+end
+
+function Array.methods.axpy(self, factor, other, surplus)
+  check_no_more(surplus, "y:axpy(a, x)")
   local y = Array.check(self)
   local a = objects.number(factor, "a in y:axpy(a, x)") * 1.0
   local x = Array.operand(other, "x in y:axpy(a, x)")
@@ -162,11 +169,13 @@ function Array.methods.axpy(self, factor, other)
   return self
 end
 
-function Array.methods.scale(self, factor)
+function Array.methods.scale(self, factor, surplus)
+  check_no_more(surplus, "y:scale(a)")
   return Array.check(self) and general.scale(self, objects.number(factor, "the factor"))
 end
 
-function Array.methods.dot(self, other)
+function Array.methods.dot(self, other, surplus)
+  check_no_more(surplus, "x:dot(y)")
   check_alike("dot", Array.check(self), Array.operand(other, "y in x:dot(y)"))
   return general.dot(self, other)
 end

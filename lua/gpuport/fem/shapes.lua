@@ -26,7 +26,7 @@ end
 function shapes.fit_box(box, bounds)
   box = check.options(box, { "cells", "min", "max" })
   local given = type(box.cells) == "table" and box.cells or box.min or box.max
-  local dim = type(given) == "table" and #given or 3
+  local dim = type(given) == "table" and #given or #bounds.min
   local min, max, longest = {}, {}, 0
   for axis = 1, math.min(dim, 3) do
     min[axis] =
