@@ -10,6 +10,8 @@ local watch = require "gpuport.tracing.watch"
 
 local tracing = {}
 
+local MAX_TRACED_TWICE = 200000 -- Nodes. For more, a sample alone shows a formula that changes.
+
 ---A flat list of nodes, each after its operands, held as one list for each property.
 ---@class gpuport._Graph
 ---@field op string[] "input", "constant", or a name from src/tape/graph.c: "add", "neg", "sin".
@@ -218,8 +220,12 @@ end
 function tracing.trace(run, body)
   local places, was_called = {}, {}
   local graph, reads = watched_run(run, places, was_called)
-  local again, reads_again = watched_run(run, {}, {})
-  check_same(graph, again)
+  local reads_again = reads
+  if #graph.op <= MAX_TRACED_TWICE then
+    local again
+    again, reads_again = watched_run(run, {}, {})
+    check_same(graph, again)
+  end
   check_samples(graph, function(values)
     return run_on_numbers(run, places, was_called, values)
   end)

@@ -98,6 +98,7 @@ support.on_each_device("between two materials", function()
     local problem = { mesh = mesh, order = 1, coefficient = { steel = 3, epoxy = 1 } }
     problem.dirichlet = { ymin = 0, ymax = 2 }
     local u, V = fem.solve(problem)
+    fem.laplace(V)
     local slopes = V:probe { { 0.3, 0.49 }, { 0.3, 0.51 } }(V:gradient(u))
     support.assert_close({ { 0, 1 }, { 0, 3 } }, slopes:totable(), 1e-6)
   end)
@@ -117,6 +118,19 @@ describe("Dirichlet values", function()
     support.assert_close({ 100, 100 }, { u:min(), u:max() }, 1e-7)
     support.assert_raises(function()
       A:lift(M(u) + V:source(0), 100)
+    end, "M:unconstrained()(u)")
+  end)
+
+  it("are lifted whatever else has been applied meanwhile", function()
+    local M, K, u = fem.mass(V), fem.laplace(V), V:interpolate(1)
+    local b = M:unconstrained()(u)
+    for value = 2, 3 do
+      assert.is_true(K(u):dot(u) > 0)
+      assert.equal(value, M:lift(b:clone(), value):max())
+    end
+    K:reaction(u, "xmin")
+    support.assert_raises(function()
+      M:lift(M(u) / 0.1, 5)
     end, "M:unconstrained()(u)")
   end)
 

@@ -42,7 +42,7 @@ end)
 describe("with little address space #unsanitized", function()
   it("matmul and threads do without", function()
     local script = "local a = gp.ones { 300, 300 } print(gp.matmul(a, a):sum(), gp.ones(1e6):sum())"
-    local variables = { GPUPORT_DEVICE = "auto", GPUPORT_THREADS = 64 }
+    local variables = { GPUPORT_DEVICE = "omp,cpu", GPUPORT_THREADS = 64 }
     assert.equal(
       "27000000.0\t1000000.0\n",
       (run_in_shell("ulimit -v 250000; timeout 20", script, variables))

@@ -12,6 +12,7 @@ support.on_each_device("masks", function()
       { function(r) return 300 * gp.gt(r, 0) + gp.gt(r, 0.5) end, { 300, 301, 0 }, "i64" },
       { function(r) return gp.gt(r, 0) * gp.sign(r) end, { 1, 1, 0 }, "f32" },
       { function(r) return ~gp.gt(r, 0) | gp.gt(r, 0.5) end, { 0, 1, 1 }, "bool" },
+      { function(r) return ~(gp.gt(r, 0) * gp.lt(r, 0.5)) end, { 0, 1, 1 }, "bool" },
       { function(r) return gp.astype(r - 0.1, "bool") end, { 0, 1, 1 }, "bool" },
     } do
       for _, result in ipairs { case[1](x), gp.fuse(case[1])(x) } do
@@ -39,6 +40,12 @@ support.on_each_device("masks", function()
       end)
     end
     assert.same({ 0, 1, 0 }, mask:totable())
+  end)
+
+  it("can't be added to", function()
+    support.assert_raises(function()
+      gp.zeros(2, { dtype = "bool" }):scatter({ 1, 1 }, 1, { add = true })
+    end, "can't be added to")
   end)
 
   it("may be u8 arrays", function()

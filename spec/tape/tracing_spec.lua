@@ -195,7 +195,7 @@ describe("tracing", function()
       ['"dt"'] = function(on) dt = on and 2 or 1 end,
       ['"k"'] = function(on) settings.material.k = on and 3 or 2 end,
       ['"spec_shift"'] = function(on) _G.spec_shift = on and 1 or nil end,
-      ["item 3"] = function(on) weights[3] = on and 1 or nil end,
+      ["size of a captured table"] = function(on) weights[3] = on and 1 or nil end,
     } do
       for _, call in ipairs(calls) do
         set(true)
@@ -203,6 +203,39 @@ describe("tracing", function()
         set(false)
         assert.equal(6, call())
       end
+    end
+  end)
+
+  it("watches what pairs, __index and arrays give, and nothing that isn't read", function()
+    local defaults, terms, rows, empty = { k = 1 }, { a = 1 }, { { 1 } }, {}
+    local settings, weights = setmetatable({}, { __index = defaults }), gp.ones(2)
+    local picked, u = { 1, 0 }, gp.ones(4)
+    local function body(x)
+      local sum = picked[1] / #u + weights[1] + settings.k
+      for _, list in ipairs { terms, empty, table.unpack(rows) } do
+        for _, term in pairs(list) do
+          sum = sum + term
+        end
+      end
+      return x * sum
+    end
+    local f = gp.fuse(body)
+    picked[2], weights[2], u = 5, 5, 2 * u
+    assert.equal(4.25, f(1))
+    -- stylua: ignore
+    for _, change in ipairs {
+      function() defaults.k = 2 end,
+      function() terms.a = 2 end,
+      function() rows[1][1] = 2 end,
+      function() empty[1] = 2 end,
+      function() weights[1] = 2 end,
+      function() u = gp.ones(5) end,
+    } do
+      f = gp.fuse(body)
+      change()
+      support.assert_raises(function()
+        f(1)
+      end, "has changed")
     end
   end)
 

@@ -8,7 +8,7 @@
 
 // Lua's API has no way to the running instruction or to a function's constants. These opcodes, tags
 // and beginnings of structs are from lopcodes.h, lobject.h and lstate.h, the same in all of 5.4.
-enum { GETUPVAL = 9, GETTABUP = 11, GETTABLE, GETI, GETFIELD };
+enum { GETUPVAL = 9, GETTABUP = 11, GETTABLE, GETI, GETFIELD, SELF = 20, LEN = 52 };
 enum { NOT = 51, EQ = 57, EQK = 60, EQI = 61, TEST = 66, TESTSET = 67 };
 enum { FALSE_TAG = 1, TRUE_TAG = 17, INTEGER_TAG = 3, FLOAT_TAG = 19, SHORT_STRING_TAG = 68 };
 
@@ -56,6 +56,7 @@ typedef struct watch {
   int traces;   // That are under way.
   hook chained; // The program's own.
   int until_chained;
+  const void *own[61];    // Some prototypes of gpuport's functions, by their addresses.
   const char *own_source; // How the chunk names of gpuport's Lua files begin, if they have any.
 } watch;
 
@@ -127,7 +128,8 @@ static void judge_test(lua_State *L, lua_Debug *frame, instruction now) {
   lua_call(L, 3, 0);
 }
 
-// Pushes a function and the number of its upvalue, or a table and its key.
+// Pushes a function and the number of its upvalue, or a value and its key, which is ":" for any
+// method and "#" for the length.
 static void push_place(lua_State *L, lua_Debug *frame, instruction now) {
   if (now.opcode == GETUPVAL || now.opcode == GETTABUP) {
     lua_getinfo(L, "f", frame);
@@ -140,6 +142,8 @@ static void push_place(lua_State *L, lua_Debug *frame, instruction now) {
   }
   if (now.opcode == GETUPVAL || now.opcode == GETI) {
     lua_pushinteger(L, now.opcode == GETI ? now.c : now.b + 1);
+  } else if (now.opcode == SELF || now.opcode == LEN) {
+    lua_pushstring(L, now.opcode == SELF ? ":" : "#");
   } else if (now.opcode == GETTABLE) {
     push_register(L, frame, now.c);
   } else {
@@ -149,10 +153,12 @@ static void push_place(lua_State *L, lua_Debug *frame, instruction now) {
 
 // Sets reads[holder][key], for the two values on top of the stack.
 static void note_read(lua_State *L, int reads) {
-  const bool is_place = (lua_istable(L, -2) || lua_isfunction(L, -2)) &&
-                        (lua_isinteger(L, -1) || lua_type(L, -1) == LUA_TSTRING);
-  if (!is_place) {
+  if (!lua_istable(L, -2) && !lua_isfunction(L, -2) && !lua_isuserdata(L, -2)) {
     return;
+  }
+  if (!lua_isinteger(L, -1) && lua_type(L, -1) != LUA_TSTRING) { // Only that it was indexed.
+    lua_pushstring(L, ":");
+    lua_replace(L, -2);
   }
   lua_pushvalue(L, -2);
   if (lua_rawget(L, reads) == LUA_TNIL) {
@@ -167,11 +173,21 @@ static void note_read(lua_State *L, int reads) {
   lua_rawset(L, -3);
 }
 
+static bool is_own(lua_State *L, lua_Debug *frame, watch *running) {
+  lua_getinfo(L, "f", frame);
+  const void *prototype = ((const closure *)lua_topointer(L, -1))->prototype;
+  lua_pop(L, 1);
+  const void **known = &running->own[(uintptr_t)prototype / 16 % 61];
+  if (*known != prototype && running->own_source[0] != '\0' && lua_getinfo(L, "S", frame) &&
+      strncmp(frame->source, running->own_source, strlen(running->own_source)) == 0) {
+    *known = prototype;
+  }
+  return *known == prototype;
+}
+
 // The watch is on top of the stack.
-static void note_reads(lua_State *L, lua_Debug *frame, instruction now, const char *own) {
-  lua_getinfo(L, "S", frame);
-  if ((own[0] != '\0' && strncmp(frame->source, own, strlen(own)) == 0) ||
-      lua_getiuservalue(L, -1, 1) != LUA_TTABLE) {
+static void note_reads(lua_State *L, lua_Debug *frame, instruction now, watch *running) {
+  if (is_own(L, frame, running) || lua_getiuservalue(L, -1, 1) != LUA_TTABLE) {
     return;
   }
   const int reads = lua_gettop(L);
@@ -183,6 +199,16 @@ static void note_reads(lua_State *L, lua_Debug *frame, instruction now, const ch
   }
 }
 
+static instruction instruction_of(const lua_Debug *frame) {
+  const uint32_t bits = ((const call_info *)frame->i_ci)->next_instruction[-1];
+  return (instruction){bits & 0x7f, bits >> 7 & 0xff, bits >> 16 & 0xff, bits >> 24};
+}
+
+static bool is_read(instruction now) {
+  return now.opcode == GETUPVAL || now.opcode == SELF || now.opcode == LEN ||
+         (now.opcode >= GETTABUP && now.opcode <= GETFIELD);
+}
+
 static void on_event(lua_State *L, lua_Debug *frame) {
   const int top = lua_gettop(L);
   watch *running = push_watch(L);
@@ -191,11 +217,10 @@ static void on_event(lua_State *L, lua_Debug *frame) {
   if (running->traces == 0) { // A coroutine that a formula made has inherited this hook.
     lua_sethook(L, chained.function, chained.mask, chained.count);
   } else if (frame->event == LUA_HOOKCOUNT) {
-    const uint32_t bits = ((const call_info *)frame->i_ci)->next_instruction[-1];
-    const instruction now = {bits & 0x7f, bits >> 7 & 0xff, bits >> 16 & 0xff, bits >> 24};
+    const instruction now = instruction_of(frame);
     judge_test(L, frame, now);
-    if (now.opcode == GETUPVAL || (now.opcode >= GETTABUP && now.opcode <= GETFIELD)) {
-      note_reads(L, frame, now, running->own_source);
+    if (is_read(now)) {
+      note_reads(L, frame, now, running);
     }
     is_chained = (chained.mask & LUA_MASKCOUNT) != 0 && --running->until_chained <= 0;
     running->until_chained = is_chained ? chained.count : running->until_chained;
@@ -206,13 +231,25 @@ static void on_event(lua_State *L, lua_Debug *frame) {
   }
 }
 
+// The quicker hook, where there is none to chain to.
+static void on_instruction(lua_State *L, lua_Debug *frame) {
+  const instruction now = instruction_of(frame);
+  if (is_read(now) || (now.opcode >= NOT && now.opcode <= TESTSET)) {
+    on_event(L, frame);
+  }
+}
+
+static bool is_ours(lua_Hook function) {
+  return function == on_event || function == on_instruction;
+}
+
 // The upvalues are the hook and the table of reads from before.
 static int stop_watching(lua_State *L) {
   const hook *before = lua_touserdata(L, lua_upvalueindex(1));
   push_watch(L)->traces--;
   lua_pushvalue(L, lua_upvalueindex(2));
   lua_setiuservalue(L, -2, 1);
-  if (lua_gethook(L) == on_event) {
+  if (is_ours(lua_gethook(L))) {
     lua_sethook(L, before->function, before->mask, before->count);
   }
   return 0;
@@ -228,13 +265,15 @@ static int watch_trace(lua_State *L) {
   lua_pushcclosure(L, stop_watching, 2);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, 2, 1);
-  if (before->function != on_event) {
+  if (!is_ours(before->function)) {
     running->chained = *before;
     running->until_chained = before->count;
   }
   running->own_source = gp_lua_state_of(L)->package_source;
+  memset(running->own, 0, sizeof running->own);
   running->traces++;
-  lua_sethook(L, on_event, running->chained.mask | LUA_MASKCOUNT, 1);
+  lua_sethook(L, running->chained.function != NULL ? on_event : on_instruction,
+              running->chained.mask | LUA_MASKCOUNT, 1);
   return 1;
 }
 

@@ -94,30 +94,50 @@ static void run_shares(share first) {
 
 #else
 
-static void run_shares(share first) {
+static void run_untimed(share first) {
   // As scalars these reach each thread in one cache line, where a struct would take a second.
   gp_range_function *function = first.function;
   void *data = first.data;
   const int64_t count = first.count;
+  const int shares = first.threads;
   gp_interrupt *interrupt = first.interrupt;
-  const double start = gp_clock(), late = 5e-4; // Waking a sleeping thread takes less.
-  const int shares = first.threads, size = gp_team_size(shares, start);
-  _Atomic double delay = 0, *noted = &delay;
-#pragma omp parallel num_threads(size) if (size > 1)                                               \
-    firstprivate(function, data, count, interrupt, start, noted, shares)
+#pragma omp parallel num_threads(shares) firstprivate(function, data, count, interrupt, shares)
+  for (int own = omp_get_thread_num(); own < shares; own += omp_get_num_threads()) {
+    run_share(&(share){function, data, count, own, shares, interrupt});
+  }
+}
+
+// Gives how long after `start` some thread began, if that is over GP_LATE_SECONDS.
+static double run_timed(share first, int size, double start) {
+  _Atomic double delay = 0;
+#pragma omp parallel num_threads(size) if (size > 1) firstprivate(first)
   {
-    const int thread = omp_get_thread_num();
-    const double own_delay = thread > 0 ? gp_clock() - start : 0;
-    if (own_delay > late) {
-      *noted = own_delay;
+    const double own_delay = gp_clock() - start;
+    if (own_delay > GP_LATE_SECONDS) {
+      delay = own_delay;
     }
-    for (int own = thread; own < shares; own += omp_get_num_threads()) {
-      run_share(&(share){function, data, count, own, shares, interrupt});
+    for (first.thread = omp_get_thread_num(); first.thread < first.threads;
+         first.thread += omp_get_num_threads()) {
+      run_share(&first);
     }
   }
-  if (delay > 0) {
-    gp_note_late_team(size, start, delay);
+  return delay;
+}
+
+// Timing the threads slows a short loop, so that is done only for a while after a long one.
+static void run_shares(share first) {
+  static _Thread_local int timed_loops;
+  const double start = gp_clock();
+  const int size = gp_team_size(first.threads, start);
+  if (timed_loops == 0 && size == first.threads) {
+    run_untimed(first);
+  } else {
+    const double delay = run_timed(first, size, start);
+    if (delay > 0) {
+      gp_note_late_team(size, start, delay);
+    }
   }
+  timed_loops = gp_clock() - start > GP_LATE_SECONDS ? 64 : (int)gp_max(timed_loops - 1, 0);
 }
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef GP_RUNTIME_TEAM_H
 #define GP_RUNTIME_TEAM_H
 
+#define GP_LATE_SECONDS 5e-4 // Waking a sleeping thread takes less.
+
 // No more than can be started, and fewer while other programs are taking the cores. `now` is
 // gp_clock's.
 int gp_team_size(int wanted, double now);

@@ -23,6 +23,8 @@ typedef struct source {
   const gp_march_args *args;
 } source;
 
+static const int most_registers[] = {155, 100, 80}; // For 2, 3 and 4 blocks. A few may spill.
+
 static int step_count(const gp_stencil *stencil) {
   return stencil->op_count + (stencil->tape != NULL ? stencil->tape->program.length : 0);
 }
@@ -69,14 +71,28 @@ static int registers_for(const gp_stencil *stencil, const line *lines, int count
          10;
 }
 
-// The largest batch that leaves room for two blocks on a multiprocessor, and then the most blocks.
-static void write_sizes(FILE *text, const gp_stencil *stencil, const line *lines, int count) {
-  static const int most_registers[] = {155, 100, 80}; // For 2, 3 and 4 blocks. A few may spill.
+// The largest batch that leaves room for two blocks on a multiprocessor.
+static int batch_for(const gp_stencil *stencil, const line *lines, int count) {
   int batch = stencil->axis_count > 1 ? MAX_BATCH : 1;
   while (batch > 1 && (registers_for(stencil, lines, count, batch) > most_registers[0] ||
                        batch * step_count(stencil) > MAX_UNROLLED_STEPS)) {
     batch /= 2;
   }
+  return batch;
+}
+
+// With no room for a batch, a star is faster on its precompiled kernel, which shares cells.
+static bool is_better_precompiled(const gp_stencil *stencil, const gp_march_args *args) {
+  if (stencil->tape != NULL || args->star_ops == 0 || stencil->axis_count < 3 ||
+      gp_settings.generate == GP_GENERATE_ON) {
+    return false;
+  }
+  line lines[MAX_TAPS] = {0};
+  return batch_for(stencil, lines, list_lines(stencil, lines)) == 1;
+}
+
+static void write_sizes(FILE *text, const gp_stencil *stencil, const line *lines, int count) {
+  const int batch = batch_for(stencil, lines, count);
   // The estimate knows nothing of a long body's own values.
   const int registers = registers_for(stencil, lines, count, batch) + step_count(stencil) / 8;
   int blocks = 1;
@@ -191,7 +207,7 @@ bool gp_stencil_use_generated_kernel(const gp_pass *pass, gp_march_args *args, g
     suits &= args->step.axes[axis].extent > gp_stencil_reach(&args->step.axes[axis]);
   }
   const gp_kernel *interpreter = launch->kernel;
-  if (suits) {
+  if (suits && !is_better_precompiled(stencil, args)) {
     const gp_hot_work work = {gp_pass_updates(pass), step_count(stencil), write_source,
                               &(source){stencil, args}, interpreter};
     launch->kernel = gp_hot_kernel(pass->context, pass->device, &stencil->hot_kernel, &work);

@@ -181,7 +181,7 @@ static bool gives_float(int op) {
 }
 
 static term arithmetic(lowering *state, gp_op op, term a, term b) {
-  const bool keeps_masks = op == GP_OP_MIN || op == GP_OP_MAX;
+  const bool keeps_masks = op == GP_OP_MIN || op == GP_OP_MAX || op == GP_OP_MUL;
   term_type type = keeps_masks && a.type.is_mask && b.type.is_mask ? mask_type(a.type, b.type)
                                                                    : promote(state, a.type, b.type);
   if (gives_float(op) && !gp_dtype_is_float(type.dtype)) {

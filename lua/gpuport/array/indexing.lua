@@ -61,6 +61,9 @@ function Array:scatter(indices, values, options)
   local adds = check.type(options.add or false, "boolean", "add")
   local chosen <close> = index_array(indices, storage.check_self(self))
   local source <close> = value_array(values, self)
+  if options.add and self.dtype == "bool" then
+    check.fail 'a mask can\'t be added to; to count, use mask:astype "i32"'
+  end
   core.scatter(self, options.axis or 1, chosen, source, adds)
   return self
 end

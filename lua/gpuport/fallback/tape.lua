@@ -22,7 +22,8 @@ end
 
 local comparisons, bitwise = set_of "lt le eq ne", set_of "and or xor shl shr"
 local roundings = set_of "floor ceil round trunc"
-local logical = { ["and"] = "min", ["or"] = "max", xor = "ne", min = "min", max = "max" }
+local logical =
+  { ["and"] = "min", ["or"] = "max", xor = "ne", min = "min", max = "max", mul = "mul" }
 
 local Tape = {}
 Tape.__index = Tape

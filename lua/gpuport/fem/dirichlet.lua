@@ -87,6 +87,22 @@ local function boundary_field(layout, device, values)
   return field
 end
 
+-- Dirichlet rows are the identity's, so there a result is a multiple of the input.
+local function has_identity_rows(inputs, fixed, held)
+  local input = inputs.constrained
+  if
+    not input
+    or rawequal(input, inputs.free)
+    or (check.is(input, "Array") and input or input.part).freed
+  then
+    return false
+  end
+  input = check.is(input, "Array") and input:to(held.device):clone():reshape(held.shape) or input
+  local values <close> = gp.where(fixed, input, 0):astype(held.dtype)
+  local tolerance = held.dtype == "f32" and 1e-5 or 1e-12
+  return values:any() and math.abs(values:dot(held)) > (1 - tolerance) * values:norm() * held:norm()
+end
+
 ---Gives the lifted right-hand side. What it has on Dirichlet DoFs tells of two mistakes.
 ---@param operator any
 ---@param state gpuport._OperatorState
@@ -101,8 +117,7 @@ local function lifted(operator, state, fixed, load, given)
   end
   local held <close> = gp.where(fixed, load, 0)
   if held:any() then
-    local own = ("%p"):format(state.shared)
-    if not layout.has_free_rows and (layout.applied[2] or layout.applied[1] or own) ~= own then
+    if has_identity_rows(layout.inputs, fixed, held) then
       check.fail(
         "the right-hand side comes from an operator with Dirichlet conditions, which leaves out "
           .. "what those DoFs give their neighbours; write M:unconstrained()(u) in place of M(u)"
@@ -112,7 +127,7 @@ local function lifted(operator, state, fixed, load, given)
     end
   end
   local result = gp.where(fixed, given, load - operator:unconstrained()(given))
-  layout.applied, layout.has_free_rows, layout.last_lifted = {}, false, given:norm()
+  layout.inputs, layout.last_lifted = {}, given:norm()
   return result
 end
 

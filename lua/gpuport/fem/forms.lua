@@ -51,9 +51,9 @@ local function make_operator(space, options, terms)
     term.quadrature, term.factor = quadrature, term.factor or 1
     term.values = setmetatable({}, { __mode = "k" })
     Operator._term_values(term, layout:cells(device, term.faces))
-  end
-  if terms[1] and terms[1].kind ~= kinds.mass then
-    layout.moduli = { terms[1].coefficient, terms[2] and terms[2].coefficient }
+    if term.kind ~= kinds.mass and not term.coefficient.constant then
+      layout.moduli = { term.coefficient, table.unpack(layout.moduli or {}, 1, 3) }
+    end
   end
   local settings = { layout = layout, device = device, dtype = dtype, constrained = true }
   return Operator._derive(settings, { terms = terms, is_atomic = scatter == "atomic" })

@@ -23,10 +23,9 @@ local tags = require "gpuport.fem.tags"
 ---@field shape integer[] Of a field.
 ---@field conditions gpuport._Condition[]
 ---@field conductivity? {given: any, quantity?: gpuport._Quantity} No quantity if there are several.
----@field applied string[] The first two operators that were applied since the last `lift`.
----@field has_free_rows? boolean Whether one without constraints was.
+---@field inputs {constrained?: any, free?: any} What operators last took, until a `lift`.
 ---@field last_lifted? number The norm of the last `lift`'s values.
----@field moduli? gpuport._Quantity[] The coefficients of the last Laplacian or elasticity operator.
+---@field moduli? gpuport._Quantity[] The latest coefficients of its stiffness that vary.
 ---@field jumps? gpuport._Jump[] The latest first.
 ---@field cache table<string, any>
 local Layout = {}
@@ -54,7 +53,7 @@ function Layout.new(mesh, order, components, conditions)
     fixed_count = fixed_count,
     shape = components == 1 and { nodes } or { nodes, components },
     conditions = conditions,
-    applied = {},
+    inputs = {},
     cache = {},
   }, Layout)
 end
@@ -97,6 +96,7 @@ end
 
 ---Frees what was made on demand. Operators keep what their kernels use.
 function Layout:trim()
+  self.inputs = {}
   for key, object in pairs(self.cache) do
     self.cache[key] = nil
     object:free()

@@ -155,14 +155,12 @@ end
 ---For `lift`, which must know whether a right-hand side lacks the Dirichlet DoFs' columns. Solvers
 ---apply operators with `into`, so there only a mass operator counts.
 ---@param state gpuport._OperatorState
+---@param x any
 ---@param is_call? boolean
-function Operator._note_use(state, is_call)
-  local layout = state.layout
-  if not state.constrained then
-    layout.has_free_rows = true
-  elseif is_call or (#state.terms == 1 and state.terms[1].kind == 1) then
-    local name = ("%p"):format(state.shared)
-    layout.applied[(layout.applied[1] or name) == name and 1 or 2] = name
+function Operator._note_input(state, x, is_call)
+  local counts = is_call or (#state.terms == 1 and state.terms[1].kind == 1)
+  if counts and #state.layout.conditions > 0 then
+    state.layout.inputs[state.constrained and "constrained" or "free"] = x
   end
 end
 
@@ -172,7 +170,7 @@ end
 ---@return gpuport.Array y
 function Operator:into(y, x)
   local state = self:_state()
-  Operator._note_use(state)
+  Operator._note_input(state, x)
   core.fem_apply(Operator._kernel(state), state.constrained, y, x)
   return y
 end
@@ -195,7 +193,7 @@ function Operator:__call(x)
   if not check.is(x, "Array") then
     check.expected(x, "the input", "an array")
   end
-  Operator._note_use(self:_state(), true)
+  Operator._note_input(self:_state(), x, true)
   return self:into(gp.empty_like(x), x)
 end
 

@@ -25,10 +25,10 @@ local function faces_fixing(layout, component, chosen)
     end
   end
   table.sort(all)
-  for _, tag in ipairs(chosen == true and {} or chosen) do
-    own[#own + 1] = overlaps.compare(layout.mesh, { tag }, all) and tag or nil
+  for _, tag in ipairs(chosen == true and all or chosen) do
+    own[#own + 1] = overlaps.compare(layout.mesh, { tag }, chosen == true or all) and tag or nil
   end
-  return all, chosen == true and all or own
+  return all, own
 end
 
 -- A component of k grad u . n, or of the traction, at the Gauss points of faces.

@@ -6,37 +6,87 @@ local core = require "gpuport.core"
 
 local captures = {}
 
-local MAX_LISTED = 1000
+local MAX_LISTED = 1000 -- Of the entries of a table that is taken whole.
 
----A list of {holder, key, value}. A holder is a table, or a function whose upvalue is meant.
+---A list of {holder, key, value}. A holder is a table, an array, or a function with an upvalue.
 ---@class gpuport._Captures
 ---@field check fun(self: gpuport._Captures)
 ---@field body? function For a formula, what it calls with traced values.
 ---@field without_body? gpuport._Captures
 
+local SIZE = {} -- As a key, the number of a table's entries.
+
 local function read(holder, key)
   if type(holder) == "function" then
     local name, value = core.upvalue(holder, key)
     return value, name
+  elseif type(holder) == "userdata" then
+    return not holder.freed and holder[key], key
+  elseif key == "#" then
+    return rawlen(holder), key
+  elseif key == SIZE then
+    local count = 0
+    for _ in next, holder do
+      count = count + 1
+    end
+    return count, "#"
   end
-  return rawget(holder, key), key
+  local value, meta = rawget(holder, key), getmetatable(holder)
+  if value == nil and type(meta) == "table" and type(meta.__index) == "table" then
+    return read(meta.__index, key)
+  end
+  return value, key
+end
+
+local function is_same(place, now)
+  local before = place[3]
+  if place.shape then -- Nothing else of the array was read.
+    return check.is(now, "Array") and (now.freed or now.shape == place.shape)
+  end
+  return rawequal(before, now) or (before ~= before and now ~= now)
 end
 
 local function check_unchanged(list)
   for i = 1, #list do
     local place = list[i]
-    local before, now, name = place[3], read(place[1], place[2])
-    if not rawequal(before, now) and (before == before or now == now) then
+    local now, name = read(place[1], place[2])
+    if not is_same(place, now) then
       check.fail(
         "%s has changed from %s to %s since the function was traced; "
           .. "pass it as an argument, or call gp.fuse or gp.stencil again",
-        type(name) == "string" and ('the captured variable "%s"'):format(name)
-          or ("item %d of a captured list"):format(name),
-        check.describe(before),
+        name == "#" and "the size of a captured table"
+          or type(name) == "string" and ('the captured variable "%s"'):format(name)
+          or ("item %s of a captured list"):format(name),
+        place.shape and "an array" or check.describe(place[3]),
         check.describe(now)
       )
     end
   end
+end
+
+-- The hook doesn't see what pairs, ipairs and table.unpack read, so a table that Lua never indexed
+-- is taken whole.
+local function list_entries(list, value, reads, limit)
+  if type(value) ~= "table" or reads[value] ~= nil or getmetatable(value) or #list > limit then
+    return
+  end
+  reads[value] = false
+  table.insert(list, { value, SIZE, (read(value, SIZE)) })
+  for key, item in next, value do
+    if #list <= limit then
+      table.insert(list, { value, key, item })
+      list_entries(list, item, reads, limit)
+    end
+  end
+end
+
+local function reads_elements(keys)
+  for key in pairs(keys or {}) do
+    if key == ":" or type(key) == "number" then
+      return true
+    end
+  end
+  return false
 end
 
 -- With no hook, only the function's own upvalues are known.
@@ -56,21 +106,26 @@ end
 function captures.of(first, second, body)
   if not rawget(core, "watch_trace") then
     first = own_upvalues(body)
-    second = first
+    second = own_upvalues(body)
   end
   local is_library = { [require "gpuport"] = true, [math] = true, [table] = true }
   local list = { check = check_unchanged }
   for holder, keys in pairs(second) do
     for key in pairs(first[holder] and not is_library[holder] and keys or {}) do
-      local value = read(holder, key)
-      if not is_library[value or false] then
-        table.insert(list, { holder, key, value })
+      local is_element = check.is(holder, "Array") and type(key) == "number" and #holder.shape == 1
+      if is_element or (type(holder) ~= "userdata" and key ~= ":") then
+        table.insert(list, { holder, key, (read(holder, key)) })
       end
-      -- The hook doesn't see what ipairs, table.unpack and # read.
-      local length = type(value) == "table" and rawlen(value) or 0
-      for index = 1, length > 0 and math.min(length + 1, MAX_LISTED) or 0 do
-        table.insert(list, { value, index, rawget(value, index) })
-      end
+    end
+  end
+  for i = #list, 1, -1 do
+    local place, value = list[i], list[i][3]
+    if is_library[value or false] then
+      table.remove(list, i)
+    elseif check.is(value, "Array") and not value.freed and not reads_elements(second[value]) then
+      place[3], place.shape = nil, value.shape
+    else
+      list_entries(list, value, second, #list + MAX_LISTED)
     end
   end
   return list

@@ -68,7 +68,7 @@ function Operator:into(y, x)
   local state = self:_state()
   local nodes, own, kernels = state.nodes, state.own, state.kernels
   local input, output = nodes:check_field(x, "the input"), nodes:check_field(y, "the output")
-  LocalOperator._note_use(own)
+  LocalOperator._note_input(own, x)
   if slices.overlap(x, y) or not output.contiguous then
     local result <close> = self(x)
     return y:assign(result)
@@ -88,7 +88,7 @@ end
 
 function Operator:__call(x)
   self:_state().nodes:check_field(x, "the input")
-  LocalOperator._note_use(self:_state().own, true)
+  LocalOperator._note_input(self:_state().own, x, true)
   return self:into(gp.empty_like(x), x)
 end
 
