@@ -48,8 +48,8 @@ static int count_startable(int wanted) {
 int gp_team_size(int wanted, double now) {
   if (wanted > team.started && team.startable == 0) {
     const int have = (int)gp_max(team.started, 1), more = count_startable(wanted - have);
-    // The script needs some of what is left.
-    team.startable = have + more < wanted ? have + more / 2 : 0;
+    // If some can't start, the script needs what the others would take.
+    team.startable = have + more < wanted ? have : 0;
     team.started = wanted;
   }
   if (team.limit > 0 && now > team.limit_end) {

@@ -42,7 +42,8 @@ end
 
 -- Each position's material, or 0 for padding, and how many there are.
 local function classify(quantities, cells, least)
-  local keys = 0 --[[@as any]]
+  ---@type any
+  local keys = 0
   for _, quantity in ipairs(quantities) do
     keys = math.exp(1) * keys + key_of(quantity, cells, least)
   end
