@@ -40,14 +40,17 @@ end)
 
 -- A sanitizer needs terabytes of address space.
 describe("with little address space #unsanitized", function()
-  it("matmul and threads do without", function()
-    local script = "local a = gp.ones { 300, 300 } print(gp.matmul(a, a):sum(), gp.ones(1e6):sum())"
-    local variables = { GPUPORT_DEVICE = "omp,cpu", GPUPORT_THREADS = 64 }
-    assert.equal(
-      "27000000.0\t1000000.0\n",
-      (run_in_shell("ulimit -v 250000; timeout 20", script, variables))
-    )
-  end)
+  local script = "local a = gp.ones { 300, 300 } print(gp.matmul(a, a):sum(), gp.ones(1e6):sum())"
+  for name, limits in pairs {
+    ["matmul does without its library"] = "ulimit -v 300000;",
+    ["loops do without threads"] = "ulimit -s 1000000; ulimit -v 300000;",
+  } do
+    it(name, function()
+      local variables = { GPUPORT_DEVICE = "omp,cpu", GPUPORT_THREADS = 2 }
+      local output = run_in_shell(limits .. " timeout 20", script, variables)
+      assert.equal("27000000.0\t1000000.0\n", output)
+    end)
+  end
 end)
 
 describe("Ctrl-C", function()
