@@ -143,14 +143,6 @@ static gp_status multiply(gp_context *context, const gp_array *c, const gp_array
                    .bytes_moved = gp_array_bytes(a) + gp_array_bytes(b) + gp_array_bytes(c)});
 }
 
-static gp_array rows_of(const gp_array *matrix, int64_t first, int64_t count) {
-  gp_array rows = *matrix;
-  rows.offset += first * matrix->strides[0];
-  rows.size = matrix->size / matrix->shape.extents[0] * count;
-  rows.shape.extents[0] = count;
-  return rows;
-}
-
 // A host's product is cut into bands of rows, between which it can be interrupted.
 static gp_status multiply_in_bands(gp_context *context, const gp_array *c, const gp_array *a,
                                    const gp_array *b, bool is_portable) {
@@ -161,8 +153,8 @@ static gp_status multiply_in_bands(gp_context *context, const gp_array *c, const
   }
   for (int64_t first = 0; first < rows; first += band) {
     GP_TRY(gp_check_interrupt());
-    const gp_array to = rows_of(c, first, gp_min(band, rows - first));
-    const gp_array from = rows_of(a, first, gp_min(band, rows - first));
+    const gp_array to = gp_view_slice(c, 0, first, gp_min(band, rows - first), 1);
+    const gp_array from = gp_view_slice(a, 0, first, gp_min(band, rows - first), 1);
     GP_TRY(multiply(context, &to, &from, b, is_portable));
   }
   return GP_OK;

@@ -14,9 +14,9 @@ static const gp_cycle_kernels *kernels_for(const gp_device *device) {
 }
 
 static gp_status check(const gp_array *like, const gp_array *array, gp_dtype dtype) {
-  const bool fits =
-      array == NULL || (array->is_contiguous && array->size == like->size &&
-                        array->dtype == dtype && gp_array_device(array) == gp_array_device(like));
+  const bool fits = array == NULL || (array->is_contiguous && array->size == like->size &&
+                                      gp_dtype_stored_as(array->dtype) == dtype &&
+                                      gp_array_device(array) == gp_array_device(like));
   return fits && gp_dtype_is_float(like->dtype)
              ? GP_OK
              : gp_fail(GP_ERROR_ARGUMENT, "these are not the arrays of a multigrid cycle");
@@ -69,7 +69,7 @@ static gp_status launch_scaling(gp_context *context, gp_scaling_step step, const
   const gp_array *r = s->r;
   GP_TRY(check(r, r, r->dtype));
   GP_TRY(check(r, s->z, r->dtype));
-  GP_TRY(check(r, s->fixed, s->fixed != NULL && s->fixed->dtype == GP_U8 ? GP_U8 : GP_BOOL));
+  GP_TRY(check(r, s->fixed, GP_U8));
   const gp_scaling_args args = {step,
                                 r->dtype,
                                 s->inner != NULL ? s->inner->dtype : GP_F64,
