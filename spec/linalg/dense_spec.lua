@@ -229,12 +229,16 @@ describe("without libraries", function()
 end)
 
 describe("a product of several bands #slow", function()
-  it("has each row of a product with that row alone", function()
-    local a = gp.random({ 4000, 2561 }, { seed = 1, dtype = "f32", device = "cpu" }):transpose()
-    local b = gp.random({ 4000, 4000 }, { seed = 2, dtype = "f32", device = "cpu" })
-    local product = gp.matmul(a, b)
-    for _, row in ipairs { 1, 2560, 2561 } do
-      assert.is_true(gp.abs(product[row] / gp.matmul(a[row], b) - 1):max() < 1e-4)
-    end
-  end)
+  for _, rows in ipairs { 2561, 2562 } do
+    it(("has each of %d rows of a product with that row alone"):format(rows), function()
+      local a = gp.random({ 4000, rows }, { seed = 1, dtype = "f32", device = "cpu" }):transpose()
+      local b = gp.random({ 4000, 4000 }, { seed = 2, dtype = "f32", device = "cpu" })
+      for _, portable in ipairs { false, true } do
+        local product = gp.matmul(a, b, { portable = portable })
+        for _, row in ipairs { 1, 2560, 2561, rows } do
+          assert.is_true(gp.abs(product[row] / gp.matmul(a[row], b) - 1):max() < 1e-4)
+        end
+      end
+    end)
+  end
 end)

@@ -151,10 +151,12 @@ static gp_status multiply_in_bands(gp_context *context, const gp_array *c, const
   if (!gp_device_is_host(gp_array_device(c)) || rows <= band) {
     return multiply(context, c, a, b, is_portable);
   }
-  for (int64_t first = 0; first < rows; first += band) {
+  for (int64_t first = 0, count; first < rows; first += count) {
     GP_TRY(gp_check_interrupt());
-    const gp_array to = gp_view_slice(c, 0, first, gp_min(band, rows - first), 1);
-    const gp_array from = gp_view_slice(a, 0, first, gp_min(band, rows - first), 1);
+    // A lone row of a transposed matrix has a stride that `multiply` can't read.
+    count = rows - first <= band + 1 ? rows - first : band;
+    const gp_array to = gp_view_slice(c, 0, first, count, 1);
+    const gp_array from = gp_view_slice(a, 0, first, count, 1);
     GP_TRY(multiply(context, &to, &from, b, is_portable));
   }
   return GP_OK;
