@@ -57,7 +57,36 @@ support.on_each_device("Newton's method", function()
   end)
 end)
 
+local function carried(V, diffusion, is_conservative)
+  return fem.form(V, function(q)
+    local x, y = 2 * q.x[1] - 1, 2 * q.x[2] - 1
+    local wind = gp.vector { y * (1 - x ^ 2), -x * (1 - y ^ 2) }
+    if is_conservative then
+      return -1, diffusion * q.grad_u - q.u * wind
+    end
+    return wind:dot(q.grad_u) - 1, diffusion * q.grad_u
+  end)
+end
+
+support.on_each_device("multigrid with advection", function()
+  it("solves a vortex in few iterations", function()
+    local F = carried(square(4, 2, "all"), 0.01)
+    local u, info = F:solve { preconditioner = "multigrid", rtol = 1e-4 }
+    assert.is_true(info.linear_iterations < 16)
+    assert.is_true(F:residual(u):norm() < 1e-6)
+  end)
+end)
+
 describe("Newton's method #numerics", function()
+  it("follows a wind on every kind of level, however the form writes it", function()
+    for _, simplices in ipairs { false, true } do
+      local mesh = fem.box { cells = { 48, 48 }, simplices = simplices }
+      local V = fem.space(mesh, { order = simplices and 1 or 2, dirichlet = "all" })
+      local _, info = carried(V, 0.002, simplices):solve { preconditioner = "multigrid" }
+      assert.is_true(info.linear_iterations < 40)
+    end
+  end)
+
   it("presses a string onto a stiff obstacle", function()
     local V =
       fem.space(fem.box { cells = { 40, 1 } }, { order = 1, dirichlet = { "xmin", "xmax" } })

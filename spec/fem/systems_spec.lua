@@ -113,6 +113,24 @@ describe("a system #numerics", function()
     assert.is_true(counts[2] <= counts[1] + 4 and counts[2] < 50)
   end)
 
+  it("takes few iterations for a fast flow, and for a short time step", function()
+    local mesh = fem.box({ cells = { 24, 6 }, max = { 6, 1 } }):warp(function(x, y)
+      return x, y * (1 - 0.4 * gp.exp(-(x - 2) ^ 2))
+    end)
+    local W = fem.space(mesh, { order = 2, components = 2, dirichlet = { "xmin", "ymin", "ymax" } })
+    local Q = fem.space(mesh, { order = 1 })
+    for rate, most in pairs { [0] = 70, [1000] = 20 } do
+      local F = stokes(W, Q, 0.005, 1)
+        + fem.form(W, function(q)
+          return q.grad_u * q.u + rate * q.u
+        end)
+      local values = { u = { xmin = parabola(1) } }
+      local flow, info = F:solve { values = values, preconditioner = "multigrid" }
+      assert_close(F:solve({ values = values }).u, flow.u, 1e-7)
+      assert.is_true(info.linear_iterations < most * info.iterations)
+    end
+  end)
+
   it("solves nearly incompressible elasticity", function()
     local W, Q = taylor_hood({ 2, 2, 2 }, { x = "xmin", y = "ymin", z = "zmin" })
     local lambda = 1e7

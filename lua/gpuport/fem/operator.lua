@@ -103,6 +103,30 @@ function Operator:into(y, x)
   return y
 end
 
+---The mask of the DoFs that are Dirichlet ones, or depend on others. Don't change it.
+---@return gpuport.Array
+function Operator:_held_fixed()
+  local state = self:_state()
+  return state.restraints and state.restraints.fixed
+    or state.layout:wrap(state.layout:fixed(state.device))
+end
+
+---Gives a field's dependent DoFs their values, in place.
+---@param x gpuport.Array
+---@return gpuport.Array x
+function Operator:_expand(x)
+  local state = self:_state()
+  return state.restraints and state.restraints:on(state.layout):apply("expand", x) or x
+end
+
+---Passes a load's entries on those DoFs to the others, in place.
+---@param b gpuport.Array
+---@return gpuport.Array b
+function Operator:_collect(b)
+  local state = self:_state()
+  return state.restraints and state.restraints:on(state.layout):apply("collect", b) or b
+end
+
 ---@return gpuport._FusedSteps?
 function Operator:_fused_steps()
   local state = self:_state()

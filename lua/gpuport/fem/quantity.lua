@@ -315,6 +315,16 @@ function Quantity:times(other)
   return self:with(other, product)
 end
 
+local function sum(a, b)
+  return a + b
+end
+
+---@param other gpuport._Quantity
+---@return gpuport._Quantity
+function Quantity:plus(other)
+  return self:with(other, sum)
+end
+
 ---The first three of a list of arrays, with zero for a missing third.
 ---@param rows gpuport.Array
 ---@return any, any, any

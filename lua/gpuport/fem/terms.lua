@@ -5,7 +5,8 @@ local core = require "gpuport.core"
 local terms = {}
 
 ---@class (private) gpuport._Term
----@field kind "mass"|"laplace"|"lambda"|"mu"|"form"
+---@field kind "mass"|"laplace"|"lambda"|"mu"|"form"|"wind" The last is multigrid's own.
+---@field axis? integer A wind's.
 ---@field block? gpuport._JacobianBlock A form's. Its coefficient only tells its size.
 ---@field like? string The kind that a form's term is most like.
 ---@field given? gpuport._Inputs Where that is linearised.
@@ -15,6 +16,14 @@ local terms = {}
 ---@field factor number
 ---@field is_slight? boolean Whether it alone holds a free body, and would be lost in f32.
 ---@field values table<userdata, number|gpuport.Array> The coefficient on sets of cells; weak.
+
+---@param term table With a kind and a coefficient. It becomes the term.
+---@return gpuport._Term
+function terms.new(term)
+  term.quadrature, term.factor = term.quadrature or "gauss", term.factor or 1
+  term.values = setmetatable({}, { __mode = "k" })
+  return term
+end
 
 ---A text that equal faces share.
 ---@param faces? gpuport._Faces
@@ -71,13 +80,15 @@ function terms.groups(list, is_coupling)
   local groups, by_key = {}, {}
   for _, term in ipairs(list) do
     local key = term.block and term or term.quadrature .. terms.faces_key(term.faces)
-    if not by_key[key] then
+    if not by_key[key] and term.kind ~= "wind" then
       local is_partial = term.faces or term.block and term.block.integral.cell_tags
       by_key[key] = { faces = term.faces, quadrature = term.quadrature, terms = {} }
       by_key[key].form, by_key[key].is_partial = term.block and term, is_partial
       table.insert(groups, is_partial and #groups + 1 or 1, by_key[key])
     end
-    table.insert(by_key[key].terms, term)
+    if term.kind ~= "wind" then
+      table.insert(by_key[key].terms, term)
+    end
   end
   if not is_coupling and (#groups == 0 or groups[1].is_partial) then
     table.insert(groups, 1, { quadrature = "lobatto", terms = {} })

@@ -8,6 +8,9 @@ local gp = require "gpuport"
 local operators = require "gpuport.solver.operators"
 
 local margin = 1.1 -- Lanczos's estimate is too low, and an eigenvalue out of range would grow.
+-- An upwinded operator's eigenvalues fill a disc that touches 0. The polynomial of a range over 3
+-- would amplify some of them.
+local advected_range = 2
 
 ---@class (private) gpuport._Transfer
 ---@field restrict fun(coarse: gpuport.Array, fine: gpuport.Array)
@@ -20,6 +23,7 @@ local margin = 1.1 -- Lanczos's estimate is too low, and an eigenvalue out of ra
 ---@class (private) gpuport._Level
 ---@field operator table|userdata
 ---@field is_order_1? boolean
+---@field is_advected? boolean
 ---@field fused_relax? function
 ---@field inverse gpuport.Array
 ---@field clusters? gpuport._Clusters
@@ -77,8 +81,21 @@ end
 
 ---@param degree integer Of the smoother.
 function Level:set_degree(degree)
-  local range = 1.2 * degree ^ 2 + 2 -- The rest of the spectrum is left to the coarser levels.
+  -- The rest of the spectrum is left to the coarser levels.
+  local range = self.is_advected and advected_range or 1.2 * degree ^ 2 + 2
   self.steps = chebyshev_steps(degree, margin * self.largest / range, margin * self.largest)
+end
+
+---Changes to an operator that adds upwinded advection.
+---@param operator table|userdata
+---@param inverse? gpuport.Array If its diagonal has changed.
+function Level:advect(operator, inverse)
+  self.operator, self.is_advected = operator, true
+  self.fused_relax = self.fused_relax and operators.fused_steps(operator).relax
+  if inverse then
+    self.inverse, self.largest = self.inverse:assign(inverse), math.max(self.largest, 2)
+  end
+  self:set_degree(#self.steps)
 end
 
 ---Takes a step of core.relax, whose product is that of the operator and x.

@@ -21,7 +21,7 @@ local function neo_hooke(q)
 end
 
 local function flow(q)
-  local stress = 0.1 * q.grad_u - q.p * gp.identity(2)
+  local stress = 0.02 * q.grad_u - q.p * gp.identity(2)
   return { u = { q.grad_u * q.u, stress }, p = { -q.grad_u:trace() } }
 end
 

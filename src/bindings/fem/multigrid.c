@@ -80,6 +80,24 @@ static int assemble(lua_State *L) {
   return gp_lua_return_level(L, &top->level);
 }
 
+// multigrid_advect(level, operator, factor)
+static int advect(lua_State *L) {
+  gp_mesh_level *top = check_level(L, true);
+  const gp_operator *op = gp_lua_check_operator(L, 2);
+  const double factor = gp_lua_check_number(L, 3, "the factor");
+  GP_LUA_CALL(L, gp_mesh_level_advect(gp_lua_context(L), op, factor, top));
+  return 0;
+}
+
+// multigrid_add_advection(level, upwinds)
+static int add_advection(lua_State *L) {
+  const gp_level *level = &check_level(L, true)->level;
+  const bool upwinds = lua_toboolean(L, 2);
+  gp_mesh_level *sum = new_level(L);
+  GP_LUA_CALL(L, gp_level_add_advection(level, upwinds, &emptied(sum)->level));
+  return gp_lua_return_level(L, &sum->level);
+}
+
 // multigrid_unrefine(level): nothing if the mesh's history has no next level.
 static int unrefine(lua_State *L) {
   const gp_mesh_level *fine = check_level(L, true);
@@ -238,6 +256,8 @@ static int label_pieces(lua_State *L) {
 void gp_lua_open_multigrid(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"multigrid_assemble", assemble},
+      {"multigrid_advect", advect},
+      {"multigrid_add_advection", add_advection},
       {"multigrid_unrefine", unrefine},
       {"multigrid_unrefine_space", unrefine_space},
       {"multigrid_aggregate", aggregate},

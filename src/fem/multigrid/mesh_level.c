@@ -53,6 +53,16 @@ gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, dou
   return gp_level_finish(level);
 }
 
+gp_status gp_mesh_level_advect(gp_context *context, const gp_operator *op, double factor,
+                               gp_mesh_level *top) {
+  if (op->integral_count == 0 || op->integrals[0].block->space != top->space) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the operator is not of the level's space");
+  }
+  gp_blocks_release(&top->level.advection);
+  const gp_assembly_options options = {.constrained = true, .factor = factor, .is_unsorted = true};
+  return gp_operator_assemble_blocks(context, op, options, &top->level.advection);
+}
+
 typedef struct interpolation {
   const gp_space *fine, *coarse;
   const double *inverse_diagonal; // The fine level's, or NULL if it has no matrix.

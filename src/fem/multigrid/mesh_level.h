@@ -15,6 +15,9 @@ typedef struct gp_mesh_level {
 // its matrix. Its Dirichlet rows and columns become zero.
 gp_status gp_mesh_level_assemble(gp_context *context, const gp_operator *op, double factor,
                                  bool rotates, gp_mesh_level *top);
+// Likewise gives a level that has just been assembled its advection.
+gp_status gp_mesh_level_advect(gp_context *context, const gp_operator *op, double factor,
+                               gp_mesh_level *top);
 // Undoes a refinement. Leaves `coarse` empty if there is none, or aggregation would do better.
 gp_status gp_mesh_level_coarsen(const gp_mesh_level *fine, gp_mesh_level *coarse);
 // Likewise for a space with no matrix. `coarse` gets none either, but Dirichlet DoFs wherever its

@@ -24,7 +24,10 @@ typedef struct gp_periods {
 // The matrix may be only semi-definite: prolongators need not have full rank.
 typedef struct gp_level {
   gp_blocks matrix;
+  gp_blocks
+      advection; // Or none. Coarser levels get their share, but it has no say in choosing them.
   gp_blocks prolongator, restrictor; // To and from the level above.
+  bool is_unsymmetric;               // If so, the matrix's symmetric part is still semi-definite.
   int threads;
   int components;
   int rotations;      // How many cost no energy: 0, 1 in 2-D or 3 in 3-D.
@@ -56,7 +59,11 @@ gp_status gp_level_aggregate(const gp_level *fine, double largest, gp_level *coa
 // nodes if smoothing alone solves the fine one.
 gp_status gp_level_split(const gp_level *fine, gp_level *coarse);
 
-// The last level: only a prolongator P and a restrictor, where P P' is the matrix's inverse.
+// The same nodes, with the sum of the matrix and the advection as their matrix. With `upwinds`, it
+// gains the diffusion between neighbours that smoothing needs to be stable.
+gp_status gp_level_add_advection(const gp_level *level, bool upwinds, gp_level *sum);
+
+// The last level: only a prolongator and a restrictor, whose product is the matrix's inverse.
 gp_status gp_level_invert(const gp_level *fine, gp_level *last);
 
 // A block that takes a rigid motion, given as the unknowns of a node at `from`, to the first

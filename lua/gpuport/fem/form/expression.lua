@@ -78,6 +78,18 @@ function Node.__unm(a)
   return expression.operation("neg", a)
 end
 
+---Over the length of the first.
+---@param a gpuport._Node[]
+---@param b gpuport._Node[]
+---@return gpuport._Node
+function expression.dot(a, b)
+  local sum = zero
+  for k, entry in ipairs(a) do
+    sum = sum + entry * b[k]
+  end
+  return sum
+end
+
 local function are_constants(a, b)
   return a.op == "constant" and b.op == "constant"
 end

@@ -6,6 +6,7 @@ local Setup = require "gpuport.fem.form.setup"
 local expression = require "gpuport.fem.form.expression"
 local identity = require "gpuport.fem.form.identity"
 local numbers = require "gpuport.tracing.numbers"
+local terms = require "gpuport.fem.terms"
 
 local operator_terms = {}
 
@@ -94,14 +95,23 @@ local function quantity_of(block, kind, node, given)
   end)
 end
 
+---An expression of a form's term, which is zero in the cells that it leaves out.
+---@param term gpuport._Term
+---@param name string The same for the same expression.
+---@param node gpuport._Node
+---@return gpuport._Quantity
+function operator_terms.quantity(term, name, node)
+  local quantity, tags =
+    quantity_of(term.block, name, node, term.given), term.block.integral.cell_tags
+  return tags and quantity:times(Quantity.of_tags(tags)) or quantity
+end
+
 local function new_term(kind, block, node, given, factor)
-  return {
+  return terms.new {
     kind = kind,
-    quadrature = "gauss",
     faces = block.integral.faces,
     coefficient = quantity_of(block, kind, node, given),
     factor = factor,
-    values = setmetatable({}, { __mode = "k" }),
   }
 end
 
@@ -189,14 +199,12 @@ local kinds_like = {
 ---@return gpuport._Term[]
 function operator_terms.isotropic(term)
   local block, list = term.block, {} ---@cast block -?
-  local tagged = block.integral.cell_tags and Quantity.of_tags(block.integral.cell_tags)
   for _, kind in ipairs(kinds_like[term.faces and "mass" or term.like]) do
     local node = mean_entry(block, patterns[kind], term.factor)
     if node ~= zero then
       local name = ("isotropic %s %s"):format(kind, term.factor < 0)
       local part = new_term(name, block, node, term.given, math.abs(term.factor))
-      part.kind, part.coefficient =
-        kind, tagged and part.coefficient:times(tagged) or part.coefficient
+      part.kind, part.coefficient = kind, operator_terms.quantity(term, name, node)
       table.insert(list, part)
     end
   end

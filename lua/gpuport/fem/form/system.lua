@@ -59,6 +59,19 @@ function System:_coupling(test, trial)
   end
 end
 
+---A new product of a coupling and a field.
+---@param test string
+---@param trial string
+---@param x gpuport.Array
+---@return gpuport.Array
+function System:_multiply(test, trial, x)
+  local coupling = self:_coupling(test, trial) ---@cast coupling -?
+  local layout = coupling.layout
+  local y = layout:wrap(gp.zeros(layout.shape, { device = x.device, dtype = x.dtype }))
+  layout:add_coupled(coupling, y, x)
+  return y
+end
+
 ---Views of a vector's fields, by name. One with over 3 components is a copy.
 ---@param x gpuport.Array
 ---@return table<string, gpuport.Array>

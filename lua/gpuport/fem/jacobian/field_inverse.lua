@@ -57,10 +57,11 @@ end
 
 ---@param z gpuport.Array
 ---@param r gpuport.Array
+---@param is_definite? boolean Whether to leave out the sign.
 ---@return gpuport.Array z
-function FieldInverse:into(z, r)
+function FieldInverse:into(z, r, is_definite)
   self.map:into(z, r)
-  return self.sign == 1 and z or z:scale(-1)
+  return (is_definite or self.sign == 1) and z or z:scale(-1)
 end
 
 function FieldInverse:free()

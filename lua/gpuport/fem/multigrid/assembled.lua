@@ -2,6 +2,7 @@
 
 local MatrixLevels = require "gpuport.solver.matrix_levels"
 local Operator = require "gpuport.fem.operator"
+local advection = require "gpuport.fem.multigrid.advection"
 local coefficients = require "gpuport.fem.multigrid.coefficients"
 local core = require "gpuport.core"
 local terms = require "gpuport.fem.terms"
@@ -15,24 +16,31 @@ local least_worth_saving = 4000 -- Unknowns of a matrix.
 -- Below a higher order, order 1 is cheap, and repeating its cycle makes up for that better. The
 -- count is odd, so that a correction that rounding has made too long can't turn it indefinite.
 local corrections_from_aggregates = 3
+local corrections_with_advection = 2 -- Upwinding leaves each level's too short.
 
 ---The level of order 1 in f64, on the host, where the levels below it are worked out.
 ---@param hierarchy gpuport._Hierarchy
----@param layout gpuport._Layout
----@param list gpuport._Term[]
+---@param plan gpuport._LevelPlan
 ---@return any assembled
 ---@return integer unknowns
-local function assemble(hierarchy, layout, list)
+local function assemble(hierarchy, plan)
   local state = hierarchy.state
   local changes = coefficients.on_host(state)
-  changes.layout, changes.terms = layout, list
+  changes.layout, changes.terms = plan.layout, plan.terms
   local is_same = true
   for name, value in pairs(changes) do
     is_same = is_same and state[name] == value
   end
   local copy <close> = not is_same and Operator._derive(state, changes)
   local kernel = terms.kernel(copy and copy:_state() or state)
-  return core.multigrid_assemble(kernel, hierarchy.scale, coefficients.has(state, "mu"))
+  local assembled, unknowns =
+    core.multigrid_assemble(kernel, hierarchy.scale, coefficients.has(state, "mu"))
+  if plan.advection then
+    changes.terms = plan.advection
+    local carried <close> = Operator._derive(state, changes)
+    core.multigrid_advect(assembled, terms.kernel(carried:_state()), hierarchy.scale)
+  end
+  return assembled, unknowns
 end
 
 ---With constant coefficients, the level below order 1 is the same form on a coarser mesh, which
@@ -75,7 +83,9 @@ local function coarsen(hierarchy, fine, uses_history)
   end
   local above = hierarchy.levels[#hierarchy.levels]
   local is_lower = #hierarchy.levels > 1 or hierarchy.state.is_coarse_level
-  if is_lower and above.is_order_1 then
+  if hierarchy.is_advected then
+    above.corrections = corrections_with_advection
+  elseif is_lower and above.is_order_1 then
     above.corrections = corrections_from_aggregates
   elseif is_lower then
     above:set_degree(hierarchy.degrees.above_aggregates)
@@ -87,16 +97,27 @@ end
 ---@param hierarchy gpuport._Hierarchy
 ---@param plan gpuport._LevelPlan Of order 1.
 return function(hierarchy, plan)
+  advection.stabilise(plan)
   local least, largest = coefficients.range(hierarchy.state, coefficients.stiffness)
   local restraints = hierarchy.state.restraints
   local uses_history = largest <= history_contrast * least
     and not (hierarchy.thinness or restraints)
   local matrices = MatrixLevels.new(hierarchy.state.device, hierarchy.dtype, hierarchy.keep)
   local assembled, unknowns, kind
+  local function advect(upwinds)
+    if hierarchy.is_advected then
+      local sum <close> = core.multigrid_add_advection(assembled, upwinds)
+      local inverse <close> = matrices:inverse_diagonal(sum)
+      local level = hierarchy.levels[#hierarchy.levels]
+      local _ <close> = level.operator --[[@as any]]
+      level:advect(matrices:upload(sum, "matrix"), upwinds and inverse or nil)
+    end
+  end
   local function append()
     if unknowns > 0 then
       local level = matrices:smoothed(assembled, hierarchy.degrees.lower)
       hierarchy:append(level, (matrices:transfer(assembled)), { kind = kind, unknowns = unknowns })
+      advect(true)
     end
   end
   if uses_history then
@@ -104,7 +125,7 @@ return function(hierarchy, plan)
     kind = assembled and "refinement"
   end
   if not assembled then
-    assembled, unknowns = assemble(hierarchy, plan.layout, plan.terms)
+    assembled, unknowns = assemble(hierarchy, plan)
   end
   if restraints then
     local unrestrained <close> = assembled
@@ -115,6 +136,7 @@ return function(hierarchy, plan)
   else -- Simplices outnumber their nodes, and a form has its points, so a matrix is faster.
     local operator = matrices:upload(assembled, "matrix")
     hierarchy:add_smoothed(plan, operator, matrices:inverse_diagonal(assembled))
+    advect(false)
   end
   hierarchy.levels[#hierarchy.levels].is_order_1 = true
   if kind then
@@ -126,7 +148,9 @@ return function(hierarchy, plan)
     append()
   end
   if unknowns > 0 then
-    local level, transfer = matrices:direct(assembled)
+    local sum <close> = hierarchy.is_advected
+      and core.multigrid_add_advection(assembled, kind ~= nil)
+    local level, transfer = matrices:direct(sum or assembled)
     hierarchy:append(level, transfer, { kind = "direct", unknowns = unknowns })
   end
   assembled:free()

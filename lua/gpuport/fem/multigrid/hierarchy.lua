@@ -4,6 +4,7 @@ local Level = require "gpuport.solver.level"
 local Operator = require "gpuport.fem.operator"
 local Thinness = require "gpuport.fem.multigrid.thin"
 local add_assembled_levels = require "gpuport.fem.multigrid.assembled"
+local advection = require "gpuport.fem.multigrid.advection"
 local check = require "gpuport.check"
 local coefficients = require "gpuport.fem.multigrid.coefficients"
 local core = require "gpuport.core"
@@ -25,6 +26,7 @@ local degrees = { top = 4, own_kernel = 2, lower = 3, above_aggregates = 8 }
 ---@field scale number The levels are of this times the operator.
 ---@field shares_kernel? boolean Whether the top level is the operator itself.
 ---@field has_even_rows boolean
+---@field is_advected? boolean
 ---@field thinness? gpuport._Thinness
 ---@field levels gpuport._Level[]
 ---@field summary gpuport.MultigridLevel[]
@@ -58,7 +60,6 @@ local function suits_own_kernel(state)
     and layout.components == 1
     and layout.is_tensor
     and not layout.is_divided
-    and not terms.have_forms(state.terms)
     and state.dtype == "f64"
     and check.is_native_host(state.device)
 end
@@ -91,6 +92,7 @@ function Hierarchy:choose_units(diagonal)
   self.dtype = is_mild and largest < single_precision_spread * least and "f32" or "f64"
   if
     suits_own_kernel(self.state)
+    and not (self.is_advected or terms.have_forms(self.state.terms))
     and 1 / own_kernel_limit < least
     and largest < own_kernel_limit
   then
@@ -148,6 +150,8 @@ end
 ---@class (private) gpuport._LevelPlan
 ---@field layout gpuport._Layout
 ---@field terms gpuport._Term[]
+---@field advection? gpuport._Term[] What those symmetric ones leave out,
+---@field advected? gpuport._Term[] and the whole.
 ---@field kind string
 ---@field transfer? gpuport._Transfer From the level above.
 ---@field diagonal? gpuport.Array If it is known. The level frees it.
@@ -204,7 +208,7 @@ end
 ---@param plan gpuport._LevelPlan
 ---@return boolean is_added
 function Hierarchy:try_direct(plan)
-  if not (self.thinness and self.thinness:suits_direct_solve(plan.layout)) then
+  if self.is_advected or not (self.thinness and self.thinness:suits_direct_solve(plan.layout)) then
     return false
   end
   local description = Hierarchy.describe(plan)
@@ -216,6 +220,7 @@ end
 
 ---@param plan gpuport._LevelPlan
 function Hierarchy:add_matrix_free(plan)
+  advection.stabilise(plan)
   local layout, device = plan.layout, self.state.device
   local diagonal = plan.diagonal or diagonal_of(self.state, layout, plan.terms)
   local expansion = self.state.restraints and self.state.restraints:on(layout)
@@ -228,12 +233,19 @@ function Hierarchy:add_matrix_free(plan)
   -- The assembled levels take flat vectors.
   inverse = layout.is_divided and layout:wrap(layout:agree(inverse))
     or self.keep(inverse):reshape(-1)
-  local changes =
-    { layout = layout, terms = terms.scaled(plan.terms, self.scale), dtype = self.dtype }
-  local operator = self.shares_kernel
-      and Operator._derive(self.state, { kernels = self.state.kernels })
-    or self.keep(Operator._derive(self.state, changes))
-  self:add_smoothed(plan, expansion and expansion:level_operator(operator) or operator, inverse)
+  local function operator_of(list)
+    local changes = { layout = layout, terms = terms.scaled(list, self.scale), dtype = self.dtype }
+    local operator = self.shares_kernel
+        and Operator._derive(self.state, { kernels = self.state.kernels })
+      or self.keep(Operator._derive(self.state, changes))
+    return expansion and expansion:level_operator(operator) or operator, operator
+  end
+  local symmetric, kernels = operator_of(plan.terms)
+  self:add_smoothed(plan, symmetric, inverse)
+  if plan.advected then
+    kernels:free()
+    self.levels[#self.levels]:advect((operator_of(plan.advected)))
+  end
 end
 
 ---@param state gpuport._OperatorState With Dirichlet conditions, if its layout has any.
@@ -242,7 +254,9 @@ end
 function Hierarchy.new(state, keep)
   local self = setmetatable({ state = state, keep = keep, levels = {}, summary = {} }, Hierarchy)
   local plan = { layout = state.layout, terms = state.terms, kind = "order " .. state.layout.order }
-  plan.diagonal = diagonal_of(state, plan.layout, plan.terms)
+  advection.stabilise(plan)
+  self.is_advected, plan.diagonal =
+    plan.advected ~= nil, diagonal_of(state, plan.layout, plan.terms)
   self.thinness = Thinness.of(state)
   self:choose_units(plan.diagonal)
 

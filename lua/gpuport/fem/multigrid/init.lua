@@ -2,6 +2,7 @@
 
 local Hierarchy = require "gpuport.fem.multigrid.hierarchy"
 local Patches = require "gpuport.fem.multigrid.patches"
+local advection = require "gpuport.fem.multigrid.advection"
 local check = require "gpuport.check"
 local check_solvable = require "gpuport.fem.multigrid.solvable"
 local core = require "gpuport.core"
@@ -41,11 +42,13 @@ local function new_multigrid(state)
   end
   local constrained = Operator._as_constrained(state)
   if not terms.are_symmetric(state.terms) then
-    constrained = Operator._derive(constrained, { terms = terms.principal_parts(state.terms) })
-      :_state()
+    local list, winds = terms.principal_parts(state.terms), advection.winds(state)
+    table.move(winds, 1, #winds, #list + 1, list)
+    constrained = Operator._derive(constrained, { terms = list }):_state()
   end
   local hierarchy = Hierarchy.new(constrained, keep)
-  held.patches = not state.restraints and Patches.new(constrained, keep) or nil
+  held.patches = not (state.restraints or hierarchy.is_advected) and Patches.new(constrained, keep)
+    or nil
   held.top, held.scale = hierarchy.levels[1], hierarchy.scale
   held.fixed = keep(constrained.layout:fixed(state.device):slice()) -- It outlives the space.
   held.uncounted = not state.layout.is_divided and held.fixed
@@ -147,7 +150,7 @@ end
 
 ---The operator's multigrid preconditioner, which `gp.cg` uses by default. It is built at the first
 ---call and kept with the operator. Raises if that shows the operator to be singular or indefinite.
----That of an unsymmetric operator leaves out its advection.
+---If the operator's advection outweighs its diffusion, the cycle is unsymmetric too.
 ---@return gpuport.Multigrid
 function Operator:multigrid()
   local state = self:_state()

@@ -1,5 +1,6 @@
 -- Chooses an operator's default preconditioner.
 
+local advection = require "gpuport.fem.multigrid.advection"
 local fused = require("gpuport.formula.built_in").fused
 local gp = require "gpuport"
 
@@ -29,6 +30,7 @@ local function mass_dominates(operator)
   local diagonal <close> = operator:diagonal()
   local mass <close> = Operator._derive(operator:_state(), { terms = masses }):diagonal()
   return not fused(exceeds_mass):any(diagonal, mass)
+    and (operator.is_symmetric or #advection.winds(operator:_state()) == 0)
 end
 
 ---For solvers: the name of the preconditioner that suits the operator best.

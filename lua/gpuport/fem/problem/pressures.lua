@@ -190,9 +190,7 @@ function Pressures:of(u)
       name
     )
       :times(self.shares[name])
-    sum = sum and sum:with(own, function(a, b)
-      return a + b
-    end) or own
+    sum = sum and sum:plus(own) or own
   end
   return sum
 end
