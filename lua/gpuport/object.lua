@@ -102,6 +102,33 @@ function object.holder(class, name, description)
   end
 end
 
+---Gives a class whose objects add the operators `*`, `/` and both kinds of `-`.
+---@param class table
+---@param description string
+---@param scaled fun(object: any, factor: number): any
+---@param advice? string For a factor that isn't a number.
+function object.scale_with(class, description, scaled, advice)
+  function class.__mul(a, b)
+    local own, factor = a, b
+    if getmetatable(a) ~= class then
+      own, factor = b, a
+    end
+    if type(factor) ~= "number" or not (math.abs(factor) < math.huge) then
+      check.expected(factor, description .. "'s factor", "a finite number" .. (advice or ""))
+    end
+    return scaled(own, factor)
+  end
+  function class.__div(a, b)
+    return a * (1 / check.type(b, "number", description .. "'s divisor"))
+  end
+  function class.__unm(a)
+    return a * -1
+  end
+  function class.__sub(a, b)
+    return a + -b
+  end
+end
+
 ---As `pairs`, in the order of the keys, which are strings. That of `pairs` differs between
 ---processes, so ranks would mix up their sums.
 ---@generic T

@@ -93,6 +93,25 @@ function restrained.check_waves(mesh)
   restrained.assert_small(V:error(u, wave), 3e-4)
 end
 
+-- Gravity drives a flow along a periodic unit square, whose top slides.
+function restrained.check_channel(mesh, preconditioner)
+  local W = fem.space(mesh, { order = 2, components = 2, dirichlet = "ymin" })
+  local Q = fem.space(mesh, { order = 1 })
+  local F = fem.form({ u = W, p = Q }, function(q)
+    local stress = 0.2 * q.grad_u:sym() - q.p * gp.identity(2)
+    return { u = { q.grad_u * q.u - gp.vector { 0.2, -1 }, stress }, p = { -q.grad_u:trace() } }
+  end)
+  local flow =
+    F:solve { periodic = { xmin = "xmax" }, sliding = "ymax", preconditioner = preconditioner }
+  local u, p =
+    W:interpolate(function(_, y)
+      return y * (2 - y), 0
+    end), Q:interpolate(function(_, y)
+      return 0.5 - y
+    end)
+  restrained.assert_small((flow.u - u):norm() + (flow.p - p):norm(), 1e-7)
+end
+
 -- Two unit cubes, one on the other, each with its own count of cells along an edge.
 function restrained.stack(lower, upper, is_tied)
   local nodes, cells = { "*NODE" }, { "*ELEMENT,TYPE=C3D8" }

@@ -38,7 +38,7 @@ local terms = require "gpuport.fem.terms"
 ---@field add_lowest_levels? function Multigrid's from order 1 down, if they aren't assembled.
 ---@field copies? table<userdata, userdata> What `same_cells` gave.
 ---@field direct_level? function Multigrid's exact one, if the rows must be collected for it.
----@field restraints? gpuport._Restraints Those of its problem, for reactions.
+---@field restraints? gpuport._Restraints Those of its problem, for reactions and forms.
 ---@field cache table<string, any>
 local Layout = { extension = ".vtu" }
 Layout.__index = Layout
@@ -212,6 +212,18 @@ end
 ---@return gpuport.Array
 function Layout:zeros(device)
   return gp.zeros(self.shape, { device = device })
+end
+
+---Raises unless its Dirichlet conditions and any restraints hold every piece of its mesh.
+---@param restraints? gpuport._Restraints
+---@param anchored string A flag for each cell that the operator itself holds in place.
+---@param rotates boolean
+function Layout:check_held(restraints, anchored, rotates)
+  if restraints then
+    restraints:check_held(self, anchored, rotates)
+  else
+    core.fem_check_supports(self.numbering, anchored, rotates)
+  end
 end
 
 ---Remembers a coefficient between whose values a gradient may jump.
@@ -404,6 +416,12 @@ end
 ---@return gpuport.Sparse
 function Layout.assemble(_, state, device)
   return core.fem_assemble(terms.kernel(state), state.constrained, device)
+end
+
+---The number that one process gives each of this one's DoFs, on the host.
+---@return gpuport.Array
+function Layout:serial_dofs()
+  return gp.arange(1, self.dofs, { dtype = "i64", device = "cpu" })
 end
 
 ---What gives `wrap` and `own_rows` for vectors in which several spaces' fields follow one another.

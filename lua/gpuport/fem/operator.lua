@@ -21,7 +21,7 @@ local REMEMBERED_INPUTS = 4
 ---@field is_atomic boolean
 ---@field constrained boolean
 ---@field kernels table<string, any> Shared with the same operator without its constraints.
----@field restraints? gpuport._Restraints Only multigrid and the check of supports heed them.
+---@field restraints? gpuport._Restraints Only preconditioners and the check of supports heed them.
 ---@field is_solvable? boolean
 ---@field multigrid? table
 ---@field solid? gpuport._Solid That of fem.solve.
@@ -103,30 +103,6 @@ function Operator:into(y, x)
   return y
 end
 
----The mask of the DoFs that are Dirichlet ones, or depend on others. Don't change it.
----@return gpuport.Array
-function Operator:_held_fixed()
-  local state = self:_state()
-  return state.restraints and state.restraints.fixed
-    or state.layout:wrap(state.layout:fixed(state.device))
-end
-
----Gives a field's dependent DoFs their values, in place.
----@param x gpuport.Array
----@return gpuport.Array x
-function Operator:_expand(x)
-  local state = self:_state()
-  return state.restraints and state.restraints:on(state.layout):apply("expand", x) or x
-end
-
----Passes a load's entries on those DoFs to the others, in place.
----@param b gpuport.Array
----@return gpuport.Array b
-function Operator:_collect(b)
-  local state = self:_state()
-  return state.restraints and state.restraints:on(state.layout):apply("collect", b) or b
-end
-
 ---@return gpuport._FusedSteps?
 function Operator:_fused_steps()
   local state = self:_state()
@@ -201,27 +177,14 @@ function Operator:assemble(options)
 end
 
 ---@param operator gpuport.Operator
----@param factor any
+---@param factor number
 ---@return gpuport.Operator
 local function scaled(operator, factor)
   local state = Operator._state(operator, "what is scaled")
-  if type(factor) ~= "number" or not (math.abs(factor) < math.huge) then
-    check.expected(factor, "an operator's factor", "a finite number; A(x) applies it")
-  end
   return Operator._derive(state, { terms = terms.scaled(state.terms, factor) })
 end
 
-function Operator.__mul(a, b)
-  return getmetatable(a) == Operator and scaled(a, b) or scaled(b, a)
-end
-
-function Operator.__div(a, b)
-  return scaled(a, 1 / check.type(b, "number", "an operator's divisor"))
-end
-
-function Operator.__unm(a)
-  return scaled(a, -1)
-end
+object.scale_with(Operator, "an operator", scaled, "; A(x) applies it")
 
 function Operator.__add(a, b)
   local what = "each term of a sum of operators"
@@ -236,10 +199,6 @@ function Operator.__add(a, b)
   local sum =
     table.move(right.terms, 1, #right.terms, #left.terms + 1, { table.unpack(left.terms) })
   return Operator._derive(left, { terms = sum, is_atomic = left.is_atomic or right.is_atomic })
-end
-
-function Operator.__sub(a, b)
-  return a + -b
 end
 
 ---Releases the operator's memory now.

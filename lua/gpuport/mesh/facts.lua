@@ -28,7 +28,7 @@ for i, name in ipairs(names) do
 end
 
 local for_every_problem = {
-  { "periodic links", "links periodic faces, which only a steady fem.solve joins" },
+  { "periodic links", "links periodic faces, which only fem.solve joins" },
   { "constraints", "has ties, contacts or equations, which would be left out" },
   { "other elements", "has beams, shells, springs or the like, which would be left out" },
   { "hanging nodes", "has nodes in the middle of other cells' edges, which would leave cracks" },
@@ -70,7 +70,7 @@ function facts.check_space(mesh, joins_seams)
     end
   end
   if found & TIES ~= 0 and not joins_seams then
-    refuse("constraints", "has ties, which only a steady fem.solve joins")
+    refuse("constraints", "has ties, which only fem.solve joins")
   elseif found & COINCIDENT ~= 0 then
     check.fail(
       "some of the mesh's nodes coincide, and leave a crack that nothing crosses; write "

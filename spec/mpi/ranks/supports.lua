@@ -44,6 +44,13 @@ return function(checks)
     shapes.check_tie(mpi.distribute(shapes.stack(2, 3, true)), 1e-2)
   end)
 
+  it("joins a form's periodic faces, and lets it slide", function()
+    for _, preconditioner in ipairs { "direct", "multigrid" } do
+      local mesh = mpi.distribute(fem.box { cells = { 2, 2 }, simplices = true }):refine(1)
+      shapes.check_channel(mesh, preconditioner)
+    end
+  end)
+
   it("refuses a body that its restraints don't hold", function()
     checks.raises(function()
       local mesh, material = mpi.distribute(shapes.ring()):refine(1), { lambda = 1, mu = 1 }

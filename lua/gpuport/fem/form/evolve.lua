@@ -21,7 +21,7 @@ local DEFAULT_RTOL = { controlled = 1e-4, fixed = 1e-6 }
 local FIRST_STEP = 2 ^ -12 -- Of the run.
 local MAX_COUNT = 1e9 -- Of steps or calls that the options ask for.
 
----@class gpuport.EvolveOptions
+---@class gpuport.EvolveOptions: gpuport.RestraintOptions
 ---@field to? number The last time. By default the last of `times`.
 ---@field from? number The first time. By default 0.
 ---@field mass? any An operator or its coefficient, by default 1. With several fields, a table
@@ -50,7 +50,7 @@ local MAX_COUNT = 1e9 -- Of steps or calls that the options ask for.
 -- stylua: ignore
 local known_options = {
   "to", "from", "mass", "values", "call", "times", "every", "rtol", "atol", "max_step", "step",
-  "preconditioner",
+  "preconditioner", "sliding", "periodic", "tied",
 }
 
 local info_class = { __name = "gpuport.EvolveInfo" }
@@ -209,7 +209,7 @@ end
 
 ---Evolves views of the components of wide fields.
 local function evolve_in_scalars(form, u, options)
-  local widths, narrow = form:_state().widths, form:_in_f64()
+  local widths, narrow = form:_state().widths, form:_for_solving {}
   local packing, split = Packing.new(narrow:_state()), {}
   local start = values.everywhere(packing, wide.split(widths, u, "the start"), "the start")
   local made = wide.join(widths, packing:split(start:astype(form.dtype)))
@@ -251,7 +251,7 @@ function Form:evolve(u, options)
   local what = options.step and "step" or "max_step"
   local longest = options[what] and read_number(options[what], what, (to - from) / MAX_COUNT)
     or math.huge
-  local form = self:_in_f64()
+  local form = self:_for_solving(options)
   local packing = Packing.new(form:_state())
   local start = values.everywhere(packing, u, "the start")
   local fields = hold_fields(packing, u, start, state.dtype)

@@ -2,6 +2,7 @@
 
 local Block = require "gpuport.fem.form.jacobian_block"
 local Operator = require "gpuport.fem.operator"
+local Restraints = require "gpuport.fem.restraint"
 local System = require "gpuport.fem.form.system"
 local check = require "gpuport.check"
 local object = require "gpuport.object"
@@ -18,6 +19,7 @@ local wide = require "gpuport.fem.wide_space"
 ---@field names string[] Sorted.
 ---@field is_single boolean Whether it takes and gives one bare field, whose name is u.
 ---@field widths? gpuport._Widths
+---@field restraints? table<string, gpuport._Restraints> Only a solve's own copy has them.
 ---@field parts gpuport._FormPart[]
 ---@field device gpuport.Device
 ---@field dtype "f32"|"f64"
@@ -192,6 +194,7 @@ function Form:linearize(fields)
     for _, trial in ipairs(state.names) do
       local changes = { layout = state.spaces[test], terms = lists[test][trial] }
       if test == trial then
+        changes.restraints = state.restraints and state.restraints[test]
         diagonal[test] = Operator._derive(settings, changes)
       elseif changes.terms then
         changes.source, changes.test, changes.trial = state.spaces[trial], test, trial
@@ -205,9 +208,6 @@ end
 
 local function scaled(form, factor, dtype)
   local state, parts = Form._state(form, "what is scaled"), {}
-  if type(factor) ~= "number" or not (math.abs(factor) < math.huge) then
-    check.expected(factor, "a form's factor", "a finite number")
-  end
   for k, part in ipairs(state.parts) do
     parts[k] = { integral = part.integral, names = part.names, factor = factor * part.factor }
   end
@@ -221,22 +221,15 @@ local function scaled(form, factor, dtype)
   }
 end
 
----It takes a wide field's components as fields of their own.
+object.scale_with(Form, "a form", scaled)
+
+---A copy in f64, which takes a wide field's components as fields of their own.
+---@param options gpuport.RestraintOptions
 ---@return gpuport.Form
-function Form:_in_f64()
-  return scaled(self, 1, "f64")
-end
-
-function Form.__mul(a, b)
-  return getmetatable(a) == Form and scaled(a, b) or scaled(b, a)
-end
-
-function Form.__div(a, b)
-  return scaled(a, 1 / check.type(b, "number", "a form's divisor"))
-end
-
-function Form.__unm(a)
-  return scaled(a, -1)
+function Form:_for_solving(options)
+  local copy = scaled(self, 1, "f64")
+  copy._held.restraints = Restraints.of_form(copy._held, options)
+  return copy
 end
 
 ---A form on one space joins one on several as the field that has that space.
@@ -293,10 +286,6 @@ function Form.__add(a, b)
   add_parts(sum, left, right)
   add_parts(sum, right, left)
   return Form._new(sum)
-end
-
-function Form.__sub(a, b)
-  return a + -b
 end
 
 function Form:__tostring()

@@ -9,6 +9,7 @@ local object = require "gpuport.object"
 ---@field names string[]
 ---@field spaces table<string, gpuport._Layout>
 ---@field is_single boolean
+---@field restraints? table<string, gpuport._Restraints> By field, if any has some.
 ---@field device gpuport.Device
 ---@field dtype "f32"|"f64"
 ---@field dofs integer Of all the ranks.
@@ -21,7 +22,7 @@ Packing.__index = Packing
 ---@return gpuport._Packing
 function Packing.new(model)
   local self = { names = model.names, spaces = model.spaces, is_single = model.is_single, dofs = 0 }
-  self.device, self.dtype = model.device, model.dtype
+  self.device, self.dtype, self.restraints = model.device, model.dtype, model.restraints
   local layouts, own_dofs = {}, 0
   for k, name in ipairs(model.names) do
     layouts[k] = model.spaces[name]
@@ -41,6 +42,7 @@ function Packing.of(operator)
     or Packing.new {
       names = { "u" },
       spaces = { u = state.layout },
+      restraints = state.restraints and { u = state.restraints },
       is_single = true,
       device = state.device,
       dtype = state.dtype,
@@ -95,6 +97,28 @@ function Packing:fixed()
   return self:build(function(_, layout)
     return layout:fixed(self.device)
   end, "u8")
+end
+
+local function restrain(self, task, x)
+  local fields = self.restraints and self:split(x)
+  for name, restraints in object.in_order(self.restraints or {}) do
+    restraints:on(self.spaces[name]):apply(task, fields[name])
+  end
+  return x
+end
+
+---Gives the DoFs that restraints make dependent their values, in place.
+---@param x gpuport.Array
+---@return gpuport.Array x
+function Packing:expand(x)
+  return restrain(self, "expand", x)
+end
+
+---Passes a load's entries on those DoFs to the others, in place.
+---@param b gpuport.Array
+---@return gpuport.Array b
+function Packing:collect(b)
+  return restrain(self, "collect", b)
 end
 
 ---The root of each field's mean square.

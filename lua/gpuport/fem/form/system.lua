@@ -31,14 +31,15 @@ System._state = object.holder(System, "SystemOperator", "an operator")
 ---@param widths? gpuport._Widths
 ---@return gpuport.SystemOperator
 function System._new(names, diagonal, couplings, is_symmetric, widths)
-  local first, spaces = diagonal[names[1]], {}
+  local first, spaces, restraints = diagonal[names[1]], {}, {}
   for name, operator in pairs(diagonal) do
-    spaces[name] = operator:_state().layout
+    spaces[name], restraints[name] = operator:_state().layout, operator:_state().restraints
   end
   local public = { names = names, dtype = first.dtype, device = first.device }
   local packing = Packing.new {
     names = names,
     spaces = spaces,
+    restraints = next(restraints) and restraints or nil,
     is_single = false,
     dtype = first.dtype,
     device = first.device,

@@ -24,12 +24,17 @@ function Polynomial:into(z, r)
 end
 
 ---Chebyshev's iteration, which is enough where the mass dominates.
-local function polynomial(self, operator, inverse)
+local function polynomial(self, operator, inverse, expansion)
   local function keep(object)
     table.insert(self.owned, object)
     return object
   end
-  return setmetatable({ level = Level.new(operator, inverse, polynomial_degree, keep) }, Polynomial)
+  operator = expansion and expansion:level_operator(operator) or operator
+  local level = Level.new(operator, inverse, polynomial_degree, keep)
+  if expansion then
+    expansion:surround(level)
+  end
+  return setmetatable({ level = level }, Polynomial)
 end
 
 ---Raises if the operator is singular or indefinite. It outlives the operator.
@@ -37,9 +42,13 @@ end
 ---@param name? "multigrid" By default, what suits the operator.
 ---@return gpuport._FieldInverse
 function FieldInverse.new(operator, name)
-  local layout = operator:_state().layout
-  local fixed = layout:wrap(layout:fixed(operator.device))
+  local layout, restraints = operator:_state().layout, operator:_state().restraints
+  local expansion = restraints and restraints:on(layout)
+  local fixed = layout:wrap((expansion or layout):fixed(operator.device))
   local whole <close> = operator:diagonal()
+  if expansion then
+    expansion:apply("square", whole)
+  end
   local diagonal <close> = gp.where(fixed, 0, whole)
   local sign = diagonal:sum() < 0 and -1 or 1
   local own = sign * operator
@@ -48,7 +57,7 @@ function FieldInverse.new(operator, name)
     self.map = own:multigrid()
     self.has_even_rows = self.map.has_even_rows
   elseif gp.where(fixed, 1, sign * diagonal):min() > 0 then
-    self.map = polynomial(self, own, gp.where(fixed, 0, sign / whole))
+    self.map = polynomial(self, own, gp.where(fixed, 0, sign / whole), expansion)
   else
     check.fail "the operator is singular or indefinite: its diagonal isn't positive"
   end

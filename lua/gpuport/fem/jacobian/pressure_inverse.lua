@@ -8,14 +8,15 @@
 
 local FieldInverse = require "gpuport.fem.jacobian.field_inverse"
 local Operator = require "gpuport.fem.operator"
+local Packing = require "gpuport.fem.form.packing"
 local Quantity = require "gpuport.fem.quantity"
+local Scales = require "gpuport.fem.jacobian.scales"
 local Space = require "gpuport.fem.space"
 local advection = require "gpuport.fem.multigrid.advection"
 local built_in = require "gpuport.fem.built_in"
 local check = require "gpuport.check"
 local expression = require "gpuport.fem.form.expression"
 local gp = require "gpuport"
-local operators = require "gpuport.solver.operators"
 local terms = require "gpuport.fem.terms"
 local transport = require "gpuport.fem.form.transport"
 
@@ -63,10 +64,7 @@ local function operator_of(own, ...)
 end
 
 local function free_noise(operator)
-  local state = operator:_state()
-  local noise <close> =
-    operators.centred_noise(state.layout:wrap(state.layout:zeros(state.device)), 1)
-  return gp.where(operator:_held_fixed(), 0, noise):astype(state.dtype)
+  return Scales.noise(Packing.of(operator), "u", 1)
 end
 
 ---On each cell, the size of the coefficient with which a coupling takes a divergence or a gradient.
@@ -87,7 +85,7 @@ local function outlets(system, pressure, velocity)
   local flow, noise =
     system:_state().diagonal[velocity], free_noise(system:_state().diagonal[pressure])
   local function force(field)
-    local sizes = gp.abs(flow:_collect(system:_multiply(velocity, pressure, field)))
+    local sizes = gp.abs(Packing.of(flow):collect(system:_multiply(velocity, pressure, field)))
     return sizes:max { axis = 2 }
   end
   local is_open = gp.gt(force(gp.ones_like(noise)), 1e-3 * force(noise):max()):astype "f64"
@@ -178,7 +176,7 @@ function PressureInverse.new(system, pressure, velocity, velocity_inverse, is_de
   local state, weights = own:_state(), viscosity:max() / viscosity
   local ring = state.layout.ring and transport.means(state, state.layout.ring) or 1
   local mass <close> = operator_of(own, built_in_term("mass", of_cells(state, weights * ring)))
-  local x <close> = own:_expand(free_noise(own) / gp.sqrt(mass:diagonal()))
+  local x <close> = Packing.of(own):expand(free_noise(own) / gp.sqrt(mass:diagonal()))
   local force <close> = system:_multiply(velocity, pressure, x)
   local flow <close> = velocity_inverse:into(gp.empty_like(force), force)
   local divergence <close> = system:_multiply(pressure, velocity, flow)

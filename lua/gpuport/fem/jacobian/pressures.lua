@@ -48,7 +48,7 @@ local function ignores_constant(system, name)
   local product <close> = system(x)
   local usual = packing:sizes(product)
   packing:split(x)[name]:fill(1)
-  for test, size in pairs(packing:sizes(system:into(product, x))) do
+  for test, size in pairs(packing:sizes(packing:collect(system:into(product, x)))) do
     local share = test == name and system.dtype == "f64" and negligible.own or negligible.coupled
     if not (size <= share * usual[test]) then
       return false
@@ -73,6 +73,8 @@ function pressures.floating(system)
     local layout = packing.spaces[name]
     if layout.total.fixed_count == 0 and ignores_constant(system, name) then
       local volumes = Space._wrap(layout, packing.device, layout.mesh):source(1)
+      local restraints = packing.restraints and packing.restraints[name]
+      volumes = restraints and restraints:collect(volumes) or volumes
       shares[name] = (volumes / volumes:sum()):astype(packing.dtype)
     end
   end

@@ -12,6 +12,7 @@ local find_loose_field = require "gpuport.fem.jacobian.supports"
 local fused = require("gpuport.formula.built_in").fused
 local gp = require "gpuport"
 local pressures = require "gpuport.fem.jacobian.pressures"
+local restrain_matrix = require "gpuport.fem.restraint.matrix"
 
 -- Up to this many unknowns, factoring beats the set-up and iterations of multigrid. By dimension.
 local small = { field = { [2] = 2000, [3] = 1000 }, system = { [2] = 40000, [3] = 4000 } }
@@ -43,6 +44,27 @@ local max_iterations = 10000
 ---@field entries? integer Of the plan's matrix.
 local Solver = {}
 Solver.__index = Solver
+
+local Map = {}
+Map.__index = Map
+
+function Map:into(y, x)
+  self.apply(y, x)
+  return y
+end
+
+local function map(apply, is_symmetric)
+  return setmetatable({ apply = apply, is_symmetric = is_symmetric }, Map)
+end
+
+---P' J P. Residuals are then zero on dependent DoFs, and preconditioners give those their values.
+local function restrained(packing, operator)
+  return not packing.restraints and operator
+    or map(function(y, x)
+      local whole <close> = packing:expand(x:clone())
+      packing:collect(operator:into(y, whole))
+    end, operator.is_symmetric)
+end
 
 ---@param packing gpuport._Packing
 ---@param choice? any The option `preconditioner`.
@@ -80,7 +102,7 @@ end
 function Solver:set(operator, model)
   self:release "made_scales"
   self:release "plan"
-  self.operator, self.model = operator, model or operator
+  self.operator, self.model = restrained(self.packing, operator), model or operator
   self.is_fresh, self.is_indefinite = false, false
   if self.excess > (setup_cost[self.kind] or setup_cost.other) then
     self:release "preconditioner"
@@ -106,8 +128,12 @@ end
 
 function Solver:assemble()
   local matrix = self:get_model():assemble()
-  local _ <close> = self.floating and matrix
-  return self.floating and self.floating:pin(matrix, self:scales().pivots) or matrix
+  if self.floating then
+    local free <close> = matrix
+    matrix = self.floating:pin(free, self:scales().pivots)
+  end
+  local _ <close> = self.packing.restraints and matrix
+  return self.packing.restraints and restrain_matrix(matrix, self.packing) or matrix
 end
 
 ---What factoring would cost in iterations, which is infinite if it can't be done.
@@ -212,21 +238,11 @@ function Solver:approximate(z, r)
   else
     self.preconditioner:into(z, r)
   end
+  self.packing:expand(z)
   if self.floating then
     self.floating:centre(z)
   end
   return z
-end
-
-local Map = {}
-Map.__index = Map
-
-function Map:into(y, x)
-  self.apply(y, x)
-end
-
-local function map(apply, is_symmetric)
-  return setmetatable({ apply = apply, is_symmetric = is_symmetric }, Map)
 end
 
 function Solver:run_cg(b, rtol, options)
@@ -315,7 +331,7 @@ function Solver:iterate(b, rtol)
 end
 
 ---A new x with J x = b, or nil and the reason.
----@param b gpuport.Array Zero on the Dirichlet DoFs. It loses what no pressure can balance.
+---@param b gpuport.Array Zero on Dirichlet and dependent DoFs. It loses what no pressure balances.
 ---@param rtol number For the residual.
 ---@return gpuport.Array? x
 ---@return string? fault
@@ -327,7 +343,7 @@ function Solver:solve(b, rtol)
   while not fault do
     local x, reason = self:iterate(b, rtol)
     if x then
-      return x
+      return self.packing:expand(x)
     elseif not self.is_fresh then
       self:release "preconditioner"
       fault = self:prepare()

@@ -4,7 +4,6 @@
 local Packing = require "gpuport.fem.form.packing"
 local Scales = require "gpuport.fem.jacobian.scales"
 local check = require "gpuport.check"
-local core = require "gpuport.core"
 local faults = require "gpuport.fem.jacobian.faults"
 local gp = require "gpuport"
 local pressures = require "gpuport.fem.jacobian.pressures"
@@ -77,8 +76,9 @@ end
 local function check_field(operator, packing, name)
   local states, layout, device = rows_of(operator, name), packing.spaces[name], packing.device
   local whole = layout:coarsest_in_one_process(states[1]).layout
+  local restraints = states[1].restraints
   local function check_dirichlet(rotates)
-    core.fem_check_supports(whole.numbering, ("\0"):rep(whole.mesh.cells), rotates)
+    whole:check_held(restraints, ("\0"):rep(whole.mesh.cells), rotates)
     return true
   end
   local is_vector = layout.components == layout.dim
@@ -90,7 +90,7 @@ local function check_field(operator, packing, name)
   for component = 1, layout.components do
     if not (tests_only_gradients(states) or is_null(shift(layout, device, component))) then
       is_anchored = true
-    elseif not is_fixed_somewhere(layout, component) then
+    elseif not (restraints or is_fixed_somewhere(layout, component)) then
       loose = loose or ("xyz"):sub(component, component)
     end
   end

@@ -109,7 +109,8 @@ return function(hierarchy, plan)
       local sum <close> = core.multigrid_add_advection(assembled, upwinds)
       local inverse <close> = matrices:inverse_diagonal(sum)
       local level = hierarchy.levels[#hierarchy.levels]
-      local _ <close> = level.operator --[[@as any]]
+      local symmetric = level.operator --[[@as gpuport.Sparse]]
+      symmetric:free()
       level:advect(matrices:upload(sum, "matrix"), upwinds and inverse or nil)
     end
   end

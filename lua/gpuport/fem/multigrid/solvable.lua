@@ -3,7 +3,6 @@
 local Operator = require "gpuport.fem.operator"
 local check = require "gpuport.check"
 local coefficients = require "gpuport.fem.multigrid.coefficients"
-local core = require "gpuport.core"
 local gp = require "gpuport"
 local terms = require "gpuport.fem.terms"
 
@@ -35,11 +34,7 @@ end
 ---@param state gpuport._OperatorState
 ---@param rotates boolean
 local function check_supports(state, rotates)
-  if state.restraints then
-    state.restraints:check_held(state.layout, anchored_cells(state), rotates)
-  else
-    core.fem_check_supports(state.layout.numbering, anchored_cells(state), rotates)
-  end
+  state.layout:check_held(state.restraints, anchored_cells(state), rotates)
 end
 
 ---@param state gpuport._OperatorState

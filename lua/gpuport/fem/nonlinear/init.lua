@@ -23,7 +23,7 @@ local max_steps, max_cuts = 100000, 8
 local max_imbalance = 0.05 -- Interpolating Dirichlet values on a coarse mesh leaves nearly this.
 local steps_in_message = 12
 
----@class gpuport.NewtonOptions
+---@class gpuport.NewtonOptions: gpuport.RestraintOptions
 ---@field values? any On the Dirichlet faces, as `A:lift` takes them. By default zero.
 ---@field x0? any The start: a field, a number or a function. By default zero.
 ---@field rtol? number The error to reach, relative to each field's variation. By default 1e-8.
@@ -47,7 +47,8 @@ local steps_in_message = 12
 ---@field method string Of the last linear solve, such as "cg with multigrid" or "direct".
 ---@field seconds number The time of it all.
 
-local known_options = { "values", "x0", "rtol", "steps", "preconditioner", "progress" }
+local known_options =
+  { "values", "x0", "rtol", "steps", "preconditioner", "progress", "sliding", "periodic", "tied" }
 
 local info_class = { __name = "gpuport.NewtonInfo" }
 
@@ -101,7 +102,7 @@ local function check_balance(newton, target)
   if not floating then
     return
   end
-  local sources = packing:split(newton:residual(target))
+  local sources = packing:split(newton:residual(packing:expand(target:clone())))
   local scattered = 4 * target * operators.centred_noise(target, 1)
   local flows = packing:split(newton.jacobian:unconstrained()(scattered))
   for name in object.in_order(floating.shares) do
@@ -126,7 +127,7 @@ end
 local function ramp(newton, start, target, run)
   local whole = 1 << max_cuts
   local total, done, stride = run.steps * whole, 0, whole
-  local u, first_residual = start, nil
+  local u, first_residual = newton.packing:expand(start), nil
   run.taken = 0
   while done < total do
     local goal = math.min(done + stride, (done // whole + 1) * whole)
@@ -221,7 +222,7 @@ function Form:solve(options)
     rtol = read_rtol(options.rtol),
     steps = check.integer(options.steps or 1, "steps", 1, max_steps),
   }
-  local form = self:_in_f64()
+  local form = self:_for_solving(options)
   local packing = Packing.new(form:_state())
   local target = values.dirichlet(packing, wide.split(widths, options.values, "values"))
   local start = values.everywhere(packing, wide.split(widths, options.x0, "x0"), "x0")

@@ -62,7 +62,7 @@ end
 ---@return gpuport.Array
 function Newton:residual(u)
   local residual = self.packing:to_vector(self.form:residual(self.packing:to_fields(u)))
-  return self.offset and residual:axpy(-1, self.offset) or residual
+  return self.packing:collect(self.offset and residual:axpy(-1, self.offset) or residual)
 end
 
 ---@param u gpuport.Array
@@ -137,7 +137,7 @@ function Newton:is_lost_in_rounding(step)
     end
   end
   local length = 1e4
-  local predicted <close> = self.jacobian(step.change):scale(length)
+  local predicted <close> = self.packing:collect(self.jacobian(step.change):scale(length))
   local mismatch <close> = self:try(step, length).rest:axpy(-1, predicted)
   return weighted_norm(step.weights, mismatch) <= 0.01 * weighted_norm(step.weights, predicted)
 end
@@ -209,7 +209,8 @@ function Newton:begin(step, residual, pending)
     end
   end
   local fault = self.solver:prepare()
-  step.lift = pending and gp.where(self.fixed, 0, self.jacobian:unconstrained()(pending))
+  step.lift = pending
+    and self.packing:collect(gp.where(self.fixed, 0, self.jacobian:unconstrained()(pending)))
   step.b = (step.lift and residual + step.lift or residual:clone()):scale(-1)
   if self.solver.floating then
     self.solver.floating:balance(step.b)
@@ -246,7 +247,7 @@ function Newton:run(u, values, rtol, is_undamped)
   local halvings, bold_left = 0, bold_steps
   for iteration = 1, max_iterations do
     local gap <close> = gp.where(self.fixed, values - u, 0)
-    local pending = gap:any() and gap or nil
+    local pending = gap:any() and self.packing:expand(gap) or nil
     local step <close> = setmetatable({ u = u }, { __close = free_arrays })
     local fault = self:begin(step, residual, pending)
     if not fault then
@@ -255,7 +256,7 @@ function Newton:run(u, values, rtol, is_undamped)
     if fault then
       return nil, fault, iteration == 1
     end
-    step.change:assign(gp.where(self.fixed, gap, step.change))
+    self.packing:expand(step.change:assign(gp.where(self.fixed, gap, step.change)))
     local trial = self:try(step, 1)
     local excess, relative = math.huge, 1
     if trial.ratio < math.huge then

@@ -15,7 +15,7 @@ local problems = {}
 ---@field ambient? gpuport.Quantity Likewise. By default zero.
 
 ---The equation is -div(k grad u) + c u = f or, with `elasticity`, -div(stress) + c u = f.
----@class gpuport.Problem
+---@class gpuport.Problem: gpuport.RestraintOptions
 ---@field mesh gpuport.Mesh The domain.
 ---@field order? integer By default 2.
 ---@field model? "plane strain"|"plane stress"|"axisymmetric" In 2-D. By default the file's, or else
@@ -26,9 +26,6 @@ local problems = {}
 ---@field source? gpuport.Quantity f. By default zero.
 ---@field dirichlet? "all"|gpuport.Tags|table As for `fem.space`, or values by face.
 ---@field values? gpuport.Quantity On those faces, as `A:lift` takes them. By default zero.
----@field sliding? "all"|gpuport.Tags Faces that can't move along their normals.
----@field periodic? table<integer|string, gpuport.Tags> Pairs of faces on which the field repeats.
----@field tied? table<integer|string, gpuport.Tags> Pairs of faces that touch, and are glued.
 ---@field neumann? table<integer|string, gpuport.Quantity> By face tag: k du/dn, or the traction.
 ---@field robin? table<integer|string, gpuport.Robin> By face tag.
 ---@field pressure? table<integer|string, gpuport.Quantity> By face tag. A positive one pushes.

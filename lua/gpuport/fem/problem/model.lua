@@ -113,7 +113,7 @@ function Model.begin(problem)
   local self = { problem = problem, name = read_name(problem), density = problem.density }
   self.is_elastic, self.is_mixed = problem.elasticity ~= nil, false
   local faces, values = read_dirichlet(problem)
-  local restraints = not problem.time and Restraints.read(problem) or nil
+  local restraints = Restraints.read(problem.mesh, problem)
   self.values, self.space =
     values, Space._new(problem.mesh, {
       order = problem.order or 2,
@@ -122,7 +122,9 @@ function Model.begin(problem)
       axisymmetric = self.name == "axisymmetric",
       device = problem.device,
     }, restraints and restraints.has_seams)
-  self.restraints = restraints and restraints:bind(self.space)
+  local layout = self.space:_layout()
+  self.restraints = restraints and restraints:bind(layout, self.space.device)
+  layout.restraints = self.restraints
   return setmetatable(self, Model)
 end
 
@@ -170,13 +172,8 @@ end
 function Model:solve(b, options, swelling)
   local restraints, operator = self.restraints, self.soft
   if not self.is_held and terms.have_forms(operator:_state().terms) then
-    if not restraints then
-      local fault = find_loose_field(operator)
-      self.is_held = not fault or check.fail("%s", (fault:gsub("the Jacobian", "the operator")))
-    else
-      restraints:check_rigid(operator, self.is_elastic)
-      self.is_held = true
-    end
+    local fault = find_loose_field(restraints and restraints:reduce(operator).operator or operator)
+    self.is_held = not fault or check.fail("%s", (fault:gsub("the Jacobian", "the operator")))
   end
   self.reduced = self.reduced or restraints and restraints:reduce(operator) or operator
   b = restraints and restraints:collect(b) or b

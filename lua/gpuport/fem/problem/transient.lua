@@ -146,6 +146,8 @@ local function read_initial(model, given, capacity)
   return (gp.cg(mass:unconstrained(), heat, { preconditioner = "jacobi" }))
 end
 
+local outside_time = { mass = "a capacity", values = "dirichlet", periodic = "that", tied = "that" }
+
 local needs = {
   { "time", "time = {to = 60}" },
   { "capacity", "capacity = 3.6e6, the density times the specific heat" },
@@ -157,7 +159,7 @@ local needs = {
 ---@return gpuport.Space space
 ---@return gpuport.EvolveInfo info
 return function(problem)
-  for _, key in ipairs { "elasticity", "solver", "sliding", "periodic", "tied" } do
+  for _, key in ipairs { "elasticity", "solver" } do
     if problem[key] ~= nil then
       check.fail("a problem in time can't have %s; it is one of conduction", key)
     end
@@ -176,8 +178,8 @@ return function(problem)
   local V = model.space
   local options = { mass = read_capacity(V, problem.capacity), values = model.values }
   for name, value in pairs(check.type(problem.time or {}, "table", "time")) do
-    if name == "mass" or name == "values" then
-      check.fail("time has no %s; the problem's capacity and dirichlet give that", name)
+    if outside_time[name] then
+      check.fail("time has no %s; give the problem %s", name, outside_time[name])
     end
     options[name] = value
   end

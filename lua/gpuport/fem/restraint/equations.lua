@@ -112,7 +112,7 @@ local function add_link(list, interface, link, sides, is_rough)
   end
   -- Where links meet, interpolation keeps their nodes from depending on each other in a ring.
   local mortar = not (do_match or is_rough) and interface:mortar(link.from, link.to, link.map) or {}
-  local turn = link.is_turned and width > 1 and link.map.turn
+  local turn = link.is_turned and width == interface.layout.dim and link.map.turn
   for node = 1, interface.count do
     local best = by_node[node] and (sides[node] == 1 and normalised(mortar[node]) or by_node[node])
     for c = 1, best and width or 0 do

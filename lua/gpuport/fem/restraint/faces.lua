@@ -168,10 +168,10 @@ function faces.seams(mesh)
 end
 
 ---@param layout gpuport._Layout Of order 1, on the whole mesh.
----@param problem gpuport.Problem
+---@param options gpuport.RestraintOptions
 ---@param seams integer[]
 ---@return gpuport._Link[]
-function faces.links(layout, problem, seams)
+function faces.links(layout, options, seams)
   local mesh, links = layout.mesh, {}
   for _, tag in ipairs(seams) do
     local is_periodic = tag > tie_tags
@@ -185,7 +185,7 @@ function faces.links(layout, problem, seams)
     table.insert(links, link_of(layout, { tag }, { tag - 1 }, is_periodic, fault))
   end
   for _, key in ipairs { "periodic", "tied" } do
-    local given = problem[key] or {}
+    local given = options[key] or {}
     if type(given) ~= "table" then
       check.expected(given, key, 'a table of pairs of faces, such as {left = "right"}')
     end

@@ -5,11 +5,13 @@ local Expansion = require "gpuport.fem.restraint.expansion"
 local Layout = require "gpuport.fem.layout"
 local Quantity = require "gpuport.fem.quantity"
 local Reduced = require "gpuport.fem.restraint.reduced"
+local check = require "gpuport.check"
 local check_held = require "gpuport.fem.restraint.held"
 local core = require "gpuport.core"
 local dispatch = require "gpuport.dispatch"
 local faces = require "gpuport.fem.restraint.faces"
 local gp = require "gpuport"
+local object = require "gpuport.object"
 local overlaps = require "gpuport.mesh.overlaps"
 local sliding_force = require "gpuport.fem.restraint.forces"
 
@@ -19,28 +21,33 @@ local sliding_force = require "gpuport.fem.restraint.forces"
 ---@field links gpuport._Link[]
 ---@field has_seams boolean Whether some links are those of the mesh's file.
 ---@field expansions table<gpuport._Layout, gpuport._Expansion>
----@field layout gpuport._Layout That of the problem's space.
+---@field layout gpuport._Layout This and the next come with `bind`.
 ---@field fixed gpuport.Array The mask of the Dirichlet and dependent DoFs.
 local Restraints = {}
 Restraints.__index = Restraints
 
----Nil if the problem has none.
----@param problem gpuport.Problem
+---@class gpuport.RestraintOptions
+---@field sliding? "all"|gpuport.Tags Faces that can't move along their normals.
+---@field periodic? table<integer|string, gpuport.Tags> Pairs of faces on which the field repeats.
+---@field tied? table<integer|string, gpuport.Tags> Pairs of faces that touch, and are glued.
+
+---Nil if there are none.
+---@param mesh gpuport.Mesh
+---@param options gpuport.RestraintOptions
 ---@return gpuport._Restraints?
-function Restraints.read(problem)
-  local subdomain_of = dispatch.find("subdomain", problem.mesh)
-  local mesh = subdomain_of and subdomain_of(problem.mesh).whole or problem.mesh
+function Restraints.read(mesh, options)
+  local subdomain_of = dispatch.find("subdomain", mesh)
+  mesh = subdomain_of and subdomain_of(mesh).whole or mesh
   local seams = faces.seams(mesh)
-  if not (problem.sliding or problem.periodic or problem.tied or #seams > 0) then
+  if not (options.sliding or options.periodic or options.tied or #seams > 0) then
     return nil
   end
   local layout = Layout.new(mesh, 1, 1, {})
   return setmetatable({
     mesh = mesh,
-    walls = problem.sliding and faces.walls(layout, problem.sliding) or {},
-    links = faces.links(layout, problem, seams),
+    walls = options.sliding and faces.walls(layout, options.sliding) or {},
+    links = faces.links(layout, options, seams),
     has_seams = #seams > 0,
-    expansions = setmetatable({}, { __mode = "k" }),
   }, Restraints)
 end
 
@@ -74,17 +81,38 @@ function Restraints:dirichlet(given, values)
   return option
 end
 
----Nil if Dirichlet conditions have left nothing to do.
----@param space gpuport.Space
+---Those of one field. Only a vector slides. Nil if that leaves none.
+---@param layout gpuport._Layout
+---@param device gpuport.Device
 ---@return gpuport._Restraints?
-function Restraints:bind(space)
-  if #self.walls + #self.links == 0 then
+function Restraints:bind(layout, device)
+  local walls = layout.components == layout.dim and self.walls or {}
+  if #walls + #self.links == 0 then
     return nil
   end
-  local layout = space:_layout()
-  self.layout, layout.restraints = layout, self
-  self.fixed = layout:wrap(self:on(layout):fixed(space.device))
-  return self
+  local bound = setmetatable({ walls = walls, links = self.links, layout = layout }, Restraints)
+  bound.expansions = setmetatable({}, { __mode = "k" })
+  bound.fixed = layout:wrap(bound:on(layout):fixed(device))
+  return bound
+end
+
+---For each field of a form. Without any options, a space from fem.solve keeps its problem's.
+---@param state gpuport._FormState
+---@param options gpuport.RestraintOptions
+---@return table<string, gpuport._Restraints>?
+function Restraints.of_form(state, options)
+  local is_given = options.sliding or options.periodic or options.tied
+  local all = is_given and Restraints.read((state.spaces[state.names[1]]:coarse_mesh()), options)
+  local by_name, by_layout, slides = {}, {}, false
+  for name, layout in object.in_order(state.spaces) do
+    local own = by_layout[layout] or (all or layout.restraints)
+    by_name[name] = by_layout[layout] or own and own:bind(layout, state.device) or nil
+    by_layout[layout], slides = by_name[name], slides or layout.components == layout.dim
+  end
+  if options.sliding and not slides then
+    check.fail "sliding needs a field with a component for each axis"
+  end
+  return next(by_name) and by_name or nil
 end
 
 ---@param layout gpuport._Layout Any on the mesh, or on one of its subdomains.
@@ -121,19 +149,6 @@ end
 ---@param rotates boolean
 function Restraints:check_held(layout, anchored, rotates)
   check_held(self:on(layout), anchored, rotates, self.layout.ring ~= nil)
-end
-
----Likewise for an operator whose forms are known to be a bare stiffness, which they don't show.
----@param operator gpuport.Operator
----@param is_elastic boolean
-function Restraints:check_rigid(operator, is_elastic)
-  for _, term in ipairs(operator:_state().terms) do
-    if term.kind == "mass" then
-      return
-    end
-  end
-  local layout = self.layout:coarsest_in_one_process(operator:_state()).layout
-  self:check_held(layout, ("\0"):rep(layout.mesh.cells), is_elastic)
 end
 
 ---A new assembled level of order 1, with P' A P as its matrix.

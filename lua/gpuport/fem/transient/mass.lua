@@ -92,7 +92,7 @@ function Mass:shift(scale, jacobian)
   local is_symmetric = jacobian.is_symmetric
   for _, name in ipairs(packing.names) do
     local own, mass = packing.is_single and jacobian or held.diagonal[name], self.operators[name]
-    sums[name] = mass and scale * mass + own or 1 * own
+    sums[name] = mass and own + scale * mass or 1 * own
     is_symmetric = is_symmetric and sums[name].is_symmetric
   end
   return setmetatable({

@@ -96,7 +96,7 @@ function Stages:with_values(u, t)
     values, moves = boundary.at(self.packing, self.values, t)
     self.still_values = not moves and values or nil
   end
-  return gp.where(self.fixed, values, u)
+  return self.packing:expand(gp.where(self.fixed, values, u))
 end
 
 function Stages:shift()
@@ -129,7 +129,7 @@ end
 ---@return string? fault
 function Stages:correction(u, t, known, rtol)
   local residual <close> = self:residual(u, t)
-  local b <close> = self:inertia(u):axpy(1, residual):scale(-1):axpy(1, known)
+  local b <close> = self.packing:collect(self:inertia(u):axpy(1, residual):scale(-1):axpy(1, known))
   local norm = b:norm()
   if not (norm < math.huge) then
     return nil, "the residual is NaN or infinite"

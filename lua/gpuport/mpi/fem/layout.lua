@@ -189,8 +189,8 @@ function Layout:assemble(state, device)
   local fixed = self:fixed(host)
   local is_copy = (fixed & ~self.rows:owned(fixed)):reshape(-1):gather(rows)
   local entries = {
-    self.rows:serial_dofs(self.components):gather(rows),
-    source.rows:serial_dofs(source.components):gather(columns),
+    self:serial_dofs():gather(rows),
+    source:serial_dofs():gather(columns),
     state.constrained and gp.where(is_copy, 0, values) or values,
   }
   for k, list in ipairs(entries) do
@@ -198,6 +198,10 @@ function Layout:assemble(state, device)
   end
   local shape = { self.total.dofs, source.total.dofs }
   return core.sparse(device, state.dtype, shape, table.unpack(entries))
+end
+
+function Layout:serial_dofs()
+  return self.rows:serial_dofs(self.components)
 end
 
 function Layout:join(layouts)
