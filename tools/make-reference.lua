@@ -66,7 +66,7 @@ end
 
 -- A lazy module is named after its file. Asking for it makes it a key of gp.
 for _, name in ipairs(core.list_folder(index.folder)) do
-  local _ = gp[name:gsub("%.lua$", "")]
+  local _ = name ~= "linalg" and gp[name:gsub("%.lua$", "")] -- That name is answered as a guess.
 end
 
 -- The page

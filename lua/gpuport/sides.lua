@@ -373,11 +373,12 @@ local function after_scatter(axis, place, array, chosen, indices)
   return place == 4 and (axis < chosen and axis or before > chosen and before) or nil
 end
 
-local function after_product(axis, place, _, right)
-  if place == 1 then
-    return axis == 2 and #right.shape or nil
+local function after_product(axis, place, left, right)
+  local other = #(place == 1 and right or left).shape
+  if axis == (place == 1 and 1 or math.min(#right.shape, 2)) then -- It is summed over.
+    return nil
   end
-  return axis == 1 and #right.shape == 2 and 1 or nil
+  return axis > 1 and other == 1 and axis - 1 or axis
 end
 
 local function watch_core()

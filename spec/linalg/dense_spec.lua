@@ -220,7 +220,7 @@ describe("without libraries", function()
     local output = support.run_lua(
       [[gp.use "cpu"
         print(gp.matmul(gp.ones { 2, 3 }, gp.ones { 3, 2 }):sum(), gp.linalg_libraries().blas)
-        gp.solve(gp.eye(2), gp.ones(2))]],
+        gp.solve(gp.eye(64), gp.ones(64))]],
       missing
     )
     assert.matches("12.0\tnil", output, 1, true)

@@ -1,4 +1,4 @@
--- The vendors' libraries, as stand-ins. tools/test-standins runs dense_spec.lua through them too.
+-- The vendors' libraries, as stand-ins. tools/test-standins runs the other specs through them.
 local gpu_support = require "spec.gpu.support"
 local support = require "spec.support"
 
@@ -21,10 +21,10 @@ gpu_support.with_each_toolkit("the libraries of linear algebra", function(vendor
     local output = gpu_support.run(vendor, function(gp, _, backend)
       for id = 0, 1 do
         local device = gp.device(backend .. ":" .. id)
-        local a = gp.array({ { 1, 2 }, { 3, 4 } }, { device = device })
+        local a = gp.array({ { 1, 2 }, { 3, 4 } }, { device = device }):pad { 0, 3 }
         local square = device:stream(1):run(gp.matmul, a, a)
         local cube = device:stream(2):run(gp.matmul, square, a)
-        print(table.unpack(gp.matmul(cube, a)[1]:totable()))
+        print(table.unpack(gp.matmul(cube, a)[1]:totable(), 1, 2))
       end
       local found = gp.linalg_libraries(backend)
       print(found.blas, found.lapack)
@@ -35,7 +35,7 @@ gpu_support.with_each_toolkit("the libraries of linear algebra", function(vendor
   it("have their failures reported", function()
     local output = gpu_support.try(vendor, function(gp, _, backend)
       gp.use(backend)
-      gp.matmul(gp.array { { 1 } }, gp.array { { 1 } })
+      gp.matmul(gp.eye(5), gp.eye(5))
     end, with_standins { STANDIN_LIBRARY_FAILURE = "gemm=13" })
     gpu_support.assert_contains(blas .. " failed with status 13 in its gemm", output)
   end)
@@ -43,7 +43,7 @@ gpu_support.with_each_toolkit("the libraries of linear algebra", function(vendor
   it("give way to gpuport's own kernels when they can't start", function()
     local output = gpu_support.run(vendor, function(gp, _, backend)
       gp.use(backend)
-      local a = gp.array { { 1, 2 }, { 3, 4 } }
+      local a = gp.array({ { 1, 2 }, { 3, 4 } }):pad { 0, 3 }
       print(gp.matmul(a, a)[2][2], gp.linalg_libraries().missing[1])
     end, with_standins { STANDIN_LIBRARY_CANT_START = 1 })
     assert.matches("^22.0\t" .. blas .. " failed with status 1 in its start%-up", output)

@@ -82,6 +82,16 @@ function operations.sparse_solves()
   return gp.solve(S, gp.ones(2))[1] + gp.gmres(S, gp.ones(2))[2]
 end
 
+function operations.small_matrices()
+  local a = gp.array { { { 2, 1 }, { 1, 3 } }, { { 4, 1 }, { 1, 3 } } }
+  return gp.matmul(gp.inv(a), gp.cholesky(a)):sum() + gp.det(a):sum() + gp.eigh(a):sum()
+end
+
+function operations.decompositions()
+  local a = gp.array { { 2, 1 }, { 1, 3 }, { 0, 1 } }
+  return gp.svd(a):sum() + gp.qr(a):sum() + gp.eig(a:slice { 1, 2 }):real():sum()
+end
+
 function operations.matmul()
   local a = gp.array { { 1, 2 }, { 3, 4 } }
   return gp.matmul(a, a:transpose(), { portable = true }):sum()

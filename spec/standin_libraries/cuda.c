@@ -33,10 +33,9 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
   return standin_set_stream(solver, handle, stream);
 }
 
-static gp_matrix matrix(const void *data, int leading, cublasOperation_t op) {
-  standin_require(op == CUBLAS_OP_N || op == CUBLAS_OP_T, "the operation is unknown");
-  return (gp_matrix){(void *)data, leading, op == CUBLAS_OP_T};
-}
+#define PLAIN(data, leading) standin_matrix(data, leading, 0, 0)
+#define ADJOINT(data, leading, op)                                                                 \
+  standin_matrix(data, leading, op, gp_dtype_is_complex(DTYPE) ? CUBLAS_OP_C : CUBLAS_OP_T)
 
 // It differs between routines, so that asking the wrong one shows.
 static int work_size(gp_routine routine, int m, int n) {
@@ -54,18 +53,34 @@ static cusolverStatus_t run_with_work(cusolverDnHandle_t handle, gp_routine_call
   return standin_run(solver, handle, call);
 }
 
+#define NUMBER float
 #define REAL float
 #define DTYPE GP_F32
-#define BLAS(name) cublasS##name##_v2
+#define BLAS(name) cublasS##name
 #define SOLVER(name) cusolverDnS##name
+#define EITHER(real, complex) SOLVER(real)
 #include "standin_libraries/cuda.inc"
-#undef REAL
-#undef DTYPE
-#undef BLAS
-#undef SOLVER
 
+#define NUMBER double
 #define REAL double
 #define DTYPE GP_F64
-#define BLAS(name) cublasD##name##_v2
+#define BLAS(name) cublasD##name
 #define SOLVER(name) cusolverDnD##name
+#define EITHER(real, complex) SOLVER(real)
+#include "standin_libraries/cuda.inc"
+
+#define NUMBER cuComplex
+#define REAL float
+#define DTYPE GP_C64
+#define BLAS(name) cublasC##name
+#define SOLVER(name) cusolverDnC##name
+#define EITHER(real, complex) SOLVER(complex)
+#include "standin_libraries/cuda.inc"
+
+#define NUMBER cuDoubleComplex
+#define REAL double
+#define DTYPE GP_C128
+#define BLAS(name) cublasZ##name
+#define SOLVER(name) cusolverDnZ##name
+#define EITHER(real, complex) SOLVER(complex)
 #include "standin_libraries/cuda.inc"

@@ -61,6 +61,17 @@ int standin_set_stream(const char *library, void *handle, void *stream) {
   return 0;
 }
 
+gp_matrix standin_matrix(const void *data, int leading, int operation, int transposition) {
+  standin_require(operation == 0 || operation == transposition,
+                  "the operation is unknown, or of another type");
+  return (gp_matrix){.data = (void *)data, .leading = leading, .transposed = operation != 0};
+}
+
+void standin_require_scalar(const void *scalar, const void *expected, gp_dtype dtype) {
+  standin_require(memcmp(scalar, expected, gp_dtype_size(dtype)) == 0,
+                  "only an alpha of 1 and a beta of 0 are stood in for");
+}
+
 static void check_sizes(const gp_routine_call *call) {
   const gp_routine routine = call->routine;
   const bool is_product = routine == GP_GEMM;
@@ -68,12 +79,18 @@ static void check_sizes(const gp_routine_call *call) {
   const int b_rows = !is_product ? call->m : call->b.transposed ? call->n : call->k;
   standin_require(call->m >= 0 && call->n >= 0 && call->k >= 0, "a size is negative");
   standin_require(call->a.leading >= a_rows, "lda is too small");
-  standin_require(routine == GP_GETRF || routine == GP_GEQRF || call->b.leading >= b_rows,
-                  "ldb is too small");
+  standin_require(call->b.data == NULL || call->b.leading >= b_rows, "ldb is too small");
   standin_require(!is_product || call->c.leading >= call->m, "ldc is too small");
   standin_require(routine != GP_ORMQR || call->k <= call->m, "there are too many reflectors");
-  standin_require(routine != GP_GESVD || (call->m >= call->n && call->c.leading >= call->n),
-                  "the matrix is wide, or ldvt is too small");
+  standin_require(routine != GP_ORGQR || (call->m >= call->n && call->n >= call->k),
+                  "Q would be wide, or too narrow");
+  standin_require(routine != GP_GESVD || (call->m >= call->n && call->b.leading >= call->m &&
+                                          call->c.leading >= call->n),
+                  "the matrix is wide, or ldu or ldvt is too small");
+  standin_require(call->a.step >= 0 && call->b.step >= 0 &&
+                      (call->count == 1 || call->c.step >= (int64_t)call->m * call->n *
+                                                               (int64_t)gp_dtype_size(call->dtype)),
+                  "a stride is negative, or the products overlap");
 }
 
 static void run_on_host(const void *args) {
@@ -99,6 +116,7 @@ static int planned_failure(gp_routine routine) {
 int standin_run(const char *library, void *handle, gp_routine_call call) {
   void *stream = check_handle(library, handle)->stream;
   standin_require(stream != NULL, "the call would run on the legacy stream");
+  call.count = call.count > 0 ? call.count : 1;
   check_sizes(&call);
   if (planned_failure(call.routine) != 0) {
     return planned_failure(call.routine);

@@ -9,6 +9,10 @@
 
 void standin_require(bool condition, const char *rule);
 
+// Operations are numbered as gp_operation_on has them. Only 0 and `transposition` are allowed.
+gp_matrix standin_matrix(const void *data, int leading, int operation, int transposition);
+void standin_require_scalar(const void *scalar, const void *expected, gp_dtype dtype);
+
 // `library` tells the kinds of handle apart. These give the vendor's status.
 int standin_create_handle(const char *library, void **handle);
 int standin_destroy_handle(const char *library, void *handle);

@@ -1,39 +1,67 @@
 // The routines on the host, through CBLAS and Fortran's LAPACK with 32-bit integers.
+#include "array/kernels/element.h"
 #include "base/alloc.h"
+#include "base/integer.h"
 #include "linalg/routines.h"
+#include "platform/interrupt.h"
+#include "platform/parallel.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 
-enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112 }; // From cblas.h.
+enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 }; // From cblas.h.
+enum { TYPES = GP_DTYPE_COUNT };
+enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16 }; // In multiply-adds.
 
 typedef struct blas_calls {
   void (*sgemm)(int order, int op_a, int op_b, int m, int n, int k, float alpha, const void *a,
                 int lda, const void *b, int ldb, float beta, void *c, int ldc);
   void (*dgemm)(int order, int op_a, int op_b, int m, int n, int k, double alpha, const void *a,
                 int lda, const void *b, int ldb, double beta, void *c, int ldc);
+  void (*complex_gemm[TYPES])(int order, int op_a, int op_b, int m, int n, int k, const void *alpha,
+                              const void *a, int lda, const void *b, int ldb, const void *beta,
+                              void *c, int ldc);
 } blas_calls;
 
 // Fortran takes everything by address, and the lengths of its strings last.
 typedef const int *integer;
 typedef const char *letter;
 
+// The last three have other parameters for complex numbers.
 typedef struct lapack_calls {
-  void (*getrf[2])(integer m, integer n, void *a, integer lda, int *pivots, int *info);
-  void (*getrs[2])(letter op, integer n, integer columns, const void *a, integer lda,
-                   const int *pivots, void *b, integer ldb, int *info, size_t);
-  void (*geqrf[2])(integer m, integer n, void *a, integer lda, void *scales, void *work,
-                   integer work_size, int *info);
-  void (*ormqr[2])(letter side, letter op, integer m, integer n, integer k, void *a, integer lda,
-                   const void *scales, void *c, integer ldc, void *work, integer work_size,
-                   int *info, size_t, size_t);
-  void (*trsm[2])(letter side, letter triangle, letter op, letter diagonal, integer m, integer n,
-                  const void *alpha, const void *a, integer lda, void *b, integer ldb, size_t,
-                  size_t, size_t, size_t);
-  void (*gesdd[2])(letter job, integer m, integer n, void *a, integer lda, void *values, void *u,
-                   integer ldu, void *vt, integer ldvt, void *work, integer work_size,
-                   int *integer_work, int *info, size_t);
+  void (*getrf[TYPES])(integer m, integer n, void *a, integer lda, int *pivots, int *info);
+  void (*getrs[TYPES])(letter op, integer n, integer columns, const void *a, integer lda,
+                       const int *pivots, void *b, integer ldb, int *info, size_t);
+  void (*geqrf[TYPES])(integer m, integer n, void *a, integer lda, void *scales, void *work,
+                       integer work_size, int *info);
+  void (*ormqr[TYPES])(letter side, letter op, integer m, integer n, integer k, void *a,
+                       integer lda, const void *scales, void *c, integer ldc, void *work,
+                       integer work_size, int *info, size_t, size_t);
+  void (*orgqr[TYPES])(integer m, integer n, integer k, void *a, integer lda, const void *scales,
+                       void *work, integer work_size, int *info);
+  void (*trsm[TYPES])(letter side, letter triangle, letter op, letter diagonal, integer m,
+                      integer n, const void *alpha, const void *a, integer lda, void *b,
+                      integer ldb, size_t, size_t, size_t, size_t);
+  void (*potrf[TYPES])(letter triangle, integer n, void *a, integer lda, int *info, size_t);
+  void (*gesdd[TYPES])(letter job, integer m, integer n, void *a, integer lda, void *values,
+                       void *u, integer ldu, void *vt, integer ldvt, void *work, integer work_size,
+                       int *integers, int *info, size_t);
+  void (*complex_gesdd[TYPES])(letter job, integer m, integer n, void *a, integer lda, void *values,
+                               void *u, integer ldu, void *vt, integer ldvt, void *work,
+                               integer work_size, void *reals, int *integers, int *info, size_t);
+  void (*syevd[TYPES])(letter job, letter triangle, integer n, void *a, integer lda, void *values,
+                       void *work, integer work_size, int *integers, integer integer_count,
+                       int *info, size_t, size_t);
+  void (*heevd[TYPES])(letter job, letter triangle, integer n, void *a, integer lda, void *values,
+                       void *work, integer work_size, void *reals, integer real_count,
+                       int *integers, integer integer_count, int *info, size_t, size_t);
+  void (*geev[TYPES])(letter left_job, letter right_job, integer n, void *a, integer lda,
+                      void *real_parts, void *imaginary_parts, void *left, integer ldl, void *right,
+                      integer ldr, void *work, integer work_size, int *info, size_t, size_t);
+  void (*complex_geev[TYPES])(letter left_job, letter right_job, integer n, void *a, integer lda,
+                              void *values, void *left, integer ldl, void *right, integer ldr,
+                              void *work, integer work_size, void *reals, int *info, size_t,
+                              size_t);
 } lapack_calls;
 
 static blas_calls blas;
@@ -49,11 +77,16 @@ gp_lazy_library gp_host_blas = {
                GP_TOOLKIT_NONE},
     .symbols = (const gp_symbol[]){{"cblas_sgemm", offsetof(blas_calls, sgemm)},
                                    {"cblas_dgemm", offsetof(blas_calls, dgemm)},
+                                   GP_COMPLEX_SYMBOLS(blas_calls, complex_gemm, "cblas_cgemm",
+                                                      "cblas_zgemm"),
                                    {NULL, 0}},
     .table = &blas,
 };
 
-#define LAPACK_SYMBOLS(name) GP_REAL_SYMBOLS(lapack_calls, name, "s" #name "_", "d" #name "_")
+#define REAL_SYMBOLS(name) GP_REAL_SYMBOLS(lapack_calls, name, "s" #name "_", "d" #name "_")
+#define COMPLEX_SYMBOLS(field, name)                                                               \
+  GP_COMPLEX_SYMBOLS(lapack_calls, field, "c" #name "_", "z" #name "_")
+#define SYMBOLS(name, complex_name) REAL_SYMBOLS(name), COMPLEX_SYMBOLS(name, complex_name)
 
 gp_lazy_library gp_host_lapack = {
     .name = "LAPACK",
@@ -62,35 +95,120 @@ gp_lazy_library gp_host_lapack = {
                (const char *const[]){"libopenblas.so.0", "libflexiblas.so.3", "libmkl_rt.so.2",
                                      "liblapack.so.3", NULL},
                GP_TOOLKIT_NONE},
-    .symbols = (const gp_symbol[]){LAPACK_SYMBOLS(getrf),
-                                   LAPACK_SYMBOLS(getrs),
-                                   LAPACK_SYMBOLS(geqrf),
-                                   LAPACK_SYMBOLS(ormqr),
-                                   LAPACK_SYMBOLS(trsm),
-                                   LAPACK_SYMBOLS(gesdd),
+    .symbols = (const gp_symbol[]){SYMBOLS(getrf, getrf),
+                                   SYMBOLS(getrs, getrs),
+                                   SYMBOLS(geqrf, geqrf),
+                                   SYMBOLS(ormqr, unmqr),
+                                   SYMBOLS(orgqr, ungqr),
+                                   SYMBOLS(trsm, trsm),
+                                   SYMBOLS(potrf, potrf),
+                                   REAL_SYMBOLS(gesdd),
+                                   COMPLEX_SYMBOLS(complex_gesdd, gesdd),
+                                   REAL_SYMBOLS(syevd),
+                                   COMPLEX_SYMBOLS(heevd, heevd),
+                                   REAL_SYMBOLS(geev),
+                                   COMPLEX_SYMBOLS(complex_geev, geev),
                                    {NULL, 0}},
     .table = &lapack,
 };
 
 static void multiply(const gp_routine_call *call) {
   const gp_matrix a = call->a, b = call->b, c = call->c;
-  const int op_a = a.transposed ? TRANSPOSE : NO_TRANSPOSE;
-  const int op_b = b.transposed ? TRANSPOSE : NO_TRANSPOSE;
-  if (call->dtype == GP_F32) {
+  const int op_a = NO_TRANSPOSE + a.transposed, op_b = NO_TRANSPOSE + b.transposed;
+  const gp_dtype dtype = call->dtype;
+  if (dtype == GP_F32) {
     blas.sgemm(COLUMN_MAJOR, op_a, op_b, call->m, call->n, call->k, 1, a.data, a.leading, b.data,
                b.leading, 0, c.data, c.leading);
-  } else {
+  } else if (dtype == GP_F64) {
     blas.dgemm(COLUMN_MAJOR, op_a, op_b, call->m, call->n, call->k, 1, a.data, a.leading, b.data,
                b.leading, 0, c.data, c.leading);
+  } else {
+    blas.complex_gemm[dtype](COLUMN_MAJOR, op_a, op_b, call->m, call->n, call->k, gp_one(dtype),
+                             a.data, a.leading, b.data, b.leading, gp_zero(dtype), c.data,
+                             c.leading);
   }
 }
 
-// With a `work_size` of -1, those that take a workspace only write its size there.
-static void call_lapack(const gp_routine_call *call, void *work, int work_size, int *integers) {
+// With a `size` of -1, a routine only writes the size that it wants to `work`.
+typedef struct workspace {
+  void *work, *reals;
+  int *integers;
+  int size, real_count, integer_count;
+} workspace;
+
+static void find_singular_values(const gp_routine_call *call, const workspace *space) {
   const gp_matrix a = call->a, b = call->b, c = call->c;
+  const letter job = &"NSA"[call->vectors];
+  if (gp_dtype_is_complex(call->dtype)) {
+    lapack.complex_gesdd[call->dtype](job, &call->m, &call->n, a.data, &a.leading, call->vector,
+                                      b.data, &b.leading, c.data, &c.leading, space->work,
+                                      &space->size, space->reals, space->integers, call->info, 1);
+  } else {
+    lapack.gesdd[call->dtype](job, &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
+                              &b.leading, c.data, &c.leading, space->work, &space->size,
+                              space->integers, call->info, 1);
+  }
+}
+
+static void diagonalize_symmetric(const gp_routine_call *call, const workspace *space) {
+  const gp_matrix a = call->a;
+  const letter job = call->vectors == GP_NO_VECTORS ? "N" : "V";
+  if (gp_dtype_is_complex(call->dtype)) {
+    lapack.heevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
+                              &space->size, space->reals, &space->real_count, space->integers,
+                              &space->integer_count, call->info, 1, 1);
+  } else {
+    lapack.syevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
+                              &space->size, space->integers, &space->integer_count, call->info, 1,
+                              1);
+  }
+}
+
+// `parts` has the columns of the values' real and imaginary parts, and then the vectors. Those of a
+// conjugate pair are the real and the imaginary part of its first.
+static void join_parts(const gp_routine_call *call, const void *parts) {
+  const gp_dtype real = call->dtype;
+  const int64_t n = call->m, rows = call->vectors == GP_NO_VECTORS ? 0 : n;
+  for (int64_t j = 0; j < n; j++) {
+    const double imaginary = gp_load_real(parts, n + j, real);
+    gp_store_real(call->vector, 2 * j, real, gp_load_real(parts, j, real));
+    gp_store_real(call->vector, 2 * j + 1, real, imaginary);
+    const int64_t first = (2 + j - (imaginary < 0)) * n;
+    for (int64_t i = 0; i < rows; i++) {
+      const double other = imaginary != 0 ? gp_load_real(parts, first + n + i, real) : 0;
+      gp_store_real(call->b.data, 2 * (j * n + i), real, gp_load_real(parts, first + i, real));
+      gp_store_real(call->b.data, 2 * (j * n + i) + 1, real, imaginary < 0 ? -other : other);
+    }
+  }
+}
+
+static void diagonalize(const gp_routine_call *call, const workspace *space) {
+  const gp_matrix a = call->a;
+  const letter job = call->vectors == GP_NO_VECTORS ? "N" : "V";
+  const integer n = &call->m;
+  if (gp_dtype_is_complex(call->dtype)) {
+    lapack.complex_geev[call->dtype]("N", job, n, a.data, &a.leading, call->vector, NULL, n,
+                                     call->b.data, n, space->work, &space->size, space->reals,
+                                     call->info, 1, 1);
+    return;
+  }
+  char *parts = space->reals;
+  const size_t column = space->size < 0 ? 0 : (size_t)*n * gp_dtype_size(call->dtype);
+  lapack.geev[call->dtype]("N", job, n, a.data, &a.leading, parts, parts + column, NULL, n,
+                           parts + 2 * column, n, space->work, &space->size, call->info, 1, 1);
+  if (space->size >= 0 && *call->info == 0) {
+    join_parts(call, parts);
+  }
+}
+
+static void call_library(const gp_routine_call *call, const workspace *space) {
+  const gp_matrix a = call->a, b = call->b;
   const gp_dtype dtype = call->dtype;
-  const letter op = a.transposed ? "T" : "N";
+  const letter op = &"NTC"[gp_operation_on(call, a)];
   switch (call->routine) {
+  case GP_GEMM:
+    multiply(call);
+    break;
   case GP_GETRF:
     lapack.getrf[dtype](&call->m, &call->m, a.data, &a.leading, call->vector, call->info);
     break;
@@ -99,77 +217,139 @@ static void call_lapack(const gp_routine_call *call, void *work, int work_size, 
                         &b.leading, call->info, 1);
     break;
   case GP_GEQRF:
-    lapack.geqrf[dtype](&call->m, &call->n, a.data, &a.leading, call->vector, work, &work_size,
-                        call->info);
+    lapack.geqrf[dtype](&call->m, &call->n, a.data, &a.leading, call->vector, space->work,
+                        &space->size, call->info);
     break;
   case GP_ORMQR:
     lapack.ormqr[dtype]("L", op, &call->m, &call->n, &call->k, a.data, &a.leading, call->vector,
-                        b.data, &b.leading, work, &work_size, call->info, 1, 1);
+                        b.data, &b.leading, space->work, &space->size, call->info, 1, 1);
+    break;
+  case GP_ORGQR:
+    lapack.orgqr[dtype](&call->m, &call->n, &call->k, a.data, &a.leading, call->vector, space->work,
+                        &space->size, call->info);
     break;
   case GP_TRSM:
     lapack.trsm[dtype]("L", "U", op, "N", &call->m, &call->n, gp_one(dtype), a.data, &a.leading,
                        b.data, &b.leading, 1, 1, 1, 1);
     break;
+  case GP_POTRF:
+    lapack.potrf[dtype]("U", &call->m, a.data, &a.leading, call->info, 1);
+    break;
+  case GP_GESVD:
+    find_singular_values(call, space);
+    break;
+  case GP_SYEVD:
+    diagonalize_symmetric(call, space);
+    break;
   default:
-    lapack.gesdd[dtype]("S", &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
-                        &b.leading, c.data, &c.leading, work, &work_size, integers, call->info, 1);
+    diagonalize(call, space);
   }
 }
 
-static gp_status call_with_workspace(const gp_routine_call *call) {
+// As LAPACK's manual has them. That of a real syevd is what its other workspace must hold.
+static double reals_needed(const gp_routine_call *call) {
+  const double m = call->m, n = call->n;
+  const bool is_complex = gp_dtype_is_complex(call->dtype),
+             has_vectors = call->vectors != GP_NO_VECTORS;
+  switch (call->routine) {
+  case GP_GESVD:
+    return !is_complex
+               ? 0
+               : 7 * n + (has_vectors ? 2 * n * n + n * (2 * m > 3 * n ? 2 * m : 3 * n) : 0);
+  case GP_SYEVD:
+    return has_vectors ? 1 + 5 * m + 2 * m * m : m;
+  case GP_GEEV:
+    return 2 * m + (has_vectors && !is_complex ? m * m : 0);
+  default:
+    return 0;
+  }
+}
+
+static gp_status measure_workspace(const gp_routine_call *call, workspace *space) {
+  const gp_routine routine = call->routine;
+  *space = (workspace){0};
+  if (routine == GP_GEMM || routine == GP_GETRF || routine == GP_GETRS || routine == GP_TRSM ||
+      routine == GP_POTRF) {
+    return GP_OK;
+  }
   union {
     float f32;
-    double f64;
+    double f64, parts[2];
   } answer = {0};
-  int unused = 0;
-  call_lapack(call, &answer, -1, &unused);
+  double unused_real = 0;
+  int unused_integer = 0;
+  call_library(call, &(workspace){&answer, &unused_real, &unused_integer, -1, -1, -1});
   // A float may have rounded the size down.
-  const double size = call->dtype == GP_F32 ? 1.000001 * answer.f32 : answer.f64;
-  if (!(size >= 1 && size <= INT_MAX)) {
+  const double size = gp_dtype_of_part(call->dtype) == GP_F32 ? 1.000001 * answer.f32 : answer.f64;
+  if (!(size >= 1 && size <= INT_MAX && reals_needed(call) <= INT_MAX)) {
     return gp_fail(GP_ERROR_ARGUMENT, "a %d x %d matrix is too large for LAPACK's %s", call->m,
-                   call->n, gp_routine_names[call->routine]);
+                   call->n, gp_routine_names[routine]);
   }
-  void *work = gp_alloc((size_t)size, gp_dtype_size(call->dtype));
-  int *integers = gp_alloc(call->routine == GP_GESVD ? 8 * (size_t)call->n : 0, sizeof *integers);
-  const gp_status status = work != NULL && integers != NULL ? GP_OK : GP_ERROR_MEMORY;
-  if (status == GP_OK) {
-    call_lapack(call, work, (int)size, integers);
-  }
-  free(work);
-  free(integers);
-  return status;
+  space->size = (int)size;
+  space->real_count =
+      routine == GP_SYEVD && gp_dtype_is_float(call->dtype) ? 0 : (int)reals_needed(call);
+  space->integer_count = routine == GP_GESVD || routine == GP_SYEVD ? 8 * call->n : 0;
+  return GP_OK;
 }
 
-static gp_status dispatch(const gp_routine_call *call) {
-  switch (call->routine) {
-  case GP_GEMM:
-    multiply(call);
-    return GP_OK;
-  case GP_GEQRF:
-  case GP_ORMQR:
-  case GP_GESVD:
-    return call_with_workspace(call);
-  default:
-    call_lapack(call, NULL, 0, NULL);
-    return GP_OK;
+typedef struct batch {
+  const gp_routine_call *call;
+  workspace sizes;
+  char *memory;
+  int64_t work_bytes, real_bytes, thread_bytes;
+} batch;
+
+static void run_share(void *data, int64_t begin, int64_t end, int thread) {
+  const batch *work = data;
+  workspace space = work->sizes;
+  if (work->memory != NULL) {
+    char *own = work->memory + thread * work->thread_bytes;
+    space.work = own;
+    space.reals = own + work->work_bytes;
+    space.integers = (int *)(own + work->work_bytes + work->real_bytes);
+  }
+  for (int64_t i = begin; i < end && (i == begin || !gp_is_interrupted()); i++) {
+    const gp_routine_call one = gp_part_of_batch(work->call, i, 1);
+    call_library(&one, &space);
   }
 }
 
 int gp_set_blas_threads(const gp_lazy_library *library, int threads) {
-  int (*get_threads)(void) = dlsym(library->handle, "openblas_get_num_threads");
-  void (*set_threads)(int) = dlsym(library->handle, "openblas_set_num_threads");
-  const int before = get_threads != NULL && set_threads != NULL ? get_threads() : threads;
+  const bool has_threads = library->get_threads != NULL && library->set_threads != NULL;
+  const int before = has_threads ? library->get_threads() : threads;
   if (before != threads) {
-    set_threads(threads);
+    library->set_threads(threads);
   }
   return before;
 }
 
+static int64_t padded_bytes(int64_t count, size_t size) {
+  return gp_round_up(count * (int64_t)size, GP_CACHE_LINE);
+}
+
+// Threads take a matrix each if there are enough, and otherwise the library shares out each one.
 gp_status gp_run_routine_on_host(const void *data, int threads) {
   const gp_routine_call *call = data;
+  batch work = {.call = call};
+  GP_TRY(measure_workspace(call, &work.sizes));
+  const int64_t depth = call->k > 0 ? call->k : gp_min(call->m, call->n);
+  const int64_t cost = gp_min((int64_t)call->m * call->n, THREAD_GRAIN) * depth + CALL_COST;
+  const bool is_shared_out = call->count >= threads;
+  const int workers =
+      is_shared_out ? gp_threads_for(threads, call->count, gp_groups(THREAD_GRAIN, cost)) : 1;
+  const int64_t spare_column = work.sizes.size > 0 ? call->m : 0; // For OpenBLAS, as in factors.c.
+  work.work_bytes = padded_bytes(work.sizes.size + spare_column, gp_dtype_size(call->dtype));
+  work.real_bytes =
+      padded_bytes(work.sizes.real_count, gp_dtype_size(gp_dtype_of_part(call->dtype)));
+  work.thread_bytes =
+      work.work_bytes + work.real_bytes + padded_bytes(work.sizes.integer_count, sizeof(int));
+  if (work.thread_bytes > 0) {
+    GP_TRY(GP_ALLOC(work.memory, workers * work.thread_bytes));
+  }
   const gp_lazy_library *library = call->routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
-  const int before = gp_set_blas_threads(library, threads);
-  const gp_status status = dispatch(call);
+  const int before = gp_set_blas_threads(library, is_shared_out ? 1 : threads);
+  gp_parallel_for(workers, call->count, run_share, &work);
   gp_set_blas_threads(library, before);
-  return status;
+  free(work.memory);
+  return call->count > 1 ? gp_check_interrupt() : GP_OK;
 }

@@ -1,9 +1,12 @@
 #include "linalg/routines.h"
 
 #include "base/alloc.h"
+#include "base/integer.h"
 #include "platform/lock.h"
 #include "runtime/ordering.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,18 +14,33 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-const char *const gp_routine_names[GP_ROUTINE_COUNT] = {"gemm",  "getrf", "getrs", "geqrf",
-                                                        "ormqr", "trsm",  "gesvd"};
+const char *const gp_routine_names[GP_ROUTINE_COUNT + 1] = {
+    "gemm", "getrf", "getrs", "geqrf", "ormqr", "orgqr", "trsm", "gesvd", "potrf", "syevd", "geev"};
 
-static const float floats[] = {0, 1};
-static const double doubles[] = {0, 1};
+static const float floats[2][2] = {{0}, {1}};
+static const double doubles[2][2] = {{0}, {1}};
 
 const void *gp_zero(gp_dtype dtype) {
-  return dtype == GP_F32 ? (const void *)&floats[0] : &doubles[0];
+  return gp_dtype_of_part(dtype) == GP_F32 ? (const void *)floats[0] : doubles[0];
 }
 
 const void *gp_one(gp_dtype dtype) {
-  return dtype == GP_F32 ? (const void *)&floats[1] : &doubles[1];
+  return gp_dtype_of_part(dtype) == GP_F32 ? (const void *)floats[1] : doubles[1];
+}
+
+static void *advanced(void *data, int64_t bytes) {
+  return data != NULL ? (char *)data + bytes : NULL;
+}
+
+gp_routine_call gp_part_of_batch(const gp_routine_call *call, int64_t first, int64_t count) {
+  gp_routine_call part = *call;
+  part.a.data = advanced(call->a.data, first * call->a.step);
+  part.b.data = advanced(call->b.data, first * call->b.step);
+  part.c.data = advanced(call->c.data, first * call->c.step);
+  part.vector = advanced(call->vector, first * call->vector_step);
+  part.info = advanced(call->info, first * (int64_t)sizeof *call->info);
+  part.count = count;
+  return part;
 }
 
 gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major) {
@@ -35,6 +53,8 @@ gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major) {
         &library->handle);
     if (library->status == GP_OK) {
       library->status = gp_library_resolve(library->handle, library->symbols, library->table);
+      library->get_threads = dlsym(library->handle, "openblas_get_num_threads");
+      library->set_threads = dlsym(library->handle, "openblas_set_num_threads");
     }
     snprintf(library->message, sizeof library->message, "%s", gp_message());
   }
@@ -136,8 +156,16 @@ static gp_status call_vendor(void *vendor_stream, const void *data) {
   if (job->only_starts) {
     return GP_OK;
   }
-  return job->work_size != NULL ? vendor->work_size(handles, &job->call, job->work_size)
-                                : vendor->run(handles, &job->call);
+  if (job->work_size != NULL) {
+    return vendor->work_size(handles, &job->call, job->work_size);
+  }
+  const int64_t most = job->call.routine == GP_GEMM ? INT_MAX : 1;
+  for (int64_t first = 0; first < job->call.count; first += most) {
+    const gp_routine_call part =
+        gp_part_of_batch(&job->call, first, gp_min(most, job->call.count - first));
+    GP_TRY(vendor->run(handles, &part));
+  }
+  return GP_OK;
 }
 
 static gp_status queue_job(gp_stream *stream, const void *data) {
@@ -174,19 +202,19 @@ static gp_status start_once(gp_device *device, device_handles *list, gp_routine 
 // OpenBLAS maps 128 MiB for each thread and for the caller. Where it can't, it tries for ever.
 static gp_status check_address_space(const gp_lazy_library *library) {
   static _Atomic bool has_fitted;
+  if (has_fitted) {
+    return GP_OK;
+  }
   const size_t bytes = ((size_t)get_nprocs() + 2) * (200 << 20);
-  void *room = has_fitted ? NULL
-                          : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void *room =
+      mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (room == MAP_FAILED) {
     return gp_fail(
         GP_ERROR_UNAVAILABLE,
         "%s needs about %zu MB of address space, which this process may not have; raise ulimit -v",
         library->name, bytes >> 20);
   }
-  if (room != NULL) {
-    munmap(room, bytes);
-  }
+  munmap(room, bytes);
   has_fitted = true;
   return GP_OK;
 }
@@ -198,6 +226,9 @@ gp_status gp_open_with_blas(gp_lazy_library *library) {
 
 gp_status gp_routine_library(gp_device *device, gp_routine routine, const char **name) {
   const gp_vendor_libraries *vendor = vendor_of(device);
+  if (routine == GP_GEEV && !gp_device_is_host(device)) {
+    return gp_fail(GP_ERROR_UNAVAILABLE, "geev runs only on the host, not on %s", device->label);
+  }
   if (vendor == NULL && !gp_device_is_host(device)) {
     return gp_fail(GP_ERROR_UNAVAILABLE, "%s has no library of linear algebra", device->label);
   }
@@ -235,7 +266,7 @@ static gp_status create_workspace(gp_context *context, gp_stream *stream, vendor
 
 static int64_t bytes_moved(const gp_routine_call *call) {
   const int64_t elements = (int64_t)call->m * call->n + ((int64_t)call->m + call->n) * call->k;
-  return elements * (int64_t)gp_dtype_size(call->dtype);
+  return call->count * elements * (int64_t)gp_dtype_size(call->dtype);
 }
 
 static gp_status run_on_gpu(gp_context *context, gp_device *device, const gp_routine_call *call,

@@ -7,24 +7,33 @@
 #include "platform/library.h"
 #include "runtime/buffer.h"
 
-// op(x) is x, or its transpose. Only the product is in the BLAS library alone.
+// op(x) is x, or its transpose, which all but the product also conjugate. Only the product is in
+// the BLAS library alone. The names are the real routines', and stand for the complex ones too.
 typedef enum gp_routine {
   GP_GEMM,  // c = op(a) op(b), where c is m x n and k is the inner extent.
   GP_GETRF, // a, m x m, becomes its LU factors, and `vector` the pivots.
   GP_GETRS, // b, m x n, becomes the solution of op(a) x = b, from those factors.
   GP_GEQRF, // a, m x n, becomes its QR factors, and `vector` the reflectors' scales.
   GP_ORMQR, // b, m x n, becomes op(Q) b, from the k reflectors in a.
+  GP_ORGQR, // a, m x n, becomes the first columns of Q, from the k reflectors in it.
   GP_TRSM,  // b, m x n, becomes the solution of op(R) x = b, for the upper triangle of a.
-  GP_GESVD, // a, m x n with m >= n, is destroyed to give b diag(`vector`) c, where b is m x n.
+  GP_GESVD, // a, m x n with m >= n, is destroyed to give b diag(`vector`) c.
+  GP_POTRF, // The upper triangle of a, m x m, becomes its Cholesky factor.
+  GP_SYEVD, // a, m x m, becomes the eigenvectors of its upper triangle, and `vector` the values.
+  GP_GEEV,  // a, m x m, is destroyed to give complex eigenvalues in `vector`, and vectors in b.
   GP_ROUTINE_COUNT
 } gp_routine;
 
-extern const char *const gp_routine_names[GP_ROUTINE_COUNT];
+extern const char *const gp_routine_names[GP_ROUTINE_COUNT + 1]; // The last is NULL.
+
+// Which vectors a decomposition gives. Thin ones of a tall matrix are as many as its columns.
+typedef enum gp_vectors { GP_NO_VECTORS, GP_THIN_VECTORS, GP_ALL_VECTORS } gp_vectors;
 
 typedef struct gp_matrix {
   void *data;
   int leading; // The distance between columns.
   bool transposed;
+  int64_t step; // In bytes, to the next matrix of the batch.
 } gp_matrix;
 
 typedef struct gp_routine_call {
@@ -33,9 +42,11 @@ typedef struct gp_routine_call {
   int m, n, k; // None that the routine uses is 0.
   gp_matrix a, b, c;
   void *vector;
-  int *info;  // On the device. LAPACK's, for the routines that factor.
+  int *info;  // On the device: LAPACK's for each matrix, for the routines that factor.
   void *work; // gp_run_routine sets these two.
   int work_size;
+  gp_vectors vectors;
+  int64_t count, vector_step; // The matrices in the batch, and the bytes between their vectors.
 } gp_routine_call;
 
 enum { GP_ROUTINE_ACCESSES = 5 };
@@ -57,6 +68,8 @@ typedef struct gp_lazy_library {
   const gp_symbol *symbols;
   void *table;
   void *handle;
+  int (*get_threads)(void); // OpenBLAS's two, if the library has them.
+  void (*set_threads)(int);
   bool was_tried;
   gp_status status;
   char message[GP_MESSAGE_SIZE];
@@ -71,11 +84,23 @@ int gp_set_blas_threads(const gp_lazy_library *library, int threads);
 gp_status gp_vendor_status(const gp_lazy_library *library, const char *action, int result,
                            int out_of_memory);
 
-// The symbols of a routine's two precisions, for a field that is indexed by dtype.
+// A routine's symbols, for a field that is indexed by dtype.
+#define GP_TYPED_SYMBOL(table, field, dtype, name)                                                 \
+  { name, offsetof(table, field[dtype]) }
 #define GP_REAL_SYMBOLS(table, field, f32_name, f64_name)                                          \
-  {f32_name, offsetof(table, field[GP_F32])}, {                                                    \
-    f64_name, offsetof(table, field[GP_F64])                                                       \
-  }
+  GP_TYPED_SYMBOL(table, field, GP_F32, f32_name), GP_TYPED_SYMBOL(table, field, GP_F64, f64_name)
+#define GP_COMPLEX_SYMBOLS(table, field, c64_name, c128_name)                                      \
+  GP_TYPED_SYMBOL(table, field, GP_C64, c64_name), GP_TYPED_SYMBOL(table, field, GP_C128, c128_name)
+
+// The call on the matrices of a batch from `first` on, of which it takes `count`.
+gp_routine_call gp_part_of_batch(const gp_routine_call *call, int64_t first, int64_t count);
+
+// 0 to leave a matrix as it is, 1 to transpose it, and 2 to conjugate it as well.
+static inline int gp_operation_on(const gp_routine_call *call, gp_matrix matrix) {
+  return !matrix.transposed                                             ? 0
+         : call->routine != GP_GEMM && gp_dtype_is_complex(call->dtype) ? 2
+                                                                        : 1;
+}
 
 // The number 1 in a dtype, on the host, and likewise 0.
 const void *gp_one(gp_dtype dtype);
@@ -97,6 +122,7 @@ typedef struct gp_vendor_libraries {
   gp_status (*prepare)(gp_handles *handles, gp_routine routine, void *stream);
   // The elements of workspace that a call needs.
   gp_status (*work_size)(const gp_handles *handles, const gp_routine_call *call, int *size);
+  // Only a product comes as a batch, of at most INT_MAX. GP_GEEV never comes.
   gp_status (*run)(const gp_handles *handles, const gp_routine_call *call);
   void (*destroy)(const gp_handles *handles);
 } gp_vendor_libraries;

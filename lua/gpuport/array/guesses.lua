@@ -17,6 +17,9 @@ local functions = {
   equal = "gp.eq(a, b)", less = "gp.lt(a, b)", greater = "gp.gt(a, b)",
   logical_and = "a & b", logical_or = "a | b", logical_not = "~mask",
   take = "x:gather(indices)", percentile = "x:quantile(fraction)", count_nonzero = "x:count()",
+  eigvals = "gp.eig(a, {vectors = false})", eigvalsh = "gp.eigh(a, {vectors = false})",
+  svdvals = "gp.svd(a, {vectors = false})", inverse = "gp.inv(a)", chol = "gp.cholesky(a)",
+  pinv = "gp.lstsq(a, gp.eye(#a), {rcond = 1e-12})", linalg = "gp.solve, gp.eigh, gp.svd and so on",
   float32 = '"f32"', float64 = '"f64"', int32 = '"i32"', int64 = '"i64"',
 }
 
@@ -27,7 +30,7 @@ local methods = {
   clip = "gp.clamp(x, low, high)", matmul = "gp.matmul(a, b)", percentile = "x:quantile(fraction)",
 }
 
-for name in ("abs sqrt exp log sin cos tan tanh round floor ceil sign fft"):gmatch "%S+" do
+for name in ("abs sqrt exp log sin cos tan tanh round floor ceil sign fft det inv"):gmatch "%S+" do
   methods[name] = ("gp.%s(x)"):format(name)
 end
 

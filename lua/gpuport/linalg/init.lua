@@ -18,31 +18,77 @@ local function check_operands(name, a, b)
   end
 end
 
+---@param name string
+---@param a any
+---@return gpuport.Array
+local function check_matrix(name, a)
+  if not check.is(a, "Array") then
+    check.expected(a, ("a in %s(a)"):format(name), "an array")
+  end
+  return a
+end
+
+local function flag(options, name, default)
+  if options[name] == nil then
+    return default
+  end
+  return check.type(options[name], "boolean", name)
+end
+
+-- The portable kernels see only real numbers.
+local function multiply_by_parts(a, b, out)
+  local function times(left, right)
+    return core.matmul(left, right, true)
+  end
+  local product = require("gpuport").complex(
+    times(a:real(), b:real()) - times(a:imag(), b:imag()),
+    times(a:real(), b:imag()) + times(a:imag(), b:real())
+  )
+  if
+    out
+    and not (check.is(out, "Array") and out.shape == product.shape and out.dtype == product.dtype)
+  then
+    check.expected(out, "out", ("an array of %s of shape %s"):format(product.dtype, product.shape))
+  end
+  return out and out:assign(product) or product
+end
+
+local matmul_names = { "out", "portable" }
+
 ---@class gpuport.MatmulOptions
 ---@field out? gpuport.Array Where to put the product. It may overlap an operand.
 ---@field portable? boolean Whether to use gpuport's own kernel even if the device has a library.
 
 ---The matrix product. A vector is a row on the left and a column on the right, and two vectors give
----a number. Transposed views and blocks of a matrix are read in place.
+---a number. Axes before the last two are a batch, and broadcast. Transposed views and blocks of a
+---matrix are read in place.
 ---@param a gpuport.Array
 ---@param b gpuport.Array
 ---@param options? gpuport.MatmulOptions
 ---@return any
 function linalg.matmul(a, b, options)
   check_operands("matmul", a, b)
-  options = check.options(options, { "out", "portable" })
-  if a.dtype ~= b.dtype then
-    a = a.dtype == "f64" and a or a:astype "f64"
-    b = b.dtype == "f64" and b or b:astype "f64"
+  options = check.options(options, matmul_names)
+  local dtype = a.dtype
+  if dtype ~= b.dtype then
+    local is_single = (dtype == "f32" or dtype == "c64") and (b.dtype == "f32" or b.dtype == "c64")
+    dtype = is_single and "c64" or core.common_dtype(core.common_dtype(dtype, "f64"), b.dtype)
+    a = a.dtype == dtype and a or a:astype(dtype)
+    b = b.dtype == dtype and b or b:astype(dtype)
   end
-  local is_portable = check.type(options.portable or false, "boolean", "portable")
-  local product = core.matmul(a, b, is_portable, options.out)
+  local is_portable = flag(options, "portable", false)
+  local is_complex = dtype == "c64" or dtype == "c128"
+  local product = is_complex
+      and (is_portable or not core.linalg_library(a.device, false))
+      and multiply_by_parts(a, b, options.out)
+    or core.matmul(a, b, is_portable, options.out)
   local is_number = product.size == 1 and #product.shape == 0 and not options.out
   return is_number and product:get() or product
 end
 
 ---The x with `a` x = `b`, for a square matrix and a vector or a matrix of columns. Raises if `a` is
----singular to the precision of its dtype. A sparse one is factored on the host.
+---singular to the precision of its dtype. A sparse one is factored on the host. For a batch of
+---matrices, a `b` with one axis less is a batch of vectors.
 ---@param a gpuport.Array|gpuport.Sparse
 ---@param b gpuport.Array
 ---@return gpuport.Array
@@ -62,7 +108,7 @@ end
 ---@param b gpuport.Array
 ---@param options? {rcond?: number}
 ---@return gpuport.Array x
----@return integer? rank With `rcond`, how many singular values were kept.
+---@return any rank With `rcond`, how many singular values were kept.
 function linalg.lstsq(a, b, options)
   check_operands("lstsq", a, b)
   local rcond = check.options(options, { "rcond" }).rcond
@@ -72,9 +118,93 @@ function linalg.lstsq(a, b, options)
   return require("gpuport.linalg.solvers").lstsq(a, b, rcond)
 end
 
+---The inverse of a square matrix, or of each in a batch. Raises if it is singular to the precision
+---of its dtype. `gp.solve` is quicker and more accurate than multiplying by the inverse.
+---@param a gpuport.Array
+---@return gpuport.Array
+function linalg.inv(a)
+  return require("gpuport.linalg.solvers").inv(check_matrix("inv", a))
+end
+
+---The determinant of a square matrix as a number, or those of a batch as an array.
+---@param a gpuport.Array
+---@return any
+function linalg.det(a)
+  return require("gpuport.linalg.solvers").det(check_matrix("det", a))
+end
+
+---The sign of the determinant and the logarithm of its magnitude, which don't overflow as it may.
+---@param a gpuport.Array
+---@return any sign 1, -1 or 0, or a complex number of magnitude 1.
+---@return any logarithm
+function linalg.slogdet(a)
+  return require("gpuport.linalg.solvers").slogdet(check_matrix("slogdet", a))
+end
+
+---The Cholesky factor: the lower triangular L with a = L L'. Raises unless the matrix, or each in a
+---batch, is symmetric (or Hermitian) and positive definite.
+---@param a gpuport.Array
+---@return gpuport.Array
+function linalg.cholesky(a)
+  return require("gpuport.linalg.decompositions").cholesky(check_matrix("cholesky", a))
+end
+
+---The QR factors of a matrix, or of each in a batch: a = q r, where q has orthonormal columns and r
+---is upper triangular.
+---@param a gpuport.Array
+---@param options? {full?: boolean} With `full`, q is square even for a tall matrix.
+---@return gpuport.Array q
+---@return gpuport.Array r
+function linalg.qr(a, options)
+  local is_full = flag(check.options(options, { "full" }), "full", false)
+  return require("gpuport.linalg.decompositions").qr(check_matrix("qr", a), is_full)
+end
+
+---@class gpuport.EigenOptions
+---@field vectors? boolean With false, only the values are found and returned, which is quicker.
+
+---The eigenvalues of a symmetric or Hermitian matrix in rising order, and its orthonormal
+---eigenvectors. It takes a batch too, and raises if a matrix isn't symmetric.
+---@param a gpuport.Array
+---@param options? gpuport.EigenOptions
+---@return gpuport.Array values
+---@return gpuport.Array vectors Its columns, so `vectors:slice({}, i)` belongs to `values[i]`.
+function linalg.eigh(a, options)
+  local has_vectors = flag(check.options(options, { "vectors" }), "vectors", true)
+  return require("gpuport.linalg.decompositions").eigh(check_matrix("eigh", a), has_vectors)
+end
+
+---The eigenvalues and eigenvectors of any square matrix, or of each in a batch. Both are always
+---complex, and in no particular order.
+---@param a gpuport.Array
+---@param options? gpuport.EigenOptions
+---@return gpuport.Array values
+---@return gpuport.Array vectors Its columns, each of length 1.
+function linalg.eig(a, options)
+  local has_vectors = flag(check.options(options, { "vectors" }), "vectors", true)
+  return require("gpuport.linalg.decompositions").eig(check_matrix("eig", a), has_vectors)
+end
+
+---@class gpuport.SvdOptions: gpuport.EigenOptions
+---@field full? boolean Whether u and vt are both square.
+
+---The singular value decomposition of a matrix, or of each in a batch: a is the product of
+---`u * values` and `vt`. The values fall, and are as many as the shorter side.
+---@param a gpuport.Array
+---@param options? gpuport.SvdOptions
+---@return gpuport.Array u
+---@return gpuport.Array values
+---@return gpuport.Array vt
+function linalg.svd(a, options)
+  options = check.options(options, { "vectors", "full" })
+  local amount = flag(options, "full", false) and "all" or "thin"
+  amount = flag(options, "vectors", true) and amount or "none"
+  return require("gpuport.linalg.decompositions").svd(check_matrix("svd", a), amount)
+end
+
 ---@class gpuport.LinalgLibraries
 ---@field blas? string The library that `matmul` calls. Without one, it runs a portable kernel.
----@field lapack? string The library that `solve` and `lstsq` call.
+---@field lapack? string The library that `solve`, `eigh` and the others call.
 ---@field missing string[] Why there is none, and what to install.
 
 ---Opens a device's libraries of dense linear algebra, and names them.

@@ -7,9 +7,8 @@ local core = require "gpuport.core"
 local fixed_rows = require "gpuport.linalg.fixed_rows"
 local fused = require("gpuport.formula.built_in").fused
 local gp = require "gpuport"
+local max_asymmetry = require("gpuport.linalg.solvers").max_asymmetry
 local operators = require "gpuport.solver.operators"
-
-local max_asymmetry = { f32 = 1e-4, f64 = 1e-6 }
 
 ---@class (private) gpuport._Pencil
 ---@field like gpuport.Array

@@ -41,16 +41,13 @@ local function column(vector)
   return vector:clone():reshape { vector.size, 1 }
 end
 
----The eigenvalues of a symmetric matrix, descending, and a row for each eigenvector. Once it is
----lifted to be definite, they are its singular ones.
+---The eigenvalues of a symmetric matrix, descending, and a row for each eigenvector.
 local function decompose(matrix)
-  local lifted, lift = matrix:clone(), matrix:norm()
-  if not (lift < math.huge) then
+  if not (matrix:norm() < math.huge) then
     check.fail "the operator, the mass or the preconditioner gave a NaN or an infinity"
   end
-  diagonal_of(lifted):assign(diagonal_of(lifted) + lift)
-  local _, values, vectors = core.svd(lifted)
-  return values - lift, vectors
+  local values, vectors = gp.eigh((matrix + matrix:transpose()) / 2)
+  return values:flip():clone(), vectors:transpose():flip({ axis = 1 }):clone()
 end
 
 ---The eigenvectors of more than `least`, scaled to make the matrix the identity. Nil for none.
@@ -255,7 +252,7 @@ function Subspace:restart(kept, earlier, is_fresh)
     local rest = self.ritz:slice { kept + 1, -1 }
     local metric = (self.grams[1] + self.shift * self.grams[2]):slice({}, { 1, earlier.shape[2] })
     local shares = times(times(rest, metric), earlier:transpose())
-    local steps = shares.shape[1] > shares.shape[2] and times(core.svd(shares):transpose(), rest)
+    local steps = shares.shape[1] > shares.shape[2] and times(gp.svd(shares):transpose(), rest)
     factors = gp.concat { factors, steps or rest }
   end
   local function replace(list)

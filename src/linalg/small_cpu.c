@@ -1,0 +1,77 @@
+#include "base/integer.h"
+#include "linalg/small_matrix.h"
+#include "platform/parallel.h"
+#include "portable/vector.h"
+
+enum { ROW_GRAIN = 1 << 13, ENTRY_GRAIN = 1 << 11 };
+
+#define ROOM GP_SMALL_ORDER
+#define RUN 4
+#define EACH(...) for (__VA_ARGS__)
+#define SIZED(name) small_##name
+#include "linalg/small_factors.inc"
+
+// The dtype and the columns are set again in a copy, so that the compiler knows them.
+GP_ELEMENTAL void multiply_rows(gp_small_args args, int64_t begin, int64_t end, gp_dtype dtype,
+                                int columns, int n) {
+  args.dtype = dtype;
+  args.columns = columns;
+  for (int64_t matrix = begin / args.rows; matrix * args.rows < end; matrix++) {
+    const int64_t top = matrix * args.rows;
+    tiny_product(&args, matrix, gp_max(begin - top, 0), gp_min(end - top, args.rows), columns, n);
+  }
+}
+
+GP_ELEMENTAL void multiply_by_columns(const gp_small_args *args, int64_t begin, int64_t end,
+                                      int columns) {
+  if (args->dtype == GP_F64) {
+    WITH_ORDER(args->order, multiply_rows, *args, begin, end, GP_F64, columns);
+  } else {
+    WITH_ORDER(args->order, multiply_rows, *args, begin, end, GP_F32, columns);
+  }
+}
+
+static void product_share(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const gp_small_args *args = data;
+  WITH_ORDER(args->columns, multiply_by_columns, args, begin, end);
+}
+
+static gp_status product(const void *data, int threads) {
+  const gp_small_args *args = data;
+  const int64_t rows = args->count * args->rows;
+  gp_parallel_for(gp_threads_for(threads, rows, ROW_GRAIN), rows, product_share, (void *)args);
+  return GP_OK;
+}
+
+static gp_status share_matrices(const gp_small_args *args, int threads, gp_range_function *share) {
+  const int64_t entries = args->count * args->order * args->order;
+  gp_parallel_for(gp_threads_for(threads, entries, ENTRY_GRAIN), args->count, share, (void *)args);
+  return GP_OK;
+}
+
+#define DEFINE_FOR_EACH_MATRIX(name, larger_body)                                                  \
+  static void name##_share(void *data, int64_t begin, int64_t end, int thread) {                   \
+    (void)thread;                                                                                  \
+    const gp_small_args args = *(const gp_small_args *)data; /* Stores can't alias a copy. */      \
+    for (int64_t matrix = begin; matrix < end; matrix++) {                                         \
+      args.order <= GP_TINY_ORDER ? WITH_ORDER(args.order, tiny_##name, &args, matrix)             \
+                                  : (larger_body);                                                 \
+    }                                                                                              \
+  }                                                                                                \
+  static gp_status name(const void *args, int threads) {                                           \
+    return share_matrices(args, threads, name##_share);                                            \
+  }
+
+DEFINE_FOR_EACH_MATRIX(solve, small_solve(&args, matrix, args.order))
+DEFINE_FOR_EACH_MATRIX(determinant, small_determinant(&args, matrix, args.order))
+DEFINE_FOR_EACH_MATRIX(cholesky, small_cholesky(&args, matrix, args.order))
+DEFINE_FOR_EACH_MATRIX(eigenpairs, (void)0)
+
+const gp_small_kernels GP_ISA_NAME(gp_small_cpu) = {{
+    &(const gp_kernel){.name = "gp_small_product", .run_host = product},
+    &(const gp_kernel){.name = "gp_small_solve", .run_host = solve},
+    &(const gp_kernel){.name = "gp_small_determinant", .run_host = determinant},
+    &(const gp_kernel){.name = "gp_small_cholesky", .run_host = cholesky},
+    &(const gp_kernel){.name = "gp_small_eigenpairs", .run_host = eigenpairs},
+}};
