@@ -1,5 +1,7 @@
 -- Whole programs, written as users write them and with default settings, beside the best of Numba,
--- Devito and SciPy. Arguments choose among the files of bench/apps.
+-- Devito and SciPy. Arguments choose among the files of bench/apps. With "plain" first, they choose
+-- among those of bench/apps/plain, which take a call for each part of a step, and with "captured"
+-- those steps are captured and replayed. The targets are for neither.
 
 local gp = require "gpuport"
 local support = require "bench.support"
@@ -10,6 +12,9 @@ gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "auto" }
 local all = {
   "acoustic", "adjoint", "cahn", "euler", "fdtd", "lbm2d", "lbm3d", "mc", "ns", "pic", "spectral",
 }
+local plain = { "adjoint", "cahn", "euler", "fdtd", "mc", "pic" }
+local ways = { plain = plain, captured = { "cahn", "euler", "fdtd" } }
+local way = ways[arg[1]] and table.remove(arg, 1)
 local tolerances = { acoustic = 1e-4, mc = 0.1 }
 
 -- As the peers are timed: the median of three runs, after one that compiles.
@@ -23,19 +28,31 @@ local function measure(run)
   return times[(#times + 1) // 2], checksum
 end
 
+local function loop(steps, step)
+  if way == "captured" then
+    gp.device():capture(step):replay(steps):free()
+  else
+    for _ = 1, steps do
+      step()
+    end
+  end
+end
+
 local logarithms, count = 0, 0
-for _, name in ipairs(#arg > 0 and arg or all) do
+for _, name in ipairs(#arg > 0 and arg or ways[way] or all) do
   local app, peers = require("bench.apps." .. name), support.peer_figures("apps " .. name)
+  local prepare = (way and require("bench.apps.plain." .. name) or app).prepare
   for _, size in ipairs(support.small and { "small" } or { "small", "large" }) do
     local case, n, steps = name .. "_" .. size, table.unpack(app[size])
-    local seconds, checksum = measure(app.prepare(n, support.small and 2 or steps))
+    local seconds, checksum = measure(prepare(n, support.small and 2 or steps, loop))
     local expected = peers[case .. "_check"] or checksum
     assert(
       math.abs(checksum - expected) <= (tolerances[name] or 1e-6) * math.abs(expected),
       ("%s gives %.9g, not %.9g"):format(case, checksum, expected)
     )
     local peer = peers[case] and 1 / peers[case]
-    support.report { name = case, value = 1 / seconds, unit = "/s", peer = peer, at_least = 0.8 }
+    local target = not way and 0.8 or nil
+    support.report { name = case, value = 1 / seconds, unit = "/s", peer = peer, at_least = target }
     if peer then
       logarithms, count = logarithms - math.log(seconds * peer), count + 1
     end
@@ -43,5 +60,6 @@ for _, name in ipairs(#arg > 0 and arg or all) do
 end
 if count > 0 then
   local mean = math.exp(logarithms / count)
-  support.report { name = "geometric mean", value = mean, unit = "", peer = 1, at_least = 1.5 }
+  local target = not way and 1.5 or nil
+  support.report { name = "geometric mean", value = mean, unit = "", peer = 1, at_least = target }
 end
