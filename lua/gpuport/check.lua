@@ -34,12 +34,19 @@ function check.expected(value, what, expected)
   check.fail("%s must be %s, got %s%s", what, expected, check.describe(value), advice)
 end
 
+local full_names = setmetatable({}, {
+  __index = function(names, class)
+    names[class] = "gpuport." .. class
+    return names[class]
+  end,
+})
+
 ---Whether the value is one of gpuport's objects, of a class such as "Array".
 ---@param value any
 ---@param class string
 ---@return boolean
 function check.is(value, class)
-  return type(value) == "userdata" and getmetatable(value) == "gpuport." .. class
+  return type(value) == "userdata" and getmetatable(value) == full_names[class]
 end
 
 ---Whether a device runs native kernels on the host's own memory.
@@ -151,8 +158,8 @@ end
 ---@param value any
 ---@return boolean
 local function contains(list, value)
-  for _, item in ipairs(list) do
-    if item == value then
+  for i = 1, #list do
+    if list[i] == value then
       return true
     end
   end

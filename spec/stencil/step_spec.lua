@@ -151,6 +151,32 @@ support.on_each_device("a step of a stencil", function(device)
     assert.same({ { 3, 4 }, { 1, 2 } }, model.tables { a, b })
   end)
 
+  it("updates in place what views and captures of its arrays see", function()
+    for _, name in ipairs { "heat", "leapfrog", "reacting" } do
+      local stencil, arguments = model.problem(name, { 9, 40 }, 1, "periodic")
+      local state = { table.unpack(arguments, 1, stencil.results) }
+      local row, seen, capture = state[1][3], gp.empty_like(state[1]), nil
+      for step = 1, 6 do
+        local expected = { stencil(table.unpack(arguments)) }
+        if step % 2 == 0 then
+          stencil:iterate(1, table.unpack(arguments))
+        else
+          stencil:into(state, table.unpack(arguments))
+        end
+        for k, array in ipairs(state) do
+          model.assert_same_bits(expected[k], array)
+        end
+        model.assert_same_bits(expected[1][3], row)
+        if capture then
+          capture:replay()
+          model.assert_same_bits(expected[1], seen)
+        elseif step == 3 and device.backend ~= "lua" then
+          capture = device:capture(seen.assign, seen, state[1])
+        end
+      end
+    end
+  end)
+
   it("broadcasts coefficients, which may also be numbers", function()
     local stencil = gp.stencil(function(u, k)
       return (k(1, 0) + k(0, -1)) * u(0, 1)

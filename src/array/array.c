@@ -14,18 +14,6 @@ gp_shape_text gp_shape_describe(const gp_shape *shape) {
   return result;
 }
 
-bool gp_shape_equal(const gp_shape *a, const gp_shape *b) {
-  if (a->axes != b->axes) {
-    return false;
-  }
-  for (int axis = 0; axis < a->axes; axis++) {
-    if (a->extents[axis] != b->extents[axis]) {
-      return false;
-    }
-  }
-  return true;
-}
-
 gp_status gp_array_lay_out(gp_array *array) {
   const gp_shape *shape = &array->shape;
   int64_t stride = 1;

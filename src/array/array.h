@@ -27,7 +27,14 @@ typedef struct gp_shape_text {
 } gp_shape_text;
 
 gp_shape_text gp_shape_describe(const gp_shape *shape);
-bool gp_shape_equal(const gp_shape *a, const gp_shape *b);
+
+static inline bool gp_shape_equal(const gp_shape *a, const gp_shape *b) {
+  bool is_equal = a->axes == b->axes;
+  for (int axis = 0; is_equal && axis < a->axes; axis++) {
+    is_equal = a->extents[axis] == b->extents[axis];
+  }
+  return is_equal;
+}
 
 static inline gp_shape gp_vector_shape(int64_t length) {
   return (gp_shape){1, {length}};
@@ -49,6 +56,12 @@ gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device 
 gp_array gp_array_retain(const gp_array *array);
 // Safe on a freed array.
 void gp_array_release(gp_array *array);
+
+// Whether the array is all of a buffer whose memory gp_buffers_exchange_memory may take.
+static inline bool gp_array_can_move(const gp_context *context, const gp_array *array) {
+  return array->is_contiguous && gp_buffer_can_move(context, array->buffer) &&
+         (size_t)array->size * gp_dtype_size(array->dtype) == array->buffer->used_bytes;
+}
 
 // Copy `count` elements of a contiguous array, from element `first`, to or from the host.
 gp_status gp_array_read(gp_context *context, const gp_array *array, int64_t first, int64_t count,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 // Sets the fields that follow from the shape and strides.
-static gp_array finished(gp_array view) {
+static inline __attribute__((always_inline)) gp_array finished(gp_array view) {
   int64_t size = 1;
   bool is_dense = true;
   for (int axis = view.shape.axes - 1; axis >= 0; axis--) {
@@ -151,6 +151,13 @@ gp_status gp_shape_broadcast(const gp_shape *a, const gp_shape *b, gp_shape *res
 }
 
 gp_status gp_view_broadcast(const gp_array *array, const gp_shape *shape, gp_array *result) {
+  if (array->size > 0 && gp_shape_equal(&array->shape, shape)) {
+    *result = *array;
+    for (int axis = 0; axis < shape->axes; axis++) {
+      result->strides[axis] = shape->extents[axis] != 1 ? array->strides[axis] : 0;
+    }
+    return GP_OK;
+  }
   gp_array view = *array;
   view.shape = *shape;
   GP_TRY(gp_array_lay_out(&view));
@@ -199,6 +206,28 @@ static uintptr_t address_of(const gp_array *array, int64_t element) {
   return (uintptr_t)gp_buffer_data(array->buffer) + (size_t)element * gp_dtype_size(array->dtype);
 }
 
+// How far past the lowest an element's offset may lie, leaving out multiples of `period`.
+static int64_t spread_within(const gp_array *array, int64_t period) {
+  int64_t spread = 0;
+  for (int axis = 0; axis < array->shape.axes; axis++) {
+    const int64_t stride = llabs(array->strides[axis]);
+    spread += stride % period != 0 ? (array->shape.extents[axis] - 1) * stride : 0;
+  }
+  return spread;
+}
+
+// Whether the views lie side by side in the rows or planes of `a`, as ghost columns do.
+static bool lie_side_by_side(const gp_array *a, const gp_array *b, int64_t distance) {
+  for (int axis = 0; axis < a->shape.axes; axis++) {
+    const int64_t period = llabs(a->strides[axis]);
+    const int64_t gap = period > 1 ? (distance % period + period) % period : 0;
+    if (gap > 0 && spread_within(a, period) < gap && spread_within(b, period) < period - gap) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static bool parts_overlap(const gp_array *a, const gp_array *b) {
   const reach in_a = reach_of(a);
   const reach in_b = reach_of(b);
@@ -210,12 +239,19 @@ static bool parts_overlap(const gp_array *a, const gp_array *b) {
     return false;
   }
   const int64_t step = greatest_common_divisor(in_a.step, in_b.step);
-  return step == 0 || (in_a.low - in_b.low) % step == 0;
+  return step == 0 ||
+         ((in_a.low - in_b.low) % step == 0 && !lie_side_by_side(a, b, in_b.low - in_a.low));
 }
 
 bool gp_arrays_overlap(const gp_array *a, const gp_array *b) {
   if (!gp_buffers_may_alias(a->buffer, b->buffer) || a->size == 0 || b->size == 0) {
     return false;
+  }
+  if (gp_array_data(a) == gp_array_data(b)) {
+    return true;
+  }
+  if (!gp_dtype_is_complex(a->dtype) && !gp_dtype_is_complex(b->dtype)) {
+    return parts_overlap(a, b);
   }
   for (int i = 0; i < gp_dtype_parts(a->dtype); i++) {
     for (int j = 0; j < gp_dtype_parts(b->dtype); j++) {
@@ -243,6 +279,7 @@ bool gp_arrays_coincide(const gp_array *a, const gp_array *b) {
 
 void gp_views_sort_axes(gp_array *views, int count) {
   int order[GP_MAX_AXES] = {0};
+  bool is_sorted = true;
   for (int axis = 0; axis < views->shape.axes; axis++) {
     const int64_t extent = views->shape.extents[axis];
     if (views->strides[axis] < 0) {
@@ -255,8 +292,9 @@ void gp_views_sort_axes(gp_array *views, int count) {
       order[place] = order[place - 1];
     }
     order[place] = axis;
+    is_sorted &= place == axis;
   }
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < count && !is_sorted; i++) {
     views[i] = gp_view_permute(&views[i], order);
   }
 }

@@ -79,16 +79,28 @@ GP_ELEMENTAL gp_real_pair gp_point_on_circle(double angle) {
   return point;
 }
 
-// Box and Muller's method. Two spare bits carry a quarter of the circle onto the others.
-GP_ELEMENTAL gp_real_pair gp_normal_pair(gp_random_words random) {
-  const double square = -2 * gp_series_log(1 - gp_fraction_f64(random.word[0], random.word[1]));
+// The three parts of Box and Muller's method. Two spare bits carry a quarter of the circle onto the
+// others.
+GP_ELEMENTAL double gp_normal_square(gp_random_words random) {
+  return -2 * gp_series_log(1 - gp_fraction_f64(random.word[0], random.word[1]));
+}
+
+GP_ELEMENTAL gp_real_pair gp_normal_direction(gp_random_words random) {
+  return gp_point_on_circle((gp_fraction_f64(random.word[2], random.word[3]) - 0.5) *
+                            1.5707963267948966);
+}
+
+GP_ELEMENTAL gp_real_pair gp_normal_from(gp_random_words random, double square,
+                                         gp_real_pair point) {
   const double radius = sqrt(square) * (1 - (int)(random.word[3] & 2));
-  const gp_real_pair point = gp_point_on_circle(
-      (gp_fraction_f64(random.word[2], random.word[3]) - 0.5) * 1.5707963267948966);
   const double swaps = (int)(random.word[3] & 1), stays = 1 - swaps;
   const gp_real_pair pair = {radius * (stays * point.first + swaps * point.second),
                              radius * (stays * point.second + swaps * point.first)};
   return pair;
+}
+
+GP_ELEMENTAL gp_real_pair gp_normal_pair(gp_random_words random) {
+  return gp_normal_from(random, gp_normal_square(random), gp_normal_direction(random));
 }
 
 GP_ELEMENTAL gp_real_pair gp_uniform_pair(gp_random_words random) {

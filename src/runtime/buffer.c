@@ -31,7 +31,10 @@ gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device 
   gp_buffer *buffer;
   GP_TRY(gp_pool_take(allocator, kind, bytes, gp_current_stream(context, allocator), &buffer));
   buffer->device = device;
+  buffer->used_bytes = bytes;
   buffer->references = 1;
+  buffer->views = 0;
+  buffer->has_lost_first_array = false;
   buffer->owner = context;
   buffer->serial = ++context->buffers_made;
   context->references++;
@@ -85,6 +88,14 @@ void gp_buffer_release(gp_buffer *buffer) {
   owner->held_bytes[buffer->device->index] -= footprint(buffer);
   gp_pool_give(buffer);
   gp_context_release(owner); // Last, since it may close the device.
+}
+
+void gp_buffers_exchange_memory(gp_context *context, gp_buffer *a, gp_buffer *b) {
+  const gp_memory first = a->memory;
+  a->memory = b->memory;
+  b->memory = first;
+  gp_note_write(context, a);
+  gp_note_write(context, b);
 }
 
 gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice) {

@@ -28,8 +28,13 @@ struct gp_buffer {
   gp_loan *loan; // NULL unless the memory is the embedding program's.
   gp_annex *annex;
   gp_context *owner;
-  uint64_t serial; // Among the buffers that its owner has made, from 1.
+  uint64_t serial;   // Among the buffers that its owner has made, from 1.
+  size_t used_bytes; // Those that were asked for.
   _Atomic int64_t references;
+  // How many of those are a script's views. The script's first array isn't one, and once it has
+  // gone, whoever is left may be keeping the memory's address.
+  int64_t views;
+  _Atomic bool has_lost_first_array;
   // Uses outlive a free: whoever gets the block from the pool next waits for them.
   _Atomic int use_count;
   gp_buffer_use uses[GP_MAX_BUFFER_USES];
@@ -64,6 +69,16 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
 
 // For managed memory. On the host it does nothing.
 gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice);
+
+// Whether this is idle host memory whose address nobody keeps: no capture, export or operator.
+static inline bool gp_buffer_can_move(const gp_context *context, const gp_buffer *buffer) {
+  return buffer->owner == context && context->capture == NULL && buffer->loan == NULL &&
+         gp_device_is_host(buffer->allocator) && buffer->use_count == 0 &&
+         buffer->references == buffer->views + 1 && !buffer->has_lost_first_array;
+}
+
+// Takes the place of copies between two such buffers, of one size.
+void gp_buffers_exchange_memory(gp_context *context, gp_buffer *a, gp_buffer *b);
 
 // The address for kernels on the buffer's device. NULL gives NULL.
 static inline void *gp_buffer_data(const gp_buffer *buffer) {

@@ -4,8 +4,6 @@
 #include "stencil/boundary.h"
 #include "stencil/pass.h"
 
-#include <string.h>
-
 // Whether the CPU reads the field after it has written outputs: for copies, and for fixed rows.
 static bool is_read_late(const gp_stencil *stencil, int field, int output) {
   bool is_late = false;
@@ -26,15 +24,35 @@ static bool can_replace(const gp_pass *pass, int field, int output, const gp_arr
          !is_read_late(stencil, field, output);
 }
 
-static bool must_wait(gp_pass *pass, const gp_array *outputs, int output) {
+static bool has_fixed_cells(const gp_stencil *stencil) {
+  bool has_some = false;
+  for (int i = 0; i < 6; i++) {
+    has_some |= gp_stencil_band(&stencil->axes[i / 2], i % 2) > 0;
+  }
+  return has_some;
+}
+
+// Whether the output only returns a field, which the array is, so that the CPU leaves it alone.
+static bool holds_output(const gp_pass *pass, int output, const gp_array *array) {
+  const gp_stencil *stencil = pass->stencil;
+  return !stencil->is_stored[output] && gp_device_is_host(pass->device) &&
+         gp_arrays_coincide(array, pass->fields[stencil->copies[output]]) &&
+         !has_fixed_cells(stencil) &&
+         (pass->run.inject.points == NULL || pass->run.inject.output != output);
+}
+
+static bool must_wait(gp_pass *pass, const gp_array *const *outputs, int output) {
   for (int k = 0; k < output; k++) {
-    if (gp_arrays_overlap(&outputs[output], &outputs[k])) {
+    if (gp_arrays_overlap(outputs[output], outputs[k])) {
       return true;
     }
   }
+  if (holds_output(pass, output, outputs[output])) {
+    return false;
+  }
   for (int field = 0; field < pass->stencil->field_count; field++) {
-    if (gp_arrays_overlap(&outputs[output], pass->fields[field])) {
-      if (!can_replace(pass, field, output, &outputs[output])) {
+    if (gp_arrays_overlap(outputs[output], pass->fields[field])) {
+      if (!can_replace(pass, field, output, outputs[output])) {
         return true;
       }
       pass->is_in_place = true;
@@ -43,11 +61,17 @@ static bool must_wait(gp_pass *pass, const gp_array *outputs, int output) {
   return false;
 }
 
-// An output that can't be written yet is computed in `staged`, and copied afterwards.
-static gp_status apply_through(gp_pass *pass, const gp_array *outputs, gp_array *staged) {
+static bool can_exchange(const gp_pass *pass, const gp_array *a, const gp_array *b) {
+  return gp_array_can_move(pass->context, a) && gp_array_can_move(pass->context, b) &&
+         a->buffer->memory.bytes == b->buffer->memory.bytes;
+}
+
+// An output that can't be written yet is computed in `staged`, whose memory it then takes or
+// copies.
+static gp_status apply_through(gp_pass *pass, const gp_array *const *outputs, gp_array *staged) {
   const gp_stencil *stencil = pass->stencil;
   for (int k = 0; k < stencil->output_count; k++) {
-    pass->outputs[k] = &outputs[k];
+    pass->outputs[k] = outputs[k];
     if (must_wait(pass, outputs, k)) {
       GP_TRY(gp_array_create(pass->context, pass->device, stencil->dtype, pass->grid, &staged[k]));
       pass->outputs[k] = &staged[k];
@@ -56,21 +80,58 @@ static gp_status apply_through(gp_pass *pass, const gp_array *outputs, gp_array 
   GP_TRY(gp_pass_reserve(pass, 1));
   GP_TRY(gp_pass_run(pass));
   for (int k = 0; k < stencil->output_count; k++) {
-    if (staged[k].buffer != NULL) {
-      const gp_status status = gp_array_copy(pass->context, &outputs[k], &staged[k]);
+    if (staged[k].buffer != NULL && can_exchange(pass, outputs[k], &staged[k])) {
+      gp_buffers_exchange_memory(pass->context, outputs[k]->buffer, staged[k].buffer);
+    } else if (staged[k].buffer != NULL) {
+      const gp_status status = gp_array_copy(pass->context, outputs[k], &staged[k]);
       GP_TRY(stencil->output_count > 1 ? gp_pass_fail_part_way(status) : status);
     }
   }
   return GP_OK;
 }
 
+static bool shares_buffer(const gp_pass *pass, const gp_array *outputs, int output) {
+  int users = 0;
+  for (int k = 0; k < pass->stencil->output_count; k++) {
+    users += outputs[k].buffer == outputs[output].buffer;
+  }
+  return users > 1;
+}
+
+// A leapfrog scheme in place needs no copy: its new values go over the oldest, and then those two
+// arrays exchange their memory. Gives the output whose place that one takes, or else itself.
+static int partner_of(const gp_pass *pass, const gp_array *outputs, int output) {
+  for (int k = 0; k < pass->stencil->output_count && !pass->stencil->is_stored[output]; k++) {
+    if (pass->stencil->is_stored[k] && holds_output(pass, output, &outputs[k]) &&
+        can_exchange(pass, &outputs[k], &outputs[output]) && !shares_buffer(pass, outputs, k) &&
+        !shares_buffer(pass, outputs, output)) {
+      return k;
+    }
+  }
+  return output;
+}
+
 gp_status gp_pass_apply(gp_pass *pass, const gp_array *outputs) {
   const int count = pass->stencil->output_count;
+  const gp_array *places[GP_STENCIL_MAX_FIELDS];
   gp_array staged[GP_STENCIL_MAX_FIELDS];
-  memset(staged, 0, (size_t)count * sizeof *staged);
-  const gp_status status = apply_through(pass, outputs, staged);
   for (int k = 0; k < count; k++) {
-    gp_array_release(&staged[k]);
+    places[k] = &outputs[k];
+    staged[k].buffer = NULL;
+  }
+  for (int k = 0; k < count; k++) {
+    const int partner = partner_of(pass, outputs, k);
+    if (places[partner] == &outputs[partner]) {
+      places[partner] = &outputs[k];
+      places[k] = &outputs[partner];
+    }
+  }
+  const gp_status status = apply_through(pass, places, staged);
+  for (int k = 0; k < count; k++) {
+    if (status == GP_OK && places[k] > &outputs[k]) {
+      gp_buffers_exchange_memory(pass->context, outputs[k].buffer, places[k]->buffer);
+    }
+    gp_buffer_release(staged[k].buffer);
   }
   gp_buffer_release(pass->scratch);
   return status;

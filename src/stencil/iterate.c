@@ -105,6 +105,7 @@ static gp_status iterate_on_host(gp_pass *pass, const gp_array *fields, const gp
     pass->outputs[k] = &fields[k]; // They may need more room than the spares.
   }
   GP_TRY(gp_pass_reserve(pass, (int)gp_groups(steps, passes)));
+  pass->may_have_moved = true;
   for (int64_t i = 0; i < passes; i++) {
     for (int k = 0; k < pass->stencil->output_count; k++) {
       pass->fields[k] = i % 2 == 0 ? &fields[k] : &spares[k];

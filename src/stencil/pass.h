@@ -18,6 +18,7 @@ typedef struct gp_pass {
   int64_t skipped[3][2]; // Only on the CPU. See gp_sweep.
   gp_stencil_run run;
   bool is_in_place;
+  bool may_have_moved;          // Whether the arrays may be others than gp_pass_reserve saw.
   bool has_fixed_cells_already; // Whether the outputs do.
   gp_buffer *scratch;
   // The rest is only set where it is used.

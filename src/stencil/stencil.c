@@ -46,6 +46,7 @@ void gp_stencil_destroy(gp_stencil *stencil) {
   }
   gp_buffer_release(stencil->ends_buffer);
   free(stencil->ends);
+  free(stencil->last_plan);
   free(stencil);
 }
 
@@ -263,15 +264,20 @@ static gp_status check_field(const gp_stencil *stencil, const gp_array *field,
 }
 
 static bool broadcasts_to(const gp_shape *shape, const gp_shape *grid) {
-  gp_shape common;
-  return gp_shape_equal(shape, grid) ||
-         (gp_shape_broadcast(shape, grid, &common) == GP_OK && gp_shape_equal(&common, grid));
+  bool does = shape->axes <= grid->axes;
+  for (int axis = 0; does && axis < shape->axes; axis++) {
+    const int64_t extent = shape->extents[axis];
+    does = extent == 1 || extent == grid->extents[axis + grid->axes - shape->axes];
+  }
+  return does;
 }
 
 gp_status gp_stencil_grid(const gp_stencil *stencil, const gp_array *fields, gp_shape *grid) {
   *grid = fields->shape;
   for (int i = 1; i < stencil->field_count; i++) {
-    *grid = broadcasts_to(grid, &fields[i].shape) ? fields[i].shape : *grid;
+    if (!gp_shape_equal(grid, &fields[i].shape) && broadcasts_to(grid, &fields[i].shape)) {
+      *grid = fields[i].shape;
+    }
   }
   for (int i = 0; i < stencil->field_count; i++) {
     GP_TRY(check_field(stencil, &fields[i], fields));

@@ -51,6 +51,7 @@ typedef struct gp_stencil {
     gp_hot hot;
   } on_host[GP_STENCIL_VARIANTS];
   int next_variant;
+  struct gp_host_plan *last_plan; // Or NULL. See host_pass.c.
 } gp_stencil;
 
 // Where an axis of the arrays is among z, y and x.

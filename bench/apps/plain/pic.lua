@@ -21,7 +21,8 @@ local function prepare(particles, steps)
   local even = (index + 0.5) * LENGTH / particles
   return function()
     local x, v = even + 0.01 * gp.sin(2 * math.pi * even / LENGTH), 1 - 2 * (index % 2)
-    local left, right = gp.empty(particles, { dtype = "i32" }), gp.empty(particles, { dtype = "i32" })
+    local left, right =
+      gp.empty(particles, { dtype = "i32" }), gp.empty(particles, { dtype = "i32" })
     local rest, fraction = gp.empty_like(x), gp.empty_like(x)
     local start = gp.clock()
     for _ = 1, steps do

@@ -15,15 +15,16 @@ local Array = core.classes.Array.methods
 
 ---@param indices any
 ---@param array gpuport.Array
----@return gpuport.Array view That the caller may close.
+---@return gpuport.Array? made Nil if the indices are an array already.
 local function index_array(indices, array)
   if type(indices) == "table" then
     return core.from_table(array.device, "i64", indices)
   elseif not check.is(indices, "Array") then
     check.expected(indices, "the indices", "an array or a table")
   end
-  return indices:slice()
 end
+
+local gather_names, scatter_names = { "axis" }, { "axis", "add" }
 
 ---A new array of the elements, or rows, at some indices. The indices count from 1 and may have any
 ---shape, which takes the place of the axis. One that is out of range raises.
@@ -31,23 +32,23 @@ end
 ---@param options? gpuport.GatherOptions
 ---@return gpuport.Array
 function Array:gather(indices, options)
-  options = storage.options(options, { "axis" })
+  options = storage.options(options, gather_names)
   local chosen <close> = index_array(indices, storage.check_self(self))
-  return core.gather(self, options.axis or 1, chosen)
+  return core.gather(self, options.axis or 1, chosen or indices)
 end
 
 ---@param values any
 ---@param array gpuport.Array
----@return gpuport.Array view With the array's dtype and device, that the caller may close.
+---@return gpuport.Array? made With the array's dtype and device. Nil if the values are such.
 local function value_array(values, array)
-  if type(values) == "table" or storage.is_number(values) then
+  if not check.is(values, "Array") then
+    if type(values) ~= "table" and not storage.is_number(values) then
+      check.expected(values, "the values", "an array, a table or a number")
+    end
     return core.from_table(array.device, array.dtype, values)
-  elseif not check.is(values, "Array") then
-    check.expected(values, "the values", "an array, a table or a number")
-  elseif values.dtype == array.dtype and values.device == array.device then
-    return values:slice()
+  elseif values.dtype ~= array.dtype or values.device ~= array.device then
+    return core.empty(array.device, array.dtype, values.shape):assign(values)
   end
-  return core.empty(array.device, array.dtype, values.shape):assign(values)
 end
 
 ---Writes to the elements, or rows, at some indices. Where an index repeats, its last value stays,
@@ -57,14 +58,14 @@ end
 ---@param options? gpuport.ScatterOptions
 ---@return gpuport.Array self
 function Array:scatter(indices, values, options)
-  options = storage.options(options, { "axis", "add" })
+  options = storage.options(options, scatter_names)
   local adds = check.type(options.add or false, "boolean", "add")
   local chosen <close> = index_array(indices, storage.check_self(self))
   local source <close> = value_array(values, self)
   if options.add and self.dtype == "bool" then
     check.fail 'a mask can\'t be added to; to count, use mask:astype "i32"'
   end
-  core.scatter(self, options.axis or 1, chosen, source, adds)
+  core.scatter(self, options.axis or 1, chosen or indices, source or values, adds)
   return self
 end
 

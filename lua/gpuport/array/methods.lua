@@ -137,6 +137,9 @@ end
 ---@param source gpuport.Array|table|number|gpuport.Complex
 ---@return gpuport.Array self
 function Array:assign(source)
+  if core.copy_if_alike(self, source) then
+    return self
+  end
   storage.check_self(self)
   if storage.is_number(source) then
     return core.set_all(self, source)

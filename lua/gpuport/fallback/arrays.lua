@@ -116,6 +116,10 @@ function core.copy(self, source)
   return self
 end
 
+function core.copy_if_alike()
+  return false
+end
+
 function core.copy_to(self)
   local array = Array.check(self)
   return Array.of(layout.read(array), array.dtype, array.shape)

@@ -251,12 +251,16 @@ local function exchange(plan, results, number, inject, record)
   end
 end
 
+function core.check_captured(captures)
+  captures:check()
+end
+
 function Plan.methods.iterate(self, arrays, steps, taken, inject, record, series)
   local plan = Plan.check(self)
   local grid, fields = read_fields(plan, arrays)
   local states = check_outputs(plan, grid, arrays, "an array that iterate updates")
   for number = taken[1] + 1, taken[1] + steps do
-    for field, whole in pairs(series) do
+    for field, whole in pairs(series or {}) do
       local row = whole:slice({ number, number }):reshape(arrays[field].shape)
       fields[field] = layout.read(Array.check(row), grid)
     end

@@ -25,10 +25,16 @@ local meta = core.classes.Array.meta
 local Complex = (core.classes.Complex or { methods = {} }).methods -- The lua device has none.
 local complex_meta = core.classes.Complex and core.classes.Complex.meta or {}
 
+local operation, type = built_in.operation, type
+
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
-  meta[metamethod] = function(a, b)
-    return (apply(op, arity, a, b)) -- Not a tail call, so that errors find the operator's line.
+  local is_plain = arity == 2 and op ~= "pow"
+  meta[metamethod] = function(a, b) -- No tail calls, so that errors find the operator's line.
+    if is_plain and type(a) ~= "table" and type(b) ~= "table" then
+      return (operation(op, 2)(a, b))
+    end
+    return (apply(op, arity, a, b))
   end
   complex_meta[metamethod] = meta[metamethod]
 end

@@ -10,6 +10,8 @@ local scalar = require "gpuport.scalar"
 
 local MAX_ARRAYS = core.stencil_limits.arrays
 local IS_MASK = { bool = true, u8 = true }
+local GUESSED_OPS_PER_SECOND = 1e10
+local SHORT_RUN_SECONDS = 0.01 -- Too short for Ctrl-C to have to stop it part-way.
 local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
 
 ---@class gpuport.stencil._Plan
@@ -29,6 +31,7 @@ local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023
 ---@field scalars? table<integer, number> The arguments for which that has its weights.
 ---@field index_fields gpuport.Array[]
 ---@field shortcut? function For calls like the last one. See stencil_shortcut.c.
+---@field iterate? function The same for short runs, while there is a shortcut.
 
 ---@class gpuport.stencil._Call
 ---@field body gpuport.stencil._Body
@@ -36,6 +39,7 @@ local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023
 ---@field arguments any[]
 ---@field fields gpuport.Array[]
 ---@field originals table<integer, gpuport.Array> For the fields that are converted copies.
+---@field scalars? table The variant's, when they were last found to be this call's.
 ---@field dtype string
 ---@field grid gpuport.Array The field that the others broadcast to.
 local Call = {}
@@ -287,7 +291,7 @@ function Call:convert_again()
 end
 
 local function has_scalars(variant, arguments)
-  for position, value in pairs(variant.scalars) do
+  for position, value in next, variant.scalars do
     if arguments[position] ~= value or 1 / arguments[position] ~= 1 / value then -- -0 isn't 0.
       return false
     end
@@ -335,13 +339,23 @@ end
 function Call:plan()
   local variant, arguments, captures = self.variant, self.arguments, self.body.captures
   if captures then
-    captures:check()
+    core.check_captured(captures)
   end
-  if not variant.scalars or not has_scalars(variant, arguments) then
-    variant.shortcut = nil
-    reweigh(variant, arguments, self.dtype)
+  if not variant.scalars or variant.scalars ~= self.scalars then
+    if not variant.scalars or not has_scalars(variant, arguments) then
+      variant.shortcut = nil
+      reweigh(variant, arguments, self.dtype)
+    end
+    self.scalars = variant.scalars
   end
   return variant.chosen.native
+end
+
+---@return number
+function Call:guess_steps_per_second()
+  local slowdown = self.grid.device.backend == "debug" and 100 or 1
+  local ops = (self.grid.size + 1e4) * math.max(self.variant.usual.cost, 1)
+  return GUESSED_OPS_PER_SECOND / slowdown / ops
 end
 
 ---Lets later calls like this one skip all this. Ask for the plan first.
@@ -353,11 +367,12 @@ function Call:leave_shortcut(stencil)
       return reweigh(variant, { ... }, dtype)
     end
     local indices = { table.unpack(variant.index_fields) }
-    variant.shortcut = core.stencil_shortcut(
+    variant.shortcut, variant.iterate = core.stencil_shortcut(
       variant.chosen.native,
       self.body.captures or {},
       reweigh_for,
       indices,
+      math.floor(self:guess_steps_per_second() * SHORT_RUN_SECONDS),
       self.grid,
       table.unpack(self.arguments)
     )

@@ -155,8 +155,13 @@ end
 ---@param ... gpuport.Array|number|gpuport.IterateOptions The arguments, and then any options.
 ---@return gpuport.Array ... The arrays that were updated.
 function Stencil:iterate(steps, ...)
-  if check_self(self)._noisy then
+  local recent = check_self(self)._recent
+  if self._noisy then
     return require("gpuport.stencil.noise").iterate(self._noisy, steps, ...)
+  end
+  local arrays = recent and recent.shortcut and { recent.iterate(steps, ...) }
+  if arrays and arrays[1] then
+    return table.unpack(arrays)
   end
   return (dispatch.find("stencil_iterate", ...) or iterate)(self, steps, ...)
 end

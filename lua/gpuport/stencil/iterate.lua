@@ -13,7 +13,6 @@ local CHUNK_SECONDS = 0.5
 -- Chunks are multiples of this, which is deep enough to block in time and leaves nothing to copy
 -- back, unless that would take longer than the limit.
 local CHUNK_UNIT, LIMIT_SECONDS = 24, 3
-local GUESSED_OPS_PER_SECOND = 1e10
 
 local option_names = { "inject", "record", "per_step", "every", "call", "progress" }
 
@@ -59,44 +58,46 @@ local function chunk_for(steps_per_second)
   return math.floor(math.max(2, math.min(units * CHUNK_UNIT, limit)))
 end
 
-local function guess_steps_per_second(call)
-  local slowdown = call.grid.device.backend == "debug" and 100 or 1
-  local ops = (call.grid.size + 1e4) * call.variant.usual.cost
-  return GUESSED_OPS_PER_SECOND / slowdown / ops
-end
-
 -- `taken[1]` counts the steps that the arrays have been through.
 local function run(stencil, call, series, steps, options, taken)
   local sources, inject = read_probe(stencil, call, steps, options.inject, "inject")
   local receivers, record = read_probe(stencil, call, steps, options.record, "record")
   local every, callback, progress = read_callbacks(options, steps)
-  local chunk = chunk_for(guess_steps_per_second(call))
+  local chunk = chunk_for(call:guess_steps_per_second())
   local state = { table.unpack(call.arguments, 1, stencil.results) }
-  repeat
-    local count = math.min(chunk, steps - taken[1], every - taken[1] % every)
-    if taken[1] > 0 and (callback or progress) then
+  local fields, converts = call.fields, (callback or progress) and next(call.originals)
+  local spreads = sources and not rawequal(sources.values, sources.given)
+  local interpolates = receivers and receivers.weights
+  local done, due, unpack = 0, every, table.unpack
+  repeat -- With a callback at each step of a small grid, every call in here counts.
+    local count = (due < steps and due or steps) - done
+    local start = count >= chunk and devices.clock()
+    count = start and chunk or count
+    if converts and done > 0 then
       call:convert_again()
     end
-    if sources then
-      sources:spread(taken[1], count)
+    if spreads then
+      sources:spread(done, count)
     end
-    local start = devices.clock()
-    call:plan():iterate(call.fields, count, taken, inject, record, series)
-    if receivers then
-      receivers:interpolate(taken[1] - count, count)
+    call:plan():iterate(fields, count, taken, inject, record, series)
+    if interpolates then
+      receivers:interpolate(done, count)
     end
-    if count == chunk and taken[1] < steps then
+    done = done + count
+    if start and done < steps then
       call.grid.device:synchronize() -- Or else a GPU's queue would swallow the whole run.
       chunk = chunk_for(count / math.max(devices.clock() - start, 1e-6))
     end
     if progress then
-      progress(taken[1], steps)
+      progress(done, steps)
     end
-    local is_due = count > 0 and taken[1] % every == 0
-    if callback and is_due and callback(taken[1], table.unpack(state)) == false then
-      return
+    if done == due then
+      due = due + every
+      if callback and callback(done, unpack(state)) == false then
+        return
+      end
     end
-  until taken[1] == steps
+  until done == steps
 end
 
 ---@param stencil gpuport.Stencil
@@ -124,12 +125,15 @@ return function(stencil, steps, ...)
     is_interrupt = debug ~= nil and debug.getinfo(1, "n").namewhat == "hook"
     return problem
   end
-  series = series_of_fields(call, series)
+  series = next(series) and series_of_fields(call, series)
   local ok, problem = xpcall(run, note, stencil, call, series, steps, options, taken)
   if is_interrupt then
     check.fail("interrupted! The arrays hold step %d of %d", taken[1], steps)
   elseif not ok then
     error(problem, 0)
+  end
+  if next(options) == nil then
+    call:leave_shortcut(stencil)
   end
   return table.unpack(call.arguments, 1, results)
 end

@@ -1,12 +1,13 @@
 #include "array/kernels/generate_kernels.h"
 #include "base/integer.h"
 #include "platform/chunks.h"
+#include "platform/parallel.h"
 #include "portable/vector.h"
 
 #include <string.h>
 
 enum { PAIRS = 32, BATCH = 2 * PAIRS }; // Loops of a fixed length vectorise.
-enum { FEWEST_BATCHED = 6 };
+enum { FEWEST_BATCHED = 6, GRAIN = 4096 };
 
 typedef struct word_batch {
   unsigned words[4][PAIRS];
@@ -26,51 +27,92 @@ static inline lanes widening_product(lanes words, unsigned factor) {
 #endif
 }
 
+// A shuffle leaves the port that shifts to the multiplications.
+static inline lanes high_halves(lanes products) {
+#if defined(__AVX512F__)
+  return (lanes)_mm512_shuffle_epi32((__m512i)products, _MM_PERM_CDAB);
+#elif defined(__AVX2__)
+  return (lanes)_mm256_shuffle_epi32((__m256i)products, 0xB1);
+#else
+  return products >> 32;
+#endif
+}
+
 static inline void philox_round(lanes words[4], gp_bits seed, unsigned round) {
   const lanes times_a = widening_product(words[0], GP_PHILOX_FACTOR_A);
   const lanes times_c = widening_product(words[2], GP_PHILOX_FACTOR_C);
-  words[0] = times_c >> 32 ^ (words[1] ^ gp_philox_low_key(seed, round));
+  words[0] = high_halves(times_c) ^ (words[1] ^ gp_philox_low_key(seed, round));
   words[1] = times_c;
-  words[2] = times_a >> 32 ^ (words[3] ^ gp_philox_high_key(seed, round));
+  words[2] = high_halves(times_a) ^ (words[3] ^ gp_philox_high_key(seed, round));
   words[3] = times_a;
 }
 
-// gp_philox for a batch, which compilers vectorise poorly by themselves. Doing a round for the
-// whole batch hides the latency of its multiplications.
+// gp_philox for a batch, which compilers vectorise poorly by themselves. Doing a round for
+// several vectors hides the latency of its multiplications.
 static void draw_words(const gp_generate_args *args, int64_t first_counter,
                        word_batch *restrict batch) {
-  enum { VECTORS = PAIRS / GP_LANES_F64 };
-  lanes counters, words[VECTORS][4];
+  enum { VECTORS = 4 };
+  const gp_bits seed = args->seed, stream = gp_stream_of(args);
+  lanes counters;
+  GP_ALWAYS_UNROLL
   for (int lane = 0; lane < GP_LANES_F64; lane++) {
-    counters[lane] = (gp_bits)(first_counter + lane);
+    counters[lane] = (gp_bits)lane;
   }
-  for (int k = 0; k < VECTORS; k++, counters += GP_LANES_F64) {
-    words[k][0] = counters;
-    words[k][1] = counters >> 32;
-    words[k][2] = (lanes){0} + gp_stream_of(args);
-    words[k][3] = words[k][2] >> 32;
-  }
-  for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round += 2) {
-    for (int k = 0; k < VECTORS; k++) {
-      philox_round(words[k], args->seed, round);
-      philox_round(words[k], args->seed, round + 1);
-    }
-  }
-  for (int k = 0; k < VECTORS; k++) {
+  counters += (gp_bits)first_counter;
+  for (int first = 0; first < PAIRS; first += VECTORS * GP_LANES_F64) {
+    lanes words[VECTORS][4];
     GP_ALWAYS_UNROLL
-    for (int word = 0; word < 4; word++) {
-      const packed_lanes packed = __builtin_convertvector(words[k][word], packed_lanes);
-      memcpy(&batch->words[word][k * GP_LANES_F64], &packed, sizeof packed);
+    for (int k = 0; k < VECTORS; k++, counters += GP_LANES_F64) {
+      words[k][0] = counters;
+      words[k][1] = counters >> 32;
+      words[k][2] = (lanes){0} + stream;
+      words[k][3] = words[k][2] >> 32;
+    }
+    GP_ALWAYS_UNROLL
+    for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round++) {
+      GP_ALWAYS_UNROLL
+      for (int k = 0; k < VECTORS; k++) {
+        philox_round(words[k], seed, round);
+      }
+    }
+    GP_ALWAYS_UNROLL
+    for (int i = 0; i < 4 * VECTORS; i++) {
+      const packed_lanes packed = __builtin_convertvector(words[i / 4][i % 4], packed_lanes);
+      memcpy(&batch->words[i % 4][first + i / 4 * GP_LANES_F64], &packed, sizeof packed);
     }
   }
 }
 
-GP_ELEMENTAL void make_pairs(const gp_generate_args *args, gp_generator generator, gp_dtype dtype,
-                             const word_batch *batch, double *restrict values) {
+GP_ELEMENTAL gp_random_words words_at(const word_batch *batch, int k) {
+  return (gp_random_words){
+      {batch->words[0][k], batch->words[1][k], batch->words[2][k], batch->words[3][k]}};
+}
+
+GP_ELEMENTAL void make_uniform(const gp_generate_args *args, gp_dtype dtype,
+                               const word_batch *batch, double *restrict values) {
   for (int k = 0; k < PAIRS; k++) {
-    const gp_random_words random = {
-        {batch->words[0][k], batch->words[1][k], batch->words[2][k], batch->words[3][k]}};
-    const gp_real_pair pair = gp_generate_pair(args, generator, dtype, random);
+    const gp_real_pair pair =
+        gp_generate_pair(args, GP_GENERATE_UNIFORM, dtype, words_at(batch, k));
+    values[2 * k] = pair.first;
+    values[2 * k + 1] = pair.second;
+  }
+}
+
+// Each part is a long chain of operations. In short loops, the processor overlaps several.
+static void make_normal(const gp_generate_args *args, const word_batch *batch,
+                        double *restrict values) {
+  double squares[PAIRS], cosines[PAIRS], sines[PAIRS];
+  for (int k = 0; k < PAIRS; k++) {
+    squares[k] = gp_normal_square(words_at(batch, k));
+  }
+  for (int k = 0; k < PAIRS; k++) {
+    const gp_real_pair point = gp_normal_direction(words_at(batch, k));
+    cosines[k] = point.first;
+    sines[k] = point.second;
+  }
+  for (int k = 0; k < PAIRS; k++) {
+    const gp_real_pair pair = gp_scale_pair(
+        args, gp_normal_from(words_at(batch, k), squares[k], (gp_real_pair){cosines[k], sines[k]}));
     values[2 * k] = pair.first;
     values[2 * k + 1] = pair.second;
   }
@@ -81,11 +123,11 @@ static void make_batch(const gp_generate_args *args, int64_t first, double *valu
   word_batch batch;
   draw_words(args, first / 2, &batch);
   if (args->generator == GP_GENERATE_NORMAL) {
-    make_pairs(args, GP_GENERATE_NORMAL, GP_F64, &batch, values);
+    make_normal(args, &batch, values);
   } else if (args->dtype == GP_F64) {
-    make_pairs(args, GP_GENERATE_UNIFORM, GP_F64, &batch, values);
+    make_uniform(args, GP_F64, &batch, values);
   } else {
-    make_pairs(args, GP_GENERATE_UNIFORM, GP_F32, &batch, values);
+    make_uniform(args, GP_F32, &batch, values);
   }
 }
 
@@ -103,9 +145,11 @@ static void make_range(const gp_generate_args *args, int64_t first, int64_t end,
   }
 }
 
-static void generate_pairs(const void *data, int64_t begin, int64_t end) {
+static void generate_batches(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
   const gp_generate_args *args = data;
-  make_range(args, begin, end, (char *)args->to + begin * args->size);
+  make_range(args, begin * BATCH, gp_min(end * BATCH, args->count),
+             (char *)args->to + begin * BATCH * args->size);
 }
 
 static void draw(gp_bits seed, gp_bits stream, bool is_normal, int64_t first, int64_t count,
@@ -134,8 +178,12 @@ static void generate_elements(const void *data, int64_t begin, int64_t end) {
 
 static gp_status generate(const void *data, int threads) {
   const gp_generate_args *args = data;
-  gp_chunked_for(threads, args->count,
-                 gp_generates_pairs(args->generator) ? generate_pairs : generate_elements, args);
+  if (gp_generates_pairs(args->generator)) {
+    gp_parallel_for(gp_threads_for(threads, args->count, GRAIN), gp_groups(args->count, BATCH),
+                    generate_batches, (void *)args);
+  } else {
+    gp_chunked_for(threads, args->count, generate_elements, args);
+  }
   return GP_OK;
 }
 

@@ -65,14 +65,18 @@ GP_ELEMENTAL void gp_generate_element(const gp_generate_args *args, gp_generator
   gp_store_bits(args->to, index, args->size, args->integer_offset + distance);
 }
 
+GP_ELEMENTAL gp_real_pair gp_scale_pair(const gp_generate_args *args, gp_real_pair pair) {
+  pair.first = args->offset + args->scale * pair.first;
+  pair.second = args->offset + args->scale * pair.second;
+  return pair;
+}
+
 // Elements 2k and 2k + 1 come from the words of counter k.
 GP_ELEMENTAL gp_real_pair gp_generate_pair(const gp_generate_args *args, gp_generator generator,
                                            gp_dtype dtype, gp_random_words random) {
   gp_real_pair pair;
   if (generator == GP_GENERATE_NORMAL) {
-    pair = gp_normal_pair(random);
-    pair.first = args->offset + args->scale * pair.first;
-    pair.second = args->offset + args->scale * pair.second;
+    pair = gp_scale_pair(args, gp_normal_pair(random));
   } else if (dtype == GP_F64) {
     pair = gp_uniform_pair(random);
   } else {

@@ -81,12 +81,29 @@ static int set_all(lua_State *L) {
   return 1;
 }
 
+bool gp_lua_copy_if_alike(lua_State *L, const gp_array *to, const gp_array *from) {
+  const bool are_alike =
+      to->dtype == from->dtype && to->buffer->annex == NULL && from->buffer->annex == NULL;
+  if (are_alike) {
+    GP_LUA_CALL(L, gp_array_copy(gp_lua_context(L), to, from));
+  }
+  return are_alike;
+}
+
 // copy(to, from) gives `to`. They have one dtype.
 static int copy(lua_State *L) {
   const gp_array *to = gp_lua_array_self(L);
   const gp_array *from = gp_lua_check_any_array(L, 2, "what is copied");
   GP_LUA_CALL(L, gp_array_copy(gp_lua_context(L), to, from));
   lua_settop(L, 1);
+  return 1;
+}
+
+// copy_if_alike(to, from) gives whether they are arrays that need nothing more than `copy`.
+static int copy_if_alike(lua_State *L) {
+  const gp_array *to = gp_lua_test(L, 1, &gp_lua_array_class);
+  const gp_array *from = gp_lua_test(L, 2, &gp_lua_array_class);
+  lua_pushboolean(L, to != NULL && from != NULL && gp_lua_copy_if_alike(L, to, from));
   return 1;
 }
 
@@ -147,14 +164,34 @@ static int get_device(lua_State *L) {
   return 1;
 }
 
+typedef struct array_payload {
+  gp_array array;
+  bool is_view;
+} array_payload;
+
+void gp_lua_push_view(lua_State *L, const gp_array *view) {
+  array_payload *pushed = gp_lua_new(L, &gp_lua_array_class);
+  pushed->array = gp_array_retain(view);
+  pushed->is_view = view->buffer->owner == gp_lua_state_of(L)->context;
+  if (pushed->is_view) {
+    view->buffer->views++;
+  }
+}
+
 static void release_array(void *payload) {
-  gp_array_release(payload);
+  array_payload *freed = payload;
+  if (freed->is_view) {
+    freed->array.buffer->views--;
+  } else if (freed->array.buffer->references > 1) {
+    freed->array.buffer->has_lost_first_array = true;
+  }
+  gp_array_release(&freed->array);
 }
 
 const gp_lua_class gp_lua_array_class = {
     .name = "Array",
     .description = "an array",
-    .payload_size = sizeof(gp_array),
+    .payload_size = sizeof(array_payload),
     .release = release_array,
     .fields = (const luaL_Reg[]){{"shape", get_shape},
                                  {"strides", get_strides},
@@ -169,7 +206,8 @@ const gp_lua_class gp_lua_array_class = {
 
 void gp_lua_open_arrays(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"empty", empty}, {"set_all", set_all}, {"copy", copy}, {"copy_to", copy_to}, {NULL, NULL},
+      {"empty", empty},     {"set_all", set_all}, {"copy", copy}, {"copy_if_alike", copy_if_alike},
+      {"copy_to", copy_to}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_array_class);

@@ -38,6 +38,8 @@ void gp_lua_push_complex(lua_State *L, double real, double imaginary);
 
 // Pushes a view of an array that is on the stack.
 void gp_lua_push_view(lua_State *L, const gp_array *view);
+// Copies, unless the dtypes differ or an array has an annex, which are for the Lua layer.
+bool gp_lua_copy_if_alike(lua_State *L, const gp_array *to, const gp_array *from);
 // Pushes a new array with the numbers of the nested table at `index`.
 void gp_lua_push_table_as_array(lua_State *L, int index, gp_device *device, gp_dtype dtype);
 

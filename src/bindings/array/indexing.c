@@ -5,11 +5,6 @@
 
 #include <inttypes.h>
 
-void gp_lua_push_view(lua_State *L, const gp_array *view) {
-  gp_array *pushed = gp_lua_new_array(L);
-  *pushed = gp_array_retain(view);
-}
-
 static _Noreturn void raise_out_of_range(lua_State *L, const gp_shape *shape, int axis,
                                          int64_t index, const char *advice) {
   gp_lua_raise(L, "index %" PRId64 " is out of range for axis %d of an array of shape %s%s", index,
@@ -95,6 +90,10 @@ static int assign_index(lua_State *L) {
   } else if (is_number) {
     const gp_element element = gp_lua_check_element(L, 3, row.dtype, "an element");
     GP_LUA_CALL(L, gp_array_set_all(gp_lua_context(L), &row, &element));
+    return 0;
+  }
+  const gp_array *source = gp_lua_test(L, 3, &gp_lua_array_class);
+  if (source != NULL && gp_lua_copy_if_alike(L, &row, source)) {
     return 0;
   }
   gp_lua_push_view(L, &row);

@@ -1,10 +1,15 @@
 // Lua's collector sees a few bytes of each array, so left alone it lets gigabytes of garbage pile
-// up. Stepping it doesn't help in generational mode; a full collection, paced by bytes, does.
+// up. Steps free only the young in generational mode; a full collection, paced by bytes, frees all.
 #include "base/integer.h"
 #include "bindings/core/binding.h"
+#include "platform/caches.h"
+#include "platform/clock.h"
 
 // With the pool's slack, it keeps the peak within three times the live arrays plus 64 MB.
 enum { HEADROOM = 32 << 20 };
+
+// Many times as fast as arrays can be filled, so steps take a small part of the time.
+static const double BYTES_PER_STEP_SECOND = 1.5e11;
 
 static int64_t heap_bytes(lua_State *L) {
   return (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
@@ -49,8 +54,33 @@ static bool is_due(lua_State *L, int64_t excess_bytes) {
          excess_bytes > HEADROOM + gp_min(gp_lua_state_of(L)->surviving_heap_bytes, heap_bytes(L));
 }
 
+static int64_t held_on_devices(const gp_context *context) {
+  int64_t held = 0;
+  for (int device = gp_devices_opened() - 1; device >= 0; device--) {
+    held += context->held_bytes[device];
+  }
+  return held;
+}
+
+// In generational mode a step frees the temporaries of a loop, whose memory the next ones then
+// find in the cache. The longer a step takes, the more memory is made before the next.
+static void step_if_due(lua_State *L, gp_lua_state *state) {
+  const int64_t held = held_on_devices(state->context);
+  state->held_after_step = gp_min(state->held_after_step, held);
+  if (held - state->held_after_step <= gp_max(state->step_bytes, gp_second_cache / 2) ||
+      lua_gc(L, LUA_GCISRUNNING) != 1) {
+    return;
+  }
+  const double start = gp_clock();
+  lua_gc(L, LUA_GCSTEP, 0);
+  state->step_bytes = (int64_t)((gp_clock() - start) * BYTES_PER_STEP_SECOND);
+  state->held_after_step = held_on_devices(state->context);
+  gp_lua_check_stack_alive(L);
+}
+
 void gp_lua_collect_if_due(lua_State *L) {
   gp_lua_state *state = gp_lua_state_of(L);
+  step_if_due(L, state);
   bool due = is_due(L, excess(state->object_bytes, &state->surviving_object_bytes));
   for (int device = 0; device < gp_devices_opened() && !due; device++) {
     due = is_due(L, excess(state->context->held_bytes[device], &state->surviving_bytes[device]));

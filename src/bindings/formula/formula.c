@@ -91,6 +91,13 @@ int gp_lua_check_captures(lua_State *L) {
   return 0;
 }
 
+// check_captured(list)
+static int check_captured(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  gp_lua_check_captured(L, 1);
+  return 0;
+}
+
 static int get_body(lua_State *L) {
   gp_lua_check_formula(L);
   return lua_getiuservalue(L, 1, 1) == LUA_TTABLE && lua_getfield(L, -1, "body") != LUA_TNIL;
@@ -487,6 +494,7 @@ const gp_lua_class gp_lua_formula_class = {
 void gp_lua_open_formulas(lua_State *L) {
   static const luaL_Reg functions[] = {{"formula", create},
                                        {"check_captures", gp_lua_check_captures},
+                                       {"check_captured", check_captured},
                                        {"formula_body", get_body},
                                        {"formula_extras", get_extras},
                                        {"differentiate", differentiate},

@@ -307,7 +307,9 @@ static int iterate(lua_State *L) {
   run.record = check_probe(L, 6);
   gp_array fields[GP_STENCIL_MAX_FIELDS];
   check_array_list(L, 2, stencil->field_count, "a field", fields);
-  read_series(L, 7, stencil, fields, &run);
+  if (!lua_isnil(L, 7)) {
+    read_series(L, 7, stencil, fields, &run);
+  }
   GP_LUA_CALL(L, gp_stencil_iterate(gp_lua_context(L), stencil, fields, &run));
   lua_pushinteger(L, run.first_step + run.steps);
   lua_rawseti(L, 4, 1);

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-// The upvalues of a shortcut.
-enum { STATE = 1, MODEL, PLAN, CAPTURES, REWEIGH, INDICES, UPVALUE_COUNT = INDICES };
+// The upvalues of a shortcut. The model's user value is the plan.
+enum { STATE = 1, MODEL, CAPTURES, REWEIGH, INDICES, UPVALUE_COUNT = INDICES };
 
 typedef struct argument {
   bool is_array;
@@ -16,6 +16,7 @@ typedef struct argument {
 typedef struct model {
   const gp_device *device;
   gp_shape grid;
+  int64_t most_steps; // That may be taken at once.
   int count;
   argument arguments[];
 } model;
@@ -59,7 +60,7 @@ static void check_and_reweigh(lua_State *L, model *like) {
       lua_pushvalue(L, i == 0 ? lua_upvalueindex(REWEIGH) : 1 + i);
     }
     lua_call(L, like->count, 1);
-    lua_replace(L, lua_upvalueindex(PLAN));
+    lua_setiuservalue(L, lua_upvalueindex(MODEL), 1);
     note_numbers(L, 2, like);
   }
 }
@@ -77,17 +78,19 @@ static bool read_fields(lua_State *L, const model *like, const gp_stencil *stenc
       fields[count++] = *array;
     }
   }
-  bool has_grid = false;
+  int whole = 0; // The arrays with the grid's shape.
   for (int i = 0; i < count; i++) {
-    has_grid = has_grid || gp_shape_equal(&fields[i].shape, &like->grid);
+    whole += gp_shape_equal(&fields[i].shape, &like->grid);
   }
-  for (int i = 1; has_grid && count < stencil->field_count; i++) {
+  if (whole == 0 || whole == stencil->field_count) {
+    return whole > 0;
+  }
+  for (int i = 1; count < stencil->field_count; i++) {
     lua_rawgeti(L, lua_upvalueindex(INDICES), i);
     fields[count++] = *gp_lua_check_array(L, -1, "an index");
   }
   gp_shape grid;
-  return has_grid && gp_stencil_grid(stencil, fields, &grid) == GP_OK &&
-         gp_shape_equal(&grid, &like->grid);
+  return gp_stencil_grid(stencil, fields, &grid) == GP_OK && gp_shape_equal(&grid, &like->grid);
 }
 
 static bool read_outputs(lua_State *L, const model *like, const gp_stencil *stencil,
@@ -107,6 +110,11 @@ static bool read_outputs(lua_State *L, const model *like, const gp_stencil *sten
   return true;
 }
 
+static gp_stencil *push_plan(lua_State *L) {
+  lua_getiuservalue(L, lua_upvalueindex(MODEL), 1);
+  return gp_lua_check_stencil_plan(L, -1);
+}
+
 // shortcut(out or the shortcut itself, arguments...) gives `out` or new arrays. It gives nothing
 // if the call isn't like its model.
 static int take_shortcut(lua_State *L) {
@@ -119,8 +127,7 @@ static int take_shortcut(lua_State *L) {
   if (makes_arrays) {
     gp_lua_collect_if_due(L);
   }
-  lua_pushvalue(L, lua_upvalueindex(PLAN));
-  gp_stencil *stencil = gp_lua_check_stencil_plan(L, -1);
+  gp_stencil *stencil = push_plan(L);
   gp_array fields[GP_STENCIL_MAX_FIELDS], outputs[GP_STENCIL_MAX_FIELDS];
   if (!read_fields(L, like, stencil, fields)) {
     return 0;
@@ -136,22 +143,52 @@ static int take_shortcut(lua_State *L) {
   return 1;
 }
 
-// stencil_shortcut(plan, captures, reweigh, indices, grid, arguments...), where the plan has the
-// weights for those arguments, and reweigh(arguments...) gives the plan with those for others.
+// iterate(steps, arguments...) gives the arrays that it has updated, or likewise nothing.
+static int iterate(lua_State *L) {
+  model *like = lua_touserdata(L, lua_upvalueindex(MODEL));
+  const gp_stencil_run run = {.steps = lua_isinteger(L, 1) ? lua_tointeger(L, 1) : 0};
+  if (run.steps < 1 || run.steps > like->most_steps || !has_same_kinds(L, like)) {
+    return 0;
+  }
+  check_and_reweigh(L, like);
+  gp_stencil *stencil = push_plan(L);
+  for (int k = 0; k < stencil->output_count; k++) {
+    if (k >= like->count || !like->arguments[k].is_array) {
+      return 0;
+    }
+  }
+  gp_array fields[GP_STENCIL_MAX_FIELDS];
+  if (!read_fields(L, like, stencil, fields)) {
+    return 0;
+  }
+  GP_LUA_CALL(L, gp_stencil_iterate(gp_lua_context(L), stencil, fields, &run));
+  lua_settop(L, 1 + stencil->output_count);
+  return stencil->output_count;
+}
+
+// stencil_shortcut(plan, captures, reweigh, indices, most steps, grid, arguments...) gives those
+// two functions. The plan has the weights for the arguments, and reweigh(arguments...) gives the
+// plan with those for others.
 int gp_lua_new_stencil_shortcut(lua_State *L) {
-  enum { GRID = 5 };
+  enum { MOST_STEPS = 5, GRID };
   const int count = lua_gettop(L) - GRID;
   luaL_checktype(L, 2, LUA_TTABLE);
   luaL_checktype(L, 4, LUA_TTABLE);
   const gp_array grid = *gp_lua_check_array(L, GRID, "the grid");
   const gp_device *device = gp_array_device(&grid);
-  lua_pushvalue(L, lua_upvalueindex(STATE));
-  model *like = lua_newuserdatauv(L, sizeof *like + (size_t)count * sizeof(argument), 0);
-  *like = (model){device, grid.shape, count};
+  const int64_t most_steps = gp_lua_check_integer(L, MOST_STEPS, "the most steps");
+  model *like = lua_newuserdatauv(L, sizeof *like + (size_t)count * sizeof(argument), 1);
+  *like = (model){device, grid.shape, most_steps, count};
   note_numbers(L, GRID + 1, like);
-  for (int i = 1; i < GRID; i++) {
-    lua_pushvalue(L, i);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  lua_replace(L, 1);
+  for (int function = 0; function < 2; function++) {
+    lua_pushvalue(L, lua_upvalueindex(STATE));
+    for (int i = 1; i < MOST_STEPS; i++) {
+      lua_pushvalue(L, i);
+    }
+    lua_pushcclosure(L, function == 0 ? take_shortcut : iterate, UPVALUE_COUNT);
   }
-  lua_pushcclosure(L, take_shortcut, UPVALUE_COUNT);
-  return 1;
+  return 2;
 }

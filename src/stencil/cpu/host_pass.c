@@ -1,5 +1,6 @@
 // A pass on the CPU, which is one sweep.
 #include "array/view.h"
+#include "base/alloc.h"
 #include "runtime/ordering.h"
 #include "stencil/cpu/generate.h"
 #include "stencil/pass.h"
@@ -91,12 +92,69 @@ int gp_pass_best_depth_on_host(const gp_pass *pass) {
   return gp_sweep_best_depth(&sweep, pass->run.steps, pass->device->info.multiprocessors);
 }
 
+// A tiling, and all that it depends on besides the stencil.
+typedef struct gp_host_plan {
+  int depth, threads;
+  int64_t extents[3], skipped[3][2];
+  unsigned char roles[GP_STENCIL_MAX_FIELDS];
+  gp_stencil_field fields[GP_STENCIL_MAX_FIELDS], outputs[GP_STENCIL_MAX_FIELDS];
+  bool injects;
+  gp_tiling tiling;
+} gp_host_plan;
+
+static bool have_same_strides(const gp_stencil_field *a, const gp_stencil_field *b, int count) {
+  int64_t differences = 0;
+  for (int k = 0; k < count; k++) {
+    for (int axis = GP_Z; axis <= GP_X; axis++) {
+      differences |= a[k].strides[axis] ^ b[k].strides[axis];
+    }
+  }
+  return differences == 0;
+}
+
+static bool suits(const gp_host_plan *plan, const gp_sweep *sweep, int depth, int threads) {
+  bool is_same = plan->depth == depth && plan->threads == threads &&
+                 plan->injects == (sweep->inject.count > 0);
+  for (int axis = GP_Z; axis <= GP_X; axis++) {
+    is_same &= plan->extents[axis] == sweep->axes[axis].extent;
+  }
+  return is_same && memcmp(plan->skipped, sweep->skipped, sizeof plan->skipped) == 0 &&
+         memcmp(plan->roles, sweep->roles, (size_t)sweep->field_count) == 0 &&
+         have_same_strides(plan->fields, sweep->fields, sweep->field_count) &&
+         have_same_strides(plan->outputs, sweep->outputs, sweep->output_count);
+}
+
+// Planning takes as long as a step of a small grid, so a stencil keeps its last plan.
+static gp_status plan_sweep(gp_stencil *stencil, gp_sweep *sweep, int depth, int threads) {
+  if (stencil->last_plan == NULL) {
+    GP_TRY(GP_ALLOC(stencil->last_plan, 1));
+  }
+  gp_host_plan *plan = stencil->last_plan;
+  if (suits(plan, sweep, depth, threads)) {
+    sweep->tiling = plan->tiling;
+    return GP_OK;
+  }
+  gp_sweep_plan(sweep, depth, threads);
+  plan->depth = depth;
+  plan->threads = threads;
+  plan->injects = sweep->inject.count > 0;
+  plan->tiling = sweep->tiling;
+  for (int axis = GP_Z; axis <= GP_X; axis++) {
+    plan->extents[axis] = sweep->axes[axis].extent;
+  }
+  memcpy(plan->skipped, sweep->skipped, sizeof plan->skipped);
+  memcpy(plan->roles, sweep->roles, (size_t)sweep->field_count);
+  memcpy(plan->fields, sweep->fields, (size_t)sweep->field_count * sizeof *plan->fields);
+  memcpy(plan->outputs, sweep->outputs, (size_t)sweep->output_count * sizeof *plan->outputs);
+  return GP_OK;
+}
+
 gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth) {
   gp_sweep *sweep = &pass->sweep;
   describe_sweep(pass, sweep);
-  gp_sweep_plan(sweep, depth, pass->device->info.multiprocessors);
+  GP_TRY(plan_sweep(pass->stencil, sweep, depth, pass->device->info.multiprocessors));
   // So that passes over similar grids take the same block from the pool. Only used pages count.
-  size_t rounded = 1;
+  size_t rounded = 4096;
   while (rounded < (size_t)sweep->tiling.threads * sweep->tiling.thread_bytes) {
     rounded *= 2;
   }
@@ -107,7 +165,9 @@ gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth) {
 
 gp_status gp_pass_run_on_host(gp_pass *pass) {
   gp_sweep *sweep = &pass->sweep;
-  describe_arrays(pass, sweep);
+  if (pass->may_have_moved) {
+    describe_arrays(pass, sweep);
+  }
   sweep->tiling.depth = (int)pass->run.steps;
   gp_sweep_use_generated_code(pass->context, pass->device, pass->stencil, gp_pass_updates(pass),
                               sweep);

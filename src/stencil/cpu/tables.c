@@ -85,7 +85,7 @@ static void list_ghosts_along(layout *at, gp_row_table table, int field, int axi
 // `field` is -1 for rows whose ghosts nobody reads.
 static gp_row_table with_ghosts(layout *at, gp_row_table table, int field) {
   for (int axis = GP_Z; axis <= GP_Y && field >= 0; axis++) {
-    if (table != NULL) {
+    if (table != NULL && at->tile->reach[axis] > 0) {
       list_ghosts_along(at, table, field, axis);
     }
     for (int side = GP_LOW; side <= GP_HIGH && table == NULL; side++) {
@@ -266,7 +266,7 @@ static void lay_out(layout *at) {
     set(at, depth, output, table_of_output(at, output));
   }
   tile->ghost_rows = take(tile, most_derived_rows(at) * tile->row_bytes);
-  tile->workspace = take(tile, (int64_t)gp_interpreter_bytes(sweep));
+  tile->workspace = take(tile, tile->scratch == NULL ? (int64_t)gp_interpreter_bytes(sweep) : 0);
 }
 
 uint32_t gp_sweep_strided_fields(const gp_sweep *sweep) {

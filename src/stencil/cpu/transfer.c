@@ -124,7 +124,9 @@ void gp_tile_store(const gp_tile *tile, int level, const gp_block *block) {
     const gp_stencil_field *array = &sweep->outputs[output];
     const int64_t skipped = sweep->skipped[GP_Z][GP_LOW] * array->strides[GP_Z] +
                             sweep->skipped[GP_Y][GP_LOW] * array->strides[GP_Y];
-    if (tile->stored >> output & 1) {
+    const bool is_there = level == 1 && sweep->roles[output] == GP_ROLE_COPIED &&
+                          array->data == sweep->fields[sweep->copies[output]].data;
+    if ((tile->stored >> output & 1) && !is_there) {
       store_rows(tile, level, output, &own, array, -skipped, tile->tiling->streams);
     }
   }

@@ -36,7 +36,9 @@ gp_status gp_broadcast_all(const gp_array *const *arrays, int count, gp_device *
   *shape = arrays[0]->shape;
   for (int k = 1; k < count; k++) {
     GP_TRY(gp_check_same_device(*device, arrays[k]));
-    GP_TRY(gp_shape_broadcast(shape, &arrays[k]->shape, shape));
+    if (!gp_shape_equal(shape, &arrays[k]->shape)) {
+      GP_TRY(gp_shape_broadcast(shape, &arrays[k]->shape, shape));
+    }
   }
   return GP_OK;
 }
@@ -74,14 +76,10 @@ static gp_status launch_map(gp_context *context, gp_map_launch *launch, const gp
 }
 
 static bool is_laid_out_like(const gp_array *array, const gp_array *output) {
-  bool same = array->is_contiguous && array->shape.axes == output->shape.axes &&
-              gp_array_device(array) == gp_array_device(output) &&
-              (!gp_buffers_may_alias(array->buffer, output->buffer) ||
-               (gp_array_data(array) == gp_array_data(output) && array->dtype == output->dtype));
-  for (int axis = 0; same && axis < array->shape.axes; axis++) {
-    same = array->shape.extents[axis] == output->shape.extents[axis];
-  }
-  return same;
+  return array->is_contiguous && gp_shape_equal(&array->shape, &output->shape) &&
+         gp_array_device(array) == gp_array_device(output) &&
+         (!gp_buffers_may_alias(array->buffer, output->buffer) ||
+          (gp_array_data(array) == gp_array_data(output) && array->dtype == output->dtype));
 }
 
 // The usual case, which needs no views: one output, and everything contiguous and of one shape.

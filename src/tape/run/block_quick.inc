@@ -23,11 +23,27 @@ static bool are_between(const void *values, gp_dtype dtype, int count, double lo
   return GP_WITH_DTYPE(dtype, are_between_as, values, count, low, high);
 }
 
+GP_ELEMENTAL bool are_whole_as(const void *values, int count, gp_dtype dtype) {
+  int64_t fractions = 0;
+#pragma omp simd reduction(| : fractions)
+  for (int i = 0; i < count; i++) {
+    const double value = gp_load_real(values, i, dtype);
+    fractions |= value != rint(value) ? 1 : 0;
+  }
+  return fractions == 0;
+}
+
+static bool are_whole(const void *values, gp_dtype dtype, int count) {
+  return dtype == GP_F64   ? are_whole_as(values, count, GP_F64)
+         : dtype == GP_F32 ? are_whole_as(values, count, GP_F32)
+                           : true;
+}
+
 static bool cast_quickly(const gp_instruction *instruction, void *result, const void *values,
                          int count) {
   const gp_dtype dtype = instruction->dtype, from = instruction->from;
   const double high = dtype == GP_I64 ? 0x1p62 : dtype == GP_I32 ? 0x1p31 : 256;
-  if ((instruction->op == GP_OP_CAST_EXACT && gp_dtype_is_float(from)) ||
+  if ((instruction->op == GP_OP_CAST_EXACT && !are_whole(values, from, count)) ||
       !are_between(values, from, count, dtype == GP_U8 ? -1 : -high, high)) {
     return false;
   }
