@@ -188,6 +188,14 @@ static int evaluate(lua_State *L) {
   return lua_gettop(L) > count + 2 ? lua_error(L) : 0;
 }
 
+// evaluate_here(kernel, inputs, outputs) starts no thread, so that it can be timed.
+static int evaluate_here(lua_State *L) {
+  gpuport_array inputs[MAX_ARRAYS], outputs[MAX_ARRAYS];
+  const int input_count = read_arrays(L, 2, inputs), output_count = read_arrays(L, 3, outputs);
+  return check(
+      L, gpuport_evaluate(lua_touserdata(L, 1), outputs, output_count, inputs, input_count), 0);
+}
+
 // driver(library, name, arguments...) calls a GPU driver as the program would. "out" stands for the
 // address of a result, which is given after the status.
 static int driver(lua_State *L) {
@@ -278,6 +286,7 @@ static const luaL_Reg functions[] = {
     {"get_kernel", get_kernel},
     {"release_kernel", release_kernel},
     {"evaluate", evaluate},
+    {"evaluate_here", evaluate_here},
     {"driver", driver},
 #ifdef HAVE_DLPACK
     {"push_tensor", push_tensor},
