@@ -11,12 +11,12 @@ find_package(ZLIB)
 # Debian's CMake package of libzip fails without libzip's programs, and Jansson has none there.
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
-  pkg_check_modules(LIBZIP IMPORTED_TARGET libzip>=1.0)
+  pkg_check_modules(LIBZIP IMPORTED_TARGET libzip>=1.4)
   pkg_check_modules(JANSSON IMPORTED_TARGET jansson>=2.7)
 endif()
 
 use_library(EXPAT::EXPAT GP_HAVE_EXPAT src/io/xml.c)
 use_library(ZLIB::ZLIB GP_HAVE_ZLIB src/io/vtk_xml_data.c)
-use_library(PkgConfig::LIBZIP GP_HAVE_LIBZIP src/io/zip_archive.c)
+use_library(PkgConfig::LIBZIP GP_HAVE_LIBZIP src/io/zip_archive.c src/io/zip_write.c)
 use_library(PkgConfig::JANSSON GP_HAVE_JANSSON src/geometry/files/glb.c
             src/geometry/files/gltf_accessor.c)

@@ -115,8 +115,8 @@ describe(".npy files", function()
     local x = gp.ones(1)
     model.assert_refusals {
       { "No such file", gp.load, stem .. "-absent.npy" },
-      { "must end in .npy", gp.load, "u.png" },
-      { ".npy or .png", x.save, x, stem },
+      { "must end in .csv, .dat, .mtx, .npy", gp.load, "u.vti" },
+      { ".txt or .vti", x.save, x, stem },
       { "can't write", x.save, x, stem .. "/u.npy" },
       { "takes none", x.save, x, npy, { zoom = 2 } },
     }

@@ -145,7 +145,11 @@ static int count_live_blocks(lua_State *L) {
 int main(int count, char **words) {
   static const luaL_Reg functions[] = {
       {"call_failing", call_failing}, {"live_blocks", count_live_blocks}, {NULL, NULL}};
+#if LUA_VERSION_NUM >= 505
+  lua_State *L = lua_newstate(allocate_for_lua, NULL, 0);
+#else
   lua_State *L = lua_newstate(allocate_for_lua, NULL);
+#endif
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_pushcfunction(L, luaopen_gpuport_core);
   lua_setfield(L, -2, "gpuport.core");

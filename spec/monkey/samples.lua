@@ -177,7 +177,10 @@ samples.of_type = {
   table = list_of(1, 2, 3),
 }
 
-local extensions = { "npy", "png", "vti", "vtu", "pvd", "stl", "ply", "obj", "vm", "tsg", "mtx" }
+local extensions = {}
+for extension in ("npy npz csv mtx png vti vtu pvd stl ply obj vm tsg"):gmatch "%S+" do
+  table.insert(extensions, extension)
+end
 
 samples.of_name = {
   path = function()

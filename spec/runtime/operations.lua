@@ -122,16 +122,34 @@ function operations.statistics()
   return tostring(sorted:gather(gp.array({ 2, 1 }, { dtype = "i64" }))) .. x:median()
 end
 
-function operations.array_files()
-  local path = os.tmpname()
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      os.remove(path)
-      os.remove(path .. ".npy")
-    end,
-  })
-  gp.linspace(0, 1, 5):save(path .. ".npy")
-  return gp.load(path .. ".npy"):sum()
+-- A path with that ending, whose file goes when the second result is closed.
+local function scratch(ending)
+  local stem = os.tmpname()
+  local function remove()
+    os.remove(stem)
+    os.remove(stem .. ending)
+  end
+  return stem .. ending, setmetatable({}, { __close = remove })
+end
+
+for _, ending in ipairs { ".npy", ".csv", ".mtx", ".png" } do
+  operations["files of " .. ending .. (ending == ".png" and " #png" or "")] = function()
+    local path, _ <close> = scratch(ending)
+    gp.array({ { 1, 2 }, { 3, 4 } }):save(path)
+    return gp.load(path):sum()
+  end
+end
+
+operations["archives #zip"] = function()
+  local path, _ <close> = scratch ".npz"
+  gp.save(path, { u = gp.linspace(0, 1, 5), step = 3 })
+  return gp.load(path).u:sum()
+end
+
+function operations.sparse_files()
+  local path, _ <close> = scratch ".mtx"
+  gp.save(path, gp.sparse { shape = { 2, 2 }, rows = { 2 }, cols = { 1 }, values = { 3 } })
+  return gp.load(path)(gp.ones(2)):sum()
 end
 
 function operations.stencils()

@@ -35,12 +35,15 @@ static void color_of(const gp_array *array, int64_t cell, const gp_image_style *
     color[RGB] = isnan(value) ? 0 : UINT8_MAX;
     return;
   }
+  const int64_t channels = array->shape.extents[2];
+  bool is_known = true;
   color[RGB] = UINT8_MAX;
-  for (int channel = 0; channel < RGB; channel++) {
-    const double value = gp_load_real(data, RGB * cell + channel, array->dtype);
+  for (int channel = 0; channel < channels; channel++) {
+    const double value = gp_load_real(data, channels * cell + channel, array->dtype);
     color[channel] = level_of(value, style);
-    color[RGB] = isnan(value) ? 0 : color[RGB];
+    is_known &= !isnan(value);
   }
+  color[RGB] = is_known ? color[RGB] : 0;
 }
 
 static void paint(const gp_array *array, const gp_image_style *style, const gp_picture *picture) {
@@ -64,9 +67,10 @@ static void paint(const gp_array *array, const gp_image_style *style, const gp_p
 gp_status gp_array_paint(gp_context *context, const gp_array *array, const gp_image_style *style,
                          gp_picture *picture) {
   const gp_shape *shape = &array->shape;
-  if (shape->axes != 2 && (shape->axes != 3 || shape->extents[2] != RGB)) {
+  const bool has_alpha = shape->axes == 3 && shape->extents[2] == RGBA;
+  if (shape->axes != 2 && !has_alpha && (shape->axes != 3 || shape->extents[2] != RGB)) {
     return gp_fail(GP_ERROR_ARGUMENT,
-                   "a picture needs the shape {rows, columns} or {rows, columns, 3}, got %s; "
+                   "a picture needs the shape {rows, columns} or {rows, columns, 3 or 4}, got %s; "
                    "see x:slice and x:reshape",
                    gp_shape_describe(shape).text);
   }
@@ -77,7 +81,7 @@ gp_status gp_array_paint(gp_context *context, const gp_array *array, const gp_im
 
   gp_array host;
   GP_TRY(gp_array_stage_on_host(context, array, &host));
-  picture->channels = has_nan(&host) ? RGBA : RGB;
+  picture->channels = has_alpha || has_nan(&host) ? RGBA : RGB;
   const gp_status status =
       GP_ALLOC(picture->pixels, picture->width * picture->height * picture->channels);
   if (status == GP_OK) {
@@ -92,6 +96,38 @@ gp_status gp_array_save_png(gp_context *context, const gp_array *array, const ch
   gp_picture picture;
   GP_TRY(gp_array_paint(context, array, style, &picture));
   const gp_status status = gp_write_png(path, picture);
+  free(picture.pixels);
+  return status;
+}
+
+// The samples of 16 bits have their high byte first.
+static gp_status create_deep(gp_context *context, gp_device *device, gp_shape shape,
+                             gp_picture picture, gp_array *array) {
+  const int64_t count = picture.width * picture.height * picture.channels;
+  int32_t *samples;
+  GP_TRY(GP_ALLOC(samples, count));
+  for (int64_t i = 0; i < count; i++) {
+    samples[i] = picture.pixels[2 * i] << 8 | picture.pixels[2 * i + 1];
+  }
+  const gp_status status = gp_array_create_from(context, device, GP_I32, shape, samples, array);
+  free(samples);
+  return status;
+}
+
+gp_status gp_array_load_png(gp_context *context, const char *path, int channels, gp_device *device,
+                            gp_array *array) {
+  gp_scanner file;
+  gp_picture picture;
+  bool is_deep;
+  gp_status status = gp_scanner_open(path, &file);
+  status = status == GP_OK ? gp_read_png(file, channels, &picture, &is_deep) : status;
+  gp_scanner_close(&file);
+  GP_TRY(status);
+  const gp_shape shape = picture.channels == 1
+                             ? (gp_shape){2, {picture.height, picture.width}}
+                             : (gp_shape){3, {picture.height, picture.width, picture.channels}};
+  status = is_deep ? create_deep(context, device, shape, picture, array)
+                   : gp_array_create_from(context, device, GP_U8, shape, picture.pixels, array);
   free(picture.pixels);
   return status;
 }

@@ -13,12 +13,16 @@ typedef struct gp_image_style {
   int64_t zoom;           // The side of an element, in pixels.
 } gp_image_style;
 
-// A matrix goes through the palette, and an array of shape {rows, columns, 3} gives the channels
-// themselves. NaN is transparent. The caller frees the pixels.
+// A matrix goes through the palette, and an array of shape {rows, columns, 3 or 4} gives the
+// channels themselves. NaN is transparent. The caller frees the pixels.
 gp_status gp_array_paint(gp_context *context, const gp_array *array, const gp_image_style *style,
                          gp_picture *picture);
 gp_status gp_array_save_png(gp_context *context, const gp_array *array, const char *path,
                             const gp_image_style *style);
+
+// A matrix for one channel, else {rows, columns, channels}. It is u8, or i32 for 16 bits.
+gp_status gp_array_load_png(gp_context *context, const char *path, int channels, gp_device *device,
+                            gp_array *array);
 
 // Of the finite values in a part of an array. All three are NaN if it has none.
 typedef struct gp_summary {

@@ -136,7 +136,8 @@ typedef struct writer {
 static gp_status write_contents(FILE *file, void *data) {
   const writer *from = data;
   const gp_array *array = &from->packed;
-  gp_npy_write_header(file, array->dtype, &array->shape);
+  const gp_npy_prefix prefix = gp_npy_prefix_of(array->dtype, &array->shape);
+  fwrite(prefix.bytes, 1, prefix.length, file);
   for (int64_t first = 0; first < array->size && !ferror(file); first += CHUNK) {
     const int64_t count = gp_min(CHUNK, array->size - first);
     GP_TRY(gp_array_read(from->context, array, first, count, from->chunk));

@@ -188,7 +188,7 @@ static gp_status read_magic(FILE *file) {
     return gp_fail(GP_ERROR_FILE, "%s", ferror(file) ? strerror(errno) : "the file is empty");
   }
   if (memcmp(magic, "PK", 2) == 0) {
-    return gp_fail(GP_ERROR_FILE, "this is a .npz archive; unzip it to get its .npy files");
+    return gp_fail(GP_ERROR_FILE, "this is a .npz archive; give it that ending");
   }
   if (memcmp(magic, "\x1f\x8b", 2) == 0) {
     return gp_fail(GP_ERROR_FILE, "the file is compressed; gunzip it first");
@@ -226,7 +226,7 @@ gp_status gp_npy_read_header(FILE *file, gp_npy_header *header) {
   return status;
 }
 
-void gp_npy_write_header(FILE *file, gp_dtype dtype, const gp_shape *shape) {
+gp_npy_prefix gp_npy_prefix_of(gp_dtype dtype, const gp_shape *shape) {
   const gp_shape_text extents = gp_shape_describe(shape);
   char dictionary[sizeof extents + 64];
   const int length =
@@ -235,5 +235,8 @@ void gp_npy_write_header(FILE *file, gp_dtype dtype, const gp_shape *shape) {
                gp_dtype_size(dtype) == 1 ? '|' : NATIVE_ORDER, known_types[dtype].code,
                (int)strlen(extents.text) - 2, extents.text + 1, shape->axes == 1 ? "," : "");
   const int padded = (PREFIX_BYTES + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX_BYTES;
-  fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, padded % 256, padded / 256, padded - 1, dictionary);
+  gp_npy_prefix prefix;
+  prefix.length = (size_t)snprintf(prefix.bytes, sizeof prefix.bytes, MAGIC "%c%c%c%c%-*s\n", 1, 0,
+                                   padded % 256, padded / 256, padded - 1, dictionary);
+  return prefix;
 }

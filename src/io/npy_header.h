@@ -17,6 +17,13 @@ typedef struct gp_npy_header {
 } gp_npy_header;
 
 gp_status gp_npy_read_header(FILE *file, gp_npy_header *header);
-void gp_npy_write_header(FILE *file, gp_dtype dtype, const gp_shape *shape);
+
+// The bytes that come before an array's elements.
+typedef struct gp_npy_prefix {
+  char bytes[512];
+  size_t length;
+} gp_npy_prefix;
+
+gp_npy_prefix gp_npy_prefix_of(gp_dtype dtype, const gp_shape *shape);
 
 #endif

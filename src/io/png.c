@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <png.h>
+#include <stdlib.h>
 
 enum { MAX_SIDE = 1000000, MAX_PIXELS = 1000000000 }; // libpng's own limits.
 
@@ -39,16 +40,33 @@ gp_status gp_write_png(const char *path, gp_picture picture) {
   return gp_write_file(path, encode, &picture);
 }
 
+gp_status gp_encode_png(gp_picture picture, char **bytes, size_t *size) {
+  GP_TRY(gp_check_png(picture.width, picture.height));
+  *bytes = NULL;
+  FILE *file = open_memstream(bytes, size);
+  const bool is_encoded = file != NULL && encode(file, &picture) == GP_OK && !ferror(file);
+  if (file == NULL || fclose(file) != 0 || !is_encoded) {
+    free(*bytes);
+    return gp_fail(GP_ERROR_MEMORY, "out of memory for a PNG");
+  }
+  return GP_OK;
+}
+
 #else
 
 gp_status gp_check_png(int64_t width, int64_t height) {
   (void)width, (void)height;
   return gp_fail(GP_ERROR_UNAVAILABLE,
-                 "writing a PNG needs libpng: install libpng-dev and build gpuport again");
+                 "a PNG file needs libpng: install libpng-dev and build gpuport again");
 }
 
 gp_status gp_write_png(const char *path, gp_picture picture) {
   (void)path;
+  return gp_check_png(picture.width, picture.height);
+}
+
+gp_status gp_encode_png(gp_picture picture, char **bytes, size_t *size) {
+  (void)bytes, (void)size;
   return gp_check_png(picture.width, picture.height);
 }
 

@@ -1,6 +1,7 @@
 #include "io/scanner.h"
 
 #include "base/alloc.h"
+#include "io/decimal.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -40,6 +41,7 @@ static gp_status read_all(FILE *file, gp_scanner *scanner) {
       return GP_ERROR_MEMORY;
     }
     scanner->data = data;
+    gp_prefer_huge_pages(data, room);
     size += fread(data + size, 1, room - size, file);
     if (size < room) {
       set_size(scanner, size);
@@ -198,40 +200,6 @@ bool gp_text_to_integer(gp_text text, int64_t *value) {
   return text.length > first;
 }
 
-// Most numbers are a few digits times a small power of ten. Both are then exact as doubles, and
-// one operation rounds correctly.
-static bool read_short_real(gp_text text, double *value) {
-  static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-  const char *c = text.start + sign_length(text);
-  const char *end = text.start + text.length;
-  int64_t digits = 0;
-  int digit_count = 0;
-  const char *point = NULL;
-  for (; c < end && digit_count < 18 && (is_digit(*c) || (*c == '.' && point == NULL)); c++) {
-    if (*c == '.') {
-      point = c;
-    } else {
-      digits = 10 * digits + (*c - '0');
-      digit_count++;
-    }
-  }
-  int64_t exponent = 0;
-  if (c < end && (lower(*c) != 'e' || end - c > 5 ||
-                  !gp_text_to_integer((gp_text){c + 1, (size_t)(end - c - 1)}, &exponent))) {
-    return false;
-  }
-  exponent -= point != NULL ? c - point - 1 : 0;
-  if (digit_count == 0 || digits > 1LL << 53 || exponent < -22 || exponent > 22) {
-    return false;
-  }
-  const double magnitude =
-      exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
-  *value = text.start[0] == '-' ? -magnitude : magnitude;
-  return true;
-}
-
 static locale_t c_locale;
 
 static void make_c_locale(void) {
@@ -239,11 +207,12 @@ static void make_c_locale(void) {
 }
 
 bool gp_text_to_real(gp_text text, double *value) {
-  if (read_short_real(text, value)) {
-    return true;
-  }
   if (text.length == 0 || text.length > LONGEST_NUMBER) {
     return false;
+  }
+  if (gp_read_decimal(text.start, text.start + text.length, '.', value) ==
+      text.start + text.length) {
+    return true;
   }
   char copy[LONGEST_NUMBER + 1];
   for (size_t i = 0; i < text.length; i++) {

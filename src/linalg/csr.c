@@ -1,6 +1,5 @@
-// Compressed-row matrices on the host: assembly, transposition and saving.
+// Compressed-row matrices on the host: assembly and transposition.
 #include "base/alloc.h"
-#include "io/output_file.h"
 #include "linalg/sparse.h"
 
 #include <inttypes.h>
@@ -123,22 +122,4 @@ gp_status gp_csr_transpose(const gp_csr *csr, gp_csr *transposed) {
   const gp_status status = gp_csr_from_triplets(csr->columns, csr->rows, &swapped, transposed);
   free(rows);
   return status;
-}
-
-static gp_status write_matrix_market(FILE *file, void *data) {
-  const gp_csr *csr = data;
-  fputs("%%MatrixMarket matrix coordinate real general\n", file);
-  fprintf(file, "%" PRId64 " %" PRId64 " %" PRId64 "\n", csr->rows, csr->columns,
-          csr->row_starts[csr->rows]);
-  for (int64_t row = 0; row < csr->rows; row++) {
-    for (int64_t i = csr->row_starts[row]; i < csr->row_starts[row + 1]; i++) {
-      fprintf(file, "%" PRId64 " %" PRId64 " %.17g\n", row + 1, csr->column_indices[i] + 1,
-              csr->values[i]);
-    }
-  }
-  return GP_OK;
-}
-
-gp_status gp_csr_save(const gp_csr *csr, const char *path) {
-  return gp_write_file(path, write_matrix_market, (void *)csr);
 }

@@ -26,8 +26,6 @@ gp_status gp_csr_from_triplets(int64_t rows, int64_t columns, const gp_triplets 
 // The row of each entry, in a block for free().
 gp_status gp_csr_row_indices(const gp_csr *csr, int64_t **rows);
 gp_status gp_csr_transpose(const gp_csr *csr, gp_csr *transposed);
-// In Matrix Market's coordinate format.
-gp_status gp_csr_save(const gp_csr *csr, const char *path);
 // Safe on all zeros.
 void gp_csr_release(gp_csr *csr);
 

@@ -1,18 +1,23 @@
 -- The .npy format.
 
-local check = require "gpuport.check"
 local core = require "gpuport.core"
+local storage = require "gpuport.array.storage"
 
-local npy = { load = core.load_npy }
+local npy = {}
+
+---@param path string
+---@param options? gpuport.ArrayOptions
+---@return gpuport.Array
+function npy.load(path, options)
+  options = storage.options(options)
+  return storage.adopt(core.load_npy(path, storage.device(options)), options)
+end
 
 ---@param array gpuport.Array
 ---@param path string
 ---@param options nil
 function npy.save(array, path, options)
-  local key = options ~= nil and next(check.type(options, "table", "the options"))
-  if key then
-    check.fail("unknown option %s; a .npy file takes none", check.describe(key))
-  end
+  storage.no_options(options, "a .npy file")
   core.save_npy(array, path)
 end
 

@@ -1,10 +1,26 @@
 -- Arrays as PNG pictures.
 
+local check = require "gpuport.check"
 local colors = require "gpuport.array.colors"
 local core = require "gpuport.core"
 local storage = require "gpuport.array.storage"
 
 local png = {}
+
+---For PNG files.
+---@class gpuport.PictureLoadOptions: gpuport.ArrayOptions
+---@field channels? integer 1 for gray, 3 for colour, 2 or 4 with opacity. By default the file's.
+
+local load_options = storage.option_names "channels"
+
+---@param path string
+---@param options? gpuport.PictureLoadOptions
+---@return gpuport.Array
+function png.load(path, options)
+  options = storage.options(options, load_options)
+  local channels = options.channels ~= nil and check.integer(options.channels, "channels", 1, 4)
+  return storage.adopt(core.load_png(path, storage.device(options), channels or 0), options)
+end
 
 ---For red, green and blue, `min` and `max` are 0 and 1, or 0 and 255 in an integer array.
 ---@class gpuport.PictureOptions: gpuport.ScaleOptions

@@ -27,6 +27,15 @@ function storage.options(options, known)
   return check.options(options, known)
 end
 
+---@param options any
+---@param what string That takes no options.
+function storage.no_options(options, what)
+  local key = options ~= nil and next(check.type(options, "table", "the options"))
+  if key then
+    check.fail("unknown option %s; %s takes none", check.describe(key), what)
+  end
+end
+
 ---Like `storage.options`, where a second extent is a likely mistake.
 ---@param shape any
 ---@param options any

@@ -1,4 +1,6 @@
 // Arrays in files and pictures.
+#include "bindings/array/files.h"
+
 #include "bindings/array/array.h"
 #include "bindings/core/closed.h"
 #include "bindings/picture.h"
@@ -9,7 +11,23 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { MAX_ZOOM = 1000, MAX_PARTS = 10000 };
+enum { MAX_ZOOM = 1000, MAX_PARTS = 10000, MAX_ARRAYS = 500000 };
+
+const gp_array *gp_lua_push_arrays(lua_State *L, int list, gp_lua_array_check *check,
+                                   int64_t *count) {
+  luaL_checktype(L, list, LUA_TTABLE);
+  *count = (int64_t)lua_rawlen(L, list);
+  if (*count < 1 || *count > MAX_ARRAYS) {
+    gp_lua_raise(L, "a file holds from 1 to %d arrays, got %lld", MAX_ARRAYS, (long long)*count);
+  }
+  gp_array *arrays = lua_newuserdatauv(L, (size_t)*count * sizeof *arrays, 0);
+  luaL_checkstack(L, (int)*count + LUA_MINSTACK, NULL);
+  for (int64_t i = 0; i < *count; i++) {
+    lua_rawgeti(L, list, i + 1);
+    arrays[i] = *check(L, lua_gettop(L), "what is saved");
+  }
+  return arrays;
+}
 
 // load_npy(path, device)
 static int load_npy(lua_State *L) {
@@ -32,15 +50,18 @@ static int save_npy(lua_State *L) {
 static int npy_header(lua_State *L) {
   const gp_dtype dtype = gp_lua_check_any_dtype(L, 1);
   const gp_shape shape = gp_lua_check_shape(L, 2);
-  char bytes[1024];
-  FILE *file = fmemopen(bytes, sizeof bytes, "w");
-  if (file == NULL) {
-    gp_lua_raise(L, "out of memory");
-  }
-  gp_npy_write_header(file, dtype, &shape);
-  const size_t length = (size_t)ftell(file);
-  fclose(file);
-  lua_pushlstring(L, bytes, length);
+  const gp_npy_prefix prefix = gp_npy_prefix_of(dtype, &shape);
+  lua_pushlstring(L, prefix.bytes, prefix.length);
+  return 1;
+}
+
+// load_png(path, device, channels or 0)
+static int load_png(lua_State *L) {
+  const char *path = gp_lua_check_path(L, 1);
+  gp_device *device = gp_lua_check_device(L, 2);
+  const int channels = (int)gp_lua_check_in_range(L, 3, "channels", 0, 4);
+  gp_array *array = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_load_png(gp_lua_context(L), path, channels, device, array));
   return 1;
 }
 
@@ -91,13 +112,12 @@ static int terminal_size(lua_State *L) {
 
 void gp_lua_open_array_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"load_npy", load_npy},
-      {"save_npy", save_npy},
-      {"save_png", save_png},
-      {"npy_header", npy_header},
-      {"summarize", summarize},
-      {"terminal_size", terminal_size},
-      {NULL, NULL},
+      {"load_npy", load_npy},           {"save_npy", save_npy},
+      {"load_png", load_png},           {"save_png", save_png},
+      {"npy_header", npy_header},       {"summarize", summarize},
+      {"terminal_size", terminal_size}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
+  gp_lua_open_tables(L);
+  gp_lua_open_archives(L);
 }

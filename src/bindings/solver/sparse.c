@@ -5,6 +5,7 @@
 #include "bindings/core/closed.h"
 #include "bindings/core/open.h"
 #include "linalg/host_values.h"
+#include "linalg/matrix_market.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -70,6 +71,29 @@ static int sparse(lua_State *L) {
   }
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
   GP_LUA_CALL(L, create(gp_lua_context(L), device, dtype, &shape, lists, matrix));
+  return 1;
+}
+
+static gp_status read_file(gp_context *context, const char *path, gp_device *device, gp_dtype dtype,
+                           gp_sparse *matrix, gp_array *dense) {
+  gp_scanner file;
+  gp_status status = gp_scanner_open(path, &file);
+  if (status == GP_OK) {
+    status = gp_matrix_market_read(context, file, device, dtype, matrix, dense);
+  }
+  gp_scanner_close(&file);
+  return status;
+}
+
+// load_matrix_market(path, device, dtype) gives a sparse matrix of that dtype, or an array.
+static int load(lua_State *L) {
+  const char *path = gp_lua_check_path(L, 1);
+  gp_device *device = gp_lua_check_device(L, 2);
+  const gp_dtype dtype = gp_lua_check_any_dtype(L, 3);
+  gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
+  gp_array *dense = gp_lua_new_array(L);
+  GP_LUA_CALL(L, read_file(gp_lua_context(L), path, device, dtype, matrix, dense));
+  lua_pop(L, dense->buffer == NULL);
   return 1;
 }
 
@@ -253,8 +277,11 @@ const gp_lua_class gp_lua_sparse_class = {
 };
 
 void gp_lua_open_sparse(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"sparse", sparse}, {"sparse_to", copy_to}, {"sparse_entries", entries}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"sparse", sparse},
+                                       {"sparse_to", copy_to},
+                                       {"sparse_entries", entries},
+                                       {"load_matrix_market", load},
+                                       {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_sparse_class);
 }

@@ -124,3 +124,11 @@ function Distributed:save(path, options)
   end)
   return self
 end
+
+---`gp.save`, with distributed arrays among the contents.
+function class.handlers.save_many(path, contents, options)
+  contents = collect_within(contents)
+  collectives._together(function()
+    return native.rank == 0 and gp.save(path, contents, options)
+  end)
+end
