@@ -63,7 +63,7 @@ names = {}
 with open(sys.argv[1], "w") as answers:
     for line in sys.stdin:
         command, code = line.strip().split(" ", 1)
-        answer = (
-            fastest_time(code, names) if command == "time" else exec(code, names) or 0
-        )
+        if command == "run":
+            exec(code, names)  # noqa: S102 (running the benchmark's statements is the job)
+        answer = fastest_time(code, names) if command == "time" else 0
         print(answer, file=answers, flush=True)
