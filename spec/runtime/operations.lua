@@ -279,4 +279,10 @@ function operations.captures(device)
   return x:sum()
 end
 
+function operations.fused_captures(device)
+  local x = gp.ones((device.backend == "cpu" or device.backend == "omp") and 1 << 16 or 3)
+  device:capture(x.scale, x, 0.5):replay(8)
+  return x[1]
+end
+
 return operations

@@ -73,7 +73,8 @@ static effort worthy_effort(const gp_context *context, const gp_device *device, 
     return COMPILE;
   }
   if (costs == &on_host && saved >= cost / EAGERNESS) {
-    return COMPILE_IN_BACKGROUND;
+    return context->capture != NULL ? COMPILE
+                                    : COMPILE_IN_BACKGROUND; // A capture keeps its kernels.
   }
   return saved >= costs->look_up ? LOOK_UP : NOTHING;
 }

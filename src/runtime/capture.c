@@ -289,15 +289,20 @@ static gp_status queue_command(gp_stream *stream, const command *step) {
   }
 }
 
+gp_status gp_capture_queue(const gp_capture *capture, gp_stream *stream, int64_t first,
+                           int64_t count) {
+  for (int64_t i = first; i < first + count; i++) {
+    GP_TRY(queue_command(stream, &capture->commands[i]));
+  }
+  return GP_OK;
+}
+
 static gp_status queue_replay(gp_stream *stream, const void *work) {
   const gp_capture *capture = work;
   if (capture->graph != NULL) {
     return stream->device->backend->launch_graph(stream->native, capture->graph);
   }
-  for (int64_t i = 0; i < capture->command_count; i++) {
-    GP_TRY(queue_command(stream, &capture->commands[i]));
-  }
-  return GP_OK;
+  return gp_capture_queue(capture, stream, 0, capture->command_count);
 }
 
 static gp_status record_graph(void *native, const void *work) {
@@ -374,12 +379,21 @@ gp_status gp_capture_replay(gp_context *context, const gp_capture *capture) {
     }
     return GP_OK;
   }
+  return gp_capture_submit(context, capture, queue_replay, capture);
+}
+
+const gp_launch *gp_capture_launch_at(const gp_capture *capture, int64_t command) {
+  return capture->commands[command].kind == LAUNCH ? capture->commands[command].record : NULL;
+}
+
+gp_status gp_capture_submit(gp_context *context, const gp_capture *capture,
+                            gp_queue_function *queue, const void *data) {
   return gp_submit(context, capture->device,
                    &(gp_work){.name = "replay",
                               .accesses = capture->accesses,
                               .access_count = (int)capture->kept_count,
-                              .queue = queue_replay,
-                              .data = capture});
+                              .queue = queue,
+                              .data = data});
 }
 
 gp_capture_facts gp_capture_describe(const gp_capture *capture) {

@@ -17,6 +17,14 @@ void gp_capture_destroy(gp_capture *capture);
 // On the device's current stream.
 gp_status gp_capture_replay(gp_context *context, const gp_capture *capture);
 
+// For replays in another order. The first gives NULL for a command that isn't a launch. The second
+// calls `queue` once all the capture's buffers are ready, and the third is for that to call.
+const gp_launch *gp_capture_launch_at(const gp_capture *capture, int64_t command);
+gp_status gp_capture_submit(gp_context *context, const gp_capture *capture,
+                            gp_queue_function *queue, const void *data);
+gp_status gp_capture_queue(const gp_capture *capture, gp_stream *stream, int64_t first,
+                           int64_t count);
+
 typedef struct gp_capture_facts {
   gp_device *device;
   int64_t operations;

@@ -119,15 +119,44 @@ static void march(const gp_tile *tile) {
   }
 }
 
+static gp_block cells_of_tile(const gp_sweep *sweep, int64_t number) {
+  gp_block own;
+  for (int axis = GP_X; axis >= GP_Z; axis--) {
+    const int64_t tiles = gp_sweep_tiles(sweep, &sweep->tiling, axis);
+    const int64_t size = sweep->tiling.tile[axis], *skipped = sweep->skipped[axis];
+    const int64_t begin = skipped[GP_LOW] + number % tiles * size;
+    own.along[axis] =
+        (gp_interval){begin, gp_min(begin + size, sweep->axes[axis].extent - skipped[GP_HIGH])};
+    number /= tiles;
+  }
+  return own;
+}
+
+static void sweep_tile(const gp_sweep *sweep, gp_block own, char *scratch) {
+  gp_tile tile;
+  gp_tile_open(&tile, sweep, &own, scratch);
+  march(&tile);
+}
+
 static void sweep_tiles(void *data, int64_t begin, int64_t end, int thread) {
   const gp_sweep *sweep = data;
   for (int64_t number = begin; number < end; number++) {
-    gp_tile tile;
-    gp_tile_open(&tile, sweep, number,
-                 sweep->scratch + (size_t)thread * sweep->tiling.thread_bytes);
-    march(&tile);
+    sweep_tile(sweep, cells_of_tile(sweep, number),
+               sweep->scratch + (size_t)thread * sweep->tiling.thread_bytes);
   }
   sweep->kernels->fence();
+}
+
+void gp_sweep_planes(const gp_sweep *sweep, int64_t begin, int64_t end, char *scratch) {
+  const gp_tiling *tiling = &sweep->tiling;
+  const int64_t across = gp_sweep_tiles(sweep, tiling, GP_Y) * gp_sweep_tiles(sweep, tiling, GP_X);
+  for (int64_t z = begin; z < end; z += tiling->tile[GP_Z]) {
+    for (int64_t number = 0; number < across; number++) {
+      gp_block own = cells_of_tile(sweep, number);
+      own.along[GP_Z] = (gp_interval){z, gp_min(z + tiling->tile[GP_Z], end)};
+      sweep_tile(sweep, own, scratch);
+    }
+  }
 }
 
 // Threads keep their own tiles of a grid that stays in their caches.

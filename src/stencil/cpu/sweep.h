@@ -107,6 +107,9 @@ int gp_sweep_best_depth(const gp_sweep *sweep, int64_t steps, int threads);
 // Sets `tiling` from the sweep's grid and roles. It suits any depth up to that one.
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads);
 
+// Runs a sweep of one step for some of its planes, on this thread, with `thread_bytes` of scratch.
+void gp_sweep_planes(const gp_sweep *sweep, int64_t begin, int64_t end, char *scratch);
+
 // Its arguments are a gp_sweep.
 extern const gp_kernel gp_sweep_kernel;
 

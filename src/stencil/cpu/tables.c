@@ -341,29 +341,26 @@ size_t gp_tile_bytes(const gp_sweep *sweep, const gp_tiling *tiling) {
 }
 
 // Gives the cells that the first step reads.
-static gp_interval place_along(gp_tile *tile, int axis, int64_t number) {
+static gp_interval place_along(gp_tile *tile, int axis) {
   const gp_sweep *sweep = tile->sweep;
-  const int64_t extent = sweep->axes[axis].extent, size = tile->tiling->tile[axis];
-  const int64_t begin = sweep->skipped[axis][GP_LOW] + number * size;
-  const int64_t end = gp_min(begin + size, extent - sweep->skipped[axis][GP_HIGH]);
+  const int64_t extent = sweep->axes[axis].extent;
+  const int64_t begin = tile->own.along[axis].begin, end = tile->own.along[axis].end;
   const int64_t reach = tile->reach[axis], margin = tile->tiling->depth * reach;
   const gp_interval wanted = {begin - margin, end + margin};
   const bool wraps = gp_sweep_wraps(sweep, tile->tiling, axis);
-  tile->own.along[axis] = (gp_interval){begin, end};
   tile->limits[axis] = wraps ? wanted : (gp_interval){0, extent};
   return wraps ? wanted : gp_intersect(wanted, (gp_interval){-reach, extent + reach});
 }
 
-void gp_tile_open(gp_tile *tile, const gp_sweep *sweep, int64_t number, char *scratch) {
+void gp_tile_open(gp_tile *tile, const gp_sweep *sweep, const gp_block *own, char *scratch) {
   layout at;
   begin(&at, tile, sweep, &sweep->tiling);
   tile->scratch = scratch;
+  tile->own = *own;
   gp_interval read[3];
   for (int axis = GP_X; axis >= GP_Z; axis--) {
-    const int64_t tiles = gp_sweep_tiles(sweep, &sweep->tiling, axis);
-    read[axis] = place_along(tile, axis, number % tiles);
+    read[axis] = place_along(tile, axis);
     tile->origin[axis] = read[axis].begin;
-    number /= tiles;
   }
   memcpy(at.listed, read, sizeof at.listed);
   const int64_t slack = slack_of(tile);

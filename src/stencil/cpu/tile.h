@@ -91,8 +91,8 @@ static inline char *gp_tile_cell(const gp_tile *tile, int level, int slot, int64
 
 // tables.c
 
-// Places the tile with that number, divides its scratch memory and fills its tables.
-void gp_tile_open(gp_tile *tile, const gp_sweep *sweep, int64_t number, char *scratch);
+// Places a tile of at most the tiling's size, divides its scratch memory and fills its tables.
+void gp_tile_open(gp_tile *tile, const gp_sweep *sweep, const gp_block *own, char *scratch);
 size_t gp_tile_bytes(const gp_sweep *sweep, const gp_tiling *tiling);
 // The fields whose rows the kernels can't read in their arrays.
 uint32_t gp_sweep_strided_fields(const gp_sweep *sweep);

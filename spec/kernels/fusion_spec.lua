@@ -1,0 +1,116 @@
+local gp = require "gpuport"
+local support = require "spec.support"
+
+local function fields(count, shape, dtype)
+  local list = {}
+  for k = 1, count do
+    list[k] = gp.random(shape, { seed = k, dtype = dtype })
+  end
+  return list
+end
+
+-- Gives whether the replays were fused.
+local function compare(make, step, counts)
+  local direct, replayed = make(), make()
+  local capture <close> = gp.device():capture(step, replayed)
+  for _, count in ipairs(counts) do
+    capture:replay(count)
+    for _ = 1, count do
+      step(direct)
+    end
+  end
+  for k, field in ipairs(direct) do
+    assert.equal(0, gp.ne(field, replayed[k]):sum())
+  end
+  return capture.is_fused
+end
+
+local function at(u, axes, distance, across)
+  return axes == 2 and u(distance, across) or u(distance, across, -across)
+end
+
+local boundaries = { "fixed", "periodic", "nearest", "reflect", "mirror", "odd", 0.5 }
+
+local mix = gp.fuse(function(a, b)
+  return 0.7 * a + 0.3 * b, 0.5 * (b + gp.sin(a))
+end)
+
+-- Each gives an action on a list of arrays, from three different places in it.
+-- stylua: ignore
+local operations = {
+  function(a, b, c, axes)
+    local back, on = math.random(0, 3), math.random(0, 3)
+    local stencil = gp.stencil(function(u, v)
+      return 0.3 * (at(u, axes, -back, 1) + at(u, axes, on, 0)) + 0.4 * v
+    end, { boundary = boundaries[math.random(#boundaries - 1)] })
+    local out = ({ a, b, c })[math.random(3)]
+    return function(f) stencil:into(f[out], f[a], f[b]) end
+  end,
+  function(a, b, _, axes)
+    local staged = gp.stencil(function(u, v)
+      local flux = gp.sqrt(u * u + at(u, axes, 1, 0) ^ 2)
+      return 0.5 * v + 0.2 * (flux + at(flux, axes, -1, 0)), u
+    end, { boundary = boundaries[math.random(#boundaries)] == "periodic" and "periodic" or 0 })
+    return function(f) staged:into({ f[a], f[b] }, f[a], f[b]) end
+  end,
+  function(a, b, c) return function(f) mix:into({ f[a], f[c] }, f[a], f[b]) end end,
+  function(a, b) return function(f) f[a]:scale(0.5):axpy(0.5, f[b]) end end,
+  function(a, b) return function(f) f[a]:assign(0.5 * (f[b] + f[a]:slice(-2))) end end,
+  function(a, b) return function(f) f[a]:slice({ 4, -1 }):assign(f[b]:slice { 1, -4 }) end end,
+  function(a) return function(f) f[a]:slice({ 1, 2 }):assign(f[a]:slice { -4, -3 }) end end,
+  function(a) return function(f) f[a]:slice({}, { -1, -1 }):assign(f[a]:slice({}, { 2, 2 })) end end,
+  function(a) return function(f) f[a][#f[a] // 2]:fill(0.25) end end,
+  function(a, b) return function(f) f[a]:assign(f[b]:slice { -1, 1, -1 }) end end,
+  function(a, b) return function(f) f[a]:assign(f[a] / (1 + f[b]:max { keepdims = true })) end end,
+}
+
+support.on_each_device("a capture that is replayed often", function(device)
+  local is_host = device.backend == "cpu" or device.backend == "omp"
+  local rows = support.is_emulated(device) and 8 or 301
+
+  it("fuses the stages of a step, its ghosts and its source, and keeps their bits", function()
+    local magnetic = gp.stencil(function(h, e)
+      return h + 0.5 * (e(1, 0) - e)
+    end, { boundary = 0 })
+    local electric = gp.stencil(function(e, h)
+      return e + 0.5 * (h - h(-1, 0))
+    end, { boundary = "periodic" })
+    local function make()
+      return { gp.ones(1), table.unpack(fields(2, { rows, rows })) }
+    end
+    local is_fused = compare(make, function(state)
+      local time, e, h = table.unpack(state)
+      magnetic:into(h, h, e)
+      electric:into(e, e, h)
+      e[1]:assign(e[2])
+      e:slice(rows // 2, { 3, 3 }):assign(gp.sin(time:assign(time + 1)))
+    end, is_host and { 1, 45, 1, 3 } or { 9 })
+    assert.equal(is_host, is_fused)
+  end)
+
+  it("has the bits of the calls, whatever they are", function()
+    local cases, fused = is_host and 40 or 2, 0
+    for seed = 1, cases do
+      math.randomseed(seed)
+      local axes, actions = seed % 4 == 0 and 3 or 2, {}
+      local shape = axes == 2 and { rows + seed, rows // 4 + seed } or { rows // 2, 5, rows // 8 + 3 }
+      for i = 1, math.random(2, 5) do
+        local a, others = math.random(4), math.random(2)
+        local operation = operations[math.max(math.random(-3, #operations), 1)]
+        actions[i] = operation(a, (a + others - 1) % 4 + 1, (a + others) % 4 + 1, axes)
+      end
+      local function make()
+        local list = fields(4, shape, seed % 5 == 0 and "f32" or "f64")
+        local stacked = gp.stack { list[3], list[4] }
+        return { list[1], list[2], stacked[1], stacked[2] }
+      end
+      local is_fused = compare(make, function(state)
+        for _, action in ipairs(actions) do
+          action(state)
+        end
+      end, { 9 + seed % 4 })
+      fused = fused + (is_fused and 1 or 0)
+    end
+    assert.is_true(fused >= (is_host and cases // 2 or 0))
+  end)
+end)

@@ -1,0 +1,173 @@
+#include "stencil/fusion/replay.h"
+
+#include "base/integer.h"
+#include "platform/parallel.h"
+#include "stencil/fusion/wavefront.h"
+
+#include <stdlib.h>
+
+enum {
+  WORTHY_REPLAYS = 8, // Planning takes about as long as a few.
+  MAX_OPERATIONS = 4096,
+  MAX_CHAIN = 128,
+};
+
+// Commands that follow each other. One that can't be divided is a chain by itself.
+typedef struct chain {
+  int first, length;
+  gp_wavefront front;
+} chain;
+
+typedef struct gp_fusion {
+  int threads;
+  int command_count;
+  gp_divisible *commands;
+  GP_LIST(chain) chains;
+  int repeats; // The replays that it can take at once, or 0 if nothing is fused.
+  gp_buffer *scratch;
+  size_t thread_bytes;
+} gp_fusion;
+
+static void destroy(gp_fusion *fusion) {
+  if (fusion == NULL) {
+    return;
+  }
+  for (int i = 0; i < fusion->command_count; i++) {
+    free(fusion->commands[i].args);
+  }
+  for (int i = 0; i < fusion->chains.count; i++) {
+    gp_wavefront_release(&fusion->chains.items[i].front);
+  }
+  gp_buffer_release(fusion->scratch);
+  free(fusion->chains.items);
+  free(fusion->commands);
+  free(fusion);
+}
+
+static gp_status add_chain(gp_fusion *fusion, int first, int *end) {
+  const gp_divisible *commands = &fusion->commands[first];
+  const int left = (int)gp_min(fusion->command_count - first, MAX_CHAIN);
+  int length = 0;
+  while (length < left && commands[length].footprint_count > 0) {
+    length++;
+  }
+  *end = first + (int)gp_max(length, 1);
+  GP_TRY(GP_LIST_ADD(fusion->chains, (chain){first, .length = *end - first}));
+  gp_wavefront *front = &fusion->chains.items[fusion->chains.count - 1].front;
+  if (length > 0) {
+    GP_TRY(gp_wavefront_plan(commands, length, fusion->threads, length == fusion->command_count,
+                             front));
+  }
+  fusion->repeats = (int)gp_max(fusion->repeats, front->repeats);
+  return GP_OK;
+}
+
+static gp_status plan(gp_context *context, const gp_capture *capture, gp_fusion *fusion) {
+  const gp_capture_facts facts = gp_capture_describe(capture);
+  GP_TRY(GP_ALLOC(fusion->commands, facts.operations));
+  fusion->command_count = (int)facts.operations;
+  for (int i = 0; i < fusion->command_count; i++) {
+    GP_TRY(gp_divisible_describe(gp_capture_launch_at(capture, i), &fusion->commands[i]));
+    const size_t bytes = fusion->commands[i].scratch_bytes;
+    fusion->thread_bytes = bytes > fusion->thread_bytes ? bytes : fusion->thread_bytes;
+  }
+  for (int first = 0; first < fusion->command_count;) {
+    GP_TRY(add_chain(fusion, first, &first));
+  }
+  fusion->thread_bytes += GP_CACHE_LINE;
+  return fusion->repeats > 0
+             ? gp_buffer_create(context, facts.device,
+                                (size_t)fusion->threads * fusion->thread_bytes, &fusion->scratch)
+             : GP_OK;
+}
+
+static gp_status plan_if_due(gp_context *context, gp_replayer *replayer, int64_t times) {
+  const gp_capture_facts facts = gp_capture_describe(replayer->capture);
+  const int threads = facts.device->info.multiprocessors;
+  if (replayer->fusion != NULL || times < WORTHY_REPLAYS - replayer->replays ||
+      facts.operations > MAX_OPERATIONS) {
+    return GP_OK;
+  }
+  gp_fusion *fusion;
+  GP_TRY(GP_ALLOC(fusion, 1));
+  fusion->threads = threads;
+  const gp_status status = plan(context, replayer->capture, fusion);
+  if (status != GP_OK) {
+    destroy(fusion);
+    return status;
+  }
+  replayer->fusion = fusion;
+  return GP_OK;
+}
+
+typedef struct job {
+  const gp_replayer *replayer;
+  int repeats;
+  const chain *chain;
+  const int64_t *starts; // Of the phase's shares.
+  _Atomic bool has_failed;
+} job;
+
+static void run_shares(void *data, int64_t begin, int64_t end, int thread) {
+  job *own = data;
+  const gp_fusion *fusion = own->replayer->fusion;
+  const gp_divisible *commands = fusion->commands + own->chain->first;
+  char *scratch = (char *)gp_buffer_data(fusion->scratch) + (size_t)thread * fusion->thread_bytes;
+  for (int64_t i = own->starts[begin]; i < own->starts[end]; i++) {
+    const gp_piece *piece = &own->chain->front.pieces.items[i];
+    if (piece->repeat < own->repeats &&
+        gp_divisible_run(&commands[piece->launch], piece->begin, piece->end, scratch) != GP_OK) {
+      own->has_failed = true;
+    }
+  }
+}
+
+static gp_status run_chain(job *own) {
+  const gp_wavefront *front = &own->chain->front;
+  for (int phase = 0; phase < GP_WAVEFRONT_PHASES; phase++) {
+    own->starts = front->starts + phase * front->threads;
+    int busy = 0;
+    for (int thread = 0; thread < front->threads; thread++) {
+      busy += own->starts[thread] < own->starts[thread + 1];
+    }
+    gp_parallel_for(busy > 1 ? gp_thread_count() : 1, front->threads, run_shares, own);
+  }
+  return own->has_failed ? gp_fail(GP_ERROR_DEVICE, "out of memory for a formula's registers")
+                         : GP_OK;
+}
+
+static gp_status run_fused(gp_stream *stream, const void *data) {
+  const job *given = data;
+  const gp_fusion *fusion = given->replayer->fusion;
+  for (int i = 0; i < fusion->chains.count; i++) {
+    const chain *next = &fusion->chains.items[i];
+    GP_TRY(next->front.repeats > 0
+               ? run_chain(&(job){given->replayer, given->repeats, .chain = next})
+               : gp_capture_queue(given->replayer->capture, stream, next->first, next->length));
+  }
+  return GP_OK;
+}
+
+gp_status gp_replay(gp_context *context, gp_replayer *replayer, int64_t times, int64_t *taken) {
+  const gp_device *device = gp_capture_describe(replayer->capture).device;
+  const bool may_fuse = gp_current_stream(context, device)->runs_inline &&
+                        context->capture == NULL && context->profile == NULL;
+  GP_TRY(may_fuse ? plan_if_due(context, replayer, times) : GP_OK);
+  const bool fuses = may_fuse && gp_replayer_fuses(replayer);
+  *taken = fuses ? gp_min(times, replayer->fusion->repeats) : 1;
+  replayer->replays += *taken;
+  return fuses ? gp_capture_submit(context, replayer->capture, run_fused,
+                                   &(job){replayer, .repeats = (int)*taken})
+               : gp_capture_replay(context, replayer->capture);
+}
+
+bool gp_replayer_fuses(const gp_replayer *replayer) {
+  return replayer->fusion != NULL && replayer->fusion->repeats > 0;
+}
+
+void gp_replayer_release(gp_replayer *replayer) {
+  destroy(replayer->fusion);
+  if (replayer->capture != NULL) {
+    gp_capture_destroy(replayer->capture);
+  }
+}
