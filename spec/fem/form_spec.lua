@@ -80,6 +80,29 @@ support.on_each_device("a form", function(device)
     end
   end
 
+  it("has a linear form's residual as its Jacobian on simplices, with any rule", function()
+    for size = 0, is_emulated and 0 or 5 do
+      local dim, order = 2 + size // 3, 2 + size % 3
+      local mesh = fem.box { cells = { 2, 1, dim == 3 and 1 or nil }, simplices = true }
+      local W = fem.space(mesh, { order = order, components = dim })
+      local u, k = small_field(W, 1), gp.arange(1.0, mesh.cells)
+      for _, case in ipairs { { 0 }, { 0, degree = 1 }, { 1 } } do
+        local F = fem.form(
+          W,
+          function(q)
+            local flux = q.k * q.grad_u + q.grad_u[1]:outer(q.w)
+            return case[1] == 1 and q.grad_u * q.x + q.u or 0, flux
+          end,
+          {
+            inputs = { k = k, w = gp.vector { 1, -2, dim == 3 and 3 or nil } },
+            degree = case.degree,
+          }
+        )
+        assert_near(F:residual(u), F:linearize(u)(u), 1e-12)
+      end
+    end
+  end)
+
   it("couples fields of different orders", function()
     local mesh = mixed.bar(2, 1)
     local W, Q = fem.space(mesh, { order = 2, components = 2, dirichlet = 1 }), fem.space(mesh)

@@ -95,7 +95,9 @@ static double bernstein_at(int order, const uint8_t *index, const double *point)
   return value * pow(rest, left);
 }
 
-static gp_status tabulate_bernstein(const gp_basis *basis, table *t) {
+// Also makes room for all that has been reserved.
+static gp_status tabulate_bernstein(const gp_basis *basis, gp_dense_matrix to_coefficients,
+                                    table *t) {
   enum { MOST = 35 };
   double matrix[MOST * MOST];
   const int size = basis->count;
@@ -104,7 +106,6 @@ static gp_status tabulate_bernstein(const gp_basis *basis, table *t) {
                              basis->nodes[i / size]);
   }
   gp_invert_small(size, matrix);
-  const gp_dense_matrix to_coefficients = reserve(t, size, size);
   GP_TRY(GP_ALLOC(t->bytes, size_of(t)));
   for (int i = 0; i < size * size; i++) {
     set_entry(t, to_coefficients, i / size, i % size, matrix[i]);
@@ -155,13 +156,43 @@ gp_status gp_upload_dense_operator(gp_context *context, const gp_cell_block *blo
                                gp_is_simplex(block->shape.kind) &&
                                args->order <= GP_MAX_BERNSTEIN_ORDER &&
                                (is_host || block->cell_nodes <= GP_GPU_BERNSTEIN_NODES);
-  GP_TRY(takes_bernstein ? tabulate_bernstein(basis_of(block), &t)
+  GP_TRY(takes_bernstein ? tabulate_bernstein(basis_of(block),
+                                              reserve(&t, block->cell_nodes, block->cell_nodes), &t)
                          : tabulate_terms(block, quadrature, args, &t));
   if (takes_bernstein && !is_host) {
     memcpy(&args->constants, t.bytes, size_of(&t) / 2); // Column by column.
   }
   GP_TRY(upload(context, block->device, &t, buffer));
   args->dense = gp_buffer_data(*buffer);
+  return GP_OK;
+}
+
+int gp_bernstein_order(const gp_cell_block *block, gp_terms terms) {
+  const int order = block->space->order;
+  const bool suits = gp_device_is_host(block->device) && gp_is_simplex(block->shape.kind) &&
+                     !block->on_faces && terms.has_gradient;
+  return suits && order >= 2 && order <= GP_MAX_BERNSTEIN_ORDER ? order : 0;
+}
+
+static gp_status tabulate_bernstein_terms(const gp_basis *basis, const gp_cubature *points,
+                                          table *t) {
+  const int order = basis->lattice->order;
+  const gp_basis *lower = gp_basis_of(basis->lattice->kind, order - 1, GP_EQUAL_SPACING);
+  const gp_dense_matrix to_coefficients = reserve(t, basis->count, basis->count);
+  const gp_dense_matrix derivatives = reserve(t, points->count, lower->count);
+  const gp_dense_matrix values = reserve(t, points->count, basis->count);
+  GP_TRY(tabulate_bernstein(basis, to_coefficients, t));
+  for (int point = 0; point < points->count; point++) {
+    gp_jet functions[GP_MAX_CELL_NODES];
+    gp_basis_evaluate(basis, points->at[point], functions);
+    for (int i = 0; i < basis->count; i++) {
+      set_entry(t, values, point, i, functions[i].value);
+    }
+    for (int i = 0; i < lower->count; i++) {
+      set_entry(t, derivatives, point, i,
+                order * bernstein_at(order - 1, lower->lattice->points[i], points->at[point]));
+    }
+  }
   return GP_OK;
 }
 
@@ -172,6 +203,10 @@ gp_status gp_upload_term_matrix(gp_context *context, const gp_cell_block *block,
   gp_cubature points;
   gp_dense_points(block, GP_GAUSS, &points);
   table t = {.dtype = dtype};
+  if (gp_bernstein_order(block, terms) > 0) {
+    GP_TRY(tabulate_bernstein_terms(basis, &points, &t));
+    return upload(context, block->device, &t, buffer);
+  }
   const gp_dense_matrix matrix = reserve(&t, count * points.count, basis->count);
   GP_TRY(GP_ALLOC(t.bytes, size_of(&t)));
   for (int point = 0; point < points.count; point++) {

@@ -15,7 +15,12 @@ gp_status gp_upload_dense_operator(gp_context *context, const gp_cell_block *blo
                                    gp_quadrature quadrature, gp_dtype dtype, gp_apply_args *args,
                                    gp_buffer **buffer);
 
-// A gp_dense_matrix from the nodes to each term at all the Gauss points.
+// The block's order if its kernel differentiates in Bernstein's basis, and otherwise 0.
+int gp_bernstein_order(const gp_cell_block *block, gp_terms terms);
+
+// A gp_dense_matrix from the nodes to each term at all the Gauss points. With Bernstein's basis
+// there are three: from the nodes to its coefficients, from those of a derivative to the points,
+// and from the nodes to the points.
 gp_status gp_upload_term_matrix(gp_context *context, const gp_cell_block *block, gp_terms terms,
                                 gp_dtype dtype, gp_buffer **buffer);
 

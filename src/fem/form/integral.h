@@ -19,6 +19,7 @@ typedef struct gp_integral {
   int points;            // Of a cell.
   gp_device_rule rules[2];
   gp_buffer *term_matrices[2];
+  bool takes_coefficients; // As in gp_linear_args.
 } gp_integral;
 
 static inline gp_cell_block *gp_integral_source(const gp_integral *integral) {

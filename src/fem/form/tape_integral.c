@@ -26,10 +26,25 @@ static bool suits_sum_factorisation(const gp_tape_form *form) {
          gp_axis_points(block, GP_GAUSS).count == block->space->order + 2;
 }
 
+// A tape that is the same throughout a cell acts on a derivative's coefficients as on its values.
+// That integrates exactly, so the residual's rule must too.
+static bool takes_coefficients(const gp_integral *integral) {
+  const gp_linear_tape *tape = &integral->args.tape;
+  const gp_point_choice rule = integral->block->point_choice;
+  const int order = gp_bernstein_order(integral->block, tape->test);
+  const int degree = rule.affine_degree > 0 ? rule.affine_degree
+                     : rule.degree > 0      ? rule.degree
+                                            : 2 * rule.space->order;
+  return order > 0 && order == gp_bernstein_order(gp_integral_source(integral), tape->trial) &&
+         !tape->test.has_value && !tape->trial.has_value && tape->point_factors == 0 &&
+         integral->block->shape.is_affine && degree >= 2 * order - 2;
+}
+
 static gp_status prepare_general_kernel(gp_context *context, const gp_tape_form *form,
                                         gp_dtype dtype, gp_integral *integral) {
   const gp_cell_block *blocks[2] = {integral->source, integral->block};
   const gp_terms terms[2] = {form->trial, form->test};
+  integral->takes_coefficients = takes_coefficients(integral);
   for (int k = 0; k < 2; k++) {
     GP_TRY(gp_rule_create(context, blocks[k], GP_GAUSS, dtype, &integral->rules[k]));
     if (gp_is_dense(blocks[k])) {
@@ -187,6 +202,9 @@ static gp_status launch(gp_context *context, const gp_integral *integral,
                 gp_buffer_data(integral->rules[1].buffer)},
       .matrices = {gp_buffer_data(integral->term_matrices[0]),
                    gp_buffer_data(integral->term_matrices[1])},
+      .bernstein_orders = {gp_bernstein_order(source, integral->args.tape.trial),
+                           gp_bernstein_order(block, integral->args.tape.test)},
+      .takes_coefficients = integral->takes_coefficients,
       .tape = gp_linear_tape_of(context, integral),
       .spills = gp_buffer_data(scratch[1]),
       .factors = integral->args.factors,

@@ -246,6 +246,8 @@ typedef struct gp_linear_args {
   // The trial function's, and then the test function's. Tensor products have no matrices.
   const gp_rule *rules[2];
   const void *matrices[2];
+  int bernstein_orders[2]; // On a CPU, unless 0: see gp_upload_term_matrix.
+  int takes_coefficients;  // Whether the tape runs on Bernstein's, in place of the points.
   gp_linear_tape tape;
   gp_scalar *spills; // On a GPU.
   const void *factors;

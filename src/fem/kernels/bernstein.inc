@@ -119,20 +119,21 @@ SPECIALIZED void differentiate(int dim, int order, const value *coefficients,
   }
 }
 
-// Adds the fluxes' integrals against each function's derivatives.
-SPECIALIZED void integrate_fluxes(int dim, int order, value fluxes[3][MAX_DERIVED], value *sums) {
-  UNROLLED
-  for (int axis = 0; axis < dim; axis++) {
-    value integrals[MAX_DERIVED];
-    EACH_INDEX(i, j, k, dim, order - 1) {
-      integrals[index_of(order - 1, i, j, k)] = fluxes[axis][index_of(order - 1, i, j, k)];
-    }
+// Adds one flux's integrals against each function's derivative. It is given by its coefficients, or
+// else by its integrals against their functions.
+SPECIALIZED void integrate_flux(int dim, int order, int axis, int has_coefficients,
+                                const value *flux, value *sums) {
+  value integrals[MAX_DERIVED];
+  EACH_INDEX(i, j, k, dim, order - 1) {
+    integrals[index_of(order - 1, i, j, k)] = flux[index_of(order - 1, i, j, k)];
+  }
+  if (has_coefficients) {
     multiply_by_mass(dim, order - 1, integrals);
-    EACH_INDEX(i, j, k, dim, order - 1) {
-      const value integral = integrals[index_of(order - 1, i, j, k)];
-      sums[index_of(order, i + (axis == 0), j + (axis == 1), k + (axis == 2))] += integral;
-      sums[index_of(order, i, j, k)] -= integral;
-    }
+  }
+  EACH_INDEX(i, j, k, dim, order - 1) {
+    const value integral = integrals[index_of(order - 1, i, j, k)];
+    sums[index_of(order, i + (axis == 0), j + (axis == 1), k + (axis == 2))] += integral;
+    sums[index_of(order, i, j, k)] -= integral;
   }
 }
 
@@ -158,12 +159,15 @@ SPECIALIZED void end_component(int dim, int order, const real *matrix, int has_m
     sums[index_of(order, i, j, k)] = has_mass ? slots[index_of(order, i, j, k)] : -splat(0);
   }
   if (has_stiffness) {
-    integrate_fluxes(dim, order, fluxes, sums);
+    UNROLLED
+    for (int axis = 0; axis < dim; axis++) {
+      integrate_flux(dim, order, axis, 1, fluxes[axis], sums);
+    }
   }
   change_basis(dim, order, 1, matrix, sums, slots);
 }
 
-// What differentiate and integrate_fluxes leave out.
+// What differentiate and integrate_flux leave out.
 SPECIALIZED real flux_scale(int dim, int order) {
   return (real)(order * order) * mass_scale(dim, order - 1);
 }

@@ -1,6 +1,15 @@
 // The kernel of gp_linear_args on a CPU.
-// Needs dense_columns_cpu.inc, gather_cpu.inc, linear_physics_cpu.inc and linear_terms.inc.
+// Needs dense_terms_cpu.inc, gather_cpu.inc, linear_physics_cpu.inc and linear_terms.inc.
 // Defines apply_linear_tape.
+
+enum { VECTOR_LOOKAHEAD = 2 }; // In batches.
+
+SPECIALIZED void request_dofs(const gp_cell_table *table, int64_t batch, const real *vector) {
+  const unsigned *dofs = table->entries + table->batches[batch].prefetches_start;
+  for (int i = 0; i < table->batches[batch].prefetches; i++) {
+    __builtin_prefetch(vector + dofs[i]);
+  }
+}
 
 // A thread's work space is the interpreter's, then the arrays, then the weights.
 static value *arrays_in(const gp_linear_args *args, void *memory) {
@@ -16,26 +25,25 @@ static void prepare_linear_work(const void *untyped, void *memory) {
   place_tape_runner(&args->tape.program, NULL, memory);
   real *weights = weights_in(args, memory);
   for (int point = 0; point < args->rules[0]->point_count; point++) {
-    weights[point] = (real)(args->tape.scale * args->rules[0]->weights[point]);
+    const double weight = args->takes_coefficients
+                              ? flux_scale(args->table.dim, args->bernstein_orders[0])
+                              : args->rules[0]->weights[point];
+    weights[point] = (real)(args->tape.scale * weight);
   }
 }
 
 SPECIALIZED void apply_physics(const gp_linear_args *args, const linear_work *work,
-                               tape_runner *runner, const point_span *span, stream ahead) {
+                               const dense_side *sides, tape_runner *runner, const point_span *span,
+                               stream ahead) {
   if (args->matrices[0] == NULL) {
     slots_to_terms(args, work);
     run_linear_tape(&args->tape, runner, span);
     terms_to_slots(args, work);
     return;
   }
-  const int trials = gp_term_count(work->dim, args->tape.trial) * work->points;
-  const int tests = gp_term_count(work->dim, args->tape.test) * work->points;
-  const int nodes = args->table.cell_nodes;
-  multiply_columns(args->source.components, args->matrices[0], args->source.cell_nodes, trials,
-                   work->slots, work->trial, &ahead);
+  dense_to_terms(&sides[0], work->slots, work->trial, &ahead);
   run_linear_tape(&args->tape, runner, span);
-  multiply_columns(args->table.components, (const real *)args->matrices[1] + tests * nodes, tests,
-                   nodes, work->test, work->slots, &ahead);
+  dense_to_slots(&sides[1], work->test, work->slots, &ahead);
 }
 
 static void apply_linear_chunk(const void *untyped, void *memory, int64_t first_cell,
@@ -43,17 +51,22 @@ static void apply_linear_chunk(const void *untyped, void *memory, int64_t first_
   const gp_linear_args *args = untyped;
   const linear_work work = divide_linear_work(args, arrays_in(args, memory));
   const int stride = args->tape.cell_factors + args->tape.point_factors * work.points;
+  const dense_side sides[2] = {describe_side(args, false), describe_side(args, true)};
   point_span span = {
-      .weights = weights_in(args, memory), .count = work.points, .batch_points = work.points};
+      .weights = weights_in(args, memory), .count = sides[0].points, .batch_points = work.points};
   for (int k = 0; k < MAX_TERMS; k++) {
-    span.inputs[k] = work.trial + k * work.points;
-    span.outputs[k] = work.test + k * work.points;
+    span.inputs[k] = work.trial + k * span.count;
+    span.outputs[k] = work.test + k * span.count;
   }
   for (int64_t batch = first_cell / LANES; batch < end_cell / LANES; batch++) {
     span.factors = (const value *)args->factors + batch * stride;
     const value *next = span.factors + stride;
+    const int64_t later =
+        batch + VECTOR_LOOKAHEAD < end_cell / LANES ? batch + VECTOR_LOOKAHEAD : batch;
+    request_dofs(&args->source, later, args->x);
+    request_dofs(&args->table, later, args->y);
     gather(&args->source, &args->access, batch, args->x, work.slots);
-    apply_physics(args, &work, memory, &span,
+    apply_physics(args, &work, sides, memory, &span,
                   (stream){(const char *)next, (const char *)(next + stride)});
     const gp_batch_runs *runs = &args->table.batches[batch];
     if (args->access.overwrites) {

@@ -3,13 +3,17 @@
 #include "fem/kernels/dense_columns_cpu.inc"
 #include "fem/kernels/dense_product.inc"
 #include "fem/kernels/hanging.inc"
+#include "fem/kernels/point_physics.inc"
 #include "fem/kernels/runs_cpu.inc"
 #include "fem/kernels/tape_runner_cpu.inc"
 
+#include "fem/kernels/bernstein.inc"
 #include "fem/kernels/contract.inc"
 #include "fem/kernels/gather_cpu.inc"
 #include "fem/kernels/linear_physics_cpu.inc"
 #include "fem/kernels/linear_terms.inc"
+
+#include "fem/kernels/dense_terms_cpu.inc"
 
 #include "fem/kernels/linear_tape_cpu.inc"
 
