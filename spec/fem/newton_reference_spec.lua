@@ -135,8 +135,7 @@ support.on_each_device("the reference solutions of forms", function(device)
     local name = ("match the rows with %s #slow"):format(preconditioner or "the defaults")
     support.it_with_data(name, function(folder)
       check_rows(folder, preconditioner or nil, function(row)
-        local is_long = preconditioner and row.case == "cylinder" and device.backend == "cpu"
-        return is_smallest(row) or not (is_emulated or is_long)
+        return is_smallest(row) or not is_emulated
       end)
     end)
   end

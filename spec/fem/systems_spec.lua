@@ -212,6 +212,22 @@ describe("a system #numerics", function()
     end, "for forms only")
   end)
 
+  it("solves a chain of 200 species", function()
+    local V = fem.space(fem.box { cells = { 2, 2 } }, { components = 200, dirichlet = "xmin" })
+    local expected = {}
+    for k = 1, 200 do
+      expected[k] = k
+    end
+    local F = fem.form(V, function(q)
+      local rates = {}
+      for k = 1, 200 do
+        rates[k] = 0.1 * (q.u[k] - 1 - (k > 1 and q.u[k - 1] or 0))
+      end
+      return gp.vector(rates), q.grad_u
+    end)
+    assert_close(V:interpolate(expected), F:solve { values = expected }, 1e-8)
+  end)
+
   it("solves one whose own blocks are zero", function()
     local V = fem.space(fem.box { cells = { 4, 4 } }, { order = 2, dirichlet = "all" })
     local F = fem.form({ a = V, b = V }, function(q)

@@ -40,7 +40,7 @@ end
 
 ---@class gpuport.SpaceOptions
 ---@field order? integer From 1 to 8. By default 1.
----@field components? integer By default 1. Up to 3, or for forms alone 64.
+---@field components? integer By default 1. Up to 3, or for forms alone 4096.
 ---@field dirichlet? "all"|gpuport.Tags|table Fixed faces, edges or points; under x, y or z,
 ---for one component.
 ---@field axisymmetric? boolean Whether integrals are over rings of radius x. By default the file's.

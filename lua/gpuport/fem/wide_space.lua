@@ -6,7 +6,7 @@ local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local gp = require "gpuport"
 
-local wide = { max_components = 64 }
+local wide = { max_components = 4096 } -- A tape has room for their values and gradients.
 
 local WideSpace = { __name = "gpuport.Space" }
 local methods = {}

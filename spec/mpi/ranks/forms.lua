@@ -48,6 +48,16 @@ return function(checks)
     end
   end)
 
+  it("scales and negates forms and operators", function()
+    compare(hanging, 0, 1e-11, function(mesh)
+      local V = fem.space(mesh, { order = 2, dirichlet = 1 })
+      local u, F = V:points():sum { axis = 2 }, fem.form(V, conduction, { inputs = { k = 1 } })
+      local J, G = F:linearize(u), 3 * F - F / 4 + -F * 2
+      local A = 3 * J - fem.mass(V) / 4 + -fem.laplace(V) * 2
+      return { G:residual(u):norm(), A(u):norm(), A:diagonal():sum() }
+    end)
+  end)
+
   if checks.is_small then
     return
   end

@@ -20,6 +20,7 @@ local wide = require "gpuport.fem.wide_space"
 ---@field is_single boolean Whether it takes and gives one bare field, whose name is u.
 ---@field widths? gpuport._Widths
 ---@field restraints? table<string, gpuport._Restraints> Only a solve's own copy has them.
+---@field reach? table<string, table<string, boolean>> Likewise. See gpuport._Packing.
 ---@field parts gpuport._FormPart[]
 ---@field device gpuport.Device
 ---@field dtype "f32"|"f64"
@@ -46,7 +47,7 @@ local Form = {}
 local function all_blocks(state, visit)
   for _, part in ipairs(state.parts) do
     for test in object.in_order(part.names) do
-      for trial in object.in_order(part.names) do
+      for trial in object.in_order(part.integral:unknowns_in(test)) do
         local block = Block.of(part.integral, test, trial)
         if block.test_terms and visit(block, part) == false then
           return false
@@ -145,17 +146,17 @@ function Form:residual(fields, options)
   local constrained = check.options(options, { "constrained" }).constrained
   constrained = constrained == nil or check.type(constrained, "boolean", "constrained")
   local rows, sums = Form._read_fields(state, fields), {}
-  for _, name in ipairs(state.names) do
-    local layout = state.spaces[name]
-    local sum = layout:zeros(state.device)
-    for _, part in ipairs(state.parts) do
-      for own, outer in object.in_order(part.names) do
-        if outer == name then
-          part.integral:add_residual(sum, own, inputs_of(part, rows), part.factor, constrained)
-        end
-      end
+  for name, layout in pairs(state.spaces) do
+    sums[name] = layout:zeros(state.device)
+  end
+  for _, part in ipairs(state.parts) do
+    local given = inputs_of(part, rows)
+    for own, name in object.in_order(part.names) do
+      part.integral:add_residual(sums[name], own, given, part.factor, constrained)
     end
-    sum = layout:add_up(sum)
+  end
+  for name, layout in object.in_order(state.spaces) do
+    local sum = layout:add_up(sums[name])
     sums[name] = layout:wrap(state.dtype == "f64" and sum or sum:astype(state.dtype))
   end
   return state.is_single and sums.u or wide.join(state.widths, sums)
@@ -163,14 +164,14 @@ end
 
 ---The Jacobian's terms, by the names of the test and the trial field.
 local function jacobian_terms(state, rows)
-  local lists = {}
+  local lists, inputs = {}, {}
   for _, name in ipairs(state.names) do
     lists[name] = { [name] = {} }
   end
   all_blocks(state, function(block, part)
-    local test, trial, given =
-      part.names[block.test], part.names[block.trial], inputs_of(part, rows)
-    local own = operator_terms.of(block, given, part.factor)
+    local test, trial = part.names[block.test], part.names[block.trial]
+    inputs[part] = inputs[part] or inputs_of(part, rows)
+    local own = operator_terms.of(block, inputs[part], part.factor)
     local list = lists[test][trial] or {}
     lists[test][trial] = table.move(own, 1, #own, #list + 1, list)
   end)
@@ -191,12 +192,12 @@ function Form:linearize(fields)
   local settings =
     { device = state.device, dtype = state.dtype, constrained = true, is_atomic = false }
   for _, test in ipairs(state.names) do
-    for _, trial in ipairs(state.names) do
-      local changes = { layout = state.spaces[test], terms = lists[test][trial] }
+    for trial, list in object.in_order(lists[test]) do
+      local changes = { layout = state.spaces[test], terms = list }
       if test == trial then
         changes.restraints = state.restraints and state.restraints[test]
         diagonal[test] = Operator._derive(settings, changes)
-      elseif changes.terms then
+      else
         changes.source, changes.test, changes.trial = state.spaces[trial], test, trial
         table.insert(couplings, Operator._derive(settings, changes):_state())
       end
@@ -229,6 +230,14 @@ object.scale_with(Form, "a form", scaled)
 function Form:_for_solving(options)
   local copy = scaled(self, 1, "f64")
   copy._held.restraints = Restraints.of_form(copy._held, options)
+  local reach = {}
+  for _, name in ipairs(copy._held.names) do
+    reach[name] = { [name] = true }
+  end
+  all_blocks(copy._held, function(block, part)
+    reach[part.names[block.trial]][part.names[block.test]] = true
+  end)
+  copy._held.reach = reach
   return copy
 end
 

@@ -112,6 +112,21 @@ function Integral:cached(key, make)
   return self.made[key]
 end
 
+---The unknowns that one test function's fluxes depend on, as a set of names.
+---@param test string
+---@return table<string, boolean>
+function Integral:unknowns_in(test)
+  return self:cached("unknowns in " .. test, function()
+    local names = {}
+    for _, node in ipairs(expression.walk(point_terms.list(self.fluxes[test]))) do
+      if self.unknowns[node.name] then
+        names[node.name] = true
+      end
+    end
+    return names
+  end)
+end
+
 local function degree_of_leaf(self, leaf)
   local input = self.given[leaf.name]
   if leaf.kind == "geometry" then

@@ -10,6 +10,7 @@ local object = require "gpuport.object"
 ---@field spaces table<string, gpuport._Layout>
 ---@field is_single boolean
 ---@field restraints? table<string, gpuport._Restraints> By field, if any has some.
+---@field reach? table<string, table<string, boolean>> The equations that each field may be in.
 ---@field device gpuport.Device
 ---@field dtype "f32"|"f64"
 ---@field dofs integer Of all the ranks.
@@ -23,6 +24,7 @@ Packing.__index = Packing
 function Packing.new(model)
   local self = { names = model.names, spaces = model.spaces, is_single = model.is_single, dofs = 0 }
   self.device, self.dtype, self.restraints = model.device, model.dtype, model.restraints
+  self.reach = model.reach
   local layouts, own_dofs = {}, 0
   for k, name in ipairs(model.names) do
     layouts[k] = model.spaces[name]

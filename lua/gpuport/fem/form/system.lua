@@ -31,9 +31,13 @@ System._state = object.holder(System, "SystemOperator", "an operator")
 ---@param widths? gpuport._Widths
 ---@return gpuport.SystemOperator
 function System._new(names, diagonal, couplings, is_symmetric, widths)
-  local first, spaces, restraints = diagonal[names[1]], {}, {}
+  local first, spaces, restraints, grid = diagonal[names[1]], {}, {}, {}
   for name, operator in pairs(diagonal) do
     spaces[name], restraints[name] = operator:_state().layout, operator:_state().restraints
+    grid[name] = {}
+  end
+  for _, coupling in ipairs(couplings) do
+    grid[coupling.test][coupling.trial] = coupling
   end
   local public = { names = names, dtype = first.dtype, device = first.device }
   local packing = Packing.new {
@@ -46,6 +50,7 @@ function System._new(names, diagonal, couplings, is_symmetric, widths)
   }
   public.dofs, public.is_symmetric = packing.dofs, is_symmetric
   public._held = { diagonal = diagonal, couplings = couplings, packing = packing, widths = widths }
+  public._held.grid = grid
   return setmetatable(public, System)
 end
 
@@ -53,11 +58,7 @@ end
 ---@param trial string
 ---@return gpuport._OperatorState?
 function System:_coupling(test, trial)
-  for _, coupling in ipairs(self:_state().couplings) do
-    if coupling.test == test and coupling.trial == trial then
-      return coupling
-    end
-  end
+  return self:_state().grid[test][trial]
 end
 
 ---A new product of a coupling and a field.

@@ -91,12 +91,13 @@ end
 
 local function point_of(values, input)
   return setmetatable({}, {
-    __index = function(_, name)
+    __index = function(point, name)
       ---@type any
       local value = values[name] or refuse_name(values, name)
-      return shaped(value.shape, function(k)
+      point[name] = shaped(value.shape, function(k)
         return input(value.entry(k))
       end)
+      return point[name]
     end,
   })
 end

@@ -64,7 +64,7 @@ local function operator_of(own, ...)
 end
 
 local function free_noise(operator)
-  return Scales.noise(Packing.of(operator), "u", 1)
+  return Scales.noise(Packing.of(operator), { "u" }, 1)
 end
 
 ---On each cell, the size of the coefficient with which a coupling takes a divergence or a gradient.

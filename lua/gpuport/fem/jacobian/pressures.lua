@@ -44,7 +44,7 @@ end
 
 local function ignores_constant(system, name)
   local packing = system:_state().packing
-  local x <close> = Scales.noise(packing, name, 1)
+  local x <close> = Scales.noise(packing, { name }, 1)
   local product <close> = system(x)
   local usual = packing:sizes(product)
   packing:split(x)[name]:fill(1)

@@ -195,7 +195,7 @@ end
 function build.jacobi(self)
   local inverse, scales = self:get_model():diagonal(), self:scales()
   for name, field in pairs(self.packing:split(inverse)) do
-    local size = self.packing:split(scales.rows[name])[name]
+    local size = scales.rows[name][name]
     local least = gp.where(gp.gt(size, 0), size / 4, scales.pivots[name])
     field:assign(1 / gp.copysign(gp.max(gp.abs(field), least), field))
   end

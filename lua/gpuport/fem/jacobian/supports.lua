@@ -35,7 +35,7 @@ end
 ---Gives a function that tells whether the unconstrained operator turns a field into zero.
 local function null_test(operator, packing, name)
   local free, layout = operator:unconstrained(), packing.spaces[name]
-  local usual = packing:sizes(free(Scales.noise(packing, name, 1)))
+  local usual = packing:sizes(free(Scales.noise(packing, { name }, 1)))
   return function(rows)
     local x <close> = packing:build(function(other)
       return other == name and rows:reshape(layout.shape) or nil
