@@ -95,7 +95,7 @@ describe("a problem #numerics", function()
         local u, _, info = solve(problem)
         close(5 / 3, info.stress:component("yy"):at { { 1, 0 } }[1], 0.02)
         close(-1, select(2, info.operator:reaction(u, "ymin")), 1e-7)
-        assert.is_true(info.iterations < 120)
+        assert.is_true(info.iterations < 40)
       end
     end
   end)

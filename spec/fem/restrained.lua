@@ -112,14 +112,17 @@ function restrained.check_channel(mesh, preconditioner)
   restrained.assert_small((flow.u - u):norm() + (flow.p - p):norm(), 1e-7)
 end
 
--- Two unit cubes, one on the other, each with its own count of cells along an edge.
-function restrained.stack(lower, upper, is_tied)
+-- Two unit cubes, one on the other, each with its own count of cells along an edge. A function may
+-- move the upper one's nodes.
+function restrained.stack(lower, upper, is_tied, move)
   local nodes, cells = { "*NODE" }, { "*ELEMENT,TYPE=C3D8" }
   for level, n in ipairs { lower, upper } do
     local first, side = #nodes, n + 1
     for index = 0, side * side * side - 1 do
       local i, j, k, a = index % side, index // side % side, index // (side * side), first + index
-      table.insert(nodes, ("%d,%.17g,%.17g,%.17g"):format(a, i / n, j / n, k / n + level - 1))
+      local point = { i / n, j / n, k / n + level - 1 }
+      point = level == 2 and move and { move(table.unpack(point)) } or point
+      table.insert(nodes, ("%d,%.17g,%.17g,%.17g"):format(a, table.unpack(point)))
       if math.max(i, j, k) < n then
         local b, ring = a + side * side, ",%d,%d,%d,%d"
         local bottom = ring:format(a, a + 1, a + side + 1, a + side)

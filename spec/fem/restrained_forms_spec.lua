@@ -68,6 +68,31 @@ describe("a form with restraints #numerics", function()
     assert_small(gp.abs(u - V:interpolate(wave)):max(), 1e-3)
   end)
 
+  it("gives the heat through a face at the last time, with what is stored", function()
+    local function ambient(_, _, _, t)
+      return t + 2
+    end
+    for _, periodic in ipairs { false, { ymin = "ymax" } } do
+      local T, _, info = fem.solve { -- T = t + 2 x^2 - x.
+        mesh = fem.box { cells = { 2, 2 } },
+        periodic = periodic or nil,
+        capacity = 5,
+        source = 1,
+        initial = function(x)
+          return 2 * x ^ 2 - x
+        end,
+        dirichlet = {
+          xmin = function(_, _, _, t)
+            return t
+          end,
+        },
+        robin = { xmax = { coefficient = 3, ambient = ambient } },
+        time = { to = 2 },
+      }
+      assert.near(1, info.operator:reaction(T, "xmin"), 1e-4)
+    end
+  end)
+
   it("says what is free, or can't slide", function()
     local F = fem.form(fem.space(fem.box { cells = { 2, 2 } }), function(q)
       return wave(q.x[1], q.x[2]), q.grad_u

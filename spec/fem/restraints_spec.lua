@@ -205,6 +205,30 @@ describe("tied faces #numerics", function()
     end, "has ties")
   end)
 
+  it("join just where they overlap, but not across a gap or along a line", function()
+    local function solve(cells, shift, tilt)
+      local mesh = shapes.stack(4, cells, false, function(x, y, z)
+        return x + shift, y, z + (tilt or 0) * x
+      end)
+      local problem =
+        { mesh = mesh, order = 1, dirichlet = { base = 0, top = 1 }, tied = { seat = "pad" } }
+      local u, _, info = fem.solve(problem)
+      return info.operator:reaction(u, "top")
+    end
+    local mask = gp.ones({ 6, 4, 8 }, { dtype = "u8" })
+    mask:slice({ 5, 6 }, {}, { 1, 4 }):fill(0)
+    mask:slice({ 1, 2 }, {}, { 5, 8 }):fill(0)
+    local whole = fem.voxels(mask, { min = { 0, 0, 0 }, max = { 1.5, 1, 2 } })
+    local u, _, info = fem.solve { mesh = whole, order = 1, dirichlet = { zmin = 0, zmax = 1 } }
+    assert.near(info.operator:reaction(u, "zmax"), solve(4, 0.5), 1e-7)
+    assert.near(solve(4, 0.5), solve(7, 0.5), 1e-2)
+    for _, case in ipairs { { 4, 1 }, { 4, 0, 0.2 } } do
+      support.assert_raises(function()
+        solve(table.unpack(case))
+      end, "leave a gap, or overlap by under")
+    end
+  end)
+
   it("must touch, and hold only what they touch", function()
     local problem = { mesh = shapes.stack(1, 1), elasticity = rubber, tied = { base = "top" } }
     support.assert_raises(function()

@@ -183,7 +183,8 @@ describe("fem.buckling #numerics", function()
     assert_relative({ euler / 4, 9 * euler / 4 }, 1e-3 * factors, 1e-3)
     assert_close(1, shapes[1]:max(), 1e-15)
     local post = fem.box { cells = { 8, 1, 1 }, max = { 1, 0.02, 0.02 } }
-    factors = fem.buckling(column { mesh = post, model = false, pressure = { xmax = 1e6 } })
+    factors =
+      fem.buckling(column { mesh = post, model = false, neumann = { xmax = { -1e6, 0, 0 } } })
     local stress = math.pi ^ 2 * 0.02 ^ 2 / 48
     assert_relative({ stress, stress }, 1e6 * factors, 1e-3)
   end)
@@ -196,6 +197,64 @@ describe("fem.buckling #numerics", function()
     assert_relative({ strain / 1e-5 }, factors, 2e-3)
     factors = fem.buckling(column { dirichlet = { xmin = 0, xmax = { -1, 0 } } })
     assert_relative({ strain }, factors, 2e-3)
+  end)
+
+  it("turns a pressure with a ring's wall, and keeps a traction's direction", function()
+    local outer = 1 + depth / 2
+    local ring = column {
+      mesh = fem
+        .box({ cells = { 1, 12 }, min = { 1 - depth / 2, 0 }, max = { outer, math.pi / 2 } })
+        :warp(function(r, angle)
+          return r * math.cos(angle), r * math.sin(angle)
+        end),
+      dirichlet = false,
+      sliding = { "ymin", "ymax" },
+      count = 1,
+    }
+    local bending = depth ^ 3 / 12
+    assert_relative({ 3 * bending }, fem.buckling(with(ring, { pressure = { xmax = 1 } })), 1e-2)
+    ring.neumann = {
+      xmax = function(x, y)
+        return -x, -y
+      end,
+    }
+    assert_relative({ 4 * bending }, fem.buckling(ring), 2e-2)
+  end)
+
+  it("finds Zoelly's pressure for a sphere", function()
+    local shell = fem.box {
+      cells = { 1, 40 },
+      min = { 1 - depth / 2, 0 },
+      max = { 1 + depth / 2, math.pi / 2 },
+    }
+    local factors = fem.buckling(column {
+      mesh = shell:warp(function(r, angle)
+        return r * math.abs(math.cos(angle)), r * math.sin(angle)
+      end),
+      model = "axisymmetric",
+      dirichlet = { x = "ymax", y = "ymin" },
+      pressure = { xmax = 1 },
+      count = 1,
+    })
+    assert_relative({ 2 * depth ^ 2 / math.sqrt(3) }, factors, 3e-2)
+  end)
+
+  it("shifts the frequencies of a body under load, to zero where it buckles", function()
+    for _, poisson in ipairs { 0, 0.499 } do
+      local bar = column { density = 1, count = 1, model = "plane strain" }
+      bar.mesh = fem.box { cells = { 80, 1 }, max = { 1, depth } }
+      bar.elasticity = { young = 1 - poisson ^ 2, poisson = poisson }
+      bar.dirichlet = { x = "xmin", y = "xmax" } -- Half of a beam between pins, whose length is 2.
+      local unloaded = fem.modes(bar)[1]
+      for _, share in ipairs { -3, 0.75 } do
+        bar.force = { xmax = { -share * euler / 4, 0 } }
+        assert_relative({ unloaded * math.sqrt(1 - share) }, fem.modes(bar), 5e-3)
+      end
+      bar.force = { xmax = { -euler / 3, 0 } }
+      assert_raises(function()
+        fem.modes(bar)
+      end, "unstable", "fem.buckling")
+    end
   end)
 
   it("honours a slanted wall", function()
@@ -216,6 +275,7 @@ describe("fem.buckling #numerics", function()
       },
       { "hardly stresses", { temperature = 5, dirichlet = { x = "xmin", y = "ymin" } } },
       { "no stress", {} },
+      { "may flutter", { pressure = { xmax = 1 } } },
       { "needs elasticity", { elasticity = false } },
     } do
       assert_raises(function()

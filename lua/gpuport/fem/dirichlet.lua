@@ -188,6 +188,7 @@ function Operator:reaction(u, faces, source, neumann)
   local stiffness = state.soft or self
   local forces = stiffness:unconstrained()(layout:wrap(u:astype(state.dtype)))
   forces = state.soft and forces + state.solid.pressures:forces(layout:wrap(u)) or forces
+  forces = state.storage and forces + state.storage(layout:wrap(u)) or forces
   local space = Space._wrap(layout, device, layout.mesh)
   forces = forces
     - (source and space:source(source, { constrained = false }) or state.cell_loads or 0)

@@ -28,6 +28,7 @@ local REMEMBERED_INPUTS = 4
 ---@field soft? gpuport.Operator What is left of it beside that solid's pressures.
 ---@field cell_loads? gpuport.Array What fem.solve put on it, Dirichlet DoFs included.
 ---@field face_loads? gpuport.Array
+---@field storage? fun(u: gpuport.Array): gpuport.Array In time, the heat that the nodes take up.
 
 ---A linear operator on a space's fields: `A(x)` is a new array. Operators on one space add and
 ---scale, and `M + dt * K` is one kernel. Dirichlet rows and columns are always the identity's.

@@ -39,4 +39,34 @@ return function(checks)
       end)
     end)
   end
+
+  checks.it("turns a pressure with its face, and finds the modes under it", function()
+    local ring = fem.box({ cells = { 1, 4 }, min = { 1, 0 }, max = { 1.1, math.pi / 2 } })
+    ring = ring:warp(function(r, angle)
+      return r * math.cos(angle), r * math.sin(angle)
+    end)
+    checks.compare(ring, 1, 1e-6, function(mesh)
+      local problem = { mesh = mesh, sliding = { "ymin", "ymax" }, density = 1, count = 1 }
+      problem.elasticity, problem.pressure = { young = 1, poisson = 0.3 }, { xmax = 1e-4 }
+      local factors = fem.buckling(problem)
+      problem.elasticity.poisson = 0.499
+      return { factors, (fem.modes(problem)) }
+    end)
+  end)
+
+  checks.it("gives the heat through a face at the last time", function()
+    checks.compare(coarse, 0, 1e-4, function(mesh)
+      local function rising(_, _, _, t)
+        return t
+      end
+      local T, _, info = fem.solve {
+        mesh = mesh,
+        capacity = 2,
+        initial = 0,
+        dirichlet = { xmin = rising },
+        time = { to = 1 },
+      }
+      return { info.operator:reaction(T, "xmin") }
+    end)
+  end)
 end

@@ -44,6 +44,21 @@ return function(checks)
     shapes.check_tie(mpi.distribute(shapes.stack(2, 3, true)), 1e-2)
   end)
 
+  it("ties faces where they overlap", function()
+    local stack = shapes.stack(4, 5, false, function(x, y, z)
+      return x + 0.5, y, z
+    end)
+    compare(stack, 0, 1e-7, function(mesh)
+      local u, _, info = fem.solve {
+        mesh = mesh,
+        order = 1,
+        dirichlet = { base = 0, top = 1 },
+        tied = { seat = "pad" },
+      }
+      return { info.operator:reaction(u, "top") }
+    end)
+  end)
+
   it("joins a form's periodic faces, and lets it slide", function()
     for _, preconditioner in ipairs { "direct", "multigrid" } do
       local mesh = mpi.distribute(fem.box { cells = { 2, 2 }, simplices = true }):refine(1)

@@ -7,6 +7,7 @@
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -266,7 +267,7 @@ static gp_status add_samples(surface *s, const face *f) {
   return gp_check_interrupt();
 }
 
-// Gauss and Newton's method. Gives the distance, or infinity if the point is out of reach.
+// Gauss and Newton's method. Gives the distance, as gp_surface_project has it.
 static double find_foot(const face *f, const patch *p, const double *point, double *place) {
   const gp_cell_kind kind = p->shape->lattice->kind;
   memcpy(place, gp_reference_cells[kind].centre, 3 * sizeof *place);
@@ -280,9 +281,10 @@ static double find_foot(const face *f, const patch *p, const double *point, doub
     gp_clamp_to_cell(kind, place);
     if (fabs(place[0] - before[0]) + fabs(place[1] - before[1]) < 1e-9 || step == NEWTON_STEPS) {
       const double across = dot(gap, at.normal) * dot(gap, at.normal) / square;
-      const bool is_near = across <= pow(2 * reach * f->radius, 2) &&
-                           dot(gap, gap) - across <= pow(reach * f->shortest_edge, 2);
-      return is_near ? sqrt(dot(gap, gap)) : INFINITY;
+      if (!(dot(gap, gap) - across <= pow(reach * f->shortest_edge, 2))) {
+        return INFINITY;
+      }
+      return across <= pow(2 * reach * f->radius, 2) ? sqrt(dot(gap, gap)) : DBL_MAX;
     }
   }
 }
@@ -333,7 +335,7 @@ static void write_foot(const surface *s, const foot *best, double *row) {
   for (int i = 0; i < s->width; i++) {
     nodes[i] = 1;
   }
-  if (best->face == NULL) {
+  if (best->face == NULL || best->distance == DBL_MAX) {
     return;
   }
   patch p;

@@ -21,8 +21,9 @@ gp_status gp_surface_normals(const gp_space *space, const gp_choice *faces, gp_r
 // node's weights give its value in the face's L2 projection, times its function's integral.
 gp_status gp_surface_samples(const gp_space *space, const gp_choice *faces, gp_rows *rows);
 
-// A row for each point, of 3 coordinates: its distance from the faces, or infinity if it isn't
-// within a tenth of a face's size; then K nodes, and their functions' K values at its foot.
+// A row for each point, of 3 coordinates: its distance from the faces, then K nodes, and their
+// functions' K values at its foot. Unless it is within a tenth of a face's size, the values are 0,
+// and the distance is DBL_MAX if it hovers over a face nearby, or else infinity.
 gp_status gp_surface_project(const gp_space *space, const gp_choice *faces, int64_t count,
                              const double *points, gp_rows *rows);
 

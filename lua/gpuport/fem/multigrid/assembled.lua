@@ -149,6 +149,7 @@ return function(hierarchy, plan)
     append()
   end
   if unknowns > 0 then
+    ---@type any
     local sum <close> = hierarchy.is_advected
       and core.multigrid_add_advection(assembled, kind ~= nil)
     local level, transfer = matrices:direct(sum or assembled)

@@ -1,31 +1,16 @@
 -- Linear buckling: the multiples of a load at which its stress cancels the stiffness.
 
 local Model = require "gpuport.fem.problem.model"
+local Prestress = require "gpuport.fem.problem.prestress"
 local check = require "gpuport.check"
-local constructors = require "gpuport.fem.form.constructors"
 local eigenpairs = require "gpuport.fem.problem.eigenpairs"
 local gp = require "gpuport"
-local kinematics = require "gpuport.fem.problem.kinematics"
 local operators = require "gpuport.solver.operators"
 
 ---@class gpuport.fem.buckling
 local buckling = {}
 
 local largest_displacement = 100 -- Times the body's size.
-
----What a displacement's stress takes from the stiffness: minus the geometric stiffness.
----@param model gpuport._Model
----@param u gpuport.Array
----@return gpuport.Operator
-local function softening(model, u)
-  local inputs, stress_at = model:stress_in_form(u)
-  local name = model.name
-  local form = constructors.form(model.space, function(q)
-    local on_hoop, stress = kinematics.fluxes(name, q, -stress_at(q))
-    return on_hoop * (kinematics.hoop(name, q, "u") or 0), q.grad_u * stress
-  end, { inputs = inputs })
-  return form:linearize(model.space:zeros()) --[[@as gpuport.Operator]]
-end
 
 ---Nearly any stress has some compression, which buckles the material itself if it is large enough.
 ---At this factor the stress is about the modulus, or the body has moved far off.
@@ -47,8 +32,8 @@ local function largest_factor(model, u, geometric)
 end
 
 ---The lowest multiples of a problem's loads at which the body buckles, and its shapes.
----All loads are multiplied, temperatures and Dirichlet values too, and they keep their directions.
----Raises if they only stretch the body.
+---All loads are multiplied, temperatures and Dirichlet values too. Only pressures turn with the
+---body. Raises if they only stretch the body.
 ---@param problem gpuport.EigenProblem
 ---@return gpuport.Array factors Positive and ascending. Without `count`, there may be fewer than 6.
 ---@return gpuport.Array[] shapes Fields, whose largest entry in size is 1.
@@ -58,14 +43,10 @@ function buckling.buckling(problem)
   if not Model.check(problem, { "count" }).elasticity then
     check.fail "buckling needs elasticity, as in elasticity = {young = 210e3, poisson = 0.3}"
   end
-  local settings, static = eigenpairs.settings(problem), {}
-  for key, value in pairs(problem) do
-    static[key] = value
-  end
-  static.count, static.solver = nil, nil
-  local model = Model.new(static)
-  local u <close> = model:solve_loads()
-  local geometric <close> = softening(model, u)
+  local settings, model = eigenpairs.settings(problem), Model.new(problem, { "count" })
+  local u <close> = model:solve_loads(model:loads())
+  local prestress <close> = Prestress.new(model, u)
+  local geometric = prestress.softening
   local limit = largest_factor(model, u, geometric)
   local factors, shapes, info = eigenpairs.find(model, geometric, settings, limit)
   if #factors == 0 then
@@ -78,8 +59,9 @@ function buckling.buckling(problem)
     local format = "count is %d, but only %d shapes buckle before the stress nears the modulus"
     check.fail(format, settings.count, #factors)
   end
-  for _, shape in ipairs(shapes) do
+  for i, shape in ipairs(shapes) do
     shape:scale(1 / gp.abs(shape):max())
+    prestress:check_conservative(shape, factors[i], factors[i] * shape:dot(geometric(shape)))
   end
   return gp.array(factors, { device = u.device, dtype = "f64" }), shapes, model.space, info
 end

@@ -85,7 +85,7 @@ function eigenpairs.find(model, mass, settings, limit)
   local shift = 0
   if model.is_mixed and not limit and (model.restraints or not model.soft:_is_regular()) then
     shift = mixed_shift * model.soft:_least_shift(mass)
-    model.soft, model.is_held = model.soft + shift * mass, true
+    model:stiffen(shift * mass)
   end
   local pencil <close> = (model.is_mixed and inverse_pencil or multiplying_pencil)(
     model,

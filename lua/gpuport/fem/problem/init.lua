@@ -43,20 +43,23 @@ local problems = {}
 ---@field operator gpuport.Operator The problem's, for reactions.
 ---@field stress? gpuport.Result In elasticity.
 
+---@class gpuport.TransientInfo: gpuport.EvolveInfo
+---@field operator gpuport.Operator The problem's at the last time, for reactions.
+
 local keys_in_time = { "time", "capacity", "initial" }
 
 ---Solves a boundary value problem, or with `time` follows a temperature and gives the last.
 ---@param problem gpuport.Problem
 ---@return gpuport.Array u
 ---@return gpuport.Space space
----@return gpuport.SolveInfo|gpuport.EvolveInfo info
+---@return gpuport.SolveInfo|gpuport.TransientInfo info
 function problems.solve(problem)
   problem = Model.check(problem, keys_in_time)
   if problem.time or problem.capacity or problem.initial then
     return solve_in_time(problem)
   end
   local model = Model.new(problem)
-  local u, info = model:solve_loads()
+  local u, info = model:solve_loads(model:loads(), problem.solver)
   info.operator, info.stress = model.operator, model.solid and Result._of_stress(model.solid, u)
   return u, model.space, info
 end

@@ -77,15 +77,21 @@ function loads.in_cells(model)
   return add(sum, model.solid and model.solid:thermal_load())
 end
 
+---@param pressure number|function
+---@param ... any The point's three coordinates, and the normal's.
+---@return any
+function loads.pressure_at(pressure, ...)
+  return type(pressure) == "function" and built_in.ignoring_surplus(pressure)(...) or pressure
+end
+
 local function traction_of(pressure, dim, what)
   if type(pressure) ~= "number" and type(pressure) ~= "function" then
     check.expected(pressure, what, "a number or a function of x, y and z")
   elseif type(pressure) == "function" then
     parameters.check(pressure, what, true)
   end
-  local body = type(pressure) == "function" and built_in.ignoring_surplus(pressure)
   return function(x, y, z, nx, ny, nz)
-    local p = body and body(x, y, z, nx, ny, nz) or pressure
+    local p = loads.pressure_at(pressure, x, y, z, nx, ny, nz)
     return table.unpack({ -p * nx, -p * ny, -p * nz }, 1, dim)
   end
 end

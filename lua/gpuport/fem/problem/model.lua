@@ -186,9 +186,9 @@ function Model:solve(b, options, swelling)
   return restraints and restraints:expand(u) or u, info
 end
 
----@return gpuport.Array u
----@return table info
-function Model:solve_loads()
+---The right-hand side, with the Dirichlet values.
+---@return gpuport.Array
+function Model:loads()
   local V, state = self.space, self.operator:_state()
   state.cell_loads, state.face_loads = loads.in_cells(self), loads.on_faces(self)
   local b =
@@ -196,8 +196,26 @@ function Model:solve_loads()
   if self.values ~= nil then
     self.soft:lift(b, self.values)
   end
+  return b
+end
+
+---@param b gpuport.Array From `loads`.
+---@param options? gpuport.CgOptions
+---@return gpuport.Array u
+---@return table info
+function Model:solve_loads(b, options)
   local swelling = self.is_mixed and self.solid.pressures:swelling(b, self.restraints) or nil
-  return self:solve(b, self.problem.solver, swelling)
+  return self:solve(b, options, swelling)
+end
+
+---Adds to the stiffness of a model that is held, or that this holds.
+---@param addition gpuport.Operator
+function Model:stiffen(addition)
+  self.operator, self.is_held, self.reduced = self.operator + addition, true, nil
+  self.soft = self.is_mixed and self.soft + addition or self.operator
+  if self.is_mixed then
+    self.solid.pressures:forget_stiffness()
+  end
 end
 
 ---The inputs that a form needs to have a displacement's stress, and a function that gives it there.

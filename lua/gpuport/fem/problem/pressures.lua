@@ -16,7 +16,6 @@ local kinematics = require "gpuport.fem.problem.kinematics"
 local krylov = require "gpuport.solver.krylov"
 local locking = require "gpuport.fem.locking"
 local materials = require "gpuport.fem.materials"
-local object = require "gpuport.object"
 
 local MAX_RATIO = 1e7 -- Of lambda to mu, which multiplies the solver's error in a stress.
 -- Repeated solves, as for modes, turn to a factorisation within these limits.
@@ -32,7 +31,7 @@ local FLOPS_PER_ENTRY = 1000 -- Of that, which each iteration so far pays for.
 ---@field names string[] The pressures'.
 ---@field form gpuport.Form All that involves them.
 ---@field system any Its Jacobian.
----@field inverses table<string, any> This and the next come with the first solve.
+---@field inverses? table<string, any> This and the next come with the first solve.
 ---@field units table<string, number>
 ---@field iterations? integer Of all the solves.
 ---@field factors? any False if there can be none.
@@ -215,6 +214,10 @@ local function set_up(self, stiffness)
   self.inverses.u = type(best) == "string" and stiffness:multigrid() or best
 end
 
+function Pressures:forget_stiffness()
+  self.inverses, self.iterations, self.factors = nil, nil, nil
+end
+
 local function factor(self, stiffness)
   local system = self.system
   if direct.missing() or system.dofs > MAX_UNKNOWNS then
@@ -232,14 +235,14 @@ end
 
 local function map(apply)
   return {
-    is_symmetric = true,
     into = function(_, y, x)
       apply(y, x)
     end,
   }
 end
 
----@param stiffness any That of the soft material, with any restraints. It must stay the same.
+---@param stiffness any That of the soft material, with any restraints. It must stay the same,
+---until `forget_stiffness`.
 ---@param restraints? gpuport._Restraints
 ---@param b gpuport.Array Zero on the DoFs that depend on others.
 ---@param swelling? table<string, gpuport.Array>
@@ -263,12 +266,17 @@ function Pressures:solve(stiffness, restraints, b, swelling, options)
     in_units(system:into(y, scaled))
     to.u:assign(restraints and restraints:collect(to.u) or to.u):axpy(1, product)
   end
+  -- The pressures first, and then the displacement that they leave to be found.
   local function precondition(z, r)
-    local from = system:unpack(r)
-    for name, field in object.in_order(system:unpack(z)) do
-      self.inverses[name]:into(field, from[name])
-      field:scale((self.units[name] or 1) ^ -2)
+    local from, to = system:unpack(r), system:unpack(z)
+    local rest <close> = from.u:clone()
+    for _, name in ipairs(self.names) do
+      self.inverses[name]:into(to[name], from[name]):scale(-1 / self.units[name])
+      local force <close> = system:_multiply("u", name, to[name])
+      rest:axpy(-1, restraints and restraints:collect(force) or force)
+      to[name]:scale(1 / self.units[name])
     end
+    self.inverses.u:into(to.u, rest)
   end
   local function solve_directly(z, r)
     in_units(self.factors:_solve(z, in_units(z:assign(r), -1), "plain"), -1)
@@ -285,7 +293,7 @@ function Pressures:solve(stiffness, restraints, b, swelling, options)
   local carried = restraints and stiffness:into(gp.empty_like(b), gp.where(fixed, b, 0)) or 0
   system:unpack(load).u:assign(gp.where(fixed, 0, b - carried))
   options = check.options(options, krylov.options)
-  local x, info = (self.factors and gp.gmres or gp.minres)(map(apply), load, {
+  local x, info = gp.gmres(map(apply), load, {
     rtol = math.min(check.type(options.rtol or 1e-10, "number", "rtol"), 1e-10),
     max_iterations = options.max_iterations,
     progress = options.progress,

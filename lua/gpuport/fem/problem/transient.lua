@@ -1,9 +1,11 @@
 -- Conduction in time, as a form whose functions get the time.
 
 local Model = require "gpuport.fem.problem.model"
+local Packing = require "gpuport.fem.form.packing"
 local Quantity = require "gpuport.fem.quantity"
 local Space = require "gpuport.fem.space"
 local anisotropy = require "gpuport.fem.form.anisotropy"
+local boundary = require "gpuport.fem.transient.boundary"
 local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local constructors = require "gpuport.fem.form.constructors"
@@ -87,7 +89,15 @@ local function source(_, f)
   return -f
 end
 
-local function new_form(space, problem)
+local function sum_of(forms)
+  local sum = forms[1]
+  for k = 2, #forms do
+    sum = sum + forms[k]
+  end
+  return sum
+end
+
+local function form_in_cells(space, problem)
   local forms, conductivity = {}, problem.coefficient or 1
   local quantity = add_in_cells(forms, space, conductivity, "the coefficient", conduction)
   if problem.mass then
@@ -96,6 +106,11 @@ local function new_form(space, problem)
   if problem.source then
     add_in_cells(forms, space, problem.source, "the source", source)
   end
+  return sum_of(forms), { given = conductivity, quantity = quantity }
+end
+
+local function form_on_faces(space, problem)
+  local forms = {}
   for tag, flux in loads.each_face(space, problem.neumann, "neumann") do
     check_plain(flux, "the flux on " .. check.describe(tag), true)
     table.insert(
@@ -115,12 +130,7 @@ local function new_form(space, problem)
       end, { boundary = tag })
     )
   end
-  space:_layout().conductivity = { given = conductivity, quantity = quantity }
-  local sum = forms[1]
-  for k = 2, #forms do
-    sum = sum + forms[k]
-  end
-  return sum
+  return sum_of(forms)
 end
 
 local function read_capacity(space, given)
@@ -129,6 +139,10 @@ local function read_capacity(space, given)
     return gp.ge(c.capacity, 0)
   end, "the capacity must not be negative")
   return capacity
+end
+
+local function never_zero(capacity)
+  return capacity:with(Quantity.uniform(1e-100, 1, "a capacity"), gp.max)
 end
 
 -- Values that jump between cells have none at a node, so they are projected, which keeps the heat.
@@ -140,10 +154,39 @@ local function read_initial(model, given, capacity)
     return given
   end
   local start = Quantity.in_cells(V:_layout(), given, 1, "the initial temperature", true)
-  local weight = capacity:with(Quantity.uniform(1e-100, 1, "a capacity"), gp.max) -- Never 0.
+  local weight = never_zero(capacity)
   local mass <close> = model:mass(weight)
   local heat <close> = Space._source(V, start, nil, false, weight)
   return (gp.cg(mass:unconstrained(), heat, { preconditioner = "jacobi" }))
+end
+
+---The heat that each node stores in a unit of time, as the equation has it for a temperature.
+local function storage(model, form, options, now, u)
+  local V, restraints = model.space, model.restraints
+  local mass <close> = model:mass(never_zero(options.mass))
+  local b, packing = form:residual(u):scale(-1), Packing.of(mass)
+  local before = now - 1e-7 * math.max(now - (options.from or 0), math.abs(now), 1e-300)
+  local change = boundary.at(packing, model.values, now)
+    - boundary.at(packing, model.values, before)
+  local held = change / (now - before)
+  b = gp.where(V:dirichlet_mask(), held, b - mass:unconstrained()(held))
+  local reduced = restraints and restraints:reduce(mass) or mass
+  local rate =
+    gp.cg(reduced, restraints and restraints:collect(b) or b, { preconditioner = "jacobi" })
+  return mass:unconstrained()(restraints and restraints:expand(rate) or rate)
+end
+
+---The operator at the last time, with what `reaction` must know.
+local function last_operator(model, in_cells, on_faces, options, now)
+  local zeros, form = model.space:zeros(), sum_of { in_cells, on_faces }
+  local operator = form:linearize(zeros)
+  local state = operator:_state()
+  state.cell_loads = in_cells:residual(zeros, { constrained = false }):scale(-1)
+  state.face_loads = on_faces and on_faces:residual(zeros, { constrained = false }):scale(-1)
+  function state.storage(u)
+    return storage(model, form, options, now, u)
+  end
+  return operator
 end
 
 local outside_time = { mass = "a capacity", values = "dirichlet", periodic = "that", tied = "that" }
@@ -157,7 +200,7 @@ local needs = {
 ---@param problem gpuport.Problem
 ---@return gpuport.Array u
 ---@return gpuport.Space space
----@return gpuport.EvolveInfo info
+---@return gpuport.TransientInfo info
 return function(problem)
   for _, key in ipairs { "elasticity", "solver" } do
     if problem[key] ~= nil then
@@ -188,7 +231,12 @@ return function(problem)
     return call(t, u, V)
   end
   local start = read_initial(model, problem.initial, options.mass)
-  local u, info = new_form(V, problem):evolve(start, options)
+  local in_cells, conductivity = form_in_cells(V, problem)
+  local on_faces = form_on_faces(V, problem)
+  V:_layout().conductivity = conductivity
+  local u, info = sum_of({ in_cells, on_faces }):evolve(start, options)
+  ---@cast info gpuport.TransientInfo
+  info.operator = last_operator(model, in_cells, on_faces, options, info.time)
   return u, --[[@as gpuport.Array]]
     V,
     info

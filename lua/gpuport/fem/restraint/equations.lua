@@ -101,7 +101,7 @@ end
 ---@param sides integer[] How many links' sides each node is on.
 ---@param is_rough boolean
 local function add_link(list, interface, link, sides, is_rough)
-  local by_node, stray = interface:interpolation(link.from, link.to, link.map)
+  local by_node, stray = interface:interpolation(link)
   if not by_node then
     faces.fail_to_match(link, stray --[[@as table]])
     return
@@ -111,7 +111,7 @@ local function add_link(list, interface, link, sides, is_rough)
     do_match = do_match and has_one_entry(row)
   end
   -- Where links meet, interpolation keeps their nodes from depending on each other in a ring.
-  local mortar = not (do_match or is_rough) and interface:mortar(link.from, link.to, link.map) or {}
+  local mortar = not (do_match or is_rough) and interface:mortar(link) or {}
   local turn = link.is_turned and width == interface.layout.dim and link.map.turn
   for node = 1, interface.count do
     local best = by_node[node] and (sides[node] == 1 and normalised(mortar[node]) or by_node[node])

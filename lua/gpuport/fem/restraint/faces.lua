@@ -25,6 +25,7 @@ local tie_tags = -1000 -- As in mesh.h.
 ---@field map? gpuport._Map From the ones to the others, unless they touch.
 ---@field inverse? gpuport._Map
 ---@field is_turned? boolean
+---@field may_overhang? boolean Whether they are joined just where they overlap.
 ---@field fault string What to say of a stray node.
 
 local faces = {}
@@ -131,6 +132,37 @@ function faces.fail_to_match(link, stray)
   )
 end
 
+---Of a link and its reverse, the one that joins more nodes.
+local function better_of(interface, links)
+  local best, most, stray = nil, 0, nil
+  for _, link in ipairs(links) do
+    local weights, lost = interface:interpolation(link)
+    local count = 0
+    for _ in pairs(weights or {}) do
+      count = count + 1
+    end
+    if count >= math.max(most, 1) then
+      best, most = link, count
+    end
+    stray = stray or lost
+  end
+  return best, stray
+end
+
+---Whether all the faces around some node lie on the other side.
+local function overlaps_in_area(interface, link)
+  for _, row in pairs(interface:mortar(link)) do
+    local sum = 0
+    for _, weight in pairs(row) do
+      sum = sum + weight
+    end
+    if sum > 0 then
+      return true
+    end
+  end
+  return false
+end
+
 ---The finer side follows, unless only the other lies wholly on its partner.
 local function link_of(layout, first, second, is_periodic, fault)
   local links =
@@ -140,14 +172,13 @@ local function link_of(layout, first, second, is_periodic, fault)
     links[2].is_turned = links[1].is_turned
     links[1].inverse, links[2].inverse = links[2].map, links[1].map
   end
-  local interface, best, most, stray = Interface.new(layout, { first, second }), nil, 0, nil
-  for _, link in ipairs(links) do
-    local weights, lost = interface:interpolation(link.from, link.to, link.map)
-    local count = #interface:nodes_on(link.from)
-    if weights and count >= most then
-      best, most = link, count
-    end
-    stray = stray or lost
+  local interface = Interface.new(layout, { first, second })
+  local best, stray = better_of(interface, links)
+  if not (best or is_periodic) then
+    links[1].may_overhang, links[2].may_overhang = true, true
+    local partial, hovering = better_of(interface, links)
+    best = not hovering and partial and overlaps_in_area(interface, partial) and partial or nil
+    stray = hovering or stray
   end
   if not best or is_periodic and stray then
     faces.fail_to_match(links[1], stray --[[@as table]])
@@ -202,7 +233,7 @@ function faces.links(layout, options, seams)
       if overlaps.compare(mesh, first, second) then
         check.fail("%s have faces in common; give each side its own tag", pair)
       end
-      local fault = key == "tied" and " don't touch, or neither lies wholly on the other"
+      local fault = key == "tied" and " don't touch, or leave a gap, or overlap by under two cells"
         or " don't match"
       table.insert(links, link_of(layout, first, second, key == "periodic", pair .. fault))
     end

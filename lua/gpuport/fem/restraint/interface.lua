@@ -99,7 +99,8 @@ end
 ---@param map? gpuport._Map Is applied to the points first.
 ---@return gpuport.Array nodes
 ---@return gpuport.Array weights
----@return gpuport.Array is_lost Whether each point is far from the faces.
+---@return gpuport.Array is_lost Whether each point is off the faces.
+---@return gpuport.Array hovers Whether it is over one of them, rather than beyond their rim.
 function Interface:project(points, faces, map)
   local layout = self.layout
   local rows, count = self:survey(faces, "projection", 2, function(width)
@@ -109,7 +110,11 @@ function Interface:project(points, faces, map)
   local least = layout:reduce(distances:clone(), "min")
   local nearest = layout:reduce(gp.where(gp.eq(distances, least), rank, math.huge), "min")
   local weights = rows:slice({}, { 2 + count, -1 }) * gp.eq(nearest, rank):reshape { -1, 1 }
-  return rows:slice({}, { 2, 1 + count }):astype "i64", weights, gp.eq(least, math.huge)
+  local is_lost = gp.gt(least, 1e308)
+  return rows:slice({}, { 2, 1 + count }):astype "i64",
+    weights,
+    is_lost,
+    is_lost & gp.isfinite(least)
 end
 
 ---Adds up all the ranks' entries, which are broadcast to one shape, as a table for each row.
@@ -137,16 +142,15 @@ function Interface:sum_entries(rows, columns, values)
   return sums
 end
 
----For each node of the faces `from`, the weights of the nodes of `to` that give the value at its
----image.
----@param from gpuport._Faces
----@param to gpuport._Faces
----@param map? gpuport._Map
+---For each node of a link's faces `from`, the weights of the nodes of `to` that give the value at
+---its image.
+---@param link gpuport._Link If it may overhang, nodes beyond the rim of `to` are left out.
 ---@return table<integer, table<integer, number>>? weights Nil if an image is off those faces.
 ---@return number[]? stray That node's place.
-function Interface:interpolation(from, to, map)
-  local own = self:nodes_on(from)
-  local nodes, weights, is_lost = self:project(self.points:gather(own), to, map)
+function Interface:interpolation(link)
+  local own = self:nodes_on(link.from)
+  local nodes, weights, is_lost, hovers = self:project(self.points:gather(own), link.to, link.map)
+  is_lost = link.may_overhang and hovers or is_lost
   if is_lost:any() then
     return nil, self.points[own[is_lost:nonzero()[1]]]:slice({ 1, self.layout.dim }):totable()
   end
@@ -155,19 +159,18 @@ end
 
 ---Likewise for the mortar projection, which passes a uniform stress on evenly. Its weights aren't
 ---yet divided by their sum, which is NaN beside a face that overhangs.
----@param from gpuport._Faces
----@param to gpuport._Faces
----@param map? gpuport._Map
+---@param link gpuport._Link
 ---@return table<integer, table<integer, number>>
-function Interface:mortar(from, to, map)
-  local samples, count = self:survey(from, "samples", 4, function(width)
+function Interface:mortar(link)
+  local samples, count = self:survey(link.from, "samples", 4, function(width)
     return (width - 3) // 2
   end)
   samples = self.layout:concatenate(samples)
   local sums, step = {}, 2 ^ 22 // count ^ 2
   for first = 1, #samples, math.tointeger(step) do
     local part = samples:slice { first, math.min(first + math.tointeger(step) - 1, #samples) }
-    local nodes, weights, is_lost = self:project(part:slice({}, { 1, 3 }):clone(), to, map)
+    local nodes, weights, is_lost =
+      self:project(part:slice({}, { 1, 3 }):clone(), link.to, link.map)
     weights = gp.where(is_lost:reshape { -1, 1 }, 0 / 0, weights)
     local own = part:slice({}, { 4, 3 + count }):astype("i64"):reshape { -1, count, 1 }
     local duals = part:slice({}, { 4 + count, -1 }):clone():reshape { -1, count, 1 }
