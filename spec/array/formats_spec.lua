@@ -121,22 +121,9 @@ describe("Matrix Market files", function()
   end)
 end)
 
-local function crc32(bytes)
-  local sum = 0xFFFFFFFF
-  for _, byte in ipairs { bytes:byte(1, -1) } do
-    sum = sum ~ byte
-    for _ = 1, 8 do
-      sum = sum >> 1 ~ 0xEDB88320 * (sum & 1)
-    end
-  end
-  return sum ~ 0xFFFFFFFF
-end
-
 -- A PNG file of one row, whose data isn't compressed.
 local function png_bytes(width, depth, color_type, row, ...)
-  local function chunk(name, data)
-    return (">I4"):pack(#data) .. name .. data .. (">I4"):pack(crc32(name .. data))
-  end
+  local chunk = support.png_chunk
   local data, low, high, extra = "\0" .. row, 1, 0, {}
   for _, byte in ipairs { data:byte(1, -1) } do
     low, high = low + byte, high + low + byte

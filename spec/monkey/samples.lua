@@ -178,7 +178,7 @@ samples.of_type = {
 }
 
 local extensions = {}
-for extension in ("npy npz csv mtx png vti vtu pvd stl ply obj vm tsg"):gmatch "%S+" do
+for extension in ("npy npz csv mtx png svg vti vtu pvd stl ply obj vm tsg"):gmatch "%S+" do
   table.insert(extensions, extension)
 end
 

@@ -146,6 +146,12 @@ operations["archives #zip"] = function()
   return gp.load(path).u:sum()
 end
 
+operations["plots #png"] = function()
+  local path, _ <close> = scratch ".png"
+  gp.animate(path, { { 1, 2 } }, { style = "both", size = 120, font = 4 })
+  return gp.load(path):sum()
+end
+
 function operations.sparse_files()
   local path, _ <close> = scratch ".mtx"
   gp.save(path, gp.sparse { shape = { 2, 2 }, rows = { 2 }, cols = { 1 }, values = { 3 } })

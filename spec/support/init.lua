@@ -158,6 +158,21 @@ function support.write(path, contents)
   assert(file:write(contents))
 end
 
+local function crc32(bytes)
+  local sum = 0xFFFFFFFF
+  for _, byte in ipairs { bytes:byte(1, -1) } do
+    sum = sum ~ byte
+    for _ = 1, 8 do
+      sum = sum >> 1 ~ 0xEDB88320 * (sum & 1)
+    end
+  end
+  return sum ~ 0xFFFFFFFF
+end
+
+function support.png_chunk(name, data)
+  return (">I4"):pack(#data) .. name .. data .. (">I4"):pack(crc32(name .. data))
+end
+
 -- A PNG file's pixels, as height x width x {red, green, blue, opacity}.
 function support.read_png(path)
   local output <close> = assert(io.popen(("'%s/png_pixels' '%s'"):format(support.build, path)))

@@ -91,15 +91,6 @@ gp_status gp_array_paint(gp_context *context, const gp_array *array, const gp_im
   return status;
 }
 
-gp_status gp_array_save_png(gp_context *context, const gp_array *array, const char *path,
-                            const gp_image_style *style) {
-  gp_picture picture;
-  GP_TRY(gp_array_paint(context, array, style, &picture));
-  const gp_status status = gp_write_png(path, picture);
-  free(picture.pixels);
-  return status;
-}
-
 // The samples of 16 bits have their high byte first.
 static gp_status create_deep(gp_context *context, gp_device *device, gp_shape shape,
                              gp_picture picture, gp_array *array) {

@@ -17,8 +17,6 @@ typedef struct gp_image_style {
 // channels themselves. NaN is transparent. The caller frees the pixels.
 gp_status gp_array_paint(gp_context *context, const gp_array *array, const gp_image_style *style,
                          gp_picture *picture);
-gp_status gp_array_save_png(gp_context *context, const gp_array *array, const char *path,
-                            const gp_image_style *style);
 
 // A matrix for one channel, else {rows, columns, channels}. It is u8, or i32 for 16 bits.
 gp_status gp_array_load_png(gp_context *context, const char *path, int channels, gp_device *device,

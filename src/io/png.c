@@ -47,6 +47,7 @@ gp_status gp_encode_png(gp_picture picture, char **bytes, size_t *size) {
   const bool is_encoded = file != NULL && encode(file, &picture) == GP_OK && !ferror(file);
   if (file == NULL || fclose(file) != 0 || !is_encoded) {
     free(*bytes);
+    *bytes = NULL;
     return gp_fail(GP_ERROR_MEMORY, "out of memory for a PNG");
   }
   return GP_OK;

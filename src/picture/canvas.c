@@ -2,12 +2,18 @@
 
 #include "base/alloc.h"
 #include "linalg/routines.h"
+#include "platform/interrupt.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 // The values that cairo's interface gives these.
-enum { FORMAT_RGB24 = 1, NO_MEMORY = 1, ANTIALIAS_GRAY = 2, HINT_SLIGHT = 2, LINE_CAP_SQUARE = 2 };
+enum { FORMAT_RGB24 = 1, NO_MEMORY = 1, ANTIALIAS_GRAY = 2, HINT_SLIGHT = 2 };
+enum { CAP_ROUND = 1, CAP_SQUARE = 2, JOIN_MITER = 0, JOIN_ROUND = 1 };
+
+// Cairo's time for a stroke grows with the crossings in it, so a long line takes many.
+enum { STROKE_POINTS = 64 };
 
 typedef struct text_extents {
   double x_bearing, y_bearing, width, height, x_advance, y_advance;
@@ -25,7 +31,9 @@ static struct cairo_calls {
   void (*select_font_face)(void *cairo, const char *family, int slant, int weight);
   void (*set_font_size)(void *cairo, double size), (*set_line_width)(void *cairo, double width);
   void (*rotate)(void *cairo, double angle), (*identity_matrix)(void *cairo);
-  void (*set_line_cap)(void *cairo, int cap);
+  void (*set_line_cap)(void *cairo, int cap), (*set_line_join)(void *cairo, int join);
+  void (*set_dash)(void *cairo, const double *lengths, int count, double offset);
+  void (*fill)(void *cairo);
   void (*set_source_rgb)(void *cairo, double red, double green, double blue);
   void (*move_to)(void *cairo, double x, double y), (*line_to)(void *cairo, double x, double y);
   void (*show_text)(void *cairo, const char *text);
@@ -56,6 +64,9 @@ static const gp_symbol symbols[] = {
     SYMBOL(set_font_size),
     SYMBOL(set_line_width),
     SYMBOL(set_line_cap),
+    SYMBOL(set_line_join),
+    SYMBOL(set_dash),
+    SYMBOL(fill),
     SYMBOL(set_source_rgb),
     SYMBOL(rotate),
     SYMBOL(identity_matrix),
@@ -94,9 +105,13 @@ static void choose_font(const gp_canvas *canvas) {
   cairo.select_font_face(canvas->cairo, "DejaVu Sans", 0, 0);
 }
 
+gp_status gp_canvas_library(void) {
+  return gp_lazy_library_open(&library, 0);
+}
+
 gp_status gp_canvas_create(int width, int height, gp_canvas *canvas) {
-  GP_TRY(gp_check_png(width, height));
-  GP_TRY(gp_lazy_library_open(&library, 0));
+  GP_TRY(width * height > 1 ? gp_check_png(width, height) : GP_OK); // One pixel measures text.
+  GP_TRY(gp_canvas_library());
   GP_TRY(GP_ALLOC(canvas->pixels, (int64_t)width * height));
   memset(canvas->pixels, UINT8_MAX, (size_t)width * (size_t)height * sizeof *canvas->pixels);
   canvas->width = width;
@@ -105,7 +120,6 @@ gp_status gp_canvas_create(int width, int height, gp_canvas *canvas) {
                                                       width * (int)sizeof *canvas->pixels);
   canvas->cairo = cairo.create(surface);
   cairo.surface_destroy(surface);
-  cairo.set_line_cap(canvas->cairo, LINE_CAP_SQUARE);
   choose_font(canvas);
   const gp_status status = check(canvas);
   if (status != GP_OK) {
@@ -125,15 +139,42 @@ static void set_color(const gp_canvas *canvas, uint32_t color) {
                        (color & 255) / 255.0);
 }
 
-gp_status gp_canvas_line(gp_canvas *canvas, const double *points, int64_t count, double width,
-                         uint32_t color) {
-  set_color(canvas, color);
-  cairo.set_line_width(canvas->cairo, width);
+gp_status gp_canvas_line(gp_canvas *canvas, const double *points, int64_t count, gp_pen pen) {
+  set_color(canvas, pen.color);
+  cairo.set_line_width(canvas->cairo, pen.width);
+  cairo.set_line_cap(canvas->cairo, pen.is_round ? CAP_ROUND : CAP_SQUARE);
+  cairo.set_line_join(canvas->cairo, pen.is_round ? JOIN_ROUND : JOIN_MITER);
   cairo.new_path(canvas->cairo);
-  for (int64_t i = 0; i < count; i++) {
-    cairo.line_to(canvas->cairo, points[2 * i], points[2 * i + 1]);
+  double length = 0, start = 0; // Along the line, so that its dashes go on in the next stroke.
+  for (const double *at = points, *end = points + 2 * count; at < end; at += 2) {
+    if (!isnan(at[0])) {
+      length += at > points && !isnan(at[-2]) ? hypot(at[0] - at[-2], at[1] - at[-1]) : 0;
+      cairo.line_to(canvas->cairo, at[0], at[1]);
+    }
+    if (isnan(at[0]) || at + 2 == end || (at - points) / 2 % STROKE_POINTS == STROKE_POINTS - 1) {
+      cairo.set_dash(canvas->cairo, pen.dash, pen.dash[1] > 0 ? 2 : 0, start);
+      cairo.stroke(canvas->cairo);
+      GP_TRY(gp_check_interrupt());
+      start = length;
+      if (!isnan(at[0])) {
+        cairo.move_to(canvas->cairo, at[0], at[1]);
+      }
+    }
   }
-  cairo.stroke(canvas->cairo);
+  return check(canvas);
+}
+
+gp_status gp_canvas_marks(gp_canvas *canvas, const double *points, int64_t count,
+                          const double *corners, int64_t corner_count, uint32_t color) {
+  set_color(canvas, color);
+  cairo.new_path(canvas->cairo);
+  for (const double *at = points; at < points + 2 * count; at += 2) {
+    for (const double *corner = corners; corner < corners + 2 * corner_count; corner += 2) {
+      cairo.line_to(canvas->cairo, at[0] + corner[0], at[1] + corner[1]);
+    }
+    cairo.fill(canvas->cairo);
+    GP_TRY(gp_check_interrupt());
+  }
   return check(canvas);
 }
 
@@ -172,16 +213,14 @@ void gp_canvas_picture(gp_canvas *canvas, gp_picture picture, int left, int top,
   cairo.surface_mark_dirty(cairo.get_target(canvas->cairo));
 }
 
-gp_status gp_canvas_save_png(gp_canvas *canvas, const char *path) {
-  gp_picture picture = {canvas->width, canvas->height, 3, NULL};
-  GP_TRY(GP_ALLOC(picture.pixels, 3 * picture.width * picture.height));
+gp_status gp_canvas_copy(gp_canvas *canvas, gp_picture *picture) {
+  *picture = (gp_picture){canvas->width, canvas->height, 3, NULL};
+  GP_TRY(GP_ALLOC(picture->pixels, 3 * picture->width * picture->height));
   cairo.surface_flush(cairo.get_target(canvas->cairo));
-  for (int64_t i = 0; i < picture.width * picture.height; i++) {
+  for (int64_t i = 0; i < picture->width * picture->height; i++) {
     for (int channel = 0; channel < 3; channel++) {
-      picture.pixels[3 * i + channel] = (uint8_t)(canvas->pixels[i] >> (16 - 8 * channel));
+      picture->pixels[3 * i + channel] = (uint8_t)(canvas->pixels[i] >> (16 - 8 * channel));
     }
   }
-  const gp_status status = gp_write_png(path, picture);
-  free(picture.pixels);
-  return status;
+  return GP_OK;
 }

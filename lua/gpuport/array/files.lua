@@ -15,6 +15,7 @@ local formats = {
   npy = "gpuport.array.npy",
   npz = "gpuport.array.npz",
   png = "gpuport.array.png",
+  svg = "gpuport.array.svg",
   tab = "gpuport.array.csv",
   tsv = "gpuport.array.csv",
   txt = "gpuport.array.csv",
@@ -125,7 +126,7 @@ local Array = core.classes.Array.methods
 ---Writes the array in the format of the path's extension. ".npy", ".npz", Matrix Market's ".mtx"
 ---and delimited text such as ".csv" keep it exactly. ".png" draws a matrix with its first row at
 ---the top, or an array of shape `{rows, columns, 3}` as red, green and blue. NaN is transparent
----there. ".vti" is a grid for ParaView.
+---there. ".svg" is the same with a colour bar. ".vti" is a grid for ParaView.
 ---@param path string
 ---@param options? gpuport.PictureOptions|gpuport.TableSaveOptions|gpuport.VtiOptions The format's.
 ---@return gpuport.Array self

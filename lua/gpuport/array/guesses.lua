@@ -20,6 +20,10 @@ local functions = {
   eigvals = "gp.eig(a, {vectors = false})", eigvalsh = "gp.eigh(a, {vectors = false})",
   svdvals = "gp.svd(a, {vectors = false})", inverse = "gp.inv(a)", chol = "gp.cholesky(a)",
   pinv = "gp.lstsq(a, gp.eye(#a), {rcond = 1e-12})", linalg = "gp.solve, gp.eigh, gp.svd and so on",
+  loadtxt = "gp.load(path)", genfromtxt = "gp.load(path)", imread = "gp.load(path)",
+  savetxt = 'x:save "x.csv"', savez = 'gp.save("state.npz", {u = u})',
+  imshow = 'x:save("x.png", {axes = true})', semilogy = 'gp.plot(path, {y = y, log = "y"})',
+  loglog = 'gp.plot(path, {x = x, y = y, log = "xy"})',
   float32 = '"f32"', float64 = '"f64"', int32 = '"i32"', int64 = '"i64"',
 }
 

@@ -7,12 +7,13 @@ local object = require "gpuport.object"
 -- An annotation can't be wrapped.
 -- luacheck: no max comment line length
 
----@class gpuport.arrays: gpuport.constructors, gpuport.random, gpuport.files, gpuport.joining, gpuport.searching
+---@class gpuport.arrays: gpuport.constructors, gpuport.random, gpuport.files, gpuport.plots, gpuport.joining, gpuport.searching
 local arrays = object.export(
   {},
   require "gpuport.array.constructors",
   require "gpuport.array.random",
   require "gpuport.array.files",
+  require "gpuport.array.plots",
   (require "gpuport.array.joining")
 )
 require "gpuport.array.methods"

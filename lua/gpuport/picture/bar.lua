@@ -58,15 +58,7 @@ local function draw_strip(canvas, shown, left, top, width, height)
     width,
     height
   )
-  local half = canvas:hairline() / 2
-  local x0, y0, x1, y1 = left - half, top - half, left + width + half, top + height + half
-  canvas:line { x0, y0, x1, y0, x1, y1, x0, y1, x0, y0 }
-end
-
----Where a tick is, so that it covers whole pixels.
-local function place_of(canvas, start, length, fraction)
-  local line = canvas:hairline()
-  return start - line / 2 + round((length + line) * fraction)
+  canvas:outline(left, top, width, height)
 end
 
 ---The width of an upright bar with its words, or the height of a level one.
@@ -100,7 +92,7 @@ function bar.draw_upright(canvas, shown, left, top, height)
   local marks, words = ticks.between(shown.low, shown.high, steps), right + (TICK + GAP) * font
   local width = widest(canvas, marks)
   for _, mark in ipairs(marks) do
-    local y = place_of(canvas, first, length, 1 - fraction_of(shown, mark.value))
+    local y = canvas:tick_place(first, length, 1 - fraction_of(shown, mark.value))
     canvas:line { right + canvas:hairline(), y, right + TICK * font, y }
     canvas:text(mark.label, words + width, y, { align = 1 })
   end
@@ -126,7 +118,7 @@ function bar.draw_level(canvas, shown, left, top, width)
   local steps = math.min(math.max(math.floor(length / each), 3), MOST_STEPS)
   local words = bottom + (TICK + GAP + 0.5) * font
   for _, mark in ipairs(ticks.between(shown.low, shown.high, steps)) do
-    local x = place_of(canvas, first, length, fraction_of(shown, mark.value))
+    local x = canvas:tick_place(first, length, fraction_of(shown, mark.value))
     canvas:line { x, bottom + canvas:hairline(), x, bottom + TICK * font }
     canvas:text(mark.label, x, words, { align = 0.5 })
   end

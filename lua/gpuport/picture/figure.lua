@@ -7,6 +7,7 @@ local bar = require "gpuport.picture.bar"
 ---@field title? string
 ---@field bar? gpuport._Bar
 ---@field note? string
+---@field font? integer By default it follows the picture's size.
 ---@field axes? number[][] Of the view, to show where x, y and z point.
 
 ---@class (private) gpuport._Figure
@@ -18,6 +19,8 @@ local bar = require "gpuport.picture.bar"
 ---@field right integer
 ---@field bottom integer
 ---@field footer integer
+---@field border integer
+---@field bar_gap integer From the picture.
 ---@field least_width integer This and the next are what the words need beside the picture.
 ---@field least_height integer
 local Figure = {}
@@ -32,7 +35,7 @@ local axis_colors = { 0xC0392B, 0x1E8449, 0x2060B0 }
 ---@param aspect number The width over the height of what is shown.
 ---@return gpuport._Figure
 function Figure.new(parts, extent, aspect)
-  local font = math.max(math.floor(extent / 56 + 0.5), 11)
+  local font = parts.font or math.max(math.floor(extent / 56 + 0.5), 11)
   local ruler <close> = Canvas.new(1, 1, font)
   local is_wide, border = aspect > 1.9, math.ceil(BORDER * font)
   local breadth = parts.bar and math.ceil(GAP * font + bar.breadth(ruler, parts.bar, not is_wide))
@@ -51,9 +54,20 @@ function Figure.new(parts, extent, aspect)
     right = border + beside,
     bottom = border + footer + (is_wide and breadth or 0),
     footer = footer,
+    border = border,
+    bar_gap = math.floor(GAP * font),
     least_width = math.max(math.ceil(words) - beside, is_wide and breadth and 24 * font or 0),
     least_height = beside > 0 and 14 * font or 0,
   }, Figure)
+end
+
+---Makes room around the picture, inside the title and the bar.
+---@param margins {left: integer, top: integer, right: integer, bottom: integer}
+function Figure:widen(margins)
+  for side, pixels in pairs(margins) do
+    self[side] = self[side] + pixels
+  end
+  self.bar_gap = self.bar_gap + (self.is_wide and margins.bottom or margins.right)
 end
 
 local function draw_axes(canvas, axes, x, y)
@@ -73,30 +87,32 @@ local function draw_axes(canvas, axes, x, y)
   end
 end
 
----@param path string
+---@param path? string
 ---@param width integer This and the height are of the room within the margins.
 ---@param height integer
 ---@param draw fun(canvas: gpuport._Canvas, left: integer, top: integer)
+---@return string? png The bytes of a PNG file, if there is no path.
 function Figure:save(path, width, height, draw)
-  local parts, font, left, top = self.parts, self.font, self.left, self.top
+  local parts, font, left, top, border = self.parts, self.font, self.left, self.top, self.border
   local whole_width, whole_height = left + width + self.right, top + height + self.bottom
-  local canvas <close> = Canvas.new(whole_width, whole_height, font)
+  local canvas <close> = Canvas.new(whole_width, whole_height, font, path)
   draw(canvas, left, top)
-  local title = { size = TITLE * font, align = 0.5, room = whole_width - 2 * left }
-  canvas:text(parts.title or "", whole_width / 2, left + TITLE * font / 2, title)
-  local gap = math.floor(GAP * font)
+  local title = { size = TITLE * font, align = 0.5, room = whole_width - 2 * border }
+  local is_short = canvas:width_of(parts.title or "", title.size) <= width
+  local centre = is_short and left + width / 2 or whole_width / 2
+  canvas:text(parts.title or "", centre, border + TITLE * font / 2, title)
   if parts.bar and self.is_wide then
-    bar.draw_level(canvas, parts.bar, left, top + height + gap, width)
+    bar.draw_level(canvas, parts.bar, left, top + height + self.bar_gap, width)
   elseif parts.bar then
-    bar.draw_upright(canvas, parts.bar, left + width + gap, top, height)
+    bar.draw_upright(canvas, parts.bar, left + width + self.bar_gap, top, height)
   end
-  local middle = whole_height - left - (parts.axes and self.footer - font or font) / 2
+  local middle = whole_height - border - (parts.axes and self.footer - font or font) / 2
   if parts.axes then
-    draw_axes(canvas, parts.axes, left + self.footer / 2, middle)
+    draw_axes(canvas, parts.axes, border + self.footer / 2, middle)
   end
-  local room = whole_width - 2 * left - (parts.axes and self.footer or 0)
-  canvas:text(parts.note or "", whole_width - left, middle, { align = 1, room = room })
-  canvas:save(path)
+  local room = whole_width - 2 * border - (parts.axes and self.footer or 0)
+  canvas:text(parts.note or "", whole_width - border, middle, { align = 1, room = room })
+  return canvas:save(path)
 end
 
 return Figure

@@ -8,11 +8,11 @@ local function decimal(format, value)
   return (format:format(value):gsub(",", "."):gsub("^%-", "−")) -- Whatever the locale is.
 end
 
-local function times_ten_to(exponent)
+local function ten_to(exponent)
   local digits = tostring(math.abs(exponent)):gsub("%d", function(digit)
     return superscripts[tonumber(digit)]
   end)
-  return "×10" .. (exponent < 0 and "⁻" or "") .. digits
+  return "10" .. (exponent < 0 and "⁻" or "") .. digits
 end
 
 local function exponent_of(value)
@@ -47,7 +47,7 @@ function ticks.label(value, digits)
   local decimals = math.max((digits or 4) - 1 - exponent_of(leading), 0)
   local text = decimal("%." .. decimals .. "f", leading)
   text = decimals > 0 and text:gsub("%.?0*$", "") or text
-  return exponent == 0 and text or text .. times_ten_to(exponent)
+  return exponent == 0 and text or text .. "×" .. ten_to(exponent)
 end
 
 ---Evenly spaced round values from `low` to `high`, with labels that have the same decimals.
@@ -66,10 +66,60 @@ function ticks.between(low, high, most)
   local format = ("%%.%df"):format(math.max(exponent - exponent_of(step), 0))
   for count = math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) do
     local label = decimal(format, count * step / 10.0 ^ exponent)
-    label = exponent == 0 and label or count == 0 and "0" or label .. times_ten_to(exponent)
+    label = exponent == 0 and label or count == 0 and "0" or label .. "×" .. ten_to(exponent)
     table.insert(list, { value = count * step, label = label })
   end
   return list
+end
+
+---The logarithms of some multiples of each power of ten, between two others.
+local function multiples(low, high, factors)
+  local list = {}
+  for exponent = math.floor(low), math.floor(high + 1e-9) do
+    for _, factor in ipairs(factors) do
+      local value = exponent + math.log(factor, 10)
+      if value >= low - 1e-9 and value <= high + 1e-9 then
+        table.insert(list, { value = value, label = ticks.label(10 ^ value) })
+      end
+    end
+  end
+  return list
+end
+
+---As `between`, on a logarithmic scale. The values are logarithms.
+---@param low number
+---@param high number
+---@param most integer
+---@return {value: number, label: string}[] labelled
+---@return {value: number}[] minor
+function ticks.logarithmic(low, high, most)
+  local first, last, list = math.ceil(low - 1e-9), math.floor(high + 1e-9), {}
+  local minor = high - low < 1.5 * most and multiples(low, high, { 2, 3, 4, 5, 6, 7, 8, 9 }) or {}
+  if last > first and (high - low > 1.7 or #multiples(low, high, { 1, 2, 5 }) > most) then
+    local stride = math.ceil((last - first) / most)
+    stride = stride > 4 and math.tointeger(ticks.round_down(2.4 * stride)) or stride
+    minor = stride == 1 and minor or {}
+    for exponent = first, last do
+      if exponent % stride == 0 then
+        table.insert(list, { value = exponent, label = ten_to(exponent) })
+      elseif stride <= 5 then
+        table.insert(minor, { value = exponent })
+      end
+    end
+    return list, minor
+  end
+  list = multiples(low, high, { 1, 2, 5 })
+  if #list >= 3 then
+    return list, minor
+  end
+  list = {}
+  for _, tick in ipairs(ticks.between(10 ^ low, 10 ^ high, math.min(most, 6))) do
+    table.insert(
+      list,
+      tick.value > 0 and { value = math.log(tick.value, 10), label = tick.label } or nil
+    )
+  end
+  return list, {}
 end
 
 return ticks

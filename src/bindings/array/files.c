@@ -65,15 +65,15 @@ static int load_png(lua_State *L) {
   return 1;
 }
 
-// save_png(array, path, low, high, palette, zoom)
+// save_png(array, path or nil, low, high, palette, zoom)
 static int save_png(lua_State *L) {
-  const gp_array *array = gp_lua_check_array(L, 1, "what is drawn");
-  const char *path = gp_lua_check_path(L, 2);
   const gp_image_style style = {gp_lua_check_number(L, 3, "min"), gp_lua_check_number(L, 4, "max"),
                                 gp_lua_check_palette(L, 5),
                                 gp_lua_check_in_range(L, 6, "the zoom", 1, MAX_ZOOM)};
-  GP_LUA_CALL(L, gp_array_save_png(gp_lua_context(L), array, path, &style));
-  return 0;
+  gp_picture *picture = gp_lua_new_picture(L);
+  const gp_array *array = gp_lua_check_array(L, 1, "what is drawn");
+  GP_LUA_CALL(L, gp_array_paint(gp_lua_context(L), array, &style, picture));
+  return gp_lua_finish_png(L, 2);
 }
 
 // summarize(array, rows, columns) gives a list of {low, high, mean}, row by row.

@@ -1,0 +1,3 @@
+-- Arrays as SVG figures, which are drawn as those in PNG files are.
+
+return { save = require("gpuport.array.png").save }
