@@ -10,7 +10,7 @@ file(MAKE_DIRECTORY ${module_folder})
 # These promise the same bits as their generated code, or on every device, so no compiler may fuse a
 # multiply and an add.
 set(uncontracted_families
-    "^(tape/|stencil/|geometry/|array/kernels/(generate|histogram)|fem/kernels/setup_tape)")
+    "^(tape/|stencil/|geometry/|array/kernels/(generate|histogram|search)|fem/kernels/setup_tape)")
 set(cuda_no_contraction -fmad=false)
 set(hip_no_contraction -ffp-contract=off)
 

@@ -1,7 +1,7 @@
-# The tape interpreters' loops are vectorised by the compiler, from each operation's one definition.
+# The loops of the tape interpreters and the array kernels are vectorised by the compiler.
 # None of these options changes a result. (clang-tidy reads gcc's too, and lacks -fpeel-loops.)
-file(GLOB_RECURSE tape_cpu_sources CONFIGURE_DEPENDS src/tape/*_cpu.c)
-set_property(SOURCE ${tape_cpu_sources} APPEND PROPERTY COMPILE_OPTIONS
+file(GLOB_RECURSE vectorised_sources CONFIGURE_DEPENDS src/tape/*_cpu.c src/array/*_cpu.c)
+set_property(SOURCE ${vectorised_sources} APPEND PROPERTY COMPILE_OPTIONS
              -fopenmp-simd -fno-trapping-math "$<$<C_COMPILER_ID:GNU>:-fpeel-loops;-Wno-ignored-optimization-argument>"
              $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 

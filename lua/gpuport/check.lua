@@ -184,11 +184,16 @@ local no_options = {}
 ---@param known string[]
 ---@return table
 function check.options(options, known)
-  if options == nil or is_report(options) then
+  if options == nil then
     return no_options
   end
   for key in pairs(check.type(options, "table", "the options")) do
-    check.choice(key, "option", known)
+    if key ~= known[1] and key ~= known[2] and not contains(known, key) then
+      if is_report(options) then
+        return no_options
+      end
+      check.choice(key, "option", known)
+    end
   end
   return options
 end

@@ -42,6 +42,17 @@ function object.guard_methods(methods)
   setmetatable(methods, guarding)
 end
 
+---Puts one of the core's shortcuts before a method. See src/bindings/formula/shortcuts.c.
+---@param methods table
+---@param name string
+---@param kind string
+---@param ... any
+function object.add_shortcut(methods, name, kind, ...)
+  local general = methods[name]
+  methods[name] = core.shortcut(kind, general, ...)
+  object.unguarded[methods[name]] = object.unguarded[general] or general
+end
+
 ---Adds the public functions of other modules to one, and guards them and its own.
 ---@generic T: table
 ---@param module T

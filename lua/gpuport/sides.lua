@@ -390,6 +390,11 @@ local function watch_core()
   watch(core, "gather", { axis = after_gather })
   watch(core, "scatter", { output = 1, is_partial = true, axis = after_scatter })
   watch(core, "matmul", { output = 4, axis = after_product })
+  watch(core, "search", {
+    axis = function(axis, place)
+      return place == 2 and axis or nil
+    end,
+  })
   watch(core, "cumsum", {
     axis = function(axis, _, array, along)
       return axis ~= from_back(array, along) and axis or nil

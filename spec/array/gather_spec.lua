@@ -114,6 +114,12 @@ support.on_each_device("gather and scatter", function(device)
     end
   end)
 
+  it("find the marks of a long mask", function()
+    local places = gp.arange(1, 40003, { dtype = "i64" })
+    assert.same(gp.arange(3, 40003, 1000):totable(), gp.eq(places % 1000, 3):nonzero():totable())
+    assert.is_true(gp.eq(places:nonzero(), places):all())
+  end)
+
   it("select by a mask", function()
     local x = gp.array { { 1, -2 }, { 0, 0 / 0 }, { 5, 6 } }
     model.assert_equal({ 1, 2, 4, 5, 6 }, x:nonzero())
@@ -147,6 +153,12 @@ support.on_each_device("joining", function()
       end)
       model.assert_equal(expected, gp.concat(parts, { axis = axis }))
     end)
+  end)
+
+  it("stacks long columns, which the host does in bands", function()
+    local x = gp.arange(1, gp.device().backend == "debug" and 100 or 200001)
+    local points = gp.stack({ x, -x, x }, { axis = -1 })
+    assert.is_true(gp.eq(points, x:reshape { -1, 1 } * gp.array { 1, -1, 1 }):all())
   end)
 
   it("stacks along any axis, and promotes", function()

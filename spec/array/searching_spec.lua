@@ -29,6 +29,19 @@ support.on_each_device("searching", function()
     end, "isn't sorted")
   end)
 
+  it("searches views of any dtype, and finds disorder anywhere", function()
+    for _, dtype in ipairs { "f32", "i32", "u8" } do
+      local evens = gp.arange(0, 199, { dtype = dtype }):slice { 1, -1, 2 }
+      local wanted = gp.arange(0, 198, { dtype = dtype }):flip()
+      assert.same(((wanted + 1) // 2 + 1):totable(), evens:searchsorted(wanted):totable())
+      for _, place in ipairs { 1, 50, 99 } do
+        support.assert_raises(function()
+          evens:clone():set(place, 250):searchsorted(wanted)
+        end, "isn't sorted")
+      end
+    end
+  end)
+
   it("counts the distinct elements", function()
     local values, counts = gp.array({ { 3, NAN, 0 }, { 3, NAN, -0.0 } }):unique()
     assert.same({ 0, 3 }, values:slice({ 1, 2 }):totable())

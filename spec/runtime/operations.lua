@@ -122,6 +122,12 @@ function operations.statistics()
   return tostring(sorted:gather(gp.array({ 2, 1 }, { dtype = "i64" }))) .. x:median()
 end
 
+function operations.lookups()
+  local x = gp.arange(1, 5)
+  local values = gp.interp(x:pad(1, { mode = "reflect" }):roll(2), x, x * x)
+  return x:searchsorted(values):unique():sum() + values:select(gp.gt(values, 4)):diff():max()
+end
+
 -- A path with that ending, whose file goes when the second result is closed.
 local function scratch(ending)
   local stem = os.tmpname()

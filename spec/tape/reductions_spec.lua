@@ -119,6 +119,40 @@ support.on_each_device("reductions", function(device)
     end
   end)
 
+  it("match plain loops in each layout that the host has a loop for", function()
+    math.randomseed(4)
+    local names = { sum = references.sum, mean = references.mean, max = references.max }
+    names.argmin, names.count = references.argmin, references.count
+    local dtypes = support.is_emulated(device) and { "u8" } or samples.dtypes
+    for _, dtype in ipairs(dtypes) do
+      for _, case in ipairs {
+        { { 300, math.random(2, 7) }, { 2 } },
+        { { math.random(70, 300), math.random(1, 15) }, { 1 } },
+        { { 3, math.random(8, 700) }, { 2 } },
+        { { 3, 6, math.random(8, 40) }, { 2 } },
+        { { 40, 3, math.random(2, 9) }, { 1, 3 } },
+      } do
+        local view, values = samples.array(case[1], dtype)
+        check_reductions(view, values, case[2], names)
+        check_reductions(view:clone(), values, case[2], names)
+      end
+    end
+  end)
+
+  it("find the first NaN or extreme wherever it lies", function()
+    for _, dtype in ipairs { "f32", "f64" } do
+      for _, length in ipairs { 3, 20, 70, 300 } do
+        local x = gp.full({ 3, length }, -math.huge, { dtype = dtype })
+        x:set(2, length - 1, NAN):set(2, length, NAN):set(2, 1, math.huge)
+        x:set(3, length // 2 + 1, 1):set(3, length, 1)
+        local expected = { 1, length - 1, length // 2 + 1 }
+        assert.same(expected, x:argmax({ axis = 2 }):totable())
+        assert.same(expected, x:transpose():clone():argmax({ axis = 1 }):totable())
+        assert.same({ 0, 1, 0 }, gp.isnan(x:transpose():clone():min { axis = 1 }):totable())
+      end
+    end
+  end)
+
   it("give NumPy's dtypes, and drop the axes", function()
     local bytes = gp.full({ 2, 3 }, 200, { dtype = "u8" })
     local expected =

@@ -36,8 +36,10 @@ static bool prepare_transposition(gp_array views[SIDES]) {
 
 // For elements of up to 8 bytes.
 static gp_status launch_kernel(gp_context *context, gp_array views[SIDES], const void *element) {
-  gp_views_sort_axes(views, SIDES);
-  gp_views_merge_axes(views, SIDES);
+  if (views->shape.axes != 1 || views->strides[0] != 1) {
+    gp_views_sort_axes(views, SIDES);
+    gp_views_merge_axes(views, SIDES);
+  }
   const bool transposes = prepare_transposition(views);
 
   const gp_array *to = &views[TO];
@@ -61,7 +63,7 @@ static gp_status launch_kernel(gp_context *context, gp_array views[SIDES], const
   gp_launch launch = {GP_ARGS(args), GP_ACCESSES(accesses),
                       .bytes_moved = (element != NULL ? 1 : 2) * gp_array_bytes(to)};
   if (gp_device_is_host(device)) {
-    launch.kernel = transposes ? &gp_copy_transposed_host : &gp_copy_strided_host;
+    launch.kernel = transposes ? GP_BEST(gp_copy_transposed_cpu) : GP_BEST(gp_copy_strided_cpu);
   } else if (transposes) {
     const int64_t tiles = gp_copy_tile_count(&args, GP_COPY_TILE, GP_COPY_TILE);
     launch.kernel = &gp_copy_transposed;

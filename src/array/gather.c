@@ -1,11 +1,13 @@
 #include "array/gather.h"
 
 #include "array/copy.h"
+#include "array/cumsum.h"
 #include "array/kernels/gather_kernels.h"
 #include "array/kernels/loop.h"
 #include "array/sort.h"
 #include "array/view.h"
 #include "base/alloc.h"
+#include "base/integer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -74,7 +76,7 @@ static gp_status check_indices(job *work) {
                                       .dtype = given->dtype};
   const gp_access accesses[] = {gp_writes(work->has_bad.buffer), gp_reads(given->buffer),
                                 gp_writes(widens ? work->indices.buffer : NULL)};
-  const gp_launch launch = {.kernel = &gp_check_indices_host,
+  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->check_indices,
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
                             .bytes_moved = gp_array_bytes(given)};
@@ -155,7 +157,7 @@ static gp_status gather(job *work, const gp_array *indices, gp_array *result) {
   gp_gather_args args;
   const gp_access accesses[] = {gp_writes(list.buffer), gp_reads(work->array->buffer),
                                 gp_reads(work->indices.buffer)};
-  const gp_launch launch = {.kernel = &gp_gather_host,
+  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->gather,
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
                             .bytes_moved =
@@ -198,7 +200,7 @@ static gp_status scatter(job *work, const gp_array *values, bool adds) {
   }
   const gp_access accesses[] = {gp_writes(work->array->buffer), gp_reads(list.buffer),
                                 gp_reads(work->indices.buffer), gp_reads(work->order.buffer)};
-  const gp_launch launch = {.kernel = &gp_scatter_host,
+  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->scatter,
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
                             .bytes_moved =
@@ -231,20 +233,44 @@ gp_status gp_array_add_at(gp_context *context, const gp_array *vector, const gp_
   return finish_job(&work, scatter(&work, values, true));
 }
 
-gp_status gp_array_find_steps(gp_context *context, const gp_array *counts, gp_array *positions) {
-  int64_t found = 0;
-  if (counts->size > 0) {
-    GP_TRY(gp_array_read(context, counts, counts->size - 1, 1, &found));
-  }
-  gp_device *device = gp_array_device(counts);
-  GP_TRY(gp_array_create(context, device, GP_I64, gp_vector_shape(found), positions));
-  const gp_find_steps_args args = {gp_array_data(counts), gp_array_data(positions), counts->size,
-                                   found};
-  const gp_access accesses[] = {gp_writes(positions->buffer), gp_reads(counts->buffer)};
-  const gp_launch launch = {.kernel = &gp_find_steps_host,
+static gp_status find_marks(gp_context *context, const gp_array *flags, const gp_array *counts,
+                            const gp_array *positions) {
+  const gp_marks_args args = {gp_array_data(flags), gp_array_data(counts),
+                              gp_buffer_data(positions->buffer), flags->size, positions->size};
+  const gp_access accesses[] = {gp_writes(positions->buffer), gp_writes(counts->buffer),
+                                gp_reads(flags->buffer)};
+  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->find_marks,
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
-                            .bytes_moved = gp_array_bytes(counts) + gp_array_bytes(positions)};
+                            .bytes_moved = flags->size + gp_array_bytes(positions)};
+  return gp_run_loop(context, gp_array_device(flags), launch, &gp_find_marks, flags->size);
+}
+
+static gp_status list_marks(gp_context *context, const gp_array *flags, gp_array *counts,
+                            gp_array *positions) {
+  gp_device *device = gp_array_device(flags);
+  if (gp_device_is_host(device)) {
+    const gp_shape segments = gp_vector_shape(gp_groups(flags->size, GP_MARKS_SEGMENT));
+    GP_TRY(gp_array_create(context, device, GP_I64, segments, counts));
+    GP_TRY(find_marks(context, flags, counts, &(const gp_array){0}));
+  } else {
+    GP_TRY(gp_array_cumsum(context, flags, 0, counts));
+  }
+  int64_t total = 0;
+  if (counts->size > 0) {
+    GP_TRY(gp_array_read(context, counts, counts->size - 1, 1, &total));
+  }
+  GP_TRY(gp_array_create(context, device, GP_I64, gp_vector_shape(total), positions));
   return gp_array_keep_if_ok(positions,
-                             gp_run_loop(context, device, launch, &gp_find_steps, counts->size));
+                             total > 0 ? find_marks(context, flags, counts, positions) : GP_OK);
+}
+
+gp_status gp_array_nonzero(gp_context *context, const gp_array *mask, gp_array *positions) {
+  gp_array flags, counts = {0};
+  GP_TRY(gp_array_stage_input(context, mask, NULL, &flags));
+  flags = gp_view_flat(&flags);
+  const gp_status status = list_marks(context, &flags, &counts, positions);
+  gp_array_release(&flags);
+  gp_array_release(&counts);
+  return status;
 }

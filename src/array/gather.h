@@ -18,8 +18,7 @@ gp_status gp_array_scatter(gp_context *context, const gp_array *array, int axis,
 gp_status gp_array_add_at(gp_context *context, const gp_array *vector, const gp_array *indices,
                           const gp_array *values);
 
-// Given a contiguous i64 vector that counts up from 0 in steps of 0 or 1, a new i64 vector of the
-// positions, from 1, at which it has stepped.
-gp_status gp_array_find_steps(gp_context *context, const gp_array *counts, gp_array *positions);
+// A new i64 vector of the positions, from 1 in row-major order, at which a bool array is set.
+gp_status gp_array_nonzero(gp_context *context, const gp_array *mask, gp_array *positions);
 
 #endif

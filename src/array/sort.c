@@ -76,7 +76,7 @@ static gp_status allocate_and_sort(job *sort, const gp_array *array, gp_sort_opt
   }
   args->rows = array->size / args->length;
   if (on_host) {
-    return run(sort, &gp_sort_host, 1);
+    return run(sort, GP_BEST(gp_sort_cpu), 1);
   }
   if (sides == 2) {
     const int64_t tiles = args->rows * gp_groups(args->length, GP_SORT_TILE);

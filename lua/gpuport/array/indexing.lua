@@ -72,9 +72,8 @@ end
 ---The positions of the elements that aren't zero, counted from 1 in row-major order.
 ---@return gpuport.Array positions A vector of "i64".
 function Array:nonzero()
-  local flags <close> = require("gpuport").ne(storage.check_self(self), 0)
-  local counts <close> = flags:cumsum()
-  return core.find_steps(counts)
+  local flags <close> = storage.check_self(self).dtype ~= "bool" and self:astype "bool" or nil
+  return core.nonzero(flags or self)
 end
 
 ---A new array of what a mask marks: `x:select(gp.gt(x, 0))`. A mask of the array's shape gives a
@@ -84,10 +83,11 @@ end
 function Array:select(mask)
   local shape = storage.check_self(self).shape
   local mask_shape = storage.check_array(mask, "the mask").shape
-  if mask_shape ~= shape and not (#mask.shape == 1 and #mask == self.shape[1]) then
+  local marks_rows = #mask_shape == 1 and mask_shape[1] == shape[1]
+  if not marks_rows and mask_shape ~= shape then
     check.fail("a mask of shape %s fits neither the shape %s nor its rows", mask_shape, shape)
   end
   local positions <close> = mask:nonzero()
-  local source <close> = mask_shape == shape and storage.flat(self) or self:slice()
-  return core.gather(source, 1, positions)
+  local source <close> = not marks_rows and storage.flat(self) or nil
+  return core.gather(source or self, 1, positions)
 end

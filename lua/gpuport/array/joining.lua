@@ -65,13 +65,19 @@ end
 ---@param place integer|integer[] An argument of `slice`.
 ---@param part gpuport.Array
 local function put(whole, axis, place, part)
-  local arguments = {}
-  for earlier = 1, axis - 1 do
-    arguments[earlier] = {}
-  end
-  arguments[axis] = place
-  local view <close> = whole:slice(table.unpack(arguments))
+  local view <close> = storage.along(whole, axis, place)
   view:assign(part)
+end
+
+local join_names = { "axis" }
+
+---The result, if the core or a handler gives it.
+local function join_elsewhere(action, parts, options)
+  local axis = options == nil and 1
+    or type(options) == "table" and (check.options(options, join_names).axis or 1)
+  local joined = core.join_if_alike(parts, axis, action == "stack")
+  local handler = not joined and type(parts) == "table" and dispatch.find("join", parts[1])
+  return handler and handler(action, parts, options) or joined
 end
 
 ---A new array of several, end to end along an axis that they have.
@@ -79,12 +85,12 @@ end
 ---@param options? gpuport.JoinOptions
 ---@return gpuport.Array
 function joining.concat(parts, options)
-  local handler = type(parts) == "table" and dispatch.find("join", parts[1])
-  if handler then
-    return handler("concat", parts, options)
+  local joined = join_elsewhere("concat", parts, options)
+  if joined then
+    return joined
   end
   local dtype = check_parts(parts, "concat")
-  local axis = core.check_axis(parts[1], storage.options(options, { "axis" }).axis or 1)
+  local axis = core.check_axis(parts[1], storage.options(options, join_names).axis or 1)
   check_shapes(parts, "concat", axis)
   local shape, ends = parts[1].shape, { [0] = 0 }
   for index, part in ipairs(parts) do
@@ -104,13 +110,13 @@ end
 ---@param options? gpuport.JoinOptions
 ---@return gpuport.Array
 function joining.stack(parts, options)
-  local handler = type(parts) == "table" and dispatch.find("join", parts[1])
-  if handler then
-    return handler("stack", parts, options)
+  local joined = join_elsewhere("stack", parts, options)
+  if joined then
+    return joined
   end
   local dtype = check_parts(parts, "stack")
   check_shapes(parts, "stack")
-  local shape, axis = parts[1].shape, storage.options(options, { "axis" }).axis or 1
+  local shape, axis = parts[1].shape, storage.options(options, join_names).axis or 1
   axis = type(axis) == "number" and axis < 0 and axis >= -#shape - 1 and #shape + 2 + axis or axis
   axis = check.integer(axis, "the new axis", 1, #shape + 1)
   table.insert(shape, axis, #parts)

@@ -3,6 +3,7 @@
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local devices = require "gpuport.device"
+local object = require "gpuport.object"
 local storage = require "gpuport.array.storage"
 
 ---@class gpuport.Array
@@ -112,6 +113,7 @@ end
 function Array:clone(options)
   return copy_to(self, storage.check_self(self).device, options)
 end
+object.add_shortcut(Array, "clone", "clone")
 
 ---A new vector of the elements, in row-major order. `x:reshape(-1)` gives a view instead.
 ---@return gpuport.Array

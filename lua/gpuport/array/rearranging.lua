@@ -1,8 +1,8 @@
--- New arrays of another's elements: rolled, flipped, padded or differenced.
+-- New arrays of another's elements: rolled, flipped, padded or differenced. Distributed arrays
+-- share the functions that this file gives.
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local gp = require "gpuport"
 local selectors = require "gpuport.array.selectors"
 local storage = require "gpuport.array.storage"
 
@@ -19,24 +19,27 @@ local Array = core.classes.Array.methods
 ---@class gpuport.DiffOptions
 ---@field axis? integer By default the last.
 
----@param array gpuport.Array
----@param axis integer
----@param first integer
----@param count integer
----@return gpuport.Array view
-local function along(array, axis, first, count)
-  local ranges = {}
-  for earlier = 1, axis - 1 do
-    ranges[earlier] = {}
-  end
-  ranges[axis] = { first, first + count - 1 }
-  return array:slice(table.unpack(ranges))
+local rearranging = {}
+
+local axis_names, pad_names = { "axis" }, { "axis", "value", "mode" }
+local modes = { "nearest", "periodic", "reflect", "symmetric" }
+
+local function stretch(array, axis, first, count)
+  return storage.along(array, axis, { first, first + count - 1 })
 end
 
-local function copy_along(to, to_first, from, from_first, axis, count)
-  local target <close> = along(to, axis, to_first, count)
-  local source <close> = along(from, axis, from_first, count)
+local function assign_stretch(to, axis, first, count, source)
+  local _ <close> = source
+  local target <close> = stretch(to, axis, first, count)
   target:assign(source)
+end
+
+function rearranging.roll_into(target, source, shift, axis)
+  local extent = source.shape[axis]
+  shift = check.integer(shift, "the shift") % math.max(extent, 1)
+  assign_stretch(target, axis, shift + 1, extent - shift, stretch(source, axis, 1, extent - shift))
+  assign_stretch(target, axis, 1, shift, stretch(source, axis, extent - shift + 1, shift))
+  return target
 end
 
 ---A new array with the elements moved on by `shift` places, and the last ones at the start.
@@ -44,49 +47,35 @@ end
 ---@param options? gpuport.AlongOptions
 ---@return gpuport.Array
 function Array:roll(shift, options)
-  local axis = storage.options(options, { "axis" }).axis
-  shift = check.integer(shift, "the shift")
-  local rolled = gp.empty_like(storage.check_self(self))
-  local source <close> = axis == nil and storage.flat(self) or self:slice()
-  local target <close> = rolled:reshape(source.shape)
-  axis = core.check_axis(source, axis or 1)
-  local extent = source.shape[axis]
-  if extent > 0 then
-    shift = shift % extent
-    copy_along(target, shift + 1, source, 1, axis, extent - shift)
-    copy_along(target, 1, source, extent - shift + 1, axis, shift)
+  local axis = storage.options(options, axis_names).axis
+  local shape = storage.check_self(self).shape
+  local rolled = core.empty(self.device, self.dtype, shape)
+  if axis ~= nil or #shape == 1 then
+    return rearranging.roll_into(rolled, self, shift, core.check_axis(self, axis or 1))
   end
+  local source <close> = storage.flat(self)
+  local target <close> = rolled:reshape(self.size)
+  rearranging.roll_into(target, source, shift, 1)
   return rolled
+end
+
+local forwards, backwards = {}, { -1, 1, -1 }
+
+function rearranging.flip(array, options)
+  local shape, ranges = array.shape, {}
+  local chosen = options ~= nil and selectors.axes(shape, storage.options(options, axis_names).axis)
+  for axis = 1, #shape do
+    ranges[axis] = (not chosen or chosen[axis]) and shape[axis] > 0 and backwards or forwards
+  end
+  return array:slice(table.unpack(ranges))
 end
 
 ---A view with the elements in the reverse order.
 ---@param options? gpuport.AxesOptions
 ---@return gpuport.Array
 function Array:flip(options)
-  local shape, ranges = storage.check_self(self).shape, {}
-  local chosen = selectors.axes(shape, storage.options(options, { "axis" }).axis)
-  for axis, extent in ipairs(shape) do
-    ranges[axis] = chosen[axis] and extent > 0 and { -1, 1, -1 } or {}
-  end
-  return self:slice(table.unpack(ranges))
+  return rearranging.flip(storage.check_self(self), options)
 end
-
--- The place that another copies, on an axis of n. Both count from 0.
-local origins = {
-  nearest = function(place, n)
-    return gp.clamp(place, 0, n - 1)
-  end,
-  periodic = function(place, n)
-    return place % n
-  end,
-  reflect = function(place, n)
-    local period = math.max(2 * n - 2, 1)
-    return gp.min(place % period, -place % period)
-  end,
-  symmetric = function(place, n)
-    return gp.min(place % (2 * n), (-1 - place) % (2 * n))
-  end,
-}
 
 local function read_widths(width)
   local before, after = width, width
@@ -100,15 +89,69 @@ local function read_widths(width)
     check.integer(after, "the width", 0, 1 << 40)
 end
 
----Fills one margin from the elements that start after `before` others.
-local function copy_margin(padded, axis, first, count, before, extent, origin)
-  if count > 0 then
-    local start = first - 1 - before
-    local places <close> = gp.arange(start, start + count - 1, 1, { device = padded.device })
-    local indices <close> = origin(places, extent) + (before + 1)
-    local margin <close> = padded:gather(indices, { axis = axis })
-    copy_along(padded, first, margin, 1, axis, count)
+---Fills a margin of `width`, outwards from the element at `edge`, in a direction of 1 or -1. It
+---mirrors once if the mode does, and then repeats whole periods of what is known.
+local function copy_margin(padded, axis, mode, extent, edge, direction, width)
+  local function extend(count, nearest_source, step)
+    local last = nearest_source + (count - 1) * step
+    local range = direction > 0 and { nearest_source, last, step }
+      or { last, nearest_source, -step }
+    local first = direction > 0 and edge + 1 or edge - count
+    assign_stretch(padded, axis, first, count, storage.along(padded, axis, range))
+    edge, width = edge + direction * count, width - count
   end
+  local known, period = extent, mode == "periodic" and extent or 1
+  if mode == "nearest" then
+    known = 1
+  elseif mode ~= "periodic" and extent > 1 and width > 0 then
+    local skipped = mode == "reflect" and 1 or 0
+    extend(math.min(width, extent - skipped), edge - direction * skipped, -direction)
+    known, period = 2 * extent - skipped, 2 * (extent - skipped)
+  end
+  while width > 0 do
+    local span = known // period * period
+    extend(math.min(width, span), edge - direction * (span - 1), direction)
+    known = known + span
+  end
+end
+
+---@param array any
+---@param width any
+---@param options any
+---@param allocate fun(device: gpuport.Device, dtype: gpuport.Dtype, shape: integer[]): any
+---@return any
+function rearranging.pad(array, width, options, allocate)
+  options = storage.options(options, pad_names)
+  local before, after = read_widths(width)
+  local mode = options.mode ~= nil and check.choice(options.mode, "mode", modes)
+  if mode and options.value ~= nil then
+    check.fail "pad takes a value or a mode, but not both"
+  end
+  local shape, grown, inner = array.shape, {}, {}
+  local chosen = selectors.axes(shape, options.axis)
+  for axis, extent in ipairs(shape) do
+    if mode and chosen[axis] and extent == 0 and before + after > 0 then
+      check.fail("axis %d is empty, so it has no elements to pad with", axis)
+    end
+    grown[axis] = extent + (chosen[axis] and before + after or 0)
+    inner[axis] = chosen[axis] and { before + 1, before + extent } or forwards
+  end
+  local padded = allocate(array.device, array.dtype, grown)
+  local middle <close> = padded:slice(table.unpack(inner))
+  middle:assign(array)
+  -- A corner is written once for each of its axes, and is right after the last.
+  for axis, extent in ipairs(shape) do
+    if chosen[axis] and mode then
+      copy_margin(padded, axis, mode, extent, before + 1, -1, before)
+      copy_margin(padded, axis, mode, extent, before + extent, 1, after)
+    elseif chosen[axis] then
+      local low <close> = stretch(padded, axis, 1, before)
+      local high <close> = stretch(padded, axis, before + extent + 1, after)
+      low:fill(options.value or 0)
+      high:fill(options.value or 0)
+    end
+  end
+  return padded
 end
 
 ---A new array with more elements at both ends of its axes. The mode "reflect" mirrors about the
@@ -117,38 +160,21 @@ end
 ---@param options? gpuport.PadOptions
 ---@return gpuport.Array
 function Array:pad(width, options)
-  options = storage.options(options, { "axis", "value", "mode" })
-  local before, after = read_widths(width)
-  local modes = { "nearest", "periodic", "reflect", "symmetric" }
-  local origin = options.mode ~= nil and origins[check.choice(options.mode, "mode", modes)]
-  if origin and options.value ~= nil then
-    check.fail "pad takes a value or a mode, but not both"
-  end
-  local shape, grown, inner = storage.check_self(self).shape, {}, {}
-  local chosen = selectors.axes(shape, options.axis)
-  for axis, extent in ipairs(shape) do
-    if origin and chosen[axis] and extent == 0 and before + after > 0 then
-      check.fail("axis %d is empty, so it has no elements to pad with", axis)
-    end
-    grown[axis] = extent + (chosen[axis] and before + after or 0)
-    inner[axis] = chosen[axis] and { before + 1, before + extent } or {}
-  end
-  local padded = core.empty(self.device, self.dtype, grown)
-  local middle <close> = padded:slice(table.unpack(inner))
-  middle:assign(self)
-  -- A corner is written once for each of its axes, and is right after the last.
-  for axis, extent in ipairs(shape) do
-    local margins = { { 1, before }, { before + extent + 1, after } }
-    for _, margin in ipairs(chosen[axis] and margins or {}) do
-      if origin then
-        copy_margin(padded, axis, margin[1], margin[2], before, extent, origin)
-      else
-        local view <close> = along(padded, axis, margin[1], margin[2])
-        view:fill(options.value or 0)
-      end
-    end
-  end
-  return padded
+  return rearranging.pad(storage.check_self(self), width, options, core.empty)
+end
+
+local but_first, but_last = { 2, -1 }, { 1, -2 }
+
+function rearranging.diff(array, options)
+  local shape, dtype = array.shape, array.dtype
+  local given = options ~= nil and storage.options(options, axis_names).axis
+  local axis = (given or #shape == 0) and selectors.axis(shape, given or -1) or #shape
+  local signed <close> = (dtype == "bool" or dtype == "u8") and array:astype "i32" or nil
+  local later <close> =
+    storage.along(signed or array, axis, shape[axis] > 0 and but_first or forwards)
+  local earlier <close> =
+    storage.along(signed or array, axis, shape[axis] > 0 and but_last or forwards)
+  return later - earlier
 end
 
 ---Each element's successor minus itself, so the axis has one less. Masks and "u8" give "i32",
@@ -156,12 +182,7 @@ end
 ---@param options? gpuport.DiffOptions
 ---@return gpuport.Array
 function Array:diff(options)
-  local axis = storage.options(options, { "axis" }).axis
-  axis = core.check_axis(storage.check_self(self), axis or -1)
-  local is_unsigned = self.dtype == "bool" or self.dtype == "u8"
-  local values <close> = is_unsigned and self:astype "i32" or self:slice()
-  local count = math.max(self.shape[axis] - 1, 0)
-  local later <close> = along(values, axis, math.min(count, 1) + 1, count)
-  local earlier <close> = along(values, axis, 1, count)
-  return later - earlier
+  return rearranging.diff(storage.check_self(self), options)
 end
+
+return rearranging

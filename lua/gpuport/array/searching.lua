@@ -7,7 +7,7 @@ local gp = require "gpuport"
 local object = require "gpuport.object"
 local storage = require "gpuport.array.storage"
 
-local eq, gt, lt, where = gp.eq, gp.gt, gp.lt, gp.where
+local eq = gp.eq
 
 ---@class gpuport.Array
 local Array = core.classes.Array.methods
@@ -26,19 +26,6 @@ local searching = {}
 ---@field rtol? number By default 1e-5.
 ---@field atol? number By default 1e-8.
 
--- The order of sorting, in which NaN is last.
-local function precedes(a, b)
-  return lt(a, b) | (eq(a, a) & gp.ne(b, b))
-end
-
-local function narrow_left(place, found, value, step)
-  return place + where(precedes(found, value), step, 0)
-end
-
-local function narrow_right(place, found, value, step)
-  return place + where(precedes(value, found), 0, step)
-end
-
 local function check_vector(vector, what)
   if #vector.shape ~= 1 or vector.dtype:find "^c" then
     check.fail("%s must be a real vector, got %s of shape %s", what, vector.dtype, vector.shape)
@@ -46,33 +33,24 @@ local function check_vector(vector, what)
   return vector
 end
 
----Gives a view that the caller may close, whether the values are an array, a table or a number.
+---Gives an array, whether the values are one, a table or a number.
 local function as_array(values, device, what)
-  if type(values) == "number" then
+  if check.is(values, "Array") then
+    return values
+  elseif type(values) == "number" then
     local dtype = math.type(values) == "integer" and "i64" or "f64"
     return gp.full(1, values, { device = device, dtype = dtype })
   elseif type(values) == "table" and not getmetatable(values) then
     return gp.array(values, { device = device })
   end
-  return storage.check_array(values, what):slice()
+  return storage.check_array(values, what)
 end
 
-local function neighbours(vector, test)
-  return fused(test)(vector:slice { 2, -1 }, vector:slice { 1, -2 })
+local function in_dtype(array, dtype)
+  return array.dtype == dtype and array or array:astype(dtype)
 end
 
----Bisects for all the values at once.
-local function search(sorted, values, narrow)
-  local places, count = gp.ones(values.shape, { device = sorted.device, dtype = "i64" }), #sorted
-  while count > 0 do
-    local step = (count + 1) // 2
-    local middles <close> = sorted:slice { step, -1 }
-    local found <close> = middles:gather(places)
-    fused(narrow):into(places, places, found, values, step)
-    count = count - step
-  end
-  return places
-end
+local search_names, sides = { "side" }, { "left", "right" }
 
 ---Where values would be inserted to keep this vector sorted, from 1 to `#x + 1`. It raises if the
 ---vector isn't sorted.
@@ -80,19 +58,21 @@ end
 ---@param options? gpuport.SearchOptions
 ---@return any places An "i64" array of their shape, or an integer for a number.
 function Array:searchsorted(values, options)
-  local side = storage.options(options, { "side" }).side or "left"
-  local narrow = check.choice(side, "side", { "left", "right" }) == "left" and narrow_left
-  check_vector(storage.check_self(self), "what is searched")
-  if #self > 1 and neighbours(self, precedes):any() then
-    check.fail "the vector isn't sorted; search x:sorted()"
+  local side = options ~= nil and storage.options(options, search_names).side
+  local passes_equals = side and check.choice(side, "side", sides) == "right"
+  local sorted = check_vector(storage.check_self(self), "what is searched")
+  local wanted = as_array(values, self.device, "the values")
+  if sorted.dtype ~= wanted.dtype and not wanted.dtype:find "^c" then
+    local dtype = core.common_dtype(sorted.dtype, wanted.dtype)
+    sorted, wanted = in_dtype(sorted, dtype), in_dtype(wanted, dtype)
   end
-  local wanted <close> = as_array(values, self.device, "the values")
-  local places = search(self, wanted, narrow or narrow_right)
+  local places = core.search(sorted, wanted, passes_equals)
   return type(values) == "number" and places[1] or places
 end
 
-local function follows(a, b)
-  return precedes(b, a)
+-- NaNs come last.
+local function differs(later, earlier)
+  return gp.ne(later, earlier) & eq(earlier, earlier)
 end
 
 ---The distinct elements as a sorted vector, and how often each occurs. All NaNs count as one.
@@ -103,21 +83,10 @@ function Array:unique()
   local sorted <close> = flat:sorted()
   local is_first <close> = gp.ones(#sorted + 1, { device = self.device, dtype = "bool" })
   if #sorted > 1 then
-    is_first:slice({ 2, -2 }):assign(neighbours(sorted, follows))
+    fused(differs):into(is_first:slice { 2, -2 }, sorted:slice { 2, -1 }, sorted:slice { 1, -2 })
   end
   local starts <close> = is_first:nonzero()
   return sorted:gather(starts:slice { 1, #starts - 1 }), starts:diff()
-end
-
-local function fails_to_rise(later, earlier)
-  return ~gt(later, earlier)
-end
-
--- A knot's own value stays exact, even beside an infinite one.
-local function on_line(x, x0, x1, y0, y1, left, right)
-  local between = where(eq(y0, y1), y0, y0 + (y1 - y0) * ((x - x0) / (x1 - x0)))
-  local inside = where(eq(x, x0), y0, where(eq(x, x1), y1, between))
-  return where(lt(x, x0), left, where(gt(x, x1), right, where(eq(x, x), inside, x)))
 end
 
 ---Interpolates linearly in a table of values, in "f64".
@@ -130,23 +99,14 @@ function searching.interp(x, knots, values, options)
   options = storage.options(options, { "left", "right" })
   local model = check.is(x, "Array") and x or check.is(knots, "Array") and knots or values
   local device = check.is(model, "Array") and model.device or nil
-  local xs <close> = check_vector(as_array(knots, device, "the knots"), "the knots"):astype "f64"
-  local ys <close> = check_vector(as_array(values, device, "the values"), "the values"):astype "f64"
-  local wanted <close> = as_array(x, device, "x")
+  local xs = in_dtype(check_vector(as_array(knots, device, "the knots"), "the knots"), "f64")
+  local ys = in_dtype(check_vector(as_array(values, device, "the values"), "the values"), "f64")
   if #xs ~= #ys or #xs < 2 then
     check.fail("interp needs a value for each of at least 2 knots, got %d for %d", #ys, #xs)
-  elseif neighbours(xs, fails_to_rise):any() then
-    check.fail "the knots must rise; sort both lists by knots:argsort(), and drop repeats"
   end
   local left = check.type(options.left or ys[1], "number", "left")
   local right = check.type(options.right or ys[#ys], "number", "right")
-  local lower <close> = search(xs:slice { 2, #xs - 1 }, wanted, narrow_right)
-  local upper <close> = lower + 1
-  local x0 <close> = xs:gather(lower)
-  local x1 <close> = xs:gather(upper)
-  local y0 <close> = ys:gather(lower)
-  local y1 <close> = ys:gather(upper)
-  local result = fused(on_line)(wanted, x0, x1, y0, y1, left, right)
+  local result = core.search(xs, in_dtype(as_array(x, device, "x"), "f64"), true, ys, left, right)
   return type(x) == "number" and result[1] or result
 end
 

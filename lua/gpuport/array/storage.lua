@@ -6,6 +6,8 @@ local memory = require "gpuport.device.memory"
 
 local storage = {}
 
+local is = check.is
+
 ---The option names that every constructor takes, followed by its own.
 ---@param ... string
 ---@return string[]
@@ -135,7 +137,8 @@ end
 ---@param value any
 ---@return gpuport.Array
 function storage.check_self(value)
-  return storage.check_array(value, "the method's object (call it with a colon)")
+  return is(value, "Array") and value
+    or storage.check_array(value, "the method's object (call it with a colon)")
 end
 
 ---The elements in row-major order, as a vector for reading: a view, or else a copy.
@@ -143,6 +146,24 @@ end
 ---@return gpuport.Array
 function storage.flat(array)
   return (array.contiguous or #array.shape == 1) and array:reshape(array.size) or array:flatten()
+end
+
+local whole = {}
+
+---The view of one range or index along an axis, of an ordinary or a distributed array.
+---@param array any
+---@param axis integer
+---@param range integer|integer[]
+---@return any
+function storage.along(array, axis, range)
+  if axis == 1 then
+    return array:slice(range)
+  elseif axis == 2 then
+    return array:slice(whole, range)
+  end
+  local ranges = { whole, whole, whole, whole, whole, whole, whole } ---@type any[]
+  ranges[axis] = range
+  return array:slice(table.unpack(ranges, 1, axis))
 end
 
 return storage

@@ -120,6 +120,12 @@ function core.copy_if_alike()
   return false
 end
 
+function core.join_if_alike() end
+
+function core.shortcut(_, general)
+  return general
+end
+
 function core.copy_to(self)
   local array = Array.check(self)
   return Array.of(layout.read(array), array.dtype, array.shape)

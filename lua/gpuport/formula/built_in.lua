@@ -55,6 +55,17 @@ function built_in.operation(op, arity, dtype)
   return cache[key]
 end
 
+---A function that does what `general` does, and is quicker where that is one formula on arrays.
+---@param general function
+---@param arity integer
+---@param body any An operation, or a function to fuse.
+---@return function
+function built_in.shortcut(general, arity, body)
+  return core.shortcut("operation", general, arity, function()
+    return type(body) == "string" and built_in.operation(body, arity) or built_in.fused(body, arity)
+  end)
+end
+
 ---The formula of a function that lives as long as the module.
 ---@param body function
 ---@param count? integer Its arguments, if it has `...` for them.

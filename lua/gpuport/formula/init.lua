@@ -24,27 +24,46 @@ local function counted(count, operation)
   return operation
 end
 
+-- `apply` for one operation.
+local function operation(op, arity)
+  local function general(a, b, c)
+    return apply(op, arity, a, b, c)
+  end
+  return op == "pow" and general or built_in.shortcut(general, arity, op)
+end
+
+local less, at_most, differs = operation("lt", 2), operation("le", 2), operation("ne", 2)
+local least, greatest, choose = operation("min", 2), operation("max", 2), operation("where", 3)
+
 ---@param op string
 ---@return gpuport.Unary
 local function unary(op)
+  local operate = operation(op, 1)
   return counted(1, function(x, surplus)
     if type(surplus) ~= "nil" then
       no_surplus(op, 1, surplus)
     end
-    return apply(op, 1, x)
+    return operate(x)
   end)
 end
 
 ---@param op string
 ---@return gpuport.Binary
 local function binary(op)
+  local operate = operation(op, 2)
   return counted(2, function(a, b, surplus)
     if type(surplus) ~= "nil" then
       no_surplus(op, 2, surplus)
     end
-    return apply(op, 2, a, b)
+    return operate(a, b)
   end)
 end
+
+local function bounded(x, low, high)
+  return least(greatest(x, low), high)
+end
+
+local clamp = built_in.shortcut(bounded, 3, bounded)
 
 -- A whole number stays as it is, since scaling it might overflow.
 local function round_to_fraction(x, unit)
@@ -245,7 +264,7 @@ elementwise.ne = binary "ne"
 ---@return any
 function elementwise.gt(a, b, ...)
   no_surplus("gt", 2, ...)
-  return apply("lt", 2, b, a)
+  return less(b, a)
 end
 
 ---The mask of a >= b.
@@ -255,16 +274,20 @@ end
 ---@return any
 function elementwise.ge(a, b, ...)
   no_surplus("ge", 2, ...)
-  return apply("le", 2, b, a)
+  return at_most(b, a)
 end
 
 local function fold(op, result, ...)
+  local operate = op == "min" and least or greatest
+  if select("#", ...) == 1 then
+    return operate(result, ...)
+  end
   local others = table.pack(...)
   if others.n == 0 then
     check.fail("gp.%s compares two or more values; x:%s() reduces one array", op, op)
   end
   for k = 1, others.n do
-    result = apply(op, 2, result, others[k])
+    result = operate(result, others[k])
   end
   return result
 end
@@ -307,7 +330,7 @@ elementwise.conj = unary "conj"
 ---@return any
 function elementwise.clamp(x, low, high, ...)
   no_surplus("clamp", 3, ...)
-  return apply("min", 2, apply("max", 2, x, low), high)
+  return clamp(x, low, high)
 end
 
 ---a where the condition is neither 0 nor false, and b elsewhere. Both are computed everywhere.
@@ -318,7 +341,7 @@ end
 ---@return any
 function elementwise.where(condition, a, b, ...)
   no_surplus("where", 3, ...)
-  return apply("where", 3, condition, a, b)
+  return choose(condition, a, b)
 end
 
 ---The mask of the NaNs.
@@ -327,7 +350,7 @@ end
 ---@return any
 function elementwise.isnan(x, ...)
   no_surplus("isnan", 1, ...)
-  return apply("ne", 2, x, x)
+  return differs(x, x)
 end
 
 ---The mask of the infinities.

@@ -25,18 +25,13 @@ local meta = core.classes.Array.meta
 local Complex = (core.classes.Complex or { methods = {} }).methods -- The lua device has none.
 local complex_meta = core.classes.Complex and core.classes.Complex.meta or {}
 
-local operation, type = built_in.operation, type
-
 for op, metamethod in pairs(metamethods) do
   local arity = (op == "neg" or op == "not") and 1 or 2
-  local is_plain = arity == 2 and op ~= "pow"
-  meta[metamethod] = function(a, b) -- No tail calls, so that errors find the operator's line.
-    if is_plain and type(a) ~= "table" and type(b) ~= "table" then
-      return (operation(op, 2)(a, b))
-    end
+  local function operator(a, b) -- No tail call, so that errors find the operator's line.
     return (apply(op, arity, a, b))
   end
-  complex_meta[metamethod] = meta[metamethod]
+  meta[metamethod] = arity == 2 and op ~= "pow" and built_in.shortcut(operator, 2, op) or operator
+  complex_meta[metamethod] = operator
 end
 
 function complex_meta.__tostring(z)
@@ -72,15 +67,19 @@ function meta.__lt()
 end
 meta.__le = meta.__lt
 
+local is_dtype = {}
+
 ---A copy in another dtype. A float is truncated to make an integer, and it is an error if that is
 ---out of range. An integer wraps to make a narrower one.
 ---@param dtype gpuport.Dtype
 ---@return gpuport.Array
 function Array:astype(dtype)
   storage.check_self(self)
-  core.cast_number(0, dtype) -- Checks the dtype.
-  local cast = built_in.operation("cast", 1, dtype) --[[@as function]]
-  local converted, result = pcall(cast, self)
+  if not is_dtype[dtype] then
+    core.cast_number(0, dtype) -- Checks the dtype.
+    is_dtype[dtype] = true
+  end
+  local converted, result = pcall(built_in.operation("cast", 1, dtype) --[[@as function]], self)
   if converted then
     return result
   end

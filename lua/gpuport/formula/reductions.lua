@@ -4,6 +4,7 @@ local apply = require "gpuport.formula.apply"
 local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local object = require "gpuport.object"
 local storage = require "gpuport.array.storage"
 
 ---@class gpuport.Array
@@ -74,6 +75,12 @@ Array.all = reduction "all"
 ---The number of elements that aren't 0.
 ---@type fun(self: gpuport.Array, options?: gpuport.ReduceOptions): any
 Array.count = reduction "count"
+
+for name in ("sum prod mean min max argmin argmax any all count"):gmatch "%a+" do
+  object.add_shortcut(name == "sum" and core.general or Array, name, "reduction", name, function()
+    return built_in.operation("copy", 1)
+  end)
+end
 
 local function widened(x, dtype)
   return apply("cast", 1, x, nil, nil, dtype)

@@ -124,6 +124,19 @@ return function(checks)
     assert.equal(a:get(6, 4), x:get(6, 4))
   end)
 
+  it("rolls, flips, pads and takes differences", function()
+    local a, x = random({ 9, 7 }, 4)
+    for axis = 1, 2 do
+      same_bits(a:roll(-2, { axis = axis }), x:roll(-2, { axis = axis }), "rolled")
+      same_bits(a:flip { axis = axis }, x:flip { axis = axis }, "flipped")
+      same_bits(a:diff { axis = axis }, x:diff { axis = axis }, "differences")
+    end
+    same_bits(a:pad({ 0, 2 }, { value = 3 }), x:pad({ 0, 2 }, { value = 3 }), "padded")
+    for _, mode in ipairs { "nearest", "periodic", "reflect", "symmetric" } do
+      same_bits(a:pad({ 8, 1 }, { mode = mode }), x:pad({ 8, 1 }, { mode = mode }), mode)
+    end
+  end)
+
   it("keeps a slice of a slice after both of its parents are freed", function()
     local a, x = random({ 9, 7 }, 4)
     local outer = x:slice({ -1, 2, -1 }, 3)

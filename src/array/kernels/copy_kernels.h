@@ -74,8 +74,11 @@ GP_ELEMENTAL gp_copy_tile gp_copy_tile_at(const gp_copy_args *args, gp_index ind
 }
 
 #ifndef GP_ON_GPU
+#include "platform/isa.h"
+
 extern const gp_kernel gp_copy_strided, gp_copy_transposed;
-extern const gp_kernel gp_copy_strided_host, gp_copy_transposed_host;
+GP_DECLARE_PER_ISA(gp_kernel, gp_copy_strided_cpu);
+GP_DECLARE_PER_ISA(gp_kernel, gp_copy_transposed_cpu);
 #endif
 
 #endif

@@ -50,8 +50,11 @@ GP_DEFINE_KERNEL(gp_scatter, gp_gather_args, GP_GATHER_THREADS) {
   }
 }
 
-GP_DEFINE_KERNEL(gp_find_steps, gp_find_steps_args, GP_GATHER_THREADS) {
+GP_DEFINE_KERNEL(gp_find_marks, gp_marks_args, GP_GATHER_THREADS) {
   GP_FOR (place, args->count) {
-    gp_note_step(args, place);
+    const gp_index before = place > 0 ? args->counts[place - 1] : 0;
+    if (args->counts[place] > before && before < args->total) {
+      args->positions[before] = place + 1;
+    }
   }
 }

@@ -4,7 +4,7 @@
 
 #include "array/kernels/element.h"
 
-enum { GP_GATHER_THREADS = 256 };
+enum { GP_GATHER_THREADS = 256, GP_MARKS_SEGMENT = 1 << 14 };
 
 typedef struct gp_check_indices_args {
   const void *indices;
@@ -78,22 +78,24 @@ GP_ELEMENTAL void gp_add_element(void *to, gp_index target, const void *from, gp
   }
 }
 
-typedef struct gp_find_steps_args {
-  const gp_index *counts;
+typedef struct gp_marks_args {
+  const unsigned char *flags;
+  // How many are set up to each flag, or on the host to the end of each segment. The host's kernel
+  // works these out when it has no positions to write.
+  gp_index *counts;
   gp_index *positions;
-  gp_index count, steps;
-} gp_find_steps_args;
-
-GP_ELEMENTAL void gp_note_step(const gp_find_steps_args *args, gp_index place) {
-  const gp_index before = place > 0 ? args->counts[place - 1] : 0;
-  if (args->counts[place] > before && before >= 0 && before < args->steps) {
-    args->positions[before] = place + 1;
-  }
-}
+  gp_index count, total;
+} gp_marks_args;
 
 #ifndef GP_ON_GPU
-extern const gp_kernel gp_check_indices, gp_gather, gp_scatter, gp_find_steps;
-extern const gp_kernel gp_check_indices_host, gp_gather_host, gp_scatter_host, gp_find_steps_host;
+#include "platform/isa.h"
+
+typedef struct gp_gather_kernels {
+  gp_kernel check_indices, gather, scatter, find_marks;
+} gp_gather_kernels;
+
+extern const gp_kernel gp_check_indices, gp_gather, gp_scatter, gp_find_marks;
+GP_DECLARE_PER_ISA(gp_gather_kernels, gp_gather_cpu);
 #endif
 
 #endif

@@ -66,7 +66,10 @@ GP_ELEMENTAL gp_bits gp_bits_of_key(const gp_sort_args *args, gp_bits key, gp_dt
 }
 
 #ifndef GP_ON_GPU
-extern const gp_kernel gp_sort_host, gp_sort_tiles, gp_sort_splits, gp_sort_merge;
+#include "platform/isa.h"
+
+GP_DECLARE_PER_ISA(gp_kernel, gp_sort_cpu);
+extern const gp_kernel gp_sort_tiles, gp_sort_splits, gp_sort_merge;
 #endif
 
 #endif

@@ -1,7 +1,8 @@
-// Cumulative sums, sorting, histograms, gathers and scatters. The Lua layer reads their options.
+// Cumulative sums, sorting, searches, histograms and gathers. The Lua layer reads their options.
 #include "array/cumsum.h"
 #include "array/gather.h"
 #include "array/histogram.h"
+#include "array/search.h"
 #include "array/sort.h"
 #include "bindings/array/array.h"
 
@@ -67,12 +68,30 @@ static int scatter(lua_State *L) {
   return 0;
 }
 
-// find_steps(counts)
-static int find_steps(lua_State *L) {
-  const gp_array *counts = gp_lua_array_self(L);
-  luaL_argcheck(L, is_packed_vector(counts, GP_I64), 1, "not a vector of counts");
+// nonzero(mask)
+static int nonzero(lua_State *L) {
+  const gp_array *mask = gp_lua_array_self(L);
+  luaL_argcheck(L, mask->dtype == GP_BOOL, 1, "not a mask");
   gp_array *positions = gp_lua_new_array(L);
-  GP_LUA_CALL(L, gp_array_find_steps(gp_lua_context(L), counts, positions));
+  GP_LUA_CALL(L, gp_array_nonzero(gp_lua_context(L), mask, positions));
+  return 1;
+}
+
+// search(sorted, values, passes_equals [, heights, left, right])
+static int search(lua_State *L) {
+  const gp_lookup lookup = {gp_lua_check_array(L, 1, "what is searched"),
+                            gp_lua_check_array(L, 2, "the values"),
+                            lua_toboolean(L, 3),
+                            lua_isnoneornil(L, 4) ? NULL : gp_lua_check_array(L, 4, "the values"),
+                            luaL_optnumber(L, 5, 0),
+                            luaL_optnumber(L, 6, 0)};
+  const gp_array *knots = lookup.sorted;
+  luaL_argcheck(L,
+                lookup.heights == NULL || (knots->dtype == GP_F64 && knots->size > 1 &&
+                                           knots->size == lookup.heights->size),
+                4, "bad knots");
+  gp_array *result = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_search(gp_lua_context(L), &lookup, result));
   return 1;
 }
 
@@ -80,7 +99,7 @@ void gp_lua_open_array_algorithms(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"check_axis", check_axis}, {"cumsum", cumsum}, {"sort", sort},
       {"histogram", histogram},   {"gather", gather}, {"scatter", scatter},
-      {"find_steps", find_steps}, {NULL, NULL},
+      {"nonzero", nonzero},       {"search", search}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
 }

@@ -221,6 +221,7 @@ void gp_lua_open_arrays(lua_State *L) {
   gp_lua_open_array_indexing(L);
   gp_lua_open_array_conversions(L);
   gp_lua_open_array_generators(L);
+  gp_lua_open_array_joining(L);
   gp_lua_open_array_files(L);
   gp_lua_open_array_algorithms(L);
 }

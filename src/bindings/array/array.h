@@ -51,6 +51,7 @@ void gp_lua_open_complex_numbers(lua_State *L);
 void gp_lua_open_array_indexing(lua_State *L);
 void gp_lua_open_array_conversions(lua_State *L);
 void gp_lua_open_array_generators(lua_State *L);
+void gp_lua_open_array_joining(lua_State *L);
 void gp_lua_open_array_files(lua_State *L);
 void gp_lua_open_array_algorithms(lua_State *L);
 

@@ -120,6 +120,8 @@ void gp_lua_account(lua_State *L, int index, int64_t bytes);
 
 // Whether the value is an object of any of these classes.
 bool gp_lua_is_native(lua_State *L, int index);
+// Whether it is one that hasn't been freed.
+bool gp_lua_is_live(lua_State *L, int index);
 // The payload, or NULL if the value is of another type. Raises if the object was freed.
 void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class);
 void *gp_lua_check(lua_State *L, int index, const gp_lua_class *class, const char *what);

@@ -18,7 +18,7 @@ static const char object_mark;
 // In the registry: a weak list of the objects that hold something.
 static const char tracked_key;
 
-enum { MIN_TRACKED = 1024 };
+enum { MIN_TRACKED = 128 };
 
 enum { STATE = 1, METHODS, FIELDS, INDEX_NUMBER }; // The upvalues of __index.
 
@@ -31,6 +31,11 @@ static object *object_at(lua_State *L, int index) {
 
 bool gp_lua_is_native(lua_State *L, int index) {
   return object_at(L, index) != NULL;
+}
+
+bool gp_lua_is_live(lua_State *L, int index) {
+  const object *found = object_at(L, index);
+  return found != NULL && found->payload[0] != NULL;
 }
 
 static _Noreturn void raise_freed(lua_State *L, const object *freed) {
@@ -79,26 +84,33 @@ void gp_lua_push_weak_table(lua_State *L, const char *mode) {
   lua_setmetatable(L, -2);
 }
 
-// Moves the live objects to the front of the list, which is on top of the stack.
+// Every step of the collector walks the whole list, so it is made anew, without its gaps.
 static void close_gaps(lua_State *L, gp_lua_state *state) {
+  lua_createtable(L, state->tracked_limit + MIN_TRACKED, 0); // First, since finalisers may run.
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
+  lua_getmetatable(L, -1);
+  lua_setmetatable(L, -3);
   int kept = 0;
   for (int i = 1; i <= state->tracked; i++) {
     if (lua_rawgeti(L, -1, i) == LUA_TNIL) {
       lua_pop(L, 1);
     } else {
-      lua_rawseti(L, -2, ++kept);
+      lua_rawseti(L, -3, ++kept);
     }
   }
+  lua_pop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &tracked_key);
   state->tracked = kept;
   state->tracked_limit = 2 * kept;
 }
 
 // Adds the object on top of the stack to the list.
 static void track(lua_State *L, gp_lua_state *state) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
-  if (state->tracked > state->tracked_limit + MIN_TRACKED) {
+  if (state->tracked >= state->tracked_limit + MIN_TRACKED) {
+    luaL_checkstack(L, 3, NULL);
     close_gaps(L, state);
   }
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
   lua_pushvalue(L, -2);
   lua_rawseti(L, -2, ++state->tracked);
   lua_pop(L, 1);

@@ -10,6 +10,8 @@ enum { HEADROOM = 32 << 20 };
 
 // Many times as fast as arrays can be filled, so steps take a small part of the time.
 static const double BYTES_PER_STEP_SECOND = 1.5e11;
+// The part of a step that frees an object, which it would cost to wait too.
+static const double SECONDS_PER_RELEASE = 2e-7;
 
 static int64_t heap_bytes(lua_State *L) {
   return (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
@@ -72,8 +74,10 @@ static void step_if_due(lua_State *L, gp_lua_state *state) {
     return;
   }
   const double start = gp_clock();
+  const uint64_t releases = state->releases;
   lua_gc(L, LUA_GCSTEP, 0);
-  state->step_bytes = (int64_t)((gp_clock() - start) * BYTES_PER_STEP_SECOND);
+  const double freeing = (double)(state->releases - releases) * SECONDS_PER_RELEASE;
+  state->step_bytes = (int64_t)((gp_clock() - start - freeing) * BYTES_PER_STEP_SECOND);
   state->held_after_step = held_on_devices(state->context);
   gp_lua_check_stack_alive(L);
 }

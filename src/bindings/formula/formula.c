@@ -281,7 +281,7 @@ static int call_on_numbers(lua_State *L, gp_lua_arguments *arguments) {
   return count;
 }
 
-static int call(lua_State *L) {
+int gp_lua_call_formula(lua_State *L) {
   gp_lua_arguments arguments;
   const int wrong = read_arguments(L, 2, &arguments);
   if (wrong > 0 && gp_lua_find_handler(L, "call")) {
@@ -488,7 +488,7 @@ const gp_lua_class gp_lua_formula_class = {
     .methods = (const luaL_Reg[]){{"into", into}, {"listing", listing}, {NULL, NULL}},
     .fields =
         (const luaL_Reg[]){{"arguments", get_arguments}, {"results", get_results}, {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__call", call}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__call", gp_lua_call_formula}, {NULL, NULL}},
 };
 
 void gp_lua_open_formulas(lua_State *L) {
@@ -503,4 +503,5 @@ void gp_lua_open_formulas(lua_State *L) {
   gp_lua_add_class(L, &gp_lua_formula_class);
   gp_lua_open_reductions(L);
   gp_lua_open_bounds(L);
+  gp_lua_open_shortcuts(L);
 }

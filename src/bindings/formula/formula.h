@@ -35,9 +35,14 @@ void gp_lua_check_plain(lua_State *L, const gp_formula *formula, const char *act
 // Sets the call's tape from the key, and gives it.
 const gp_tape *gp_lua_choose_tape(lua_State *L, gp_lua_arguments *arguments);
 
+// A formula's __call, and the module's `reduce`.
+int gp_lua_call_formula(lua_State *L);
+int gp_lua_reduce(lua_State *L);
+
 // gp_lua_open_formulas calls these.
 void gp_lua_open_reductions(lua_State *L);
 void gp_lua_open_bounds(lua_State *L);
+void gp_lua_open_shortcuts(lua_State *L);
 
 // Raises if what the formula at index 1 captured has changed.
 int gp_lua_check_captures(lua_State *L);

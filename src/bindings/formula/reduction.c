@@ -123,7 +123,7 @@ static void push_reduction(lua_State *L, gp_lua_arguments *arguments, gp_reducti
 }
 
 // reduce(formula, name, axis or list or nil, keeps_axes, arguments...) gives one for each result.
-static int reduce(lua_State *L) {
+int gp_lua_reduce(lua_State *L) {
   gp_lua_arguments arguments;
   gp_lua_check_arguments(L, FIRST_ARGUMENT, &arguments);
   gp_reduction reduction = check_reduction(L);
@@ -149,8 +149,8 @@ static int reduce(lua_State *L) {
     return gp_lua_call_handler(L);
   }
   gp_lua_take_noise(L, &arguments);
-  arguments.key.tests_nonzero = reduction.is_logical;
   for (int k = 0; k < count; k++) {
+    arguments.key.tests_nonzero = reduction.is_logical && gp_tape_output_dtype(whole, k) != GP_BOOL;
     arguments.key.only_output = (int8_t)k;
     push_reduction(L, &arguments, reduction, gp_tape_output_dtype(whole, k),
                    gives_array ? &result_shape : NULL);
@@ -159,6 +159,6 @@ static int reduce(lua_State *L) {
 }
 
 void gp_lua_open_reductions(lua_State *L) {
-  static const luaL_Reg functions[] = {{"reduce", reduce}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"reduce", gp_lua_reduce}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
 }

@@ -144,11 +144,11 @@ static void describe_sweep(describer *at) {
 
 gp_status gp_divisible_describe(const gp_launch *launch, gp_divisible *result) {
   const gp_kernel *kernel = launch != NULL ? launch->kernel : NULL;
-  void (*describe)(describer *) = kernel == &gp_sweep_kernel        ? describe_sweep
-                                  : kernel == GP_BEST(gp_map_cpu)   ? describe_map
-                                  : kernel == &gp_copy_strided_host ? describe_copy
-                                  : update_size(kernel) > 0         ? describe_update
-                                                                    : NULL;
+  void (*describe)(describer *) = kernel == &gp_sweep_kernel               ? describe_sweep
+                                  : kernel == GP_BEST(gp_map_cpu)          ? describe_map
+                                  : kernel == GP_BEST(gp_copy_strided_cpu) ? describe_copy
+                                  : update_size(kernel) > 0                ? describe_update
+                                                                           : NULL;
   if (launch == NULL || describe == NULL) {
     return GP_OK;
   }

@@ -3,7 +3,6 @@
 #include "platform/parallel.h"
 #include "portable/vector.h"
 #include "tape/map/walker.h"
-#include "tape/run/block_memory.h"
 
 enum {
   SHARE_UNIT = 64, // Threads share points in multiples of this, so they split no cache line.
@@ -11,8 +10,7 @@ enum {
   PREFETCHED_INPUTS = 3,
   PREFETCHED_COUNT = 1 << 17,
   PREFETCHED_BLOCK = 256, // A core drops more requests than this makes.
-  SMALL_COUNT = 128,
-  SMALL_ROOM = 16 * 1024,
+  SMALL_ROOM = 40 * 1024,
 };
 
 #define REAL float
@@ -198,10 +196,10 @@ static void map_share(void *data, int64_t begin, int64_t end, int thread) {
   gp_walker_close(&walker);
 }
 
-// A few flat points cost less than setting up a walker. False if these aren't such.
-static bool map_if_small(const gp_map_args *args) {
+// One thread's flat points need no walker, which is slow to set up. False if these aren't such.
+static bool map_if_flat(const gp_map_args *args) {
   const gp_program *program = &args->program;
-  if (args->count > SMALL_COUNT || args->fault != NULL || args->grid_count > 0) {
+  if (args->grid_count > 0 || args->arrays[program->input_count].is_streamed) {
     return false;
   }
   void *ends[GP_MAX_MAP_ARRAYS];
@@ -212,25 +210,24 @@ static bool map_if_small(const gp_map_args *args) {
     ends[k] = args->arrays[k].data;
   }
   alignas(64) char room[SMALL_ROOM];
-  gp_block_runner runner = {.program = *program,
-                            .scalars = gp_map_scalars(args),
-                            .block_size = SMALL_COUNT,
-                            .memory = room};
-  if (gp_block_layout_of(&runner).total > sizeof room) {
+  gp_block_runner runner = {.program = *program, .scalars = gp_map_scalars(args), .memory = room};
+  if (gp_block_runner_bytes(&runner) > sizeof room) {
     return false;
   }
   gp_block_run(&runner, (const void *const *)ends, ends + program->input_count, args->count);
+  gp_report_fault(args, runner.fault);
   return true;
 }
 
 static gp_status map(const void *data, int threads) {
-  if (map_if_small(data)) {
+  threads = gp_walk_threads(data, threads);
+  if (threads == 1 && map_if_flat(data)) {
     return GP_OK;
   }
   gp_walk walk = {.args = data};
   const int parts = walk.args->deposit_parts;
-  gp_parallel_for(gp_walk_threads(data, threads),
-                  parts > 0 ? parts : gp_groups(walk.args->count, SHARE_UNIT), map_share, &walk);
+  gp_parallel_for(threads, parts > 0 ? parts : gp_groups(walk.args->count, SHARE_UNIT), map_share,
+                  &walk);
   return gp_walk_finish(&walk);
 }
 

@@ -44,14 +44,15 @@ typedef struct gp_reduction_plan {
   int op; // GP_OP_ADD, GP_OP_MUL, GP_OP_MIN or GP_OP_MAX.
   bool is_real, gives_index, gives_mean;
   bool is_by_columns; // Point j of result k is point j * results + k, not k * length + j.
-  int direct_input;   // A flat input whose elements are the values (f32 is widened), or -1.
+  int direct_input;   // An input whose elements are the values, or -1. On a GPU it is flat.
   gp_scalar identity;
   gp_index results, length;
   gp_index parts, part_length;
   gp_partial *partials; // [part][result], where there are several parts.
   void *result;
   int result_dtype;
-  int lanes; // On a GPU, the threads that share a part: a power of two.
+  int neighbours; // On the host, how many results in a row are merged into one in the end.
+  int lanes;      // On a GPU, the threads that share a part: a power of two.
 } gp_reduction_plan;
 
 typedef struct gp_map_args {

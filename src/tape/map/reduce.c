@@ -8,9 +8,11 @@
 #include <stdlib.h>
 
 enum {
-  CPU_ITEMS = 1024,       // Enough to share among any number of cores.
+  CPU_ITEMS = 256,        // Enough to share among any number of cores.
   CPU_PART_POINTS = 8192, // The fewest that are worth an item.
-  GPU_THREADS = 1 << 18,  // Enough to fill any card.
+  CPU_SHORT_RUN = 64,
+  CPU_FEW_RUNS = 32,
+  GPU_THREADS = 1 << 18, // Enough to fill any card.
   GPU_THREAD_POINTS = 16,
 };
 
@@ -73,7 +75,7 @@ static void split(gp_reduction_plan *plan, bool is_host) {
   if (is_host) {
     const int64_t width = plan->is_by_columns ? gp_min(plan->results, GP_MAX_BLOCK) : 1;
     wanted = CPU_ITEMS / gp_groups(plan->results, width);
-    shortest = plan->is_by_columns ? gp_max(CPU_PART_POINTS / width, 256) : CPU_PART_POINTS;
+    shortest = plan->is_by_columns ? gp_round_up(CPU_PART_POINTS / width, 256) : CPU_PART_POINTS;
   } else {
     const bool coalesces = plan->is_by_columns && plan->results >= 32;
     // Merging lanes takes time, so where results are many, each gets just enough to coalesce.
@@ -99,22 +101,47 @@ static gp_status merge_parts_on_gpu(gp_context *context, gp_reduction_plan plan,
                    .bytes_moved = plan.parts * plan.results * (int64_t)sizeof(gp_partial)});
 }
 
-static int direct_input_of(const gp_program *program, const gp_map_array *arrays) {
+static int direct_input_of(const gp_program *program, const gp_map_args *args, bool is_host) {
   const gp_instruction *only = program->instructions;
   const int input = (int)GP_OPERAND_NUMBER(only->operands[0]);
-  const bool widens = only->op == GP_OP_CONVERT && only->from == GP_F32 && only->dtype == GP_F64;
+  const bool widens =
+      only->op == GP_OP_CONVERT &&
+      (only->dtype == GP_F64 ? only->from == GP_F32 : is_host && !gp_dtype_is_float(only->from));
   const bool copies = program->length == 1 && (only->op == GP_OP_COPY || widens);
-  return copies && only->uniform == 0 && arrays[input].is_flat ? input : -1;
+  return copies && only->uniform == 0 &&
+                 (args->arrays[input].is_flat || (is_host && input < args->noise.first_input))
+             ? input
+             : -1;
+}
+
+// Short runs of the last axes are slow to collect from far apart. So the host keeps those axes
+// until the end. This takes them out of the reduction, and gives their elements.
+static int postpone_last_axes(const gp_array *lead, gp_reduction *reduction) {
+  int64_t run = 1, length = 1;
+  unsigned others = reduction->axes;
+  for (int axis = lead->shape.axes - 1; axis >= 0 && others >> axis & 1; axis--) {
+    run *= lead->shape.extents[axis];
+    others &= ~(1U << axis);
+  }
+  for (int axis = 0; others >> axis != 0; axis++) {
+    length *= others >> axis & 1 ? lead->shape.extents[axis] : 1;
+  }
+  if (run < 2 || run >= CPU_SHORT_RUN || length < CPU_FEW_RUNS || reduction->gives_index ||
+      !lead->is_contiguous || !lies_across_results(lead, others)) {
+    return 1;
+  }
+  reduction->axes = others;
+  return (int)run;
 }
 
 static gp_status run(gp_context *context, gp_map_launch *launch, const gp_call *call,
                      const gp_array *result) {
   gp_reduction_plan *plan = &launch->args.reduction;
   const bool is_host = gp_device_is_host(launch->device);
-  plan->direct_input = direct_input_of(&call->tape->program, launch->args.arrays);
+  plan->direct_input = direct_input_of(&call->tape->program, &launch->args, is_host);
   split(plan, is_host);
   gp_buffer *partials = NULL;
-  if (plan->parts > 1) {
+  if (plan->parts > 1 || plan->neighbours > 1) {
     GP_TRY(gp_buffer_create(context, launch->device,
                             (size_t)(plan->parts * plan->results) * sizeof(gp_partial), &partials));
   }
@@ -153,14 +180,17 @@ static gp_status reduce(gp_context *context, const gp_call *call, gp_reduction r
   gp_map_launch_begin(&launch, device, call, extras);
   gp_reduction_plan *plan = &launch.args.reduction;
   const bool is_real = call->tape->program.dtypes[count] == GP_F64;
+  const int neighbours =
+      gp_device_is_host(device) ? postpone_last_axes(&views[largest], &reduction) : 1;
   *plan = (gp_reduction_plan){.op = reduction.op,
                               .is_real = is_real,
                               .gives_index = reduction.gives_index,
                               .gives_mean = reduction.gives_mean,
                               .is_by_columns = lies_across_results(&views[largest], reduction.axes),
                               .identity = identity_of(reduction, is_real),
-                              .results = result->size,
-                              .length = views[largest].size / result->size,
+                              .results = result->size * neighbours,
+                              .length = views[largest].size / (result->size * neighbours),
+                              .neighbours = neighbours,
                               .result = gp_array_data(result),
                               .result_dtype = gp_dtype_stored_as(result->dtype)};
   int order[GP_MAX_AXES] = {0};

@@ -3,7 +3,7 @@
 #include "platform/chunks.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
-#include "portable/vector.h"
+#include "portable/lanes.h"
 #include "tape/map/walker.h"
 
 enum {
@@ -11,7 +11,10 @@ enum {
   LANES = 8,
   CACHE_SET_PERIOD = 512, // Sections this many elements apart would compete for one cache set.
   LONGEST_RUN = 32768,    // Of elements that are read in place,
-  LONGEST_SEARCH = 4096,  // and of those in which an index is then looked for.
+  LONGEST_SEARCH = 8192,  // and of those in which an index is then looked for.
+  SHORT_ROW = 8,          // Shorter ones are turned into columns, so that vectors go across them.
+  NARROW = 16,            // The rows of fewer columns are put end to end,
+  MAX_JOINED = 16,        // up to this many.
 };
 
 #define WITH_OP(op, body, ...)                                                                     \
@@ -20,100 +23,228 @@ enum {
    : (op) == GP_OP_MIN ? body(GP_OP_MIN, __VA_ARGS__)                                              \
                        : body(GP_OP_MAX, __VA_ARGS__))
 
+typedef struct rectangle {
+  const void *values;
+  int rows, columns;
+  int64_t stride, index; // `index` is that of the first row.
+} rectangle;
+
+// `indices` is NULL unless they are wanted.
+typedef struct typed_loops {
+  // Sets a total for each row. They lie end to end, and aren't empty.
+  void (*fold_rows)(int op, const void *values, int rows, int length, gp_scalar *totals,
+                    gp_index *indices);
+  // Adds to a total for each column.
+  void (*fold_columns)(int op, rectangle part, gp_scalar *totals, gp_index *indices);
+  int (*find)(const void *values, int count, gp_scalar value);
+} typed_loops;
+
+GP_ELEMENTAL bool picks(int op) {
+  return op == GP_OP_MIN || op == GP_OP_MAX;
+}
+
+GP_ELEMENTAL int64_t section_of(int count, int unit) {
+  const int section = count / (SECTIONS * unit) * unit;
+  return section > 0 && section % CACHE_SET_PERIOD == 0 ? section - unit : section;
+}
+
+static inline int64_t sum_bytes(const void *values, int count) {
+  typedef uint16_t pairs __attribute__((vector_size(GP_VECTOR_BYTES), aligned(1), may_alias));
+  enum { BEFORE_OVERFLOW = 128 * GP_VECTOR_BYTES };
+  const uint8_t *bytes = values;
+  unsigned total = 0;
+  int done = 0;
+  while (done + GP_VECTOR_BYTES <= count) {
+    pairs sums = {0};
+    for (const int64_t end = gp_min(done + BEFORE_OVERFLOW, count); done + GP_VECTOR_BYTES <= end;
+         done += GP_VECTOR_BYTES) {
+      sums += (*(const pairs *)(bytes + done) & 0xFF) + (*(const pairs *)(bytes + done) >> 8);
+    }
+    for (int lane = 0; lane < GP_VECTOR_BYTES / 2; lane++) {
+      total += sums[lane];
+    }
+  }
+  for (; done < count; done++) {
+    total += bytes[done];
+  }
+  return total;
+}
+
 #define ELEMENT float
 #define TOTAL double
 #define FOLD gp_fold_f64
+#define FIELD f64
 #define TYPED(name) name##_f32
 #include "tape/map/reduce_cpu.inc"
 
 #define ELEMENT double
 #define TOTAL double
 #define FOLD gp_fold_f64
+#define FIELD f64
 #define TYPED(name) name##_f64
+#include "tape/map/reduce_cpu.inc"
+
+#define ELEMENT int32_t
+#define TOTAL gp_index
+#define FOLD gp_fold_i64
+#define FIELD integer
+#define TYPED(name) name##_i32
 #include "tape/map/reduce_cpu.inc"
 
 #define ELEMENT gp_index
 #define TOTAL gp_index
 #define FOLD gp_fold_i64
+#define FIELD integer
 #define TYPED(name) name##_i64
 #include "tape/map/reduce_cpu.inc"
+
+#define ELEMENT uint8_t
+#define TOTAL gp_index
+#define FOLD gp_fold_i64
+#define FIELD integer
+#define TYPED(name) name##_u8
+#include "tape/map/reduce_cpu.inc"
+
+static const typed_loops *const loops_of[] = {&loops_f32, &loops_f64, &loops_i32, &loops_i64,
+                                              &loops_u8};
 
 // What one thread reads values from.
 typedef struct source {
   const gp_reduction_plan *plan;
-  gp_dtype dtype; // Of the values: f32, f64 or i64.
-  int longest;    // The most values that one read can give.
+  const typed_loops *loops;
+  const gp_map_array *direct; // NULL if the program makes the values.
+  int size;                   // Of a value.
+  int longest;                // The most values that one read can give.
   gp_walker walker;
 } source;
+
+// The totals of some neighbouring results.
+typedef struct totals {
+  alignas(64) gp_scalar values[GP_MAX_BLOCK];
+  gp_index indices[GP_MAX_BLOCK];
+} totals;
 
 static void choose_values(source *from) {
   const gp_map_args *args = from->walker.walk->args;
   const int input = args->reduction.direct_input;
-  const bool is_direct = input >= 0;
+  const gp_dtype dtype = args->program.dtypes[input >= 0 ? input : args->program.input_count];
   from->plan = &args->reduction;
-  from->dtype = args->program.dtypes[is_direct ? input : args->program.input_count];
+  from->loops = loops_of[dtype];
+  from->direct = input >= 0 ? &args->arrays[input] : NULL;
+  from->size = gp_element_size(dtype);
   const int longest = args->reduction.gives_index ? LONGEST_SEARCH : LONGEST_RUN;
-  from->longest = is_direct ? longest : from->walker.runner.block_size;
+  from->longest = input >= 0 && from->direct->is_flat ? longest : from->walker.runner.block_size;
 }
 
 static const char *read_values(source *from, int64_t first, int count) {
   gp_walker *walker = &from->walker;
-  if (from->plan->direct_input >= 0) {
-    return gp_walker_find(walker, from->plan->direct_input, first, count);
+  if (from->direct != NULL && from->direct->is_flat) {
+    return (const char *)from->direct->data + first * from->size;
+  }
+  gp_walker_read(walker, first, count);
+  if (from->direct != NULL) {
+    return walker->inputs[from->plan->direct_input];
   }
   void *output = gp_walker_block(walker, walker->runner.program.input_count);
-  gp_walker_read(walker, first, count);
   gp_block_run(&walker->runner, walker->inputs, &output, count);
   return output;
 }
 
-static inline gp_scalar value_at(const source *from, const void *values, int64_t place) {
-  return from->dtype == GP_I64 ? (gp_scalar){.integer = ((const gp_index *)values)[place]}
-                               : (gp_scalar){.f64 = gp_load_real(values, place, from->dtype)};
+static gp_index *indices_of(const source *from, totals *found) {
+  return from->plan->gives_index ? found->indices : NULL;
 }
 
-// Adds `count` consecutive values, the first of which has that index.
-static gp_partial add_run(const source *from, gp_partial partial, const void *values, int count,
-                          int64_t index) {
-  const gp_reduction_plan *plan = from->plan;
-  gp_partial run = {.index = index};
-  if (from->dtype == GP_I64) {
-    run.value.integer = fold_run_i64(plan->op, plan->identity.integer, values, count);
-  } else {
-    run.value.f64 = from->dtype == GP_F32
-                        ? fold_run_f32(plan->op, plan->identity.f64, values, count)
-                        : fold_run_f64(plan->op, plan->identity.f64, values, count);
+// If no value beats the identity, the first is the one.
+static void begin_totals(const gp_reduction_plan *plan, totals *found, int count, int64_t index) {
+  const gp_index identity = plan->identity.integer;
+#pragma omp simd
+  for (int k = 0; k < count; k++) {
+    found->values[k].integer = identity;
+    found->indices[k] = index;
   }
-  return gp_merge(plan, partial, run);
 }
 
-// A partial's index is that of the run that holds its value. This finds the place in the run.
-static gp_partial pinpoint(const source *from, gp_partial partial, const void *run, int count) {
-  int place = 0;
-  while (place < count - 1 &&
-         !gp_same_value(from->plan, value_at(from, run, place), partial.value)) {
-    place++;
-  }
-  partial.index += place;
-  return partial;
-}
-
-// Several whole rows fit in one read.
-static void reduce_short_rows(source *from, int64_t begin, int64_t end) {
-  const gp_reduction_plan *plan = from->plan;
-  const int length = (int)plan->length;
-  const size_t row_bytes = (size_t)length * gp_dtype_size(from->dtype);
-  for (int64_t result = begin; result < end;) {
-    const int rows = (int)gp_min(from->longest / length, end - result);
-    const char *values = read_values(from, result * length, rows * length);
-    for (int row = 0; row < rows; row++, result++, values += row_bytes) {
-      const gp_partial total = add_run(from, gp_empty_partial(plan), values, length, 0);
-      gp_store_result(plan, result,
-                      plan->gives_index ? pinpoint(from, total, values, length) : total);
+GP_ELEMENTAL void store_results_as(const gp_reduction_plan *plan, int64_t first,
+                                   const totals *found, int count, gp_dtype dtype) {
+  void *results = (char *)plan->result + first * gp_element_size(dtype);
+#pragma omp simd
+  for (int k = 0; k < count; k++) {
+    if (gp_element_is_real(dtype)) {
+      gp_store_real(results, k, dtype, found->values[k].f64);
+    } else {
+      gp_store_bits(results, k, gp_element_size(dtype), (gp_bits)found->values[k].integer);
     }
   }
 }
 
+// gp_store_part for many.
+static void store_totals(const gp_reduction_plan *plan, int64_t part, int64_t first, totals *found,
+                         int count) {
+  if (plan->partials != NULL) {
+    for (int k = 0; k < count; k++) {
+      plan->partials[part * plan->results + first + k] =
+          (gp_partial){found->values[k], found->indices[k]};
+    }
+    return;
+  }
+  if (plan->gives_index) {
+#pragma omp simd
+    for (int k = 0; k < count; k++) {
+      found->values[k].integer = found->indices[k] + 1;
+    }
+  } else if (plan->gives_mean) {
+    const double length = (double)plan->length;
+#pragma omp simd
+    for (int k = 0; k < count; k++) {
+      found->values[k].f64 /= length;
+    }
+  }
+  GP_WITH_DTYPE(plan->result_dtype, store_results_as, plan, first, found, count);
+}
+
+GP_ELEMENTAL void turn_rows_of(void *restrict turned, const void *restrict values, int rows,
+                               int length, int size) {
+#pragma omp simd
+  for (int64_t row = 0; row < rows; row++) {
+    GP_ALWAYS_UNROLL
+    for (int64_t j = 0; j < length; j++) {
+      gp_store_bits(turned, j * GP_MAX_BLOCK / 2 + row, size,
+                    gp_load_bits(values, row * length + j, size));
+    }
+  }
+}
+
+GP_ELEMENTAL void turn_rows(void *turned, const void *values, int rows, int length, int size) {
+  length == 2   ? turn_rows_of(turned, values, rows, 2, size)
+  : length == 3 ? turn_rows_of(turned, values, rows, 3, size)
+  : length == 4 ? turn_rows_of(turned, values, rows, 4, size)
+                : turn_rows_of(turned, values, rows, length, size);
+}
+
+// Several whole rows fit in one read.
+static void reduce_whole_rows(source *from, int64_t begin, int64_t end) {
+  const gp_reduction_plan *plan = from->plan;
+  const int length = (int)plan->length,
+            most = (int)gp_min(from->longest / length, GP_MAX_BLOCK / 2);
+  totals found;
+  alignas(64) gp_scalar turned[SHORT_ROW * GP_MAX_BLOCK / 2];
+  for (int64_t first = begin; first < end; first += most) {
+    const int rows = (int)gp_min(most, end - first);
+    const char *values = read_values(from, first * length, rows * length);
+    if (length < SHORT_ROW) {
+      GP_WITH_SIZE(from->size, turn_rows, turned, values, rows, length);
+      begin_totals(plan, &found, rows, 0);
+      from->loops->fold_columns(plan->op, (rectangle){turned, length, rows, GP_MAX_BLOCK / 2, 0},
+                                found.values, indices_of(from, &found));
+    } else {
+      from->loops->fold_rows(plan->op, values, rows, length, found.values,
+                             indices_of(from, &found));
+    }
+    store_totals(plan, 0, first, &found, rows);
+  }
+}
+
+// Until the end, the partial's index is that of the run that holds its value.
 static void reduce_row_part(source *from, int64_t result, int64_t part) {
   const gp_reduction_plan *plan = from->plan;
   const int64_t row = result * plan->length;
@@ -121,63 +252,82 @@ static void reduce_row_part(source *from, int64_t result, int64_t part) {
   gp_partial partial = gp_empty_partial(plan);
   for (int64_t j = part * plan->part_length; j < end && !gp_is_interrupted(); j += from->longest) {
     const int count = (int)gp_min(from->longest, end - j);
-    partial = add_run(from, partial, read_values(from, row + j, count), count, j);
+    gp_partial run = {.index = j};
+    from->loops->fold_rows(plan->op, read_values(from, row + j, count), 1, count, &run.value, NULL);
+    partial = gp_merge(plan, partial, run);
   }
   if (plan->gives_index && !gp_is_interrupted()) {
     const int count = (int)gp_min(from->longest, end - partial.index);
-    partial = pinpoint(from, partial, read_values(from, row + partial.index, count), count);
+    partial.index +=
+        from->loops->find(read_values(from, row + partial.index, count), count, partial.value);
   }
   gp_store_part(plan, part, result, partial);
 }
 
-typedef struct columns {
-  int count;
-  gp_scalar values[GP_MAX_BLOCK];
-  gp_index indices[GP_MAX_BLOCK];
-} columns;
+// For columns that lie along memory in runs, which a stride takes from row to row.
+static bool fold_columns_in_place(const source *from, rectangle part, int64_t first,
+                                  totals *found) {
+  const gp_map_args *args = from->walker.walk->args;
+  const int64_t results = from->plan->results, run = args->extents[args->axes - 1];
+  if (from->direct == NULL || args->axes == 1 || args->extents[0] != from->plan->length ||
+      from->direct->strides[args->axes - 1] != 1 || run < SHORT_ROW) {
+    return false;
+  }
+  part.stride = from->direct->strides[0];
+  for (int done = 0, count = part.columns; done < count; done += part.columns) {
+    part.columns = (int)gp_min(count - done, run - (first + done) % run);
+    part.values = gp_walker_find(&from->walker, from->plan->direct_input,
+                                 part.index * results + first + done, part.columns);
+    from->loops->fold_columns(from->plan->op, part, found->values + done,
+                              from->plan->gives_index ? found->indices + done : NULL);
+  }
+  return true;
+}
 
-static void add_rows(const source *from, columns *totals, const void *values, int rows,
-                     int64_t index) {
+// Adds rows `begin` to `end - 1`, of which each `joined` count as one.
+static void fold_columns(source *from, int64_t first, int count, int64_t begin, int64_t end,
+                         int joined, totals *found) {
   const gp_reduction_plan *plan = from->plan;
-  const int64_t stride = plan->results;
-  if (plan->gives_index) {
-    for (int row = 0; row < rows; row++) {
-      for (int k = 0; k < totals->count; k++) {
-        const gp_partial next = {value_at(from, values, row * stride + k), index + row};
-        const gp_partial merged =
-            gp_merge(plan, (gp_partial){totals->values[k], totals->indices[k]}, next);
-        totals->values[k] = merged.value;
-        totals->indices[k] = merged.index;
-      }
+  const bool is_flat = from->direct != NULL && from->direct->is_flat;
+  const int64_t stride = joined * plan->results;
+  const int64_t most = joined * (is_flat ? LONGEST_RUN : gp_max(from->longest / stride, 1));
+  for (int64_t j = begin, rows; j < end && !gp_is_interrupted(); j += rows) {
+    rows = gp_min(LONGEST_RUN, end - j);
+    if (joined == 1 &&
+        fold_columns_in_place(from, (rectangle){NULL, (int)rows, count, 0, j}, first, found)) {
+      continue;
     }
-  } else if (from->dtype == GP_F32) {
-    fold_rows_f32(plan->op, &totals->values->f64, totals->count, values, rows, stride);
-  } else if (from->dtype == GP_F64) {
-    fold_rows_f64(plan->op, &totals->values->f64, totals->count, values, rows, stride);
-  } else {
-    fold_rows_i64(plan->op, &totals->values->integer, totals->count, values, rows, stride);
+    const int together = (int)gp_min(joined, end - j);
+    rows = gp_min(most, end - j) / together * together;
+    const rectangle part = {read_values(from, j * plan->results + first, (int)rows * count),
+                            (int)rows / together, together * count, stride, j / joined};
+    from->loops->fold_columns(plan->op, part, found->values, indices_of(from, found));
   }
 }
 
-static void reduce_column_part(source *from, int64_t first_result, int64_t part) {
+// `joined` divides the length of a part.
+static void reduce_column_part(source *from, int64_t first, int64_t part) {
   const gp_reduction_plan *plan = from->plan;
-  columns totals;
-  totals.count = (int)gp_min(from->walker.runner.block_size, plan->results - first_result);
-  for (int k = 0; k < totals.count; k++) {
-    totals.values[k] = plan->identity;
-    totals.indices[k] = plan->length;
+  const int count = (int)gp_min(from->walker.runner.block_size, plan->results - first);
+  const int64_t begin = part * plan->part_length;
+  const int64_t end = gp_min(begin + plan->part_length, plan->length);
+  int joined = plan->results < NARROW && end - begin >= 4 * MAX_JOINED ? MAX_JOINED : 1;
+  while (joined > 1 && (joined * count > from->longest || joined * count > 8 * MAX_JOINED)) {
+    joined /= 2;
   }
-  const int64_t rows_at_once =
-      from->plan->direct_input >= 0 ? LONGEST_RUN : gp_max(from->longest / plan->results, 1);
-  const int64_t end = gp_min((part + 1) * plan->part_length, plan->length);
-  for (int64_t j = part * plan->part_length; j < end && !gp_is_interrupted(); j += rows_at_once) {
-    const int rows = (int)gp_min(rows_at_once, end - j);
-    add_rows(from, &totals,
-             read_values(from, j * plan->results + first_result, rows * totals.count), rows, j);
+  totals found;
+  begin_totals(plan, &found, joined * count, begin / joined);
+  fold_columns(from, first, count, begin, end, joined, &found);
+  for (int k = 0; k < count && joined > 1; k++) {
+    gp_partial total = gp_empty_partial(plan);
+    for (int row = 0, place = k; row < joined; row++, place += count) {
+      total = gp_merge(plan, total,
+                       (gp_partial){found.values[place], found.indices[place] * joined + row});
+    }
+    found.values[k] = total.value;
+    found.indices[k] = total.index;
   }
-  for (int k = 0; k < totals.count; k++) {
-    gp_store_part(plan, part, first_result + k, (gp_partial){totals.values[k], totals.indices[k]});
-  }
+  store_totals(plan, part, first, &found, count);
 }
 
 static int block_size_of(const gp_map_args *args) {
@@ -203,7 +353,7 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
       reduce_column_part(&from, item % blocks * block_size, item / blocks);
     }
   } else if (plan->parts == 1 && plan->length > 0 && plan->length <= from.longest) {
-    reduce_short_rows(&from, begin, end);
+    reduce_whole_rows(&from, begin, end);
   } else {
     for (int64_t i = begin; i < end; i++) {
       const int64_t item = walk->goes_backwards ? begin + end - 1 - i : i;
@@ -211,6 +361,27 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
     }
   }
   gp_walker_close(&from.walker);
+}
+
+static void merge_parts(const gp_reduction_plan *plan) {
+  const int64_t results = plan->results;
+  for (int64_t distance = 1; distance < plan->parts; distance *= 2) {
+    for (int64_t part = 0; part + distance < plan->parts; part += 2 * distance) {
+      gp_partial *row = plan->partials + part * results;
+      for (int64_t k = 0; k < results; k++) {
+        row[k] = gp_merge(plan, row[k], row[distance * results + k]);
+      }
+    }
+  }
+  gp_reduction_plan whole = *plan;
+  whole.length *= plan->neighbours;
+  for (int64_t k = 0; k < results; k += plan->neighbours) {
+    gp_partial total = plan->partials[k];
+    for (int next = 1; next < plan->neighbours; next++) {
+      total = gp_merge(plan, total, plan->partials[k + next]);
+    }
+    gp_store_result(&whole, k / plan->neighbours, total);
+  }
 }
 
 static gp_status reduce(const void *data, int threads) {
@@ -221,16 +392,8 @@ static gp_status reduce(const void *data, int threads) {
   gp_parallel_for(gp_walk_threads(data, threads), groups * plan->parts, reduce_items, &walk);
   GP_TRY(gp_walk_finish(&walk));
   GP_TRY(gp_check_interrupt());
-
-  for (int64_t result = 0; plan->parts > 1 && result < plan->results; result++) {
-    gp_partial *partials = plan->partials + result;
-    for (int64_t distance = 1; distance < plan->parts; distance *= 2) {
-      for (int64_t part = 0; part + distance < plan->parts; part += 2 * distance) {
-        partials[part * plan->results] = gp_merge(plan, partials[part * plan->results],
-                                                  partials[(part + distance) * plan->results]);
-      }
-    }
-    gp_store_result(plan, result, *partials);
+  if (plan->partials != NULL) {
+    merge_parts(plan);
   }
   return GP_OK;
 }

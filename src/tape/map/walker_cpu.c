@@ -1,39 +1,9 @@
 // Moves elements between strided arrays and a walker's blocks.
 #include "array/kernels/generate_kernels.h"
-#include "base/integer.h"
+#include "array/kernels/strided_rows.h"
 #include "tape/map/walker.h"
 
-enum { SHORTEST_VECTORISED = 8 };
-
 typedef enum action { READ, WRITE, READ_TWINS, WRITE_TWINS, DRAW } action;
-
-GP_ELEMENTAL void copy_run(void *restrict to, int64_t to_stride, const void *restrict from,
-                           int64_t from_stride, int64_t count, int size) {
-  for (int64_t i = 0; i < count; i++) {
-    gp_store_bits(to, i * to_stride, size, gp_load_bits(from, i * from_stride, size));
-  }
-}
-
-// The common strides get loops of their own, which vectorise.
-GP_ELEMENTAL void read_run(void *block, const void *data, int64_t stride, int64_t count, int size) {
-  const bool is_long = count >= SHORTEST_VECTORISED;
-  if (is_long && stride == 0) {
-    copy_run(block, 1, data, 0, count, size);
-  } else if (is_long && stride == 1) {
-    copy_run(block, 1, data, 1, count, size);
-  } else {
-    copy_run(block, 1, data, stride, count, size);
-  }
-}
-
-GP_ELEMENTAL void write_run(void *data, const void *block, int64_t stride, int64_t count,
-                            int size) {
-  if (count >= SHORTEST_VECTORISED && stride == 1) {
-    copy_run(data, 1, block, 1, count, size);
-  } else {
-    copy_run(data, stride, block, 1, count, size);
-  }
-}
 
 GP_ELEMENTAL void move_twins(void *restrict pairs, void *restrict reals, void *restrict imaginaries,
                              int64_t count, bool writes, int size) {
@@ -73,18 +43,25 @@ GP_ELEMENTAL void transfer(const gp_walker *walker, int array, int64_t first, in
     const int64_t run = gp_min(count - done, args->extents[last] - coordinates[last]);
     void *block = (char *)gp_walker_block(walker, array) + done * size;
     void *data = what != DRAW ? (char *)strided->data + offset * size : NULL;
+    const bool has_rows = (what == READ || what == WRITE) && last > 0 && run == args->extents[last];
+    const int64_t rows = has_rows ? gp_min((count - (int)done) / (int)run,
+                                           args->extents[last - 1] - coordinates[last - 1])
+                                  : 1;
+    const gp_strided_rows packed = {block, run, 1};
+    const gp_strided_rows spread = {data, has_rows ? strided->strides[last - 1] : 0, stride};
     if (what == DRAW) {
       draw_run(&args->noise, array, block, offset, stride, run);
     } else if (what == READ) {
-      read_run(block, data, stride, run, size);
+      gp_copy_rows(packed, spread, rows, run, size);
     } else if (what == WRITE) {
-      write_run(data, block, stride, run, size);
+      gp_copy_rows(spread, packed, rows, run, size);
     } else {
       move_twins(data, block, (char *)gp_walker_block(walker, array + 1) + done * size, run,
                  what == WRITE_TWINS, size);
     }
-    done += run;
-    offset += run * stride;
+    done += rows * run;
+    offset += run * stride + (rows - 1) * spread.down;
+    coordinates[gp_max(last - 1, 0)] += rows - 1;
     coordinates[last] += run;
     for (int axis = last; axis > 0 && coordinates[axis] == args->extents[axis]; axis--) {
       offset += strided->strides[axis - 1] - args->extents[axis] * strided->strides[axis];

@@ -14,6 +14,7 @@ local vectors = require "gpuport.mpi.vectors"
 -- These add methods and handlers to distributed arrays.
 require "gpuport.mpi.array.columns"
 require "gpuport.mpi.array.files"
+require "gpuport.mpi.array.rearranging"
 require "gpuport.mpi.array.slices"
 require "gpuport.mpi.array.transforms"
 

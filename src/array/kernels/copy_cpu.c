@@ -1,14 +1,10 @@
-// Copies on the host. Memory sets their speed, so one build serves every instruction set.
+// Copies on the host.
 #include "array/kernels/copy_kernels.h"
-#include "base/integer.h"
+#include "array/kernels/strided_rows.h"
 #include "platform/chunks.h"
 #include "platform/parallel.h"
 
 #include <string.h>
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum {
   TILE_ROWS = 128,
@@ -16,6 +12,7 @@ enum {
   TILE_PITCH = TILE_ROW_BYTES + GP_CACHE_LINE, // Spreads the buffer's rows over the cache's sets.
   STREAMING_BYTES = 8 << 20,                   // A result this large won't stay in the cache.
   MIN_STREAMED_RUN = 4096,
+  UNTILED_COUNT = 2048,
   GRAIN = 1 << 15,
 };
 
@@ -25,66 +22,38 @@ static inline bool is_large(const gp_copy_args *args) {
 
 // Like memcpy, but whole lines go past the cache, which saves reading each one first.
 static inline void stream_bytes(char *to, const char *from, int64_t bytes) {
-  int64_t done = 0;
-#ifdef __SSE2__
-  done = gp_min((int64_t)(-(uintptr_t)to % GP_CACHE_LINE), bytes);
+  int64_t done = gp_min((int64_t)(-(uintptr_t)to % GP_CACHE_LINE), bytes);
   if (done > 0) {
     memcpy(to, from, (size_t)done);
   }
   for (; done + GP_CACHE_LINE <= bytes; done += GP_CACHE_LINE) {
     GP_ALWAYS_UNROLL
-    for (int k = 0; k < GP_CACHE_LINE; k += 16) {
-      _mm_stream_si128((__m128i *)(to + done + k),
-                       _mm_loadu_si128((const __m128i *)(from + done + k)));
+    for (int k = 0; k < GP_CACHE_LINE; k += GP_VECTOR_BYTES) {
+      gp_store_streaming(to + done + k, from + done + k);
     }
   }
-#endif
   if (done < bytes) {
     memcpy(to + done, from + done, (size_t)(bytes - done));
   }
 }
 
-static inline void finish_streaming(void) {
-#ifdef __SSE2__
-  _mm_sfence();
-#endif
-}
-
-GP_ELEMENTAL void fill_run(char *to, int64_t stride, gp_bits element, int64_t count, int size) {
-  int64_t i = 0;
-  if (stride == 1) {
-    for (; i + GP_CACHE_LINE / size <= count; i += GP_CACHE_LINE / size) {
-      for (int k = 0; k < GP_CACHE_LINE / size; k++) {
-        gp_store_bits(to, i + k, size, element);
-      }
-    }
+GP_ELEMENTAL void copy_rows(const gp_copy_args *args, gp_copy_place place, int64_t rows,
+                            int64_t width, int size) {
+  const int last = args->axes - 1, before = (int)gp_max(last - 1, 0);
+  const gp_strided_rows to = {(char *)args->to + place.to * size, args->to_strides[before],
+                              args->to_strides[last]};
+  gp_strided_rows from = {(void *)&args->element, 0, 0};
+  if (args->from != NULL) {
+    from = (gp_strided_rows){(char *)args->from + place.from * size, args->from_strides[before],
+                             args->from_strides[last]};
   }
-  for (; i < count; i++) {
-    gp_store_bits(to, i * stride, size, element);
-  }
-}
-
-// Copies `count` elements along the last axis.
-GP_ELEMENTAL void copy_run(const gp_copy_args *args, gp_copy_place place, int64_t count, int size) {
-  const int64_t to_stride = args->to_strides[args->axes - 1];
-  const int64_t from_stride = args->from_strides[args->axes - 1];
-  char *to = (char *)args->to + place.to * size;
-  if (args->from == NULL) {
-    fill_run(to, to_stride, args->element, count, size);
+  if (to.across != 1 || from.across != 1 || width * size < MIN_STREAMED_RUN || !is_large(args)) {
+    gp_copy_rows(to, from, rows, width, size);
     return;
   }
-  const char *from = (const char *)args->from + place.from * size;
-  if (from_stride == 0) {
-    fill_run(to, to_stride, gp_load_bits(from, 0, size), count, size);
-  } else if (to_stride == 1 && from_stride == 1 && count * size >= MIN_STREAMED_RUN &&
-             is_large(args)) {
-    stream_bytes(to, from, count * size);
-  } else if (to_stride == 1 && from_stride == 1 && count > 8) {
-    memcpy(to, from, (size_t)(count * size));
-  } else {
-    for (int64_t i = 0; i < count; i++) {
-      gp_store_bits(to, i * to_stride, size, gp_load_bits(from, i * from_stride, size));
-    }
+  for (int64_t row = 0; row < rows; row++) {
+    stream_bytes((char *)to.data + row * to.down * size,
+                 (const char *)from.data + row * from.down * size, width * size);
   }
 }
 
@@ -92,27 +61,23 @@ GP_ELEMENTAL void copy_run(const gp_copy_args *args, gp_copy_place place, int64_
 GP_ELEMENTAL void copy_range_sized(const gp_copy_args *args, int64_t begin, int64_t end, int size) {
   const int last = args->axes - 1;
   const int64_t width = args->extents[last];
-  const int64_t height = last > 0 ? args->extents[last - 1] : 1;
-  const gp_copy_place down = {last > 0 ? args->to_strides[last - 1] : 0,
-                              last > 0 ? args->from_strides[last - 1] : 0};
   while (begin < end) {
-    gp_copy_place place = gp_copy_place_of(args, begin, args->axes);
-    const int64_t column = begin % width;
-    const int64_t rows = column > 0 ? 1 : height - begin / width % height;
-    for (int64_t row = 0; row < rows && begin < end; row++) {
-      const int64_t count = gp_min(width - column, end - begin);
-      copy_run(args, place, count, size);
-      begin += count;
-      place.to += down.to;
-      place.from += down.from;
-    }
+    const int64_t count = last > 0 ? gp_min(width - begin % width, end - begin) : end - begin;
+    const int64_t height = last > 0 ? args->extents[last - 1] : 1;
+    const int64_t rows = last == 0 || count < width
+                             ? 1
+                             : gp_min(height - begin / width % height, (end - begin) / width);
+    copy_rows(args, gp_copy_place_of(args, begin, args->axes), rows, count, size);
+    begin += rows * count;
   }
 }
 
 static void copy_range(const void *data, int64_t begin, int64_t end) {
   const gp_copy_args *args = data;
   GP_WITH_SIZE(args->size, copy_range_sized, args, begin, end);
-  finish_streaming();
+  if (is_large(args)) {
+    gp_streaming_fence();
+  }
 }
 
 static gp_status copy_strided(const void *data, int threads) {
@@ -220,17 +185,31 @@ static void transpose_tiles(void *data, int64_t begin, int64_t end, int thread) 
   (void)thread;
   const gp_copy_args args = *(const gp_copy_args *)data; // No store can alias a copy.
   GP_WITH_SIZE(args.size, transpose_sized, &args, begin, end);
-  finish_streaming();
+  gp_streaming_fence();
 }
 
 static gp_status copy_transposed(const void *data, int threads) {
   gp_copy_args args = *(const gp_copy_args *)data;
+  const int last = args.axes - 1;
+  if (args.count <= UNTILED_COUNT) {
+    return copy_strided(data, threads);
+  }
+  if (args.extents[last - 1] < GP_SHORT_ROW) { // With the axes swapped, the rows are short.
+    gp_index *lists[] = {args.extents, args.to_strides, args.from_strides};
+    for (int k = 0; k < 3; k++) {
+      const gp_index of_last = lists[k][last];
+      lists[k][last] = lists[k][last - 1];
+      lists[k][last - 1] = of_last;
+    }
+    return copy_strided(&args, threads);
+  }
   gp_parallel_for(gp_threads_for(threads, args.count, GRAIN),
                   gp_copy_tile_count(&args, TILE_ROWS, TILE_ROW_BYTES / args.size), transpose_tiles,
                   &args);
   return GP_OK;
 }
 
-const gp_kernel gp_copy_strided_host = {.name = "gp_copy_strided", .run_host = copy_strided};
-const gp_kernel gp_copy_transposed_host = {.name = "gp_copy_transposed",
-                                           .run_host = copy_transposed};
+const gp_kernel GP_ISA_NAME(gp_copy_strided_cpu) = {.name = "gp_copy_strided",
+                                                    .run_host = copy_strided};
+const gp_kernel GP_ISA_NAME(gp_copy_transposed_cpu) = {.name = "gp_copy_transposed",
+                                                       .run_host = copy_transposed};

@@ -1,7 +1,9 @@
 // A stable radix sort from the most significant end. Each level spreads a range of keys over
 // buckets between their least and greatest, so it wastes no pass on bits that they share, and after
-// one level the work stays in the cache. Insertion finishes the small buckets.
+// one level the work stays in the cache. Insertion finishes the small buckets, or a network where
+// no order is asked for.
 #include "array/kernels/sort_kernels.h"
+#include "array/kernels/sort_network.h"
 #include "base/alloc.h"
 #include "base/integer.h"
 #include "platform/parallel.h"
@@ -16,6 +18,8 @@ enum {
   // The digits on a path of the recursion add up to 64 bits, and the last may overshoot.
   MAX_COUNTERS = (64 / MAX_DIGIT_BITS + 2) << MAX_DIGIT_BITS,
   MAX_INSERTED = 24,
+  FEWEST_NETWORKED = 8,
+  NETWORK_BUCKET_BITS = 8,
   GRAIN = 1 << 14,
 };
 
@@ -59,12 +63,17 @@ static bounds bounds_of(const gp_sort_args *args, range part) {
   return GP_WITH_SIZE(gp_element_size(args->dtype), bounds_sized, args->keys[part.side], part);
 }
 
-// Aims at one or two buckets for each key.
-static digit digit_for(bounds found, int64_t count) {
+static int64_t network_length(const gp_sort_args *args) {
+  const int size = gp_element_size(args->dtype);
+  return args->orders[0] == NULL && size > 1 ? GP_NETWORK_BYTES / size : 0;
+}
+
+// Aims at one or two buckets for each key, or at buckets that suit the network.
+static digit digit_for(const gp_sort_args *args, bounds found, int64_t count) {
+  const int wanted =
+      65 - __builtin_clzll((gp_bits)count) - (network_length(args) > 0 ? NETWORK_BUCKET_BITS : 0);
   const int spread = 64 - __builtin_clzll(found.high - found.low);
-  const int bits = count > WIDE_RANGE
-                       ? WIDE_DIGIT_BITS
-                       : (int)gp_min(65 - __builtin_clzll((gp_bits)count), MAX_DIGIT_BITS);
+  const int bits = count > WIDE_RANGE ? WIDE_DIGIT_BITS : (int)gp_min(wanted, MAX_DIGIT_BITS);
   const int shift = (int)gp_max(spread - bits, 0);
   return (digit){found.low, shift, (int)((found.high - found.low) >> shift) + 1};
 }
@@ -146,9 +155,23 @@ static bool is_needed(const gp_sort_args *args, range part) {
   return (first < args->end_needed && end > args->first_needed) || end == args->length;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level takes at least 6 of a key's 64 bits.
+// Apart, since its frame is large.
+__attribute__((noinline)) static void sort_by_network(const gp_sort_args *args, range part) {
+  const int size = gp_element_size(args->dtype), count = (int)(part.end - part.begin);
+  char *to = (char *)args->keys[0] + part.begin * size;
+  const char *from = (const char *)args->keys[part.side] + part.begin * size;
+  size == 8 ? gp_sort_by_network(to, from, count, 8) : gp_sort_by_network(to, from, count, 4);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each level takes at least 5 of a key's 64 bits.
 static void sort_range(const gp_sort_args *args, range part, int64_t *counters) {
-  if (part.end - part.begin <= MAX_INSERTED) {
+  const int64_t length = part.end - part.begin;
+  if (length >= FEWEST_NETWORKED && length <= network_length(args)) {
+    length <= MAX_INSERTED || is_needed(args, part) ? sort_by_network(args, part)
+                                                    : move_to_result(args, part);
+    return;
+  }
+  if (length <= MAX_INSERTED) {
     insert_keys(args, part);
     return;
   }
@@ -157,7 +180,7 @@ static void sort_range(const gp_sort_args *args, range part, int64_t *counters) 
     move_to_result(args, part);
     return;
   }
-  const digit by = digit_for(found, part.end - part.begin);
+  const digit by = digit_for(args, found, part.end - part.begin);
   count_keys(args, part, by, counters);
   int64_t place = part.begin, largest = 0;
   for (int bucket = 0; bucket < by.buckets; bucket++) {
@@ -184,6 +207,7 @@ static void sort_range(const gp_sort_args *args, range part, int64_t *counters) 
 GP_ELEMENTAL void encode_as(const gp_sort_args *args, range part, gp_dtype dtype) {
   const gp_sort_args local = *args; // No store can alias a copy.
   const int size = gp_element_size(dtype);
+#pragma omp simd
   for (int64_t i = part.begin; i < part.end; i++) {
     const gp_bits key = gp_key_of(&local, gp_load_bits(local.from, i, size), dtype);
     gp_store_bits(local.keys[0], i, size, key);
@@ -203,6 +227,7 @@ static void encode(const gp_sort_args *args, range part) {
 GP_ELEMENTAL void decode_as(const gp_sort_args *args, range part, gp_dtype dtype) {
   const gp_sort_args local = *args;
   const int size = gp_element_size(dtype);
+#pragma omp simd
   for (int64_t i = part.begin; i < part.end; i++) {
     const gp_bits bits = gp_bits_of_key(&local, gp_load_bits(local.keys[0], i, size), dtype);
     gp_store_bits(local.keys[0], i, size, bits);
@@ -298,7 +323,7 @@ static void sort_together(team crew, range whole, bool encodes) {
     finish(crew.args, whole, crew.counters);
     return;
   }
-  crew.by = digit_for(found, whole.end - whole.begin);
+  crew.by = digit_for(crew.args, found, whole.end - whole.begin);
   gp_parallel_tasks(crew.threads, crew.threads, count_share, &crew);
   int64_t ends[1 << WIDE_DIGIT_BITS], place = whole.begin;
   for (int bucket = 0; bucket < crew.by.buckets; bucket++) {
@@ -349,4 +374,4 @@ static gp_status sort(const void *data, int threads) {
   return status;
 }
 
-const gp_kernel gp_sort_host = {.name = "gp_sort", .run_host = sort};
+const gp_kernel GP_ISA_NAME(gp_sort_cpu) = {.name = "gp_sort", .run_host = sort};

@@ -1,8 +1,9 @@
-// Gathers and scatters on the host. Memory sets their speed.
+// Gathers, scatters and the positions of masks, on the host.
 #include "array/kernels/gather_kernels.h"
-#include "base/integer.h"
+#include "array/kernels/strided_rows.h"
 #include "platform/chunks.h"
 #include "platform/parallel.h"
+#include "portable/lanes.h"
 
 enum {
   GRAIN = 1 << 14,
@@ -136,6 +137,37 @@ GP_ELEMENTAL void walk_run(const gp_gather_args *args, gp_gather_place place, in
   }
 }
 
+// The rows of a matrix, from `first` to before `end`.
+GP_ELEMENTAL void gather_rows_of(const gp_gather_args *args, int64_t first, int64_t end,
+                                 int64_t width, int size) {
+  const int64_t pitch = args->array_stride * size;
+  const int64_t prefetched = args->extent * pitch > CACHED_BYTES ? end - LOOKAHEAD : 0;
+  for (int64_t row = first; row < end; row++) {
+    if (row < prefetched) {
+      const char *later = (const char *)args->array + (args->indices[row + LOOKAHEAD] - 1) * pitch;
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + (width - 1) * size);
+    }
+    memcpy((char *)args->list + row * width * size,
+           (const char *)args->array + (args->indices[row] - 1) * pitch, (size_t)(width * size));
+  }
+}
+
+GP_ELEMENTAL void gather_rows_sized(const gp_gather_args *args, int64_t first, int64_t end,
+                                    int size) {
+  const int64_t width = args->extents[1];
+  width == 2   ? gather_rows_of(args, first, end, 2, size)
+  : width == 3 ? gather_rows_of(args, first, end, 3, size)
+  : width == 4 ? gather_rows_of(args, first, end, 4, size)
+               : gather_rows_of(args, first, end, width, size);
+}
+
+static void gather_rows(void *data, int64_t first, int64_t end, int thread) {
+  (void)thread;
+  const gp_gather_args args = *(const gp_gather_args *)data;
+  GP_WITH_SIZE(gp_element_size(args.dtype), gather_rows_sized, &args, first, end);
+}
+
 static void gather_range(const void *data, int64_t begin, int64_t end) {
   const gp_gather_args args = *(const gp_gather_args *)data; // No store can alias a copy.
   const int64_t width = args.extents[args.axes - 1];
@@ -147,7 +179,14 @@ static void gather_range(const void *data, int64_t begin, int64_t end) {
 }
 
 static gp_status gather(const void *data, int threads) {
-  gp_chunked_for(threads, ((const gp_gather_args *)data)->count, gather_range, data);
+  const gp_gather_args *args = data;
+  if (args->axes == 2 && args->index_strides[0] == 1 && args->array_strides[1] == 1 &&
+      args->list_strides[1] == 1) {
+    gp_parallel_for(gp_threads_for(threads, args->count, GRAIN), args->extents[0], gather_rows,
+                    (void *)args);
+  } else {
+    gp_chunked_for(threads, args->count, gather_range, args);
+  }
   return GP_OK;
 }
 
@@ -185,19 +224,57 @@ static gp_status scatter(const void *data, int threads) {
   return GP_OK;
 }
 
-static void note_steps(const void *data, int64_t begin, int64_t end) {
-  const gp_find_steps_args args = *(const gp_find_steps_args *)data;
-  for (int64_t place = begin; place < end; place++) {
-    gp_note_step(&args, place);
+// A bit for each of up to 64 flags that isn't zero.
+static inline uint64_t marks_at(const gp_marks_args *args, int64_t first) {
+  uint64_t bits = 0;
+  if (first + 64 <= args->count) {
+    GP_ALWAYS_UNROLL
+    for (int k = 0; k < 64; k += GP_VECTOR_BYTES) {
+      bits |= gp_byte_bits(*(const gp_vector_bytes *)(args->flags + first + k) != 0) << k;
+    }
+    return bits;
+  }
+  for (int64_t k = 0; first + k < args->count; k++) {
+    bits |= (uint64_t)(args->flags[first + k] != 0) << k;
+  }
+  return bits;
+}
+
+static void mark_segments(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const gp_marks_args args = *(const gp_marks_args *)data;
+  for (int64_t segment = begin; segment < end; segment++) {
+    const int64_t last = gp_min((segment + 1) * GP_MARKS_SEGMENT, args.count);
+    int64_t found = args.positions != NULL && segment > 0 ? args.counts[segment - 1] : 0;
+    for (int64_t first = segment * GP_MARKS_SEGMENT; first < last; first += 64) {
+      uint64_t bits = marks_at(&args, first);
+      const int64_t next = found + __builtin_popcountll(bits);
+      // Another thread may have changed the flags since they were counted.
+      for (; args.positions != NULL && next <= args.total && bits != 0; bits &= bits - 1) {
+        args.positions[found++] = first + 1 + __builtin_ctzll(bits);
+      }
+      found = next;
+    }
+    if (args.positions == NULL) {
+      args.counts[segment] = found;
+    }
   }
 }
 
-static gp_status find_steps(const void *data, int threads) {
-  gp_chunked_for(threads, ((const gp_find_steps_args *)data)->count, note_steps, data);
+static gp_status find_marks(const void *data, int threads) {
+  const gp_marks_args *args = data;
+  const int64_t segments = gp_groups(args->count, GP_MARKS_SEGMENT);
+  gp_parallel_for(gp_threads_for(threads, args->count, GRAIN), segments, mark_segments,
+                  (void *)args);
+  for (int64_t segment = 1; args->positions == NULL && segment < segments; segment++) {
+    args->counts[segment] += args->counts[segment - 1];
+  }
   return GP_OK;
 }
 
-const gp_kernel gp_check_indices_host = {.name = "gp_check_indices", .run_host = check_indices};
-const gp_kernel gp_gather_host = {.name = "gp_gather", .run_host = gather};
-const gp_kernel gp_scatter_host = {.name = "gp_scatter", .run_host = scatter};
-const gp_kernel gp_find_steps_host = {.name = "gp_find_steps", .run_host = find_steps};
+const gp_gather_kernels GP_ISA_NAME(gp_gather_cpu) = {
+    {.name = "gp_check_indices", .run_host = check_indices},
+    {.name = "gp_gather", .run_host = gather},
+    {.name = "gp_scatter", .run_host = scatter},
+    {.name = "gp_find_marks", .run_host = find_marks},
+};

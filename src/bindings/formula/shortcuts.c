@@ -1,0 +1,94 @@
+// Stand-ins for the Lua functions that small arrays spend their time in. Each does the usual case
+// itself, and hands the rest to that function, which has the checks and the messages.
+#include "bindings/core/dispatch.h"
+#include "bindings/formula/formula.h"
+
+#include <string.h>
+
+enum { STATE = 1, GENERAL, DETAIL, MAKE_FORMULA, FORMULA }; // The upvalues.
+
+static int hand_over(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(GENERAL));
+  return gp_lua_call_handler(L);
+}
+
+static const gp_array *plain_array(lua_State *L, int index) {
+  const gp_array *array = gp_lua_test(L, index, &gp_lua_array_class);
+  return array != NULL && array->buffer->annex == NULL ? array : NULL;
+}
+
+static void push_formula(lua_State *L) {
+  if (!gp_lua_is_live(L, lua_upvalueindex(FORMULA))) { // gp.finalize frees it.
+    lua_pushvalue(L, lua_upvalueindex(MAKE_FORMULA));
+    lua_call(L, 0, 1);
+    lua_replace(L, lua_upvalueindex(FORMULA));
+  }
+  lua_pushvalue(L, lua_upvalueindex(FORMULA));
+}
+
+// The detail is the number of operands.
+static int operate(lua_State *L) {
+  const int count = lua_gettop(L);
+  int numbers = 0;
+  for (int index = 1; index <= count; index++) {
+    if (lua_type(L, index) == LUA_TNUMBER) {
+      numbers++;
+    } else if (plain_array(L, index) == NULL) {
+      return hand_over(L);
+    }
+  }
+  if (numbers == count || count != lua_tointeger(L, lua_upvalueindex(DETAIL))) {
+    return hand_over(L);
+  }
+  push_formula(L);
+  lua_insert(L, 1);
+  return gp_lua_call_formula(L);
+}
+
+// The detail is the reduction's name. The options may have an axis.
+static int reduce(lua_State *L) {
+  const int count = lua_gettop(L);
+  if (count > 2 || plain_array(L, 1) == NULL || (count == 2 && !lua_istable(L, 2))) {
+    return hand_over(L);
+  }
+  push_formula(L);
+  lua_pushvalue(L, lua_upvalueindex(DETAIL));
+  lua_pushnil(L);
+  if (count == 2) {
+    const bool has_axis = lua_next(L, 2) != 0 && lua_type(L, -2) == LUA_TSTRING &&
+                          strcmp(lua_tostring(L, -2), "axis") == 0;
+    if (!has_axis || (lua_rotate(L, -2, 1), lua_next(L, 2) != 0)) {
+      lua_settop(L, count);
+      return hand_over(L);
+    }
+    lua_remove(L, 2);
+  }
+  lua_pushnil(L);
+  lua_rotate(L, 1, -1);
+  return gp_lua_reduce(L);
+}
+
+static int clone_array(lua_State *L) {
+  const gp_array *array = lua_gettop(L) == 1 ? plain_array(L, 1) : NULL;
+  if (array == NULL) {
+    return hand_over(L);
+  }
+  gp_array *copy = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_copy_to(gp_lua_context(L), array, gp_array_device(array), copy));
+  return 1;
+}
+
+// shortcut(kind, general, detail, make_formula)
+static int shortcut(lua_State *L) {
+  static const char *const kinds[] = {"operation", "reduction", "clone", NULL};
+  static const lua_CFunction functions[] = {operate, reduce, clone_array};
+  const lua_CFunction function = functions[luaL_checkoption(L, 1, NULL, kinds)];
+  lua_settop(L, FORMULA);
+  lua_copy(L, lua_upvalueindex(STATE), STATE);
+  lua_pushcclosure(L, function, FORMULA);
+  return 1;
+}
+
+void gp_lua_open_shortcuts(lua_State *L) {
+  gp_lua_add_functions(L, (const luaL_Reg[]){{"shortcut", shortcut}, {NULL, NULL}});
+}
