@@ -1,12 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
-project(gpuport VERSION 0.1.0 LANGUAGES C)
+project(gpuport VERSION 0.2.0 LANGUAGES C)
 
 option(GPUPORT_WERROR "Treat warnings as errors" OFF)
 option(GPUPORT_SPECS "Build the stand-in drivers and host programs that the specs use" OFF)
 set(GPUPORT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-set(LUA_INCDIR "" CACHE PATH "The folder of Lua 5.4's headers; found if empty")
-set(LIBDIR "lib/lua/5.4" CACHE STRING "Where C modules are installed")
-set(LUADIR "share/lua/5.4" CACHE STRING "Where Lua modules are installed")
+set(LUA_INCDIR "" CACHE PATH "The folder of Lua 5.4's or 5.5's headers; found if empty")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -25,6 +23,13 @@ if(NOT LUA_INCDIR)
   endif()
   set(LUA_INCDIR ${GPUPORT_LUA_HEADERS})
 endif()
+file(STRINGS ${LUA_INCDIR}/lua.h lua_version REGEX "define LUA_VERSION_MINOR(_N)?[ \t]+\"?[0-9]")
+string(REGEX REPLACE ".*([0-9]).*" "5.\\1" lua_version "${lua_version}")
+set(LIBDIR "lib/lua/${lua_version}" CACHE STRING "Where C modules are installed")
+set(LUADIR "share/lua/${lua_version}" CACHE STRING "Where Lua modules are installed")
+# Only programs that embed Lua link it.
+find_library(GPUPORT_LUA_LIBRARY NAMES lua${lua_version} lua-${lua_version} lua NAMES_PER_DIR
+             HINTS ${LUA_INCDIR}/../lib ENV LUA_DIR PATH_SUFFIXES lib)
 find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS C)
 
@@ -53,9 +58,6 @@ list(FILTER host_sources EXCLUDE REGEX "/src/mpi/[^/]*$") # See cmake/optional/m
 # Everything below the bindings.
 add_library(gpuport_engine STATIC ${host_sources})
 target_link_libraries(gpuport_engine PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
-if(OpenMP_C_FOUND)
-  target_link_libraries(gpuport_engine PRIVATE OpenMP::OpenMP_C)
-endif()
 include(cmake/cpu_kernels.cmake)
 include(cmake/gpu_kernels.cmake)
 
@@ -72,15 +74,27 @@ set_target_properties(core PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY gpuport
 
 install(TARGETS core DESTINATION ${LIBDIR}/gpuport)
 install(DIRECTORY lua/gpuport DESTINATION ${LUADIR})
-if(NOT IS_ABSOLUTE ${LUADIR}) # LuaRocks, which gives absolute folders, installs the command itself.
-  install(PROGRAMS bin/gpuport TYPE BIN)
+if(NOT IS_ABSOLUTE ${LUADIR}) # LuaRocks, which gives absolute folders, installs these itself.
+  file(READ bin/gpuport command)
+  string(REPLACE lua5.4 lua${lua_version} command "${command}")
+  file(WRITE ${CMAKE_BINARY_DIR}/package/gpuport "${command}")
+  install(PROGRAMS ${CMAKE_BINARY_DIR}/package/gpuport TYPE BIN)
+  install(DIRECTORY examples DESTINATION share/gpuport)
+endif()
+
+# Links an optional library, and tells its source files and `gpuport info` that it is there.
+function(use_library library definition)
+  target_link_libraries(gpuport_engine PRIVATE ${library})
+  set_property(SOURCE ${ARGN} src/bindings/core/libraries.c APPEND
+               PROPERTY COMPILE_DEFINITIONS ${definition})
+endfunction()
+if(OpenMP_C_FOUND)
+  use_library(OpenMP::OpenMP_C GP_HAVE_OPENMP)
 endif()
 
 # Optional libraries, and the programs that only the specs need: one file each.
 file(GLOB extras CONFIGURE_DEPENDS cmake/optional/*.cmake)
 if(GPUPORT_SPECS)
-  find_library(GPUPORT_LUA_LIBRARY NAMES lua5.4 lua-5.4 lua54 lua HINTS ENV LUA_DIR
-               PATH_SUFFIXES lib REQUIRED)
   file(GLOB spec_extras CONFIGURE_DEPENDS spec/*/build.cmake)
   list(APPEND extras ${spec_extras})
 endif()

@@ -55,8 +55,8 @@ function parts.jacobi()
   local multigrid, jacobi = solve(mesh, 4, "multigrid"), solve(mesh, 4, "jacobi")
   assert(math.abs(multigrid.integral / jacobi.integral - 1) < 1e-7, "the solutions differ")
   for name, result in pairs { multigrid = multigrid, Jacobi = jacobi } do
-    name = ("%s, %d DoFs, %d steps"):format(name, result.dofs, result.iterations)
-    support.report { name = name, value = result.seconds, unit = "s" }
+    local title = ("%s, %d DoFs, %d steps"):format(name, result.dofs, result.iterations)
+    support.report { name = title, value = result.seconds, unit = "s" }
   end
   local speedup = jacobi.seconds / multigrid.seconds
   support.report { name = "speed-up", value = speedup, unit = "x Jacobi", peer = 1, at_least = 4 }

@@ -1,8 +1,7 @@
 # XML is read with expat, compressed blocks with zlib, archives with libzip and JSON with Jansson.
-function(use_library target definition)
+function(use_if_found target)
   if(TARGET ${target})
-    target_link_libraries(gpuport_engine PRIVATE ${target})
-    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_DEFINITIONS ${definition})
+    use_library(${ARGV})
   endif()
 endfunction()
 
@@ -15,8 +14,8 @@ if(PKG_CONFIG_FOUND)
   pkg_check_modules(JANSSON IMPORTED_TARGET jansson>=2.7)
 endif()
 
-use_library(EXPAT::EXPAT GP_HAVE_EXPAT src/io/xml.c)
-use_library(ZLIB::ZLIB GP_HAVE_ZLIB src/io/vtk_xml_data.c)
-use_library(PkgConfig::LIBZIP GP_HAVE_LIBZIP src/io/zip_archive.c src/io/zip_write.c)
-use_library(PkgConfig::JANSSON GP_HAVE_JANSSON src/geometry/files/glb.c
-            src/geometry/files/gltf_accessor.c)
+use_if_found(EXPAT::EXPAT GP_HAVE_EXPAT src/io/xml.c)
+use_if_found(ZLIB::ZLIB GP_HAVE_ZLIB src/io/vtk_xml_data.c)
+use_if_found(PkgConfig::LIBZIP GP_HAVE_LIBZIP src/io/zip_archive.c src/io/zip_write.c)
+use_if_found(PkgConfig::JANSSON GP_HAVE_JANSSON src/geometry/files/glb.c
+             src/geometry/files/gltf_accessor.c)

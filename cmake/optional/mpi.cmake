@@ -19,16 +19,13 @@ endif()
 if(GPUPORT_MPI AND MPI_C_FOUND)
   add_mpi_module(mpi_native MPI::MPI_C ${CMAKE_BINARY_DIR})
   install(TARGETS mpi_native DESTINATION ${LIBDIR}/gpuport/mpi)
-  if(NOT IS_ABSOLUTE ${LIBDIR}) # LuaRocks installs the modules alone.
-    install(FILES src/gpuport_mpi.h TYPE INCLUDE)
-  endif()
+  install(FILES src/gpuport_mpi.h TYPE INCLUDE)
 endif()
 
 # METIS shares unstructured meshes among the ranks. It has no CMake package.
 find_path(METIS_INCLUDE_DIR metis.h)
 find_library(METIS_LIBRARY metis)
 if(TARGET mpi_native AND METIS_INCLUDE_DIR AND METIS_LIBRARY)
-  target_link_libraries(gpuport_engine PRIVATE ${METIS_LIBRARY})
-  set_property(SOURCE src/fem/space/owners.c APPEND PROPERTY COMPILE_DEFINITIONS GP_HAVE_METIS)
+  use_library(${METIS_LIBRARY} GP_HAVE_METIS src/fem/space/owners.c)
   set_property(SOURCE src/fem/space/owners.c APPEND PROPERTY INCLUDE_DIRECTORIES ${METIS_INCLUDE_DIR})
 endif()

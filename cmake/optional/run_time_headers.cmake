@@ -32,8 +32,6 @@ list(TRANSFORM run_time_headers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set_property(SOURCE ${embedded_headers} PROPERTY OBJECT_DEPENDS ${run_time_headers})
 target_sources(gpuport_engine PRIVATE ${embedded_headers})
 
-if(NOT IS_ABSOLUTE ${LUADIR}) # LuaRocks installs no headers.
-  list(TRANSFORM dialect PREPEND src/)
-  install(FILES src/portable/portable.h DESTINATION include/gpuport COMPONENT dialect)
-  install(FILES ${dialect} DESTINATION include/gpuport/portable COMPONENT dialect)
-endif()
+list(TRANSFORM dialect PREPEND src/)
+install(FILES src/portable/portable.h DESTINATION include/gpuport COMPONENT dialect)
+install(FILES ${dialect} DESTINATION include/gpuport/portable COMPONENT dialect)

@@ -10,6 +10,7 @@ find_library(GPUPORT_LIBMVEC mvec)
 if(GPUPORT_LIBMVEC)
   target_link_libraries(gpuport_engine PUBLIC
                         "-Wl,--push-state,--no-as-needed,${GPUPORT_LIBMVEC},--pop-state")
+  use_library("" GP_HAVE_LIBMVEC)
 else()
   message(STATUS "No libmvec (part of glibc): sin, exp and so on won't be vectorised")
 endif()

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(simulation LANGUAGES C)
 
-find_package(gpuport 0.1 REQUIRED)
+find_package(gpuport 0.2 REQUIRED)
 find_package(Lua 5.4 EXACT REQUIRED)
 
 add_executable(simulation simulation.c)

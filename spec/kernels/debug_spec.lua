@@ -84,7 +84,7 @@ describe("the debug device", function()
 
   it("reports the same when clang compiles the kernel #slow", function()
     local output, ok = support.run(
-      { "lua5.4", "/usr/bin/busted", "--exclude-tags=slow", "spec/kernels/debug_spec.lua" },
+      { "lua5.4", arg[0], "--exclude-tags=slow", "spec/kernels/debug_spec.lua" },
       { GPUPORT_CC = "clang" }
     )
     assert.is_true(ok, output)

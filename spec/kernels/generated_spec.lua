@@ -318,7 +318,7 @@ describe("generated code", function()
 
   it("passes the other specs of formulas, stencils and shapes #slow", function()
     local specs = { "tape/fuse", "stencil/iterate", "geometry/parameters" }
-    local command = { "lua5.4", "/usr/bin/busted", "--exclude-tags=slow", "--filter-out=random" }
+    local command = { "lua5.4", arg[0], "--exclude-tags=slow", "--filter-out=random" }
     for _, name in ipairs(specs) do
       table.insert(command, "spec/" .. name .. "_spec.lua")
     end

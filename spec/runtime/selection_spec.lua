@@ -218,7 +218,30 @@ describe("the gpuport command", function()
   end)
 
   it("gives its usage when asked", function()
-    assert.matches("^usage: gpuport COMMAND", (support.run { "bin/gpuport", "bench", "--help" }))
+    assert.matches("^usage: gpuport", (support.run { "bin/gpuport", "bench", "--help" }))
+  end)
+
+  it("says which optional libraries there are, and what to install", function()
+    local output = support.run({ "bin/gpuport", "info" }, { GPUPORT_FFTWF_LIBRARY = "absent" })
+    assert.matches("FFTW +missing +gp.fft[^\n]*\n[^\n]*libfftw3%-single3", output)
+    assert.matches("C compiler +found", output)
+    assert.matches("cairo +found +gp.plot", output)
+  end)
+
+  it("starts a prompt, runs scripts, and runs examples from any folder", function()
+    local folder <close> = support.temporary_folder()
+    support.write(folder.path .. "/it's.lua", "print(gp.ones(3):sum(), ...) os.exit(4)")
+    local script = [[
+      export LUA_PATH="$PWD/lua/?.lua;$PWD/lua/?/init.lua" LUA_CPATH="$(realpath "$1")/?.so"
+      ln -s "$PWD/bin/gpuport" "$0" && cd "$0"
+      echo 'gp.ones(7):sum()' | ./gpuport
+      ./gpuport "it's.lua" 'a $b'; echo "status $?"
+      ./gpuport examples | grep nafems/t3
+      ./gpuport examples mandelbrod
+      ./gpuport examples poisson_box 2 1 && echo solved]]
+    local output = support.run { "sh", "-c", script, folder.path, support.build }
+    assert.matches("7.0\n.*3.0\ta $b\nstatus 4\nnafems/t3 +NAFEMS T3", output)
+    assert.matches('did you mean "mandelbrot".*solved', output)
   end)
 
   it("gives each case of its benchmark a share of the roofline #slow", function()

@@ -82,7 +82,8 @@ local function draw_all(list)
     check.fail "the frames must be all pictures or all plots"
   end
   local draw_plot = #plots > 0 and plot.lay_out(plots)
-  local extremes = constructors.array({ low, high }, { device = "cpu" })
+  local ends = { low, high } --[[@as table]]
+  local extremes = constructors.array(ends, { device = "cpu" })
   for number, frame in ipairs(list) do
     local array <close> = frame.array
     if array then

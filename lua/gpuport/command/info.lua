@@ -40,6 +40,8 @@ return function(name)
   for _, backend in ipairs(gp.backends()) do
     print_backend(backend)
   end
+  print "\nOptional libraries"
+  require "gpuport.command.libraries"()
   print "\nSettings"
   print_settings()
   print(("\nScripts run on %s."):format(gp.device()))

@@ -231,7 +231,8 @@ function plot.lay_out(plots)
   local place = type(options.legend) == "string" and tostring(options.legend) or nil
   for _, candidate in ipairs(size and legend.places or {}) do
     if
-      not place
+      size
+      and not place
       and is_free(frame, box, legend.box(candidate, size, box, parts.font), all, parts.font)
     then
       place = candidate

@@ -49,6 +49,7 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
   gp_lua_open_arrays(L);
   gp_lua_open_dlpack(L);
   gp_lua_open_folders(L);
+  gp_lua_open_libraries(L);
   gp_lua_open_memory(L);
   gp_lua_open_arithmetic(L);
   gp_lua_open_graphs(L);

@@ -15,6 +15,7 @@ void gp_lua_open_streams(lua_State *L);
 void gp_lua_open_arrays(lua_State *L);
 void gp_lua_open_dlpack(lua_State *L);
 void gp_lua_open_folders(lua_State *L);
+void gp_lua_open_libraries(lua_State *L);
 void gp_lua_open_arithmetic(lua_State *L);
 void gp_lua_open_graphs(lua_State *L);
 void gp_lua_open_traced_tests(lua_State *L);

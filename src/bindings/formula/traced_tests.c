@@ -8,7 +8,7 @@
 #include <string.h>
 
 // Lua's API has no way to the running instruction or to a function's constants. These opcodes, tags
-// and beginnings of structs are from lopcodes.h, lobject.h and lstate.h, the same in all of 5.4.
+// and beginnings of structs are from lopcodes.h, lobject.h and lstate.h, the same in 5.4 and 5.5.
 enum { GETUPVAL = 9, GETTABUP = 11, GETTABLE, GETI, GETFIELD, SELF = 20, LEN = 52 };
 enum { NOT = 51, EQ = 57, EQK = 60, EQI = 61, TEST = 66, TESTSET = 67 };
 enum { FALSE_TAG = 1, TRUE_TAG = 17, INTEGER_TAG = 3, FLOAT_TAG = 19, SHORT_STRING_TAG = 68 };

@@ -1,7 +1,8 @@
 rockspec_format = "3.0"
 package = "gpuport"
-version = "dev-1"
--- The project has no public address yet. `luarocks make` builds from the checkout.
+version = "0.2.0-1"
+-- The project has no public address yet. `luarocks make` builds from the checkout, and
+-- tools/pack-rock fills in the checkout's own.
 source = { url = "git+file://." }
 description = {
   summary = "GPU computing for Lua: arrays, stencils, finite elements, geometry and sparse grids",
@@ -9,11 +10,12 @@ description = {
   license = "MIT",
 }
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 build = {
   type = "cmake",
   variables = {
     CMAKE_BUILD_TYPE = "Release",
+    CMAKE_INSTALL_PREFIX = "$(PREFIX)/embedding",
     LUA_INCDIR = "$(LUA_INCDIR)",
     LIBDIR = "$(LIBDIR)",
     LUADIR = "$(LUADIR)",
