@@ -41,20 +41,31 @@ static int link_attributes(lua_State *L) {
   return push_attributes(L, lstat);
 }
 
-// Gives `next` and a set of the names.
+// The upvalues are a set of names, and the last one given.
+static int next_name(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(2));
+  if (!lua_next(L, lua_upvalueindex(1))) {
+    return 0;
+  }
+  lua_pop(L, 1);
+  lua_copy(L, -1, lua_upvalueindex(2));
+  return 1;
+}
+
 static int list(lua_State *L) {
   DIR *folder = opendir(luaL_checkstring(L, 1));
   if (folder == NULL) {
     return luaL_error(L, "cannot open %s", lua_tostring(L, 1));
   }
-  lua_getglobal(L, "next");
   lua_newtable(L);
   for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
     lua_pushboolean(L, 1);
     lua_setfield(L, -2, entry->d_name);
   }
   closedir(folder);
-  return 2;
+  lua_pushnil(L);
+  lua_pushcclosure(L, next_name, 2);
+  return 1;
 }
 
 static int current_folder(lua_State *L) {
