@@ -84,7 +84,7 @@ function(install_package)
   configure_file(cmake/gpuport.pc.in ${package}/gpuport.pc @ONLY)
   configure_file(cmake/gpuport-config.cmake.in ${package}/gpuport-config.cmake @ONLY)
   write_basic_package_version_file(${package}/gpuport-config-version.cmake
-                                   COMPATIBILITY SameMinorVersion)
+                                   COMPATIBILITY SameMajorVersion)
   install(TARGETS gpuport_static ARCHIVE)
   install(FILES src/gpuport.h TYPE INCLUDE)
   install(FILES ${package}/gpuport.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

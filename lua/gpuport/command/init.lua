@@ -16,7 +16,7 @@ usage: gpuport [COMMAND]
 
 local greeting = [[
 gp = require "gpuport"
-print(("gp is loaded, and runs on %s. gp.help() lists its names, and Ctrl-D leaves."):format(gp.device()))
+print(("gp runs on %s. gp.help() lists its names, and Ctrl-D leaves."):format(gp.device()))
 ]]
 
 local asks_for_help = { help = true, ["--help"] = true, ["-h"] = true }

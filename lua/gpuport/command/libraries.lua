@@ -30,7 +30,8 @@ local function has_mpi()
   end
 end
 
--- Each has a name, what it enables, a function that raises if it is missing, and perhaps a back end.
+---A name, what it enables, a function that raises if it is missing, and perhaps a back end.
+---@type any[][]
 local libraries = {
   { "OpenMP", "all the processor's cores", built_in "gcc, or libomp-dev for clang" },
   { "libmvec", "vectorised sin, exp and so on", built_in "glibc's libc6-dev" },
