@@ -14,7 +14,7 @@
 --   inputs    the expression for each name, which may use the others, `n`, `dtype` and `o`, the
 --             options of a constructor. The peer gets a copy of each array and number. A list has
 --             an expression for the peer too;
---   cases     {name, dtypes, gpuport's statement, the peer's}.
+--   cases     {name, dtypes, gpuport's statement, the peer's if there is one}.
 
 local gp = require "gpuport"
 local support = require "bench.support"
@@ -41,12 +41,15 @@ local function is_chosen(name)
   return true
 end
 
+local python = os.getenv "GPUPORT_PYTHON" or "python3"
+
+local function can_import(modules)
+  return not support.small and os.execute(("'%s' -c 'import %s' 2>/dev/null"):format(python, modules))
+end
+
 ---Gives a function that sends the peer a command and gives its answer, or nil if there is no peer.
 local function start_peer()
-  local python = os.getenv "GPUPORT_PYTHON" or "python3"
-  if
-    support.small or not os.execute(("'%s' -c 'import numpy, scipy' 2>/dev/null"):format(python))
-  then
+  if not can_import "numpy, scipy" then
     return nil
   end
   local pipe = os.tmpname()
@@ -87,6 +90,13 @@ local function share(name, value, expression)
   end
 end
 
+-- The peer's code may read inputs that gpuport's doesn't.
+local function load_inputs_in(code, family, scope)
+  for word in (code or ""):gmatch "[%a_][%w_]*" do
+    local _ = family.inputs[word] and scope[word]
+  end
+end
+
 ---The names that a case sees. Each input is made, on both sides, when it is first read.
 local function scope_for(family, n, dtype)
   local scope = { gp = gp, math = math, host = host, scratch_file = scratch_file }
@@ -100,6 +110,7 @@ local function scope_for(family, n, dtype)
       local input = assert(family.inputs[name], name)
       scope[name] = assert(load("return " .. (input[1] or input), name, "t", scope))()
       if peer then
+        load_inputs_in(input[2], family, scope)
         share(name, scope[name], input[2])
       end
       return scope[name]
@@ -135,12 +146,9 @@ local function run_family(family_name, size, dtype, ratios)
     local name = ("%s %s %s %s"):format(family_name, case[1], dtype, size.name)
     if case[2]:find(dtype, 1, true) and is_chosen(name) then
       scope = scope or scope_for(family, size.n, dtype)
-      -- The peer's statement may read inputs that gpuport's doesn't.
-      for word in case[4]:gmatch "[%a_][%w_]*" do
-        local _ = family.inputs[word] and scope[word]
-      end
+      load_inputs_in(case[4], family, scope)
       local ours = best_time(case[3], scope)
-      local theirs = peer and peer("time", case[4])
+      local theirs = peer and case[4] and peer("time", case[4])
       support.report {
         name = name,
         value = 1 / ours,
@@ -179,4 +187,18 @@ for _, size in ipairs(sizes) do
   if #ratios > 0 then
     summarize(size, ratios)
   end
+end
+
+-- These have one target for both sizes.
+local parts, ratios = { name = "finite element and geometry", wins = 0.9, least = 0.6 }, {}
+peer = can_import "ngsolve, skimage, trimesh" and peer or nil
+for _, size in ipairs(sizes) do
+  for _, family in ipairs { "fem", "geometry", "surrogates" } do
+    for _, dtype in ipairs { "f64", "f32" } do
+      run_family(family, { name = size.name, n = size.n, least = parts.least }, dtype, ratios)
+    end
+  end
+end
+if #ratios > 0 then
+  summarize(parts, ratios)
 end
