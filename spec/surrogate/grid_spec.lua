@@ -157,6 +157,16 @@ describe("sparse grids", function()
     end
   end)
 
+  it("reproduce a polynomial that needs the fine levels", function()
+    local function model(points)
+      local x, y = points:slice({}, 1), points:slice({}, 2)
+      return gp.stack({ gp.cos(250 * gp.acos(x)) + x * gp.cos(101 * gp.acos(y)), y }, { axis = 2 })
+    end
+    local grid = gp.surrogate.grid { dims = 2, depth = 8, outputs = 2 }
+    local points = gp.random({ 50, 2 }, { seed = 1 }) * 2 - 1
+    assert.is_true(gp.abs(grid:fit(model(grid:points()))(points) - model(points)):max() < 1e-10)
+  end)
+
   it("refine until they interpolate to the tolerance, by every criterion", function()
     local function model(x)
       return math.exp(-3 * (x[1] - 0.2) ^ 2) * (1 + x[2] / 4), 0

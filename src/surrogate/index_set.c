@@ -65,8 +65,8 @@ void gp_index_set_sort(gp_index_set *set) {
 // In place, from the back, once the number of new members is known.
 gp_status gp_index_set_merge(gp_index_set *set, const gp_index_set *other) {
   int64_t total = set->count;
-  for (int64_t i = 0; i < other->count; i++) {
-    total += gp_index_set_find(set, gp_index_at(other, i)) < 0;
+  for (int64_t i = 0, near = 0; i < other->count; i++) {
+    total += gp_index_set_find_near(set, gp_index_at(other, i), &near) < 0;
   }
   GP_TRY(reserve(set, total));
   int64_t own = set->count - 1;
@@ -86,9 +86,8 @@ void gp_index_set_release(gp_index_set *set) {
   *set = (gp_index_set){.dims = set->dims};
 }
 
-int64_t gp_index_set_find(const gp_index_set *set, const int32_t *index) {
-  int64_t low = 0;
-  int64_t high = set->count;
+static int64_t find_between(const gp_index_set *set, const int32_t *index, int64_t low,
+                            int64_t high) {
   while (low < high) {
     const int64_t middle = (low + high) / 2;
     const int order = gp_index_compare(gp_index_at(set, middle), index, set->dims);
@@ -102,6 +101,28 @@ int64_t gp_index_set_find(const gp_index_set *set, const int32_t *index) {
     }
   }
   return -1;
+}
+
+int64_t gp_index_set_find(const gp_index_set *set, const int32_t *index) {
+  return find_between(set, index, 0, set->count);
+}
+
+int64_t gp_index_set_find_near(const gp_index_set *set, const int32_t *index, int64_t *near) {
+  int64_t low = gp_min(*near, set->count), high = low;
+  for (int64_t step = 1;
+       low > 0 && gp_index_compare(gp_index_at(set, low - 1), index, set->dims) >= 0; step *= 4) {
+    high = low - 1;
+    low = gp_max(low - step, 0);
+  }
+  for (int64_t step = 1;
+       high < set->count && gp_index_compare(gp_index_at(set, high), index, set->dims) < 0;
+       step *= 4) {
+    low = high + 1;
+    high = gp_min(high + step, set->count);
+  }
+  const int64_t found = find_between(set, index, low, gp_min(high + 1, set->count));
+  *near = found >= 0 ? found + 1 : low;
+  return found;
 }
 
 int64_t gp_index_set_find_changed(const gp_index_set *set, int64_t position, int dim,

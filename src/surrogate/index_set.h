@@ -50,6 +50,8 @@ void gp_index_set_release(gp_index_set *set);
 
 // The position of `index`, or -1.
 int64_t gp_index_set_find(const gp_index_set *set, const int32_t *index);
+// The same, and quicker if it is close to `near`, which moves on to just after it.
+int64_t gp_index_set_find_near(const gp_index_set *set, const int32_t *index, int64_t *near);
 // The position of a member with one entry replaced, or -1.
 int64_t gp_index_set_find_changed(const gp_index_set *set, int64_t position, int dim,
                                   int32_t entry);

@@ -1,7 +1,9 @@
 // The transforms of nested rules. Each is triangular in one dimension, so on a lower set it can be
 // applied to the lines of points along one dimension after another.
+#include "base/integer.h"
 #include "platform/interrupt.h"
 #include "surrogate/quadrature.h"
+#include "surrogate/rules/chebyshev.h"
 #include "surrogate/transforms.h"
 
 #include <stdlib.h>
@@ -24,7 +26,8 @@ typedef struct transform {
   const gp_table *table;
   hierarchy functions;
   gp_quadrature quadrature;
-  line *lines; // Along the present dimension, longest first, without those of a single point.
+  gp_chebyshev fine; // For the levels beyond those functions.
+  line *lines;       // Along the present dimension, longest first, without those of a single point.
   int64_t line_count;
   int64_t *next, *members;
 } transform;
@@ -87,13 +90,17 @@ static const double *evaluate(const hierarchy *h, double t, int32_t count) {
 }
 
 static gp_status create_transform(gp_scratch *scratch, const gp_rule *rule, const gp_table *table,
-                                  transform *work) {
+                                  bool needs_all_functions, transform *work) {
   const int64_t count = table->set->count;
   *work = (transform){.table = table};
   GP_TRY_SCRATCH(scratch, work->lines, count / 2);
   GP_TRY_SCRATCH(scratch, work->next, count);
   GP_TRY_SCRATCH(scratch, work->members, count);
-  const int top = gp_rule_level_of(rule, gp_index_set_max(table->set));
+  int top = gp_rule_level_of(rule, gp_index_set_max(table->set));
+  if (rule->nodes == GP_NODES_CLENSHAW_CURTIS && top > GP_COARSE_LEVEL && !needs_all_functions) {
+    GP_TRY(gp_chebyshev_create(scratch, top, &work->fine));
+    top = GP_COARSE_LEVEL;
+  }
   GP_TRY(create_hierarchy(scratch, rule, top, &work->functions));
   return gp_quadrature_create(scratch, rule->basis, work->functions.size, &work->quadrature);
 }
@@ -140,10 +147,32 @@ static void eliminate(const transform *work, int32_t i, bool transposed) {
   }
 }
 
+// Does a step for each output of each long line, from one table to the work's.
+static gp_status transform_fine_levels(const transform *work, const gp_table *from,
+                                       void (*step)(const gp_chebyshev *, int length)) {
+  const line *own = work->lines, *end = own + work->line_count;
+  for (; own < end && own->length > work->functions.size; own++) {
+    for (int64_t output = 0; output < from->width; output++) {
+      GP_TRY(gp_check_interrupt());
+      for (int32_t i = 0; i < own->length; i++) {
+        work->fine.line[i] = gp_table_row(from, own->members[i])[output];
+      }
+      step(&work->fine, own->length);
+      for (int32_t i = 0; i < own->length; i++) {
+        double *result = gp_table_row(work->table, own->members[i]) + output;
+        *result = work->fine.line[i] + (from == work->table ? 0 : *result);
+      }
+    }
+  }
+  return GP_OK;
+}
+
 static gp_status eliminate_all(transform *work, bool transposed) {
   for (int dim = 0; dim < work->table->set->dims; dim++) {
     find_lines(work, dim);
-    const int32_t longest = work->line_count > 0 ? work->lines[0].length : 0;
+    GP_TRY(transform_fine_levels(work, work->table, gp_chebyshev_surpluses));
+    const int32_t longest =
+        work->line_count > 0 ? (int32_t)gp_min(work->lines[0].length, work->functions.size) : 0;
     for (int32_t i = 1; i < longest; i++) {
       GP_TRY(gp_check_interrupt());
       eliminate(work, transposed ? longest - i : i, transposed);
@@ -154,7 +183,7 @@ static gp_status eliminate_all(transform *work, bool transposed) {
 
 static gp_status find_surpluses(gp_scratch *scratch, const gp_rule *rule, const gp_table *table) {
   transform work;
-  GP_TRY(create_transform(scratch, rule, table, &work));
+  GP_TRY(create_transform(scratch, rule, table, false, &work));
   return eliminate_all(&work, false);
 }
 
@@ -194,7 +223,7 @@ static gp_status project_lines(transform *work, const line *lines, int64_t count
       memset(row, 0, (size_t)old->width * sizeof *row);
     }
   }
-  for (int32_t level = 1, first = 1; first < length; level++) {
+  for (int32_t level = 1, first = 1; first < gp_min(length, work->functions.size); level++) {
     const int32_t end = gp_rule_size(rule, level);
     if (end >= 2 * first - 1 || end == length) {
       GP_TRY(project_band(work, lines, count, first, end, old, value));
@@ -208,7 +237,7 @@ static gp_status expand(gp_scratch *scratch, const gp_rule *rule, const gp_table
   transform work;
   gp_table old = *table;
   double *value;
-  GP_TRY(create_transform(scratch, rule, table, &work));
+  GP_TRY(create_transform(scratch, rule, table, false, &work));
   GP_TRY_SCRATCH(scratch, old.data, table->set->count * table->width);
   GP_TRY_SCRATCH(scratch, value, table->width);
   for (int dim = 0; dim < table->set->dims; dim++) {
@@ -219,13 +248,14 @@ static gp_status expand(gp_scratch *scratch, const gp_rule *rule, const gp_table
       }
       GP_TRY(project_lines(&work, work.lines + first, end - first, &old, value));
     }
+    GP_TRY(transform_fine_levels(&work, &old, gp_chebyshev_expand));
   }
   return GP_OK;
 }
 
 static gp_status find_weights(gp_scratch *scratch, const gp_rule *rule, const gp_table *weights) {
   transform work;
-  GP_TRY(create_transform(scratch, rule, weights, &work));
+  GP_TRY(create_transform(scratch, rule, weights, true, &work));
   const int32_t size = work.functions.size;
   double *means;
   GP_TRY_SCRATCH(scratch, means, size);
