@@ -24,11 +24,16 @@ static void try_format(const gp_mesh_format *format, const uint8_t *bytes, size_
   gp_triangle_mesh *mesh = NULL;
   if (gp_scanner_open_bytes("input", bytes, size, &scanner) == GP_OK &&
       gp_triangles_read(&scanner, format, &triangles) == GP_OK &&
-      gp_triangle_mesh_create(&triangles, &mesh) == GP_OK) {
+      gp_triangle_mesh_create(&triangles, false, &mesh) == GP_OK) {
     query(mesh);
   }
   gp_triangle_mesh_destroy(mesh);
   gp_scanner_close(&scanner);
+}
+
+static void put_number(FILE *file, uint64_t number, int size) {
+  char bytes[sizeof number];
+  fwrite(bytes, 1, (size_t)(gp_put_little_endian(bytes, number, size) - bytes), file);
 }
 
 static void put_member(FILE *file, FILE *directory, const char *name, const void *data,
@@ -42,11 +47,11 @@ static void put_member(FILE *file, FILE *directory, const char *name, const void
   fwrite("PK\3\4\24\0\0\0\0\0\0\0\0\0", 1, 14, file);
   fwrite("PK\1\2\24\0\24\0\0\0\0\0\0\0\0\0", 1, 16, directory);
   for (size_t i = 0; i < GP_COUNT_OF(facts); i++) {
-    gp_put_little_endian(file, facts[i], 4);
-    gp_put_little_endian(directory, facts[i], 4);
+    put_number(file, facts[i], 4);
+    put_number(directory, facts[i], 4);
   }
-  gp_put_little_endian(directory, 0, 6);
-  gp_put_little_endian(directory, offset << 32, 8);
+  put_number(directory, 0, 6);
+  put_number(directory, offset << 32, 8);
   fputs(name, file);
   fputs(name, directory);
   fwrite(data, 1, size, file);
@@ -66,8 +71,8 @@ static void try_as_3mf_model(const uint8_t *bytes, size_t size) {
   const uint64_t offset = (uint64_t)ftell(file);
   fwrite(listing, 1, listing_size, file);
   fwrite("PK\5\6\0\0\0\0\2\0\2\0", 1, 12, file);
-  gp_put_little_endian(file, listing_size, 4);
-  gp_put_little_endian(file, offset, 6);
+  put_number(file, listing_size, 4);
+  put_number(file, offset, 6);
   fclose(file);
   try_format(&gp_3mf_format, (const uint8_t *)archive, archive_size);
   free(archive);

@@ -41,6 +41,28 @@ support.on_each_device("grids", function(device)
     assert.same({ { -45, -35 }, { 55, 65 } }, tape:sample(box):totable())
   end)
 
+  it("give the bits of brute force where functions take one coordinate", function()
+    local lattice = geo.shape(function(x, y, z)
+      local wave = gp.sin(3 * x + 1)
+      return wave * gp.cos(y) + gp.exp(wave) * x - gp.sin(y + z) * gp.tanh(z) ^ 2
+    end)
+    for _, shape in ipairs { lattice, lattice & geo.sphere(0.977) } do
+      for _, cells in
+        ipairs(
+          is_small and { { 9, 6, 10 } }
+            or { { 9, 6, 10 }, { 40, 33, 30 }, { 20, 1, 70 }, { 40, 40, 2 } }
+        )
+      do
+        for _, dtype in ipairs { "f32", "f64" } do
+          assert_like_brute_force(
+            shape:compile { dtype = dtype },
+            geometry.cube(1.6, table.unpack(cells))
+          )
+        end
+      end
+    end
+  end)
+
   it("give the bits of brute force for every kind of shape", function()
     local box = is_small and geometry.cube(1.6, 9, 6, 10) or geometry.cube(1.6, 21, 18, 19)
     local centres = gp.array(geometry.centres(box))

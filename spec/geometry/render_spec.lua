@@ -35,6 +35,13 @@ describe("pictures #png", function()
     assert.is_true(reds(geo.plane(), { size = 16 }):get(10, 8) < 200)
   end)
 
+  it("of a closed mesh are those of its distance", function()
+    local mesh = geo.torus(0.6, 0.3):surface(geometry.cube(1, 12))
+    local options = { size = { 48, 40 }, from = { 1, -2, 2 }, up = "x" }
+    local drawn, traced = reds(mesh, options):astype "f64", reds(mesh | mesh, options)
+    assert.is_true(drawn:min() < 100 and gp.abs(drawn - traced):mean() < 1)
+  end)
+
   it("of a plane figure have each row in its place, however tall they are", function()
     local box = { min = { 0, 0 }, max = { 1, 700 } }
     local options = { box = box, size = { 1, 700 }, color = { 0, 0, 0 }, contours = false }

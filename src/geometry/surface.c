@@ -25,5 +25,5 @@ gp_status gp_sdf_surface(gp_context *context, const gp_sdf *sdf, const gp_bounds
     status = gp_contour(&source, &triangles);
   }
   free(inside);
-  return status == GP_OK ? gp_triangle_mesh_create(&triangles, mesh) : status;
+  return status == GP_OK ? gp_triangle_mesh_create(&triangles, true, mesh) : status;
 }

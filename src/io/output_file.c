@@ -18,6 +18,8 @@ static gp_status cannot_write(const char *path) {
 
 static gp_status write_and_close(FILE *file, const char *path,
                                  gp_status (*write)(FILE *file, void *data), void *data) {
+  char buffer[1 << 16]; // The default one takes a system call for each page.
+  setvbuf(file, buffer, _IOFBF, sizeof buffer);
   const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
   const locale_t previous = uselocale(plain);
   const gp_status status = write(file, data);

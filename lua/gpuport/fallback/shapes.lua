@@ -14,8 +14,8 @@ local Sdf = objects.class("Sdf", "a compiled shape")
 Sdf.methods.add_mesh = objects.lacks "triangle meshes"
 Sdf.methods.fractions = objects.lacks "cut cells"
 Sdf.methods.interval = objects.lacks "intervals"
+objects.core.render_solid = objects.lacks "rendering"
 Sdf.methods.surface = objects.lacks "surface extraction"
-Sdf.methods.render = objects.lacks "rendering"
 
 -- In the order of gp_primitive_kind.
 local primitives = { [0] = "sphere", "box", "cylinder", "tube", "torus", "cone" }

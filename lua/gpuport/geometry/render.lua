@@ -3,6 +3,7 @@
 local arguments = require "gpuport.geometry.arguments"
 local builders = require "gpuport.geometry.builder"
 local check = require "gpuport.check"
+local core = require "gpuport.core"
 local extent = require "gpuport.geometry.extent"
 local primitives = require "gpuport.geometry.primitives"
 local transforms = require "gpuport.geometry.transforms"
@@ -97,8 +98,10 @@ return function(tape, path, options)
   local ends, dim = arguments.box(box)
   local axes = dim == 2 and plot_axes or view_axes(options)
   local shape = dim == 3 and is_cut and cut_to(tape.shape, ends) or tape.shape
+  local mesh = dim == 3 and rawget(shape, "is_closed") and rawget(shape, "_mesh")
   local turned = transforms.in_axes(shape, axes)
-  local sdf <close> = builders.compile(turned, tape.parameters, tape.device, tape.dtype).sdf
+  local sdf <close> = not mesh
+    and builders.compile(turned, tape.parameters, tape.device, tape.dtype).sdf
 
   local shown = extent.new({ table.unpack(ends, 1, 3) }, { table.unpack(ends, 4, 6) }, 1, 1)
   local seen = extent.moved(shown, axes, builders.origin, 1)
@@ -112,5 +115,15 @@ return function(tape, path, options)
     end
     contours = plain(step, "the step between contours", arguments.size)
   end
-  sdf:render(frame, path, width, height, color, background, contours)
+  core.render_solid(
+    mesh or sdf,
+    frame,
+    path,
+    width,
+    height,
+    color,
+    background,
+    contours,
+    mesh and axes
+  )
 end

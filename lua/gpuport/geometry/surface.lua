@@ -2,6 +2,7 @@
 
 local arguments = require "gpuport.geometry.arguments"
 local check = require "gpuport.check"
+local constructors = require "gpuport.array.constructors"
 local core = require "gpuport.core"
 local devices = require "gpuport.device"
 local extent = require "gpuport.geometry.extent"
@@ -103,10 +104,34 @@ local function coordinate(value, what)
   return check.type(value, "number", what)
 end
 
+local function is_matrix(value)
+  return check.is(value, "Array") and #value.shape == 2 and value.size > 0
+end
+
+-- Anything else goes through lists, whose checks name the fault.
+local function are_sound_arrays(vertices, faces)
+  return is_matrix(vertices)
+    and is_matrix(faces)
+    and vertices.device.backend ~= "lua"
+    and vertices.shape[2] == 3
+    and vertices.dtype:find "^f"
+    and faces.dtype:find "^i"
+    and faces:min() >= 1
+    and faces:max() <= #vertices
+end
+
 ---@param vertices any
 ---@param faces any
 ---@return gpuport.Surface
 function surface.from_lists(vertices, faces)
+  if are_sound_arrays(vertices, faces) then
+    local polygons <close> = constructors.zeros(
+      { #faces, faces.shape[2] + 1 },
+      { device = faces.device, dtype = "f64" }
+    )
+    polygons:slice({}, { 1, -2 }):assign(faces)
+    return surface.wrap(core.make_triangles(vertices:astype("f64"):tobytes(), polygons:tobytes()))
+  end
   local coordinates, corners = {}, {}
   vertices, faces = rows_of(vertices, "the vertices"), rows_of(faces, "the faces")
   for i = 1, #vertices do

@@ -189,7 +189,8 @@ static int surface(lua_State *L) {
   return 1;
 }
 
-// sdf:render(box, path, width, height, color, background, contour_step). A step makes it a plot.
+// render_solid(sdf, box, path, width, height, color, background, contour_step, axes). A step makes
+// it a plot. With axes it takes a closed mesh in place of the sdf.
 static int render(lua_State *L) {
   gp_view view = {.box = check_box(L),
                   .width = gp_lua_check_integer(L, 4, "the width"),
@@ -199,7 +200,14 @@ static int render(lua_State *L) {
   const char *path = gp_lua_check_path(L, 3);
   check_numbers(L, 6, 3, view.color);
   check_numbers(L, 7, 3, view.background);
-  const gp_sdf *sdf = check_sdf(L, true);
+  const gp_sdf *sdf = NULL;
+  if (lua_toboolean(L, 9)) {
+    check_numbers(L, 9, 9, view.axes);
+    const gp_triangle_mesh *mesh = gp_lua_check_pointer(L, 1, &gp_lua_triangles_class, "the mesh");
+    view.triangles = &mesh->triangles;
+  } else {
+    sdf = check_sdf(L, true);
+  }
   GP_LUA_LONG_CALL(L, gp_sdf_render(gp_lua_context(L), sdf, &view, path));
   return 0;
 }
@@ -218,12 +226,11 @@ static const gp_lua_class sdf_class = {
                                   {"fractions", fractions},
                                   {"interval", interval},
                                   {"surface", surface},
-                                  {"render", render},
                                   {NULL, NULL}},
 };
 
 void gp_lua_open_sdfs(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new_sdf", create}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new_sdf", create}, {"render_solid", render}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &sdf_class);
 }

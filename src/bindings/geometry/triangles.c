@@ -55,7 +55,7 @@ static gp_status read_mesh(const char *path, const gp_mesh_format *format, doubl
   if (status == GP_OK && unit > 0) {
     status = gp_triangles_convert(&triangles, unit);
   }
-  status = status == GP_OK ? gp_triangle_mesh_create(&triangles, mesh) : status;
+  status = status == GP_OK ? gp_triangle_mesh_create(&triangles, false, mesh) : status;
   gp_triangles_release(&triangles);
   return status;
 }
@@ -97,17 +97,25 @@ static gp_status make_mesh(const double *coordinates, int64_t vertex_count, cons
     status = gp_triangles_add_vertex(&triangles, coordinates + 3 * i);
   }
   status = status == GP_OK ? add_polygons(&triangles, polygons, length, &corners) : status;
-  status = status == GP_OK ? gp_triangle_mesh_create(&triangles, mesh) : status;
+  status = status == GP_OK ? gp_triangle_mesh_create(&triangles, false, mesh) : status;
   gp_triangles_release(&triangles);
   free(corners.items);
   return status;
 }
 
-// make_triangles(coordinates, polygons)
+static const double *check_doubles(lua_State *L, int index, int64_t *count) {
+  if (lua_type(L, index) != LUA_TSTRING) {
+    return gp_lua_push_numbers(L, index, count);
+  }
+  *count = (int64_t)(lua_rawlen(L, index) / sizeof(double));
+  return (const void *)lua_tostring(L, index); // Lua aligns it.
+}
+
+// make_triangles(coordinates, polygons), each a list of numbers or their bytes.
 static int make(lua_State *L) {
   int64_t coordinate_count, length;
-  const double *coordinates = gp_lua_push_numbers(L, 1, &coordinate_count);
-  const double *polygons = gp_lua_push_numbers(L, 2, &length);
+  const double *coordinates = check_doubles(L, 1, &coordinate_count);
+  const double *polygons = check_doubles(L, 2, &length);
   gp_triangle_mesh **mesh = gp_lua_new(L, &gp_lua_triangles_class);
   GP_LUA_CALL(L, make_mesh(coordinates, coordinate_count / 3, polygons, length, mesh));
   gp_lua_account_triangles(L, *mesh);

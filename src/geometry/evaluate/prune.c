@@ -100,6 +100,7 @@ typedef struct pruning {
   const gp_tile_visitor *visitor;
   gp_program program;
   descent *descents; // One for each thread.
+  bool has_choices;  // Whether a tile's program can be any shorter.
   int task_level;    // Each tile of this level is a task.
 } pruning;
 
@@ -136,6 +137,11 @@ static void expand(const pruning *job, int thread, int level, const gp_tile *til
     }
   }
   at->program = *program;
+  if (!job->has_choices && job->visitor->settled == NULL) {
+    at->inside = at->outside = 0;
+    at->undecided = (gp_lanes)lanes;
+    return;
+  }
   gp_interval_run(&own->runner, program, &inputs, &bounds, at->choices);
   for (int lane = 0; lane < GP_INTERVAL_LANES && job->visitor->settled != NULL; lane++) {
     inside |= (unsigned)(high_of(&bounds, dtype, lane) < 0) << lane;
@@ -144,14 +150,26 @@ static void expand(const pruning *job, int thread, int level, const gp_tile *til
   at->inside = (gp_lanes)(lanes & inside);
   at->outside = (gp_lanes)(lanes & outside);
   at->undecided = (gp_lanes)(lanes & ~inside & ~outside);
-  if (at->undecided != 0) {
+  if (at->undecided != 0 && job->has_choices) {
     gp_choices_mark_needed(&own->runner, program, at->undecided, at->choices);
   }
 }
 
-static gp_program shorten(descent *own, int level, int lane) {
+static bool has_choices(const gp_program *program) {
+  for (int i = 0; i < program->length; i++) {
+    const int op = program->instructions[i].op;
+    if (op == GP_OP_MIN || op == GP_OP_MAX || op == GP_OP_WHERE || op >= GP_OP_FAMILY) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static gp_program shorten(const pruning *job, descent *own, int level, int lane) {
   const expansion *at = &own->levels[level];
-  return gp_program_shorten(&own->runner, &at->program, at->choices, lane, at->child_instructions);
+  return !job->has_choices ? at->program
+                           : gp_program_shorten(&own->runner, &at->program, at->choices, lane,
+                                                at->child_instructions);
 }
 
 // Does all that one child of an expanded tile needs.
@@ -168,7 +186,7 @@ static void visit(const pruning *job, int thread, int level, int lane) {
       (visitor->is_unwanted != NULL && visitor->is_unwanted(visitor->data, tile))) {
     return;
   }
-  const gp_program program = shorten(&job->descents[thread], level, lane);
+  const gp_program program = shorten(job, &job->descents[thread], level, lane);
   if (level == 1) {
     visitor->leaf(visitor->data, thread, tile, &program);
     return;
@@ -201,7 +219,7 @@ static void run_task(void *data, int64_t task, int64_t end, int thread) {
       return;
     }
     if (own->levels[level - 1].path != path) {
-      const gp_program program = shorten(own, level, lane);
+      const gp_program program = shorten(job, own, level, lane);
       expand(job, thread, level - 1, &own->levels[level].children[lane], &program);
       own->levels[level - 1].path = path;
     }
@@ -240,6 +258,7 @@ gp_status gp_prune(const gp_sdf_workers *workers, const gp_tiling *tiling,
                  .program =
                      gp_routine_program(block, visitor->settled ? &block->sign : &block->value),
                  .task_level = tiling->top - 1};
+  job.has_choices = has_choices(&job.program);
   while (job.task_level > 0 &&
          tiles_at(tiling, job.task_level) < TASKS_PER_THREAD * (int64_t)workers->count) {
     job.task_level--;

@@ -74,9 +74,3 @@ gp_status gp_add_strip(gp_triangles *triangles, const int32_t *corners, int64_t 
   }
   return GP_OK;
 }
-
-void gp_put_little_endian(FILE *file, uint64_t bits, int size) {
-  for (int i = 0; i < size; i++) {
-    putc_unlocked((int)(bits >> 8 * i & 255), file);
-  }
-}

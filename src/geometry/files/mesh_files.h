@@ -5,7 +5,9 @@
 #include "geometry/triangles/triangles.h"
 #include "io/typed_numbers.h"
 
+#include <endian.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct gp_mesh_format {
   const char *extension; // In lower case, with no dot.
@@ -45,6 +47,11 @@ gp_status gp_add_face(gp_triangles *triangles, const int32_t *corners, int64_t c
 gp_status gp_add_strip(gp_triangles *triangles, const int32_t *corners, int64_t count);
 
 // Writes the low `size` bytes, the least significant first.
-void gp_put_little_endian(FILE *file, uint64_t bits, int size);
+// Gives the place after them.
+static inline char *gp_put_little_endian(char *to, uint64_t bits, int size) {
+  bits = htole64(bits);
+  memcpy(to, &bits, (size_t)size);
+  return to + size;
+}
 
 #endif

@@ -243,8 +243,9 @@ static void write_ply(FILE *file, const gp_triangles *triangles, bool as_text) {
     uint64_t bits[3];
     memcpy(bits, at, sizeof bits);
     for (int axis = 0; axis < 3; axis++) {
-      gp_put_little_endian(file, bits[axis], 8);
+      bits[axis] = htole64(bits[axis]);
     }
+    fwrite_unlocked(bits, sizeof bits, 1, file);
   }
   for (int64_t i = 0; i < triangles->faces.count; i++) {
     const int32_t *corners = triangles->faces.items[i].corners;
@@ -252,10 +253,11 @@ static void write_ply(FILE *file, const gp_triangles *triangles, bool as_text) {
       fprintf(file, "3 %d %d %d\n", corners[0], corners[1], corners[2]);
       continue;
     }
-    gp_put_little_endian(file, 3, 1);
+    char record[13] = {3};
     for (int corner = 0; corner < 3; corner++) {
-      gp_put_little_endian(file, (uint64_t)corners[corner], 4);
+      gp_put_little_endian(record + 1 + 4 * corner, (uint64_t)corners[corner], 4);
     }
+    fwrite_unlocked(record, sizeof record, 1, file);
   }
 }
 

@@ -110,24 +110,27 @@ static vec3 unit_normal(const gp_triangles *triangles, int64_t face) {
   return unit(load_vec3(normal));
 }
 
-static void put_floats(FILE *file, vec3 vector) {
+static char *put_floats(char *to, vec3 vector) {
   const float values[3] = {(float)vector.x, (float)vector.y, (float)vector.z};
   uint32_t bits[3];
   memcpy(bits, values, sizeof bits);
   for (int axis = 0; axis < 3; axis++) {
-    gp_put_little_endian(file, bits[axis], 4);
+    to = gp_put_little_endian(to, bits[axis], 4);
   }
+  return to;
 }
 
 static void write_binary(FILE *file, const gp_triangles *triangles) {
   fprintf(file, "%-*s", TITLE_BYTES, "gpuport");
-  gp_put_little_endian(file, (uint64_t)triangles->faces.count, 4);
+  char record[FACE_BYTES] = {0};
+  gp_put_little_endian(record, (uint64_t)triangles->faces.count, 4);
+  fwrite(record, 4, 1, file);
   for (int64_t face = 0; face < triangles->faces.count; face++) {
-    put_floats(file, unit_normal(triangles, face));
+    char *next = put_floats(record, unit_normal(triangles, face));
     for (int corner = 0; corner < 3; corner++) {
-      put_floats(file, load_vec3(gp_corner(triangles, face, corner)));
+      next = put_floats(next, load_vec3(gp_corner(triangles, face, corner)));
     }
-    gp_put_little_endian(file, 0, 2);
+    fwrite_unlocked(record, sizeof record, 1, file);
   }
 }
 

@@ -1,13 +1,12 @@
 // The host kernel for a grid: it evaluates each tile that pruning leaves undecided.
-// Needs cpu_blocks.inc. Defines run_grid.
+// Needs cpu_blocks.inc and cpu_lines.inc. Defines run_grid.
 #include "geometry/evaluate/prune.h"
-
-enum { LEAF_SHIFT = 8, LEAF_CELLS = 1 << LEAF_SHIFT };
 
 typedef struct grid_job {
   const gp_grid_args *args;
   gp_sdf_workers workers;
   gp_tiling tiling;
+  bool runs_by_lines;
   double offsets[3][LEAF_CELLS]; // Of each cell of a leaf from its first, in row-major order.
 } grid_job;
 
@@ -100,15 +99,20 @@ static void trace_tile(const gp_grid_args *args, const gp_tile *tile, gp_block_r
 }
 
 // `items` has one of `size` bytes for each cell of a whole leaf.
-static void store_rows(const grid_job *job, const gp_tile *tile, const void *items, size_t size) {
+static inline void store_rows(const grid_job *job, const gp_tile *tile, const void *items,
+                              size_t size) {
   const int *shifts = job->tiling.shifts[0];
   const tile_rows rows = rows_of(&job->args->grid, tile);
   for (int i = 0; i < rows.count[0]; i++) {
     for (int j = 0; j < rows.count[1]; j++) {
       const gp_index cell = rows.first + i * rows.steps[0] + j * rows.steps[1];
-      memcpy((char *)job->args->results + (size_t)cell * size,
-             (const char *)items + (size_t)(((i << shifts[1]) + j) << shifts[2]) * size,
-             (size_t)rows.length * size);
+      char *to = (char *)job->args->results + (size_t)cell * size;
+      const char *from = (const char *)items + (size_t)(((i << shifts[1]) + j) << shifts[2]) * size;
+      if (rows.length == 8) { // The usual one, which then takes no call.
+        memcpy(to, from, 8 * size);
+      } else {
+        memcpy(to, from, (size_t)rows.length * size);
+      }
     }
   }
 }
@@ -134,13 +138,23 @@ static void evaluate_tile(void *data, int thread, const gp_tile *tile, const gp_
   }
   const gp_cell_grid grid = args->grid;
   _Alignas(64) real at[3][LEAF_CELLS], values[LEAF_CELLS];
-  for (int axis = 0; axis < 3; axis++) {
-    const double first = tile->first[axis];
-    EACH_LANE(i, LEAF_CELLS) {
-      at[axis][i] = (real)gp_cell_centre(&grid, axis, first + job->offsets[axis][i]);
+  if (job->runs_by_lines) {
+    _Alignas(64) real lines[3][LINE_CELLS];
+    for (int axis = 0; axis < 3; axis++) {
+      EACH_LANE(i, LINE_CELLS) {
+        lines[axis][i] = (real)gp_cell_centre(&grid, axis, tile->first[axis] + i);
+      }
     }
+    run_by_lines(runner, job->tiling.shifts[0], lines, at, values);
+  } else {
+    for (int axis = 0; axis < 3; axis++) {
+      const double first = tile->first[axis];
+      EACH_LANE(i, LEAF_CELLS) {
+        at[axis][i] = (real)gp_cell_centre(&grid, axis, first + job->offsets[axis][i]);
+      }
+    }
+    gp_block_run(runner, (const void *[]){at[0], at[1], at[2]}, (void *[]){values}, LEAF_CELLS);
   }
-  gp_block_run(runner, (const void *[]){at[0], at[1], at[2]}, (void *[]){values}, LEAF_CELLS);
   if (args->task == GP_GRID_SAMPLE) {
     store_rows(job, tile, values, sizeof(real));
     return;
@@ -174,8 +188,14 @@ static gp_status run_grid(const void *data, int threads) {
   threads = gp_grid_threads(args->block, &args->grid, threads);
   gp_status status = gp_sdf_workers_create(args->block, &program, threads, &job.workers);
   if (status == GP_OK) {
-    const gp_tile_visitor visitor = {args->task == GP_GRID_SAMPLE ? NULL : fill_tile, evaluate_tile,
-                                     args->task == GP_GRID_DEPTH ? is_hidden : NULL, &job};
+    job.runs_by_lines =
+        has_costly_lines(&job.workers.items[0].blocks, &program, job.tiling.shifts[0]);
+    // Bounding costly functions takes longer than a small grid's lines.
+    const bool is_quick = job.runs_by_lines && args->task != GP_GRID_DEPTH &&
+                          gp_cell_number(&args->grid, args->grid.cells[0], 0, 0) < 128 * LEAF_CELLS;
+    const gp_tile_visitor visitor = {args->task == GP_GRID_SAMPLE || is_quick ? NULL : fill_tile,
+                                     evaluate_tile, args->task == GP_GRID_DEPTH ? is_hidden : NULL,
+                                     &job};
     status = gp_prune(&job.workers, &job.tiling, &visitor);
   }
   gp_sdf_workers_release(&job.workers);

@@ -9,15 +9,17 @@
 #include "geometry/triangles/crossings.h"
 #include "geometry/triangles/unfold.h"
 #include "platform/interrupt.h"
+#include "platform/parallel.h"
 
 #include <stdlib.h>
 
-enum { EDGE_NAMES = 24, NO_SHEET = -1 };
+enum { EDGE_NAMES = 24, NO_SHEET = -1, CUBE_GRAIN = 512 };
 
 // For one pattern of inside corners.
 typedef struct cube_case {
   int sheet_count;
   int sheet_of_edge[EDGE_NAMES];
+  bool is_passed_twice[3][2]; // By axis and side.
 } cube_case;
 
 // A cube that the surface passes through. It owns the three edges from its corner 0.
@@ -28,13 +30,20 @@ typedef struct cube {
   uint8_t split_faces; // A bit for each axis whose high face has two vertices of its own.
 } cube;
 
+// Which of 64 cubes along z the surface passes through, and the number of the first of those.
+typedef struct cube_word {
+  uint64_t bits;
+  int32_t first;
+} cube_word;
+
 typedef struct contour {
   const gp_contour_source *source;
   gp_triangles *triangles;
   cube_case cases[256];
   GP_LIST(cube) cubes;
   GP_LIST(gp_crossing) crossings;
-  int32_t *column_starts; // The first cube of each x and y.
+  cube_word *words; // By x, y and z.
+  int64_t column_words;
 } contour;
 
 static bool has_bit(int bits, int bit) {
@@ -136,22 +145,33 @@ static gp_status add_cube(contour *c, cube added) {
   return GP_LIST_ADD(c->cubes, added);
 }
 
-static gp_status scan_column(contour *c, int32_t x, int32_t y) {
-  const int64_t *cells = c->source->cells;
-  const uint8_t *lines[4];
+static cube_word *word_at(const contour *c, const int32_t *at) {
+  return &c->words[(at[0] * (c->source->cells[1] + 1) + at[1]) * c->column_words + at[2] / 64];
+}
+
+// `faces` has room for the pattern of each face across the column. The first and last stay 0.
+static gp_status scan_column(contour *c, int32_t x, int32_t y, uint8_t *restrict faces) {
+  const int64_t *cells = c->source->cells, length = cells[2];
+  memset(faces + 1, 0, (size_t)length);
   for (int corner = 0; corner < 4; corner++) {
     const int64_t i = x + corner % 2 - 1, j = y + corner / 2 - 1;
-    const bool is_sampled = i >= 0 && i < cells[0] && j >= 0 && j < cells[1];
-    lines[corner] = is_sampled ? c->source->inside + (i * cells[1] + j) * cells[2] : NULL;
-  }
-  int pattern = 0;
-  for (int32_t z = 0; z <= cells[2]; z++) {
-    pattern >>= 4;
-    for (int corner = 0; corner < 4 && z < cells[2]; corner++) {
-      pattern |= (lines[corner] != NULL && lines[corner][z]) << (4 + corner);
+    if (i >= 0 && i < cells[0] && j >= 0 && j < cells[1]) {
+      const uint8_t *line = c->source->inside + (i * cells[1] + j) * length,
+                    bit = (uint8_t)(1 << corner);
+#pragma omp simd
+      for (int64_t z = 0; z < length; z++) {
+        faces[z + 1] |= line[z] != 0 ? bit : 0;
+      }
     }
+  }
+  for (int32_t z = 0; z <= length; z++) {
+    const uint8_t pattern = (uint8_t)(faces[z] | faces[z + 1] << 4);
     if (pattern != 0 && pattern != 255) {
-      GP_TRY(add_cube(c, (cube){.at = {x, y, z}, .pattern = (uint8_t)pattern}));
+      const cube added = {.at = {x, y, z}, .pattern = pattern};
+      cube_word *word = word_at(c, added.at);
+      word->first = word->bits == 0 ? (int32_t)c->cubes.count : word->first;
+      word->bits |= (uint64_t)1 << z % 64;
+      GP_TRY(add_cube(c, added));
     }
   }
   return GP_OK;
@@ -159,35 +179,29 @@ static gp_status scan_column(contour *c, int32_t x, int32_t y) {
 
 static gp_status find_cubes(contour *c) {
   const int64_t *cells = c->source->cells;
-  GP_TRY(GP_ALLOC(c->column_starts, (cells[0] + 1) * (cells[1] + 1) + 1));
-  int32_t *start = c->column_starts;
-  for (int32_t x = 0; x <= cells[0]; x++) {
-    for (int32_t y = 0; y <= cells[1]; y++) {
-      GP_TRY(gp_check_interrupt());
-      GP_TRY(scan_column(c, x, y));
-      *++start = (int32_t)c->cubes.count;
+  c->column_words = cells[2] / 64 + 1;
+  GP_TRY(GP_ALLOC(c->words, (cells[0] + 1) * (cells[1] + 1) * c->column_words));
+  uint8_t *faces;
+  GP_TRY(GP_ALLOC(faces, cells[2] + 2));
+  gp_status status = GP_OK;
+  for (int32_t x = 0; x <= cells[0] && status == GP_OK; x++) {
+    for (int32_t y = 0; y <= cells[1] && status == GP_OK; y++) {
+      status = scan_column(c, x, y, faces);
     }
+    status = status == GP_OK ? gp_check_interrupt() : status;
   }
-  return GP_OK;
+  free(faces);
+  return status;
 }
 
 // The cube one step of `direction` along each of the `axes`. The surface must pass through it.
 static const cube *neighbour(const contour *c, const cube *from, int axes, int direction) {
-  int32_t at[3];
-  for (int axis = 0; axis < 3; axis++) {
-    at[axis] = from->at[axis] + direction * has_bit(axes, axis);
-  }
-  const int32_t *column = &c->column_starts[at[0] * (c->source->cells[1] + 1) + at[1]];
-  int32_t low = column[0], high = column[1] - 1;
-  while (low < high) {
-    const int32_t middle = (low + high) / 2;
-    if (c->cubes.items[middle].at[2] < at[2]) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return &c->cubes.items[low];
+  const int32_t at[3] = {from->at[0] + direction * has_bit(axes, 0),
+                         from->at[1] + direction * has_bit(axes, 1),
+                         from->at[2] + direction * has_bit(axes, 2)};
+  const cube_word *word = word_at(c, at);
+  return &c->cubes.items[word->first +
+                         __builtin_popcountll(word->bits & (((uint64_t)1 << at[2] % 64) - 1))];
 }
 
 static const gp_crossing *crossing_on(const contour *c, const cube *of, int edge) {
@@ -199,7 +213,7 @@ static const gp_crossing *crossing_on(const contour *c, const cube *of, int edge
   return crossing;
 }
 
-static gp_status add_sheet_vertex(contour *c, const cube *of, int sheet) {
+static gp_vertex sheet_vertex(const contour *c, const cube *of, int sheet) {
   const cube_case *sheets = &c->cases[of->pattern];
   const gp_crossing *crossings[12];
   int count = 0;
@@ -214,9 +228,19 @@ static gp_status add_sheet_vertex(contour *c, const cube *of, int sheet) {
     room.high[axis] = lattice_coordinate(c->source, axis, of->at[axis] + 1);
   }
   // Two sheets' fitted vertices could meet.
-  const gp_vertex vertex = sheets->sheet_count == 1 ? gp_fit_crossings(crossings, count, &room)
-                                                    : gp_mean_of_crossings(crossings, count);
-  return gp_triangles_add_vertex(c->triangles, vertex.at);
+  return sheets->sheet_count == 1 ? gp_fit_crossings(crossings, count, &room)
+                                  : gp_mean_of_crossings(crossings, count);
+}
+
+static void place_sheet_vertices(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const contour *c = data;
+  for (const cube *of = c->cubes.items + begin; of < c->cubes.items + end; of++) {
+    for (int sheet = 0; sheet < c->cases[of->pattern].sheet_count; sheet++) {
+      gp_vertex *vertex = &c->triangles->vertices.items[of->first_vertex + sheet];
+      *vertex = sheet_vertex(c, of, sheet);
+    }
+  }
 }
 
 // Where a face's two passages join the same two vertices, four triangles would share an edge. So
@@ -234,15 +258,16 @@ static gp_status split_face(contour *c, cube *of, int axis) {
   return GP_OK;
 }
 
+// Those of its sheets get their places later.
 static gp_status add_vertices(contour *c, cube *of) {
   const cube_case *sheets = &c->cases[of->pattern];
   of->first_vertex = (int32_t)c->triangles->vertices.count;
   for (int sheet = 0; sheet < sheets->sheet_count; sheet++) {
-    GP_TRY(add_sheet_vertex(c, of, sheet));
+    GP_TRY(gp_triangles_add_vertex(c->triangles, (const double[3]){0}));
   }
   for (int axis = 0; axis < 3; axis++) {
-    if (passes_twice(sheets, axis, 1) &&
-        passes_twice(&c->cases[neighbour(c, of, 1 << axis, 1)->pattern], axis, 0)) {
+    if (sheets->is_passed_twice[axis][1] &&
+        c->cases[neighbour(c, of, 1 << axis, 1)->pattern].is_passed_twice[axis][0]) {
       GP_TRY(split_face(c, of, axis));
     }
   }
@@ -297,7 +322,7 @@ static gp_status add_polygon(contour *c, const cube *owner, int axis) {
     const cube *around = neighbour(c, owner, corner, -1);
     ring[count++] =
         around->first_vertex + c->cases[around->pattern].sheet_of_edge[8 * axis + corner];
-    const cube *lower = neighbour(c, owner, corner | next, -1);
+    const cube *lower = (corner | next) == corner ? around : neighbour(c, owner, next, -1);
     const int across = __builtin_ctz((unsigned)(corner ^ next));
     if (has_bit(lower->split_faces, across)) {
       ring[count++] = passage_vertex(c, lower, across, 8 * axis + (corner | next));
@@ -308,16 +333,21 @@ static gp_status add_polygon(contour *c, const cube *owner, int axis) {
 
 static gp_status extract(contour *c) {
   for (int pattern = 0; pattern < 256; pattern++) {
-    c->cases[pattern] = make_case(pattern);
+    cube_case *made = &c->cases[pattern];
+    *made = make_case(pattern);
+    for (int face = 0; face < 6; face++) {
+      made->is_passed_twice[face / 2][face % 2] = passes_twice(made, face / 2, face % 2);
+    }
   }
   GP_TRY(find_cubes(c));
   GP_TRY(gp_locate_crossings(c->source, c->crossings.items, c->crossings.count));
   for (int64_t i = 0; i < c->cubes.count; i++) {
-    GP_TRY(gp_check_interrupt());
     GP_TRY(add_vertices(c, &c->cubes.items[i]));
   }
+  gp_parallel_for(gp_host_threads_for(c->cubes.count, CUBE_GRAIN), c->cubes.count,
+                  place_sheet_vertices, c);
   for (int64_t i = 0; i < c->cubes.count; i++) {
-    GP_TRY(gp_check_interrupt());
+    GP_TRY(i % CUBE_GRAIN == 0 ? gp_check_interrupt() : GP_OK);
     for (int axis = 0; axis < 3; axis++) {
       if (is_crossed(c->cubes.items[i].pattern, 8 * axis)) {
         GP_TRY(add_polygon(c, &c->cubes.items[i], axis));
@@ -333,7 +363,7 @@ gp_status gp_contour(const gp_contour_source *source, gp_triangles *triangles) {
   const gp_status status = extract(&c);
   free(c.cubes.items);
   free(c.crossings.items);
-  free(c.column_starts);
+  free(c.words);
   if (status != GP_OK) {
     gp_triangles_release(triangles);
   }

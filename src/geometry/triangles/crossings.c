@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH = 1 << 16, ROOT_STEPS = 8, FIT_SWEEPS = 32 };
+enum { BATCH = 1 << 14, ROOT_STEPS = 8, FIT_SWEEPS = 32 };
 
 // Of a cell. It keeps vertices apart, so that they stay distinct in a file of floats.
 static const double margin = 1e-3;
@@ -167,20 +167,24 @@ gp_vertex gp_fit_crossings(const gp_crossing *const *crossings, int count, const
   // A second solve moves the spring's anchor to the first answer, which takes away its bias.
   const vec3 best = solve(rows, plus(right, times(spring, solve(rows, right))));
   double shift[3] = {best.x, best.y, best.z}, low[3], high[3];
-  bool is_within = true;
+  bool is_settled = true;
   for (int axis = 0; axis < 3; axis++) {
     const double inset = margin * (cube->high[axis] - cube->low[axis]);
     low[axis] = cube->low[axis] + inset - fitted.at[axis];
     high[axis] = cube->high[axis] - inset - fitted.at[axis];
-    is_within = is_within && shift[axis] >= low[axis] && shift[axis] <= high[axis];
+    is_settled = is_settled && shift[axis] >= low[axis] && shift[axis] <= high[axis];
     shift[axis] = clamp(shift[axis], low[axis], high[axis]);
   }
   const double wanted[3] = {right.x, right.y, right.z};
-  const double diagonal[3] = {rows[0].x, rows[1].y, rows[2].z};
-  for (int step = 0; !is_within && step < 3 * FIT_SWEEPS; step++) { // Projected Gauss-Seidel.
-    const int axis = step % 3;
-    const double residual = wanted[axis] - dot(rows[axis], load_vec3(shift));
-    shift[axis] = clamp(shift[axis] + residual / diagonal[axis], low[axis], high[axis]);
+  const double inverses[3] = {1 / rows[0].x, 1 / rows[1].y, 1 / rows[2].z};
+  for (int sweep = 0; !is_settled && sweep < FIT_SWEEPS; sweep++) { // Projected Gauss-Seidel.
+    is_settled = true;
+    for (int axis = 0; axis < 3; axis++) {
+      const double before = shift[axis],
+                   residual = wanted[axis] - dot(rows[axis], load_vec3(shift));
+      shift[axis] = clamp(before + residual * inverses[axis], low[axis], high[axis]);
+      is_settled &= fabs(shift[axis] - before) < 1e-6 * (high[axis] - low[axis]);
+    }
   }
   for (int axis = 0; axis < 3; axis++) {
     fitted.at[axis] += shift[axis];

@@ -16,7 +16,7 @@ static gp_status prepare(gp_triangle_mesh *mesh) {
   return gp_triangles_find_boundary(&mesh->triangles, &mesh->boundary);
 }
 
-gp_status gp_triangle_mesh_create(gp_triangles *triangles, gp_triangle_mesh **mesh) {
+gp_status gp_triangle_mesh_create(gp_triangles *triangles, bool is_sound, gp_triangle_mesh **mesh) {
   gp_triangle_mesh *made;
   if (GP_ALLOC(made, 1) != GP_OK) {
     gp_triangles_release(triangles);
@@ -24,7 +24,7 @@ gp_status gp_triangle_mesh_create(gp_triangles *triangles, gp_triangle_mesh **me
   }
   made->triangles = *triangles;
   *triangles = (gp_triangles){0};
-  const gp_status status = prepare(made);
+  const gp_status status = is_sound ? GP_OK : prepare(made);
   if (status != GP_OK) {
     gp_triangle_mesh_destroy(made);
     return status;

@@ -11,8 +11,8 @@ typedef struct gp_triangle_mesh {
 } gp_triangle_mesh;
 
 // Welds the triangles, makes them agree on which side is out, and finds the holes. It takes the
-// triangles over, even if it fails.
-gp_status gp_triangle_mesh_create(gp_triangles *triangles, gp_triangle_mesh **mesh);
+// triangles over, even if it fails. Sound ones are known to be closed and to agree.
+gp_status gp_triangle_mesh_create(gp_triangles *triangles, bool is_sound, gp_triangle_mesh **mesh);
 void gp_triangle_mesh_destroy(gp_triangle_mesh *mesh);
 
 // The size of the block that starts with the mesh's gp_mesh_sdf: a multiple of 64.
