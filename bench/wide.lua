@@ -44,7 +44,8 @@ end
 local python = os.getenv "GPUPORT_PYTHON" or "python3"
 
 local function can_import(modules)
-  return not support.small and os.execute(("'%s' -c 'import %s' 2>/dev/null"):format(python, modules))
+  return not support.small
+    and os.execute(("'%s' -c 'import %s' 2>/dev/null"):format(python, modules))
 end
 
 ---Gives a function that sends the peer a command and gives its answer, or nil if there is no peer.

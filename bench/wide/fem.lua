@@ -58,7 +58,8 @@ local function add_kind(kind, simplices)
     { "solve", "gp.fem.solve{mesh = @, source = 1, dirichlet = 'xmin'}", "peer.solve(@)" },
     { "probe", "V_@:probe(points)(u_@)", "peer.probe(u_@, points)" },
     { "section", "V_@:section(u_@)", "peer.probe(u_@, pixels)" },
-    { "save", "V_@:save(path, {u = u_@})", "ng.VTKOutput(@, [u_@], ['u'], path, subdivision=1).Do()" },
+    { "save", "V_@:save(path, {u = u_@})",
+      "ng.VTKOutput(@, [u_@], ['u'], path, subdivision=1).Do()" },
     { "render", "V_@:render(picture, {field = u_@})" },
   } do
     table.insert(cases, { own(case[1] .. ", @"), "f64", own(case[2]), own(case[3]) })

@@ -65,8 +65,8 @@ for _, format in ipairs { "stl", "ply", "obj" } do
 end
 
 return {
-  imports = "import os, tempfile, numpy as np, trimesh; from skimage.measure import marching_cubes; "
-    .. "folder = tempfile.TemporaryDirectory()",
+  imports = "import os, tempfile, numpy as np, trimesh; "
+    .. "from skimage.measure import marching_cubes; folder = tempfile.TemporaryDirectory()",
   inputs = inputs,
   cases = cases,
 }

@@ -152,3 +152,23 @@ describe("a space", function()
     end, "the indicator holds a NaN or an infinity")
   end)
 end)
+
+describe("a function that is given again", function()
+  it("has the present values of what it reads", function()
+    local V, height, calls = gp.fem.space(gp.fem.box { cells = { 2, 2 } }), 1, 0
+    local outside = coroutine.wrap(function() -- Which no tracer sees into.
+      while true do
+        coroutine.yield(calls)
+      end
+    end)
+    local function f(x)
+      return height * x + outside()
+    end
+    assert.same({ 1, 1 }, { V:interpolate(f):max(), V:interpolate(f):max() })
+    height = 2
+    assert.equal(2, V:interpolate(f):max())
+    calls = 3
+    assert.equal(5, V:interpolate(f):max())
+    assert.near(4, V:source(f, { boundary = "ymin" }):sum(), 1e-14)
+  end)
+end)

@@ -137,11 +137,36 @@ void gp_mesh_centre(const gp_mesh *mesh, int64_t cell, int side, double *centre)
   gp_mesh_map_point(mesh, cell, side >= 0 ? on_side : gp_reference_cells[kind].centre, centre);
 }
 
-void gp_linearise(const gp_basis *basis, const double *offsets, const double *reference,
-                  gp_linearisation *map) {
+// One coordinate of a hexahedron of order 1, whose corners' are 3 apart.
+static gp_jet trilinear_jet(const double *corners, const double *at) {
+  double value[4], along_x[4];
+  for (int line = 0; line < 4; line++) {
+    along_x[line] = corners[6 * line + 3] - corners[6 * line];
+    value[line] = corners[6 * line] + at[0] * along_x[line];
+  }
+  gp_jet planes[2];
+  for (int k = 0; k < 2; k++) {
+    const double along_y = value[2 * k + 1] - value[2 * k];
+    planes[k] = (gp_jet){value[2 * k] + at[1] * along_y,
+                         {along_x[2 * k] + at[1] * (along_x[2 * k + 1] - along_x[2 * k]), along_y}};
+  }
+  const double *low = planes[0].gradient, *high = planes[1].gradient;
+  const double along_z = planes[1].value - planes[0].value;
+  return (gp_jet){
+      planes[0].value + at[2] * along_z,
+      {low[0] + at[2] * (high[0] - low[0]), low[1] + at[2] * (high[1] - low[1]), along_z}};
+}
+
+static void find_jets(const gp_basis *basis, const double *offsets, const double *reference,
+                      gp_jet *rows) {
+  if (basis->lattice->kind == GP_HEXAHEDRON && basis->count == 8) {
+    for (int j = 0; j < 3; j++) {
+      rows[j] = trilinear_jet(offsets + j, reference);
+    }
+    return;
+  }
   const int dim = gp_reference_cells[basis->lattice->kind].dim;
   gp_jet functions[GP_MAX_CELL_NODES];
-  gp_jet rows[3] = {[2] = {0, {0, 0, 1}}};
   gp_basis_evaluate(basis, reference, functions);
   for (int j = 0; j < dim; j++) {
     gp_jet sum = {0};
@@ -154,6 +179,12 @@ void gp_linearise(const gp_basis *basis, const double *offsets, const double *re
     }
     rows[j] = sum;
   }
+}
+
+void gp_linearise(const gp_basis *basis, const double *offsets, const double *reference,
+                  gp_linearisation *map) {
+  gp_jet rows[3] = {[2] = {0, {0, 0, 1}}};
+  find_jets(basis, offsets, reference, rows);
   for (int j = 0; j < 3; j++) {
     const double *a = rows[(j + 1) % 3].gradient, *b = rows[(j + 2) % 3].gradient;
     const double *own = rows[j].gradient;

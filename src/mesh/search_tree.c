@@ -197,6 +197,12 @@ static bool may_hold(const gp_search_tree *tree, int32_t cell, const double *poi
 }
 
 bool gp_next_candidate(const gp_search_tree *tree, const double *point, gp_candidate *candidate) {
+  if (candidate->position < 0) {
+    candidate->position = 0;
+    if (may_hold(tree, (int32_t)candidate->cell, point, candidate->guess)) {
+      return true;
+    }
+  }
   float at[3] = {0};
   for (int axis = 0; axis < tree->topology->dim; axis++) {
     at[axis] = (float)(point[axis] - tree->origin[axis]);

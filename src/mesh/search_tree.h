@@ -8,7 +8,8 @@
 gp_status gp_mesh_search_tree(gp_mesh *mesh, const gp_search_tree **tree);
 
 typedef struct gp_candidate {
-  int64_t position; // Of the search. It starts at 0.
+  int64_t
+      position; // Of the search. It starts at 0, or at -1 to try `cell` first, and is 0 after that.
   int64_t cell;
   double guess[3]; // Of the point's place in the reference cell.
 } gp_candidate;

@@ -298,7 +298,7 @@ end
 ---@param count integer
 ---@return integer[][]
 function Layout:ranges_of_points(count)
-  local step, ranges = math.floor(2 ^ 23 / (self.order + 1) ^ self.dim), {}
+  local step, ranges = math.max(math.floor(2 ^ 17 / (self.order + 1) ^ self.dim), 4096), {}
   for first = 1, count, step do
     table.insert(ranges, { first, math.min(first + step - 1, count) })
   end

@@ -3,10 +3,11 @@
 local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-local fuse = require "gpuport.formula.fuse"
 local gp = require "gpuport"
 local parameters = require "gpuport.fem.parameters"
 local tags = require "gpuport.mesh.tags"
+local tracing = require "gpuport.tracing"
+require "gpuport.formula.fuse" -- For the methods.
 
 local INWARDS = 1e-7 -- Of a cell: more than a file's nodes are off the planes that they belong on.
 
@@ -99,6 +100,10 @@ local function check_constant(list, width, what)
   return table.move(list, 1, width, 1, {})
 end
 
+-- The last trace of each function, since a loop in time gives the same one again and again.
+local traces = setmetatable({}, { __mode = "k" })
+
+---The formula keeps the present values of what the function has captured.
 ---@param body function
 ---@param width integer
 ---@param what string
@@ -115,15 +120,18 @@ local function trace(body, width, what, on_faces)
     return table.unpack(list)
   end
   parameters.check(body, what, on_faces)
-  body = built_in.ignoring_surplus(body)
-  if on_faces then
-    return fuse(function(x, y, z, nx, ny, nz)
-      return results(body(x, y, z, nx, ny, nz))
-    end, nil, true)
+  local tolerant, count = built_in.ignoring_surplus(body), on_faces and 6 or 3
+  local function run(...)
+    return results(tolerant(...))
   end
-  return fuse(function(x, y, z)
-    return results(body(x, y, z))
-  end, nil, true)
+  local last = traces[body]
+  if not (last and #last.graph.inputs == count and tracing.still_gives(last.graph, run)) then
+    local graph = tracing.trace_function(run, count)
+    last =
+      { graph = graph, formula = core.formula(graph, count, { body = run, without_body = {} }) }
+    traces[body] = last
+  end
+  return last.formula
 end
 
 ---A quantity that is the same rule everywhere. A number stands for every component.

@@ -139,18 +139,17 @@ end
 
 ---@param body function
 ---@param options? {arguments?: integer}
----@param is_snapshot? boolean Whether it goes on with the old values of what it captured.
 ---@return gpuport.Formula
-return function(body, options, is_snapshot)
+return function(body, options)
   local named, takes_more = built_in.parameters(check.type(body, "function", "the formula"))
   local count = check.options(options, { "arguments" }).arguments
   if count == nil and takes_more then
     check.fail "the function takes any number of arguments; say how many, as in {arguments = 2}"
   end
   count = check.integer(count or named, "the number of arguments", 0, MAX_ARGUMENTS)
-  local graph = tracing.trace_function(body, count, not is_snapshot and abilities or nil)
+  local graph = tracing.trace_function(body, count, abilities)
   make_noise_leaves(graph, count)
-  local captures = is_snapshot and {} or graph.captures --[[@as table]]
+  local captures = graph.captures --[[@as table]]
   local source = { body = body, check = captures.check, without_body = captures }
   return core.formula(graph, count, table.move(captures, 1, #captures, 1, source))
 end

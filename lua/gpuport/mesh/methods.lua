@@ -102,18 +102,8 @@ local function choose_tag(mesh, kind, name)
   elseif type(name) ~= "string" or name == "" or name == "all" then
     check.expected(name, "the tag", 'an integer or a name other than "all"')
   end
-  local highest, is_small = 0, kind == "edge" or kind == "point"
-  for _, rival in ipairs(is_small and { "face", "edge", "point" } or { kind }) do
-    local known = tags.groups(mesh, rival).tags
-    highest = math.max(highest, known[#known] or 0)
-  end
-  for tag, text in tags.each_name(mesh, kind) do
-    if text == name then
-      return tag
-    end
-    highest = math.max(highest, tag)
-  end
-  return highest + 1, name
+  local known, highest = core.mesh_choose_tag(tags.wholes[mesh] or mesh, kind, name)
+  return known or highest + 1, not known and name or nil
 end
 
 ---The vertices at some points, which may be off by a little rounding.

@@ -295,18 +295,16 @@ local function watched_run(run, places, was_called, abilities)
   return record_run(run, places, was_called, abilities), reads
 end
 
-local function check_same(first, second)
+local function are_same(first, second)
   for _, name in ipairs { "op", "a", "b", "c", "value", "inputs", "outputs" } do
     local ours, theirs = first[name], second[name]
     for i = 1, math.max(#first.op, #second.op, #first.outputs, #second.outputs) do
       if ours[i] ~= theirs[i] and (ours[i] == ours[i] or theirs[i] == theirs[i]) then
-        check.fail(
-          "the formula changes from run to run; it must have no side effects, "
-            .. "and random numbers must come from gp.noise or come in as arguments"
-        )
+        return false
       end
     end
   end
+  return true
 end
 
 local function run_on_numbers(run, places, was_called, abilities, values)
@@ -348,7 +346,12 @@ function tracing.trace(run, body, abilities)
   if #graph.op <= MAX_TRACED_TWICE then
     local again
     again, reads_again = watched_run(run, {}, {}, abilities)
-    check_same(graph, again)
+    if not are_same(graph, again) then
+      check.fail(
+        "the formula changes from run to run; it must have no side effects, "
+          .. "and random numbers must come from gp.noise or come in as arguments"
+      )
+    end
   end
   check_samples(graph, function(values)
     return run_on_numbers(run, places, was_called, abilities, values)
@@ -376,7 +379,17 @@ function tracing.trace_function(body, count, abilities)
   return tracing.trace(with_inputs(body, count), body, abilities)
 end
 
----The same for one of gpuport's own, which needs no checks.
+---Whether `trace_function` would give a graph again. It takes a fraction of that one's time.
+---@param graph gpuport._Graph
+---@param body function
+---@return boolean
+function tracing.still_gives(graph, body)
+  local read = graph.captures --[[@as gpuport._Captures]]
+  return pcall(read.check, read)
+    and are_same(graph, record_run(with_inputs(body, #graph.inputs), {}, {}, graph.abilities))
+end
+
+---As `trace_function`, for one of gpuport's own, which needs no checks.
 ---@param body function
 ---@param count integer
 ---@return gpuport._Graph

@@ -1,5 +1,6 @@
 // Meshes.
 #include "bindings/fem/mesh.h"
+#include "base/integer.h"
 #include "bindings/core/closed.h"
 #include "bindings/core/interrupt.h"
 
@@ -297,6 +298,38 @@ static int tag_counts(lua_State *L) {
   return 1;
 }
 
+// mesh_choose_tag(mesh, kind, name): the tag that has the name, or nil, and the highest in use.
+// Edges and points keep clear of each other's, and of the faces'.
+static int choose_tag(lua_State *L) {
+  const gp_tag_kind kind = gp_lua_check_tag_kind(L, 2);
+  const char *text = gp_lua_check_string(L, 3, "the name");
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
+  int64_t highest = 0;
+  for (const gp_tag_name *name = mesh->names; name < mesh->names + mesh->name_count; name++) {
+    if (name->kind == kind && strcmp(name->text, text) == 0) {
+      lua_pushinteger(L, name->tag);
+      return 1;
+    }
+    highest = gp_max(highest, name->kind == kind ? name->tag : 0);
+  }
+  for (int64_t i = 0; kind == GP_CELL_TAG && i < mesh->cell_count; i++) {
+    int32_t tag = mesh->cell_tags[i];
+    for (; tag < 0; tag = mesh->overlaps[-tag - 1].earlier) {
+      highest = gp_max(highest, mesh->overlaps[-tag - 1].added);
+    }
+    highest = gp_max(highest, tag);
+  }
+  for (int64_t i = 0; kind >= GP_FACE_TAG && i < mesh->tagged_face_count; i++) {
+    highest = gp_max(highest, mesh->tagged_faces[i].tag);
+  }
+  for (int64_t i = 0; kind > GP_FACE_TAG && i < mesh->tagged_entity_count; i++) {
+    highest = gp_max(highest, mesh->tagged_entities[i].tag);
+  }
+  lua_pushnil(L);
+  lua_pushinteger(L, highest);
+  return 2;
+}
+
 // mesh_kind_counts(mesh): a list with the name, plural and count of each kind of cell that it has.
 static int kind_counts(lua_State *L) {
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
@@ -377,6 +410,7 @@ void gp_lua_open_meshes(lua_State *L) {
       {"mesh_voxels", voxels},
       {"mesh_refine", refine},
       {"mesh_tag_counts", tag_counts},
+      {"mesh_choose_tag", choose_tag},
       {"mesh_overlap", overlap},
       {"mesh_name", name},
       {"mesh_facts", facts},

@@ -1,6 +1,7 @@
 #include "fem/result/locate.h"
 
 #include "base/alloc.h"
+#include "base/integer.h"
 #include "mesh/cell_map.h"
 #include "mesh/search_tree.h"
 #include "platform/interrupt.h"
@@ -124,41 +125,76 @@ typedef struct search {
   const gp_space *space;
   const gp_search_tree *tree;
   const double *points;
+  int64_t count;
   gp_location *locations;
 } search;
 
-// Gives false if it has found no cell, but may have missed one.
+// A bit for each of the cell's sides that is that near.
+static unsigned sides_within(const gp_mesh *mesh, const gp_location *at, double reach) {
+  const gp_reference_cell *cell = gp_reference_of(mesh->topology, at->cell);
+  unsigned sides = 0;
+  for (int side = 0; side < cell->side_count; side++) {
+    const int8_t *plane = cell->sides[side].plane;
+    const double *x = at->place;
+    sides |= (unsigned)(plane[0] * x[0] + plane[1] * x[1] + plane[2] * x[2] + plane[3] < reach)
+             << side;
+  }
+  return sides;
+}
+
+// Then the same two cells hold them, as they do a plane's pixels between two layers.
+static bool share_a_face(const gp_mesh *mesh, const gp_location *a, const gp_location *b) {
+  const unsigned sides = sides_within(mesh, a, 1e-4);
+  return (sides & (sides - 1)) == 0 && sides != 0 && sides == sides_within(mesh, b, 1e-12);
+}
+
+// Gives false if it has found no cell, but may have missed one. It starts from the cell of `last`,
+// unless that is NULL.
 static bool locate_point(const search *job, const double *point, bool is_thorough,
-                         gp_location *found) {
+                         const gp_location *last, gp_location *found) {
   finding best = OUTSIDE;
   found->cell = -1;
-  for (gp_candidate next = {0}; best != INSIDE && gp_next_candidate(job->tree, point, &next);) {
+  gp_candidate next = {.position = last != NULL ? -1 : 0, .cell = last != NULL ? last->cell : 0};
+  while (best != INSIDE && gp_next_candidate(job->tree, point, &next)) {
     if (gp_space_owns(job->space, next.cell) && (found->cell < 0 || next.cell < found->cell)) {
       gp_location at = {.cell = next.cell};
       const finding result = try_cell(job->space->mesh, &next, point, is_thorough, at.place);
       *found = result >= ON_BORDER ? at : *found;
       best = result > best ? result : best;
     }
+    if (best == ON_BORDER && last != NULL && next.position == 0 &&
+        share_a_face(job->space->mesh, found, last)) {
+      break;
+    }
   }
   return best != IN_DOUBT;
 }
 
+// Takes groups of points, so that the threads don't change which follow each other.
 static void locate_points(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   const search *job = data;
-  for (int64_t i = begin; i < end && (i % POINT_GRAIN != 0 || !gp_is_interrupted()); i++) {
+  for (int64_t i = begin * POINT_GRAIN; i < gp_min(end * POINT_GRAIN, job->count); i++) {
     const double *point = job->points + i * job->space->mesh->dim;
-    if (!locate_point(job, point, false, &job->locations[i])) {
-      locate_point(job, point, true, &job->locations[i]);
+    gp_location *found = &job->locations[i];
+    const bool follows = i % POINT_GRAIN != 0;
+    if (!follows && gp_is_interrupted()) {
+      return;
+    }
+    if (!locate_point(job, point, false, follows && found[-1].cell >= 0 ? found - 1 : NULL,
+                      found)) {
+      locate_point(job, point, true, NULL, found);
     }
   }
 }
 
-static gp_status locate_all(search *job, int64_t count, bool allows_outside) {
+static gp_status locate_all(search *job, bool allows_outside) {
+  const int64_t count = job->count;
   gp_mesh *mesh = job->space->mesh;
   GP_TRY(gp_mesh_search_tree(mesh, &job->tree));
   GP_TRY(GP_ALLOC(job->locations, count));
-  gp_parallel_for(gp_host_threads_for(count, POINT_GRAIN), count, locate_points, job);
+  gp_parallel_for(gp_host_threads_for(count, POINT_GRAIN), gp_groups(count, POINT_GRAIN),
+                  locate_points, job);
   GP_TRY(gp_check_interrupt());
   for (int64_t i = 0; !allows_outside && i < count; i++) {
     if (job->locations[i].cell < 0) {
@@ -171,8 +207,8 @@ static gp_status locate_all(search *job, int64_t count, bool allows_outside) {
 
 gp_status gp_locate(gp_space *space, int64_t count, const double *points, bool allows_outside,
                     gp_locations *locations) {
-  search job = {.space = space, .points = points};
-  const gp_status status = locate_all(&job, count, allows_outside);
+  search job = {.space = space, .points = points, .count = count};
+  const gp_status status = locate_all(&job, allows_outside);
   if (status != GP_OK) {
     free(job.locations);
     return status;

@@ -257,11 +257,31 @@ void gp_basis_evaluate(const gp_basis *basis, const double *point, gp_jet *funct
   }
 }
 
+void gp_basis_values(const gp_basis *basis, const double *point, double *values) {
+  if (!gp_is_tensor(basis->lattice->kind)) {
+    gp_jet functions[GP_MAX_CELL_NODES];
+    gp_basis_evaluate(basis, point, functions);
+    for (int node = 0; node < basis->count; node++) {
+      values[node] = functions[node].value;
+    }
+    return;
+  }
+  values[0] = 1;
+  for (int axis = 0, count = 1; count < basis->count; axis++, count *= basis->axis.count) {
+    double along[GP_MAX_AXIS_POINTS];
+    gp_lagrange(&basis->axis, point[axis], along, NULL);
+    for (int layer = basis->axis.count - 1; layer >= 0; layer--) {
+      for (int node = 0; node < count; node++) {
+        values[layer * count + node] = values[node] * along[layer];
+      }
+    }
+  }
+}
+
 void gp_basis_weights(const gp_basis *basis, const double *point, double *weights) {
-  gp_jet functions[GP_MAX_CELL_NODES];
-  gp_basis_evaluate(basis, point, functions);
+  gp_basis_values(basis, point, weights);
   for (int node = 0; node < basis->count; node++) {
-    weights[node] = fabs(functions[node].value) > 2e-14 ? functions[node].value : 0;
+    weights[node] = fabs(weights[node]) > 2e-14 ? weights[node] : 0;
   }
 }
 

@@ -29,9 +29,10 @@ const gp_basis *gp_basis_of(gp_cell_kind kind, int order, gp_spacing spacing);
 
 // Writes each function and its derivatives at a point, which has 3 coordinates.
 void gp_basis_evaluate(const gp_basis *basis, const double *point, gp_jet *functions);
+void gp_basis_values(const gp_basis *basis, const double *point, double *values);
 
-// Writes just the values. Those that only rounding keeps from 0 are 0, so that a point on a side
-// depends on that side's nodes alone.
+// The values, where those that only rounding keeps from 0 are 0, so that a point on a side depends
+// on that side's nodes alone.
 void gp_basis_weights(const gp_basis *basis, const double *point, double *weights);
 
 // The weighted mean of points. A coordinate that all of weight share is kept exactly.

@@ -149,9 +149,9 @@ return function(hierarchy, plan)
     append()
   end
   if unknowns > 0 then
-    ---@type any
     local sum <close> = hierarchy.is_advected
-      and core.multigrid_add_advection(assembled, kind ~= nil)
+        and core.multigrid_add_advection(assembled, kind ~= nil)
+      or nil
     local level, transfer = matrices:direct(sum or assembled)
     hierarchy:append(level, transfer, { kind = "direct", unknowns = unknowns })
   end
