@@ -15,7 +15,7 @@ gpu_support.with_toolkit("cuda", "the PTX executor", function(vendor)
       local x = gp.linspace(0, 63, 64)
       local kernel = gp.kernel(("GP_KERNEL k(double *x) { %s }"):format(os.getenv "BODY"))
       kernel:launch({ grid = 2, block = 64 }, x)
-      io.write(x:sum())
+      io.write(("%g"):format(x:sum()))
     end, on_ptx { BODY = "int t = gp_thread_x(); GP_SHARED double s[64]; " .. body })
   end
 

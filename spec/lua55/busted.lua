@@ -1,6 +1,6 @@
 -- Runs Debian's busted, which is packaged for Lua 5.4, on Lua 5.5.
 
-local packaged = "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua"
+local packaged = os.getenv "PACKAGED_LUA_PATH" -- tools/test-lua55 sets it.
 
 -- In 5.5 a loop's variable is constant, so a loop that assigns to one gets a copy.
 local function load_packaged(path)
@@ -21,7 +21,7 @@ local function load_packaged(path)
   return chunk, path
 end
 
-table.insert(package.searchers, function(name)
+table.insert(package.searchers, 2, function(name)
   local path = package.searchpath(name, packaged)
   if path then
     return load_packaged(path)
