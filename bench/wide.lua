@@ -19,6 +19,8 @@
 local gp = require "gpuport"
 local support = require "bench.support"
 
+collectgarbage "generational" -- As the stock interpreter does, and the other host doesn't.
+
 local patterns, host = { ... }, rawget(_G, "host")
 local families = { "arrays", "linalg", "data" }
 families[#families + 1] = host and "embedding" or nil

@@ -18,8 +18,11 @@ local function guarded(name, action, is_method)
     return action
   end
   local function guard(...)
-    if select("#", ...) > count then
-      check.no_surplus(name, is_method and count - 1 or count, select(count + 1, ...))
+    local _, second, third = ... -- Quicker than select, for the usual counts.
+    if not (count == 1 and second == nil or count == 2 and third == nil) then
+      if select("#", ...) > count then
+        check.no_surplus(name, is_method and count - 1 or count, select(count + 1, ...))
+      end
     end
     return action(...)
   end

@@ -1,13 +1,17 @@
 // Compressed-row matrices on the host: assembly and transposition.
 #include "base/alloc.h"
 #include "linalg/sparse.h"
+#include "platform/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { LONGEST_INSERTED = 48, LOOKAHEAD = 16, GRAIN = 1 << 15 };
+
 typedef struct entry {
   int64_t column;
-  int64_t position; // Among the triplets.
+  int64_t position; // In its row, which keeps the order of a sum.
+  double value;
 } entry;
 
 void gp_csr_release(gp_csr *csr) {
@@ -39,51 +43,101 @@ static int compare_entries(const void *left, const void *right) {
   return a->position < b->position ? -1 : a->position > b->position;
 }
 
-static void sort_row(entry *entries, int64_t count) {
+static void insert_entries(int64_t *columns, double *values, int64_t count) {
   for (int64_t i = 1; i < count; i++) {
-    if (entries[i].column < entries[i - 1].column) {
-      qsort(entries, (size_t)count, sizeof *entries, compare_entries);
-      return;
+    const int64_t column = columns[i];
+    const double value = values[i];
+    int64_t place = i;
+    for (; place > 0 && columns[place - 1] > column; place--) {
+      columns[place] = columns[place - 1];
+      values[place] = values[place - 1];
+    }
+    columns[place] = column;
+    values[place] = value;
+  }
+}
+
+static gp_status sort_long_row(int64_t *columns, double *values, int64_t count) {
+  int64_t sorted = 1;
+  while (sorted < count && columns[sorted - 1] <= columns[sorted]) {
+    sorted++;
+  }
+  if (sorted == count) {
+    return GP_OK;
+  }
+  entry *entries;
+  GP_TRY(GP_ALLOC(entries, count));
+  for (int64_t i = 0; i < count; i++) {
+    entries[i] = (entry){columns[i], i, values[i]};
+  }
+  qsort(entries, (size_t)count, sizeof *entries, compare_entries);
+  for (int64_t i = 0; i < count; i++) {
+    columns[i] = entries[i].column;
+    values[i] = entries[i].value;
+  }
+  free(entries);
+  return GP_OK;
+}
+
+static void sort_short_rows(void *data, int64_t first, int64_t end, int thread) {
+  (void)thread;
+  const gp_csr *csr = data;
+  for (int64_t row = first; row < end; row++) {
+    const int64_t begin = csr->row_starts[row], count = csr->row_starts[row + 1] - begin;
+    if (count <= LONGEST_INSERTED) {
+      insert_entries(csr->column_indices + begin, csr->values + begin, count);
     }
   }
 }
 
-// A counting sort. It leaves the end of each row in `row_ends`.
-static void group_by_row(const gp_triplets *triplets, int64_t rows, int64_t *row_ends,
-                         entry *entries) {
-  const int64_t base = triplets->base;
-  for (int64_t i = 0; i < triplets->count; i++) {
-    row_ends[triplets->rows[i] - base]++;
+// A counting sort, which keeps the order within a row.
+static void group_by_row(const gp_triplets *triplets, gp_csr *csr) {
+  const int64_t base = triplets->base, count = triplets->count, *rows = triplets->rows;
+  int64_t *row_ends = csr->row_starts + 1;
+  for (int64_t i = 0; i < count; i++) {
+    row_ends[rows[i] - base]++;
   }
-  for (int64_t row = 0, start = 0; row < rows; row++) {
-    const int64_t count = row_ends[row];
+  for (int64_t row = 0, start = 0; row < csr->rows; row++) {
+    const int64_t length = row_ends[row];
     row_ends[row] = start;
-    start += count;
+    start += length;
   }
-  for (int64_t i = 0; i < triplets->count; i++) {
-    entries[row_ends[triplets->rows[i] - base]++] = (entry){triplets->columns[i] - base, i};
+  for (int64_t i = 0; i < count; i++) {
+    if (i + 2 * LOOKAHEAD < count) {
+      __builtin_prefetch(&row_ends[rows[i + 2 * LOOKAHEAD] - base]);
+      __builtin_prefetch(&csr->column_indices[row_ends[rows[i + LOOKAHEAD] - base]]);
+      __builtin_prefetch(&csr->values[row_ends[rows[i + LOOKAHEAD] - base]]);
+    }
+    const int64_t place = row_ends[rows[i] - base]++;
+    csr->column_indices[place] = triplets->columns[i] - base;
+    csr->values[place] = triplets->values[i];
   }
 }
 
-static void compress(const gp_triplets *triplets, entry *entries, gp_csr *csr) {
-  int64_t *row_ends = csr->row_starts + 1;
-  group_by_row(triplets, csr->rows, row_ends, entries);
-  int64_t kept = 0;
+static gp_status compress(const gp_triplets *triplets, gp_csr *csr) {
+  GP_TRY(GP_ALLOC(csr->row_starts, (size_t)csr->rows + 1));
+  GP_TRY(GP_ALLOC(csr->column_indices, triplets->count));
+  GP_TRY(GP_ALLOC(csr->values, triplets->count));
+  group_by_row(triplets, csr);
+  gp_parallel_for(gp_host_threads_for(triplets->count, GRAIN), csr->rows, sort_short_rows, csr);
+  int64_t kept = 0, *columns = csr->column_indices;
   for (int64_t row = 0, begin = 0; row < csr->rows; row++) {
-    const int64_t end = row_ends[row];
-    sort_row(entries + begin, end - begin);
+    const int64_t end = csr->row_starts[row + 1];
+    if (end - begin > LONGEST_INSERTED) {
+      GP_TRY(sort_long_row(columns + begin, csr->values + begin, end - begin));
+    }
     for (int64_t i = begin; i < end; i++) {
-      const double value = triplets->values[entries[i].position];
-      if (i > begin && entries[i].column == entries[i - 1].column) {
-        csr->values[kept - 1] += value;
+      if (i > begin && columns[i] == columns[kept - 1]) {
+        csr->values[kept - 1] += csr->values[i];
       } else {
-        csr->column_indices[kept] = entries[i].column;
-        csr->values[kept++] = value;
+        columns[kept] = columns[i];
+        csr->values[kept++] = csr->values[i];
       }
     }
-    row_ends[row] = kept;
+    csr->row_starts[row + 1] = kept;
     begin = end;
   }
+  return GP_OK;
 }
 
 gp_status gp_csr_from_triplets(int64_t rows, int64_t columns, const gp_triplets *triplets,
@@ -91,17 +145,11 @@ gp_status gp_csr_from_triplets(int64_t rows, int64_t columns, const gp_triplets 
   *csr = (gp_csr){.rows = rows, .columns = columns};
   GP_TRY(check_indices("row", triplets->rows, rows, triplets));
   GP_TRY(check_indices("column", triplets->columns, columns, triplets));
-  entry *entries = NULL;
-  if (GP_ALLOC(csr->row_starts, (size_t)rows + 1) != GP_OK ||
-      GP_ALLOC(csr->column_indices, triplets->count) != GP_OK ||
-      GP_ALLOC(csr->values, triplets->count) != GP_OK ||
-      GP_ALLOC(entries, triplets->count) != GP_OK) {
+  const gp_status status = compress(triplets, csr);
+  if (status != GP_OK) {
     gp_csr_release(csr);
-    return GP_ERROR_MEMORY;
   }
-  compress(triplets, entries, csr);
-  free(entries);
-  return GP_OK;
+  return status;
 }
 
 gp_status gp_csr_row_indices(const gp_csr *csr, int64_t **rows) {

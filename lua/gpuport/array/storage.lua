@@ -44,7 +44,7 @@ end
 ---@param known? string[]
 ---@return table
 function storage.options_after_shape(shape, options, known)
-  if type(options) == "number" and type(shape) == "number" then
+  if options ~= nil and type(options) == "number" and type(shape) == "number" then
     check.fail("a shape is one table: write {%s, %s}, not %s, %s", shape, options, shape, options)
   end
   return storage.options(options, known)

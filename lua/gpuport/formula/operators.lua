@@ -67,7 +67,7 @@ function meta.__lt()
 end
 meta.__le = meta.__lt
 
-local is_dtype = {}
+local is_float = { f32 = true, f64 = true }
 
 ---A copy in another dtype. A float is truncated to make an integer, and it is an error if that is
 ---out of range. An integer wraps to make a narrower one.
@@ -75,11 +75,14 @@ local is_dtype = {}
 ---@return gpuport.Array
 function Array:astype(dtype)
   storage.check_self(self)
-  if not is_dtype[dtype] then
+  if not is_float[dtype] then
     core.cast_number(0, dtype) -- Checks the dtype.
-    is_dtype[dtype] = true
   end
-  local converted, result = pcall(built_in.operation("cast", 1, dtype) --[[@as function]], self)
+  local cast = built_in.operation("cast", 1, dtype) --[[@as function]]
+  if is_float[dtype] then
+    return (cast(self))
+  end
+  local converted, result = pcall(cast, self)
   if converted then
     return result
   end

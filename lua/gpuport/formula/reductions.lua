@@ -131,8 +131,12 @@ local function complex_squared_distance(x, centre)
   return distance:real() ^ 2 + distance:imag() ^ 2
 end
 
+local function square(x)
+  return in_f64(x) ^ 2
+end
+
 local function scaled_square(x, scale)
-  return (in_f64(x) / scale) ^ 2
+  return (x * scale) ^ 2
 end
 
 local function magnitude(x)
@@ -141,12 +145,12 @@ end
 
 -- A power of two, so that it costs no rounding, which keeps the squares in range.
 local function usable_scale(largest)
-  local for_small = apply("where", 3, apply("lt", 2, largest, 0x1p-400), 0x1p-600, 1.0)
-  return apply("where", 3, apply("lt", 2, 0x1p400, largest), 0x1p600, for_small)
+  local for_small = apply("where", 3, apply("lt", 2, largest, 0x1p-400), 0x1p600, 1.0)
+  return apply("where", 3, apply("lt", 2, 0x1p400, largest), 0x1p-600, for_small)
 end
 
 local function scaled_root(squares, scale)
-  return apply("sqrt", 1, squares) * scale
+  return apply("sqrt", 1, squares) / scale
 end
 
 -- Gives an f64 result that kept its axes the form that the options ask for, and frees it.
@@ -171,10 +175,14 @@ function core.general.norm(x, options)
     return apply("hypot", 2, re:norm(options), im:norm(options))
   end
   options = check.reduction_options(options, reduce_names)
-  local largest <close> = reduce_keeping(magnitude, x.size > 0 and "max" or "sum", options, x)
-  local scale <close> = built_in.fused(usable_scale)(largest)
-  local squares <close> = reduce_keeping(scaled_square, "sum", options, x, scale)
-  return as_asked(built_in.fused(scaled_root)(squares, scale), x, options)
+  if x.dtype ~= "f64" then -- The squares can't leave the range of f64.
+    local squares <close> = reduce_keeping(square, "sum", options, x)
+    return as_asked(apply("sqrt", 1, squares), x, options)
+  end
+  local scale <close> = reduce_keeping(magnitude, x.size > 0 and "max" or "sum", options, x)
+  built_in.fused(usable_scale):into(scale, scale)
+  local squares = reduce_keeping(scaled_square, "sum", options, x, scale)
+  return as_asked(built_in.fused(scaled_root):into(squares, squares, scale), x, options)
 end
 
 local function spread(x, options, takes_root)

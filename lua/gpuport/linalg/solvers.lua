@@ -11,6 +11,7 @@ local gp = require "gpuport"
 
 local solvers = {}
 
+local least_normal = { f32 = 2 ^ -126, f64 = 2 ^ -1022 }
 local epsilons = { f32 = 2 ^ -23, f64 = 2 ^ -52 }
 
 -- A matrix counts as singular once a solution could be wrong by this fraction of its size.
@@ -346,6 +347,11 @@ end
 function solvers.slogdet(a)
   local batch = Batch.of("slogdet", a, true)
   local stack <close> = batch:stack(a)
+  local small <close> = Batch.if_small("determinant", stack, nil, 0)
+  local sizes <close> = small and gp.abs(small)
+  if sizes and sizes:min() > least_normal[batch.precision] and sizes:max() < math.huge then
+    return batch:numbers(gp.sign(small)), batch:numbers(gp.log(sizes))
+  end
   local signs, logarithms = log_determinants(batch, stack)
   return batch:numbers(signs:astype(batch.dtype)), batch:numbers(logarithms:astype(batch.precision))
 end

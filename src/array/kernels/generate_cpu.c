@@ -138,8 +138,13 @@ static void make_range(const gp_generate_args *args, int64_t first, int64_t end,
     const bool is_direct = count == BATCH && args->dtype == GP_F64;
     double values[BATCH];
     make_batch(args, first + done - skipped, is_direct ? (double *)to + done : values);
-    for (int64_t k = 0; !is_direct && k < count; k++) {
-      gp_store_real(to, done + k, args->dtype, values[skipped + k]);
+    if (args->dtype == GP_F32) {
+#pragma omp simd
+      for (int64_t k = 0; k < count; k++) {
+        ((float *)to)[done + k] = (float)values[skipped + k];
+      }
+    } else if (!is_direct) {
+      memcpy((double *)to + done, values + skipped, (size_t)count * sizeof(double));
     }
     done += count;
   }
@@ -169,10 +174,48 @@ static void draw(gp_bits seed, gp_bits stream, bool is_normal, int64_t first, in
   make_range(&args, first, first + count, to);
 }
 
+// Doubles count exactly, and convert in vectors where 64-bit integers don't.
+GP_ELEMENTAL void fill_sequence(const gp_generate_args *args, int64_t begin, int64_t end,
+                                gp_dtype dtype) {
+  const gp_bits offset = args->integer_offset + gp_replays(args);
+  for (int64_t first = begin; first < end; first += GRAIN) {
+    const double start = (double)first;
+    const int count = (int)gp_min(GRAIN, end - first);
+    char *to = (char *)args->to + first * gp_element_size(dtype);
+#pragma omp simd
+    for (int k = 0; k < count; k++) {
+      if (gp_element_is_real(dtype)) {
+        gp_store_real(to, k, dtype, args->offset + (start + k) * args->scale);
+      } else {
+        gp_store_bits(to, k, gp_element_size(dtype),
+                      offset + (gp_bits)(first + k) * args->integer_scale);
+      }
+    }
+  }
+  if (end == args->count && end > begin) {
+    gp_generate_element(args, args->generator, end - 1);
+  }
+}
+
+GP_ELEMENTAL void draw_integers(const gp_generate_args *args, int64_t begin, int64_t end,
+                                int size) {
+  for (int64_t first = begin; first < end; first += PAIRS) {
+    word_batch batch;
+    draw_words(args, first, &batch);
+    for (int k = 0; k < gp_min(PAIRS, end - first); k++) {
+      gp_store_bits(args->to, first + k, size,
+                    args->integer_offset +
+                        gp_random_below(words_at(&batch, k), args->integer_scale));
+    }
+  }
+}
+
 static void generate_elements(const void *data, int64_t begin, int64_t end) {
   const gp_generate_args args = *(const gp_generate_args *)data; // No store can alias a copy.
-  for (int64_t index = begin; index < end; index++) {
-    gp_generate_element(&args, args.generator, index);
+  if (args.generator == GP_GENERATE_RANDOM_INTEGERS) {
+    GP_WITH_SIZE(args.size, draw_integers, &args, begin, end);
+  } else {
+    GP_WITH_DTYPE(args.dtype, fill_sequence, &args, begin, end);
   }
 }
 

@@ -49,20 +49,19 @@ GP_ELEMENTAL gp_bits gp_key_of(const gp_sort_args *args, gp_bits bits, gp_dtype 
   if (!gp_element_is_real(dtype)) {
     return bits ^ sign ^ reversal;
   }
-  if (args->orders[0] && bits == sign) {
-    bits = 0; // -0 ties with 0.
-  }
+  bits = bits == (args->orders[0] ? sign : 0) ? 0 : bits; // -0 ties with 0.
   const gp_bits flips = ((bits & sign ? all : 0) | sign) ^ reversal;
   return (bits & ~sign) > gp_infinity_bits(dtype) ? all : bits ^ flips;
 }
 
 GP_ELEMENTAL gp_bits gp_bits_of_key(const gp_sort_args *args, gp_bits key, gp_dtype dtype) {
   const gp_bits sign = gp_sign_bit(dtype), all = gp_greatest_key(dtype);
-  const gp_bits rising = args->descending ? key ^ all : key;
+  const gp_bits rising = key ^ (args->descending ? all : 0);
   if (!gp_element_is_real(dtype)) {
     return rising ^ sign;
   }
-  return key == all ? all ^ sign : rising ^ ((rising & sign ? 0 : all) | sign);
+  const gp_bits bits = rising ^ ((rising & sign ? 0 : all) | sign);
+  return key == all ? all ^ sign : bits;
 }
 
 #ifndef GP_ON_GPU

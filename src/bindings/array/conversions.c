@@ -112,13 +112,16 @@ static _Noreturn void raise_ragged(lua_State *L, const table_reader *reader, int
 static int64_t check_key(lua_State *L, const table_reader *reader, int depth) {
   const int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
   const int64_t extent = reader->layout.shape.extents[depth];
+  if (key >= 1 && key <= extent) {
+    return key;
+  }
   const bool is_count = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0 &&
                         lua_tointeger(L, -1) == extent;
-  if ((key < 1 || key > extent) && !is_count) {
+  if (!is_count) {
     gp_lua_raise(L, "%s must be a plain list, but it has the key %.40s beside %" PRId64 " items",
                  describe_path(reader, depth).text, luaL_tolstring(L, -2, NULL), extent);
   }
-  return key;
+  return 0;
 }
 
 // Stores the value on top of the stack, which is `depth` tables deep, from element `place` on.
@@ -144,10 +147,14 @@ static void read_value(lua_State *L, table_reader *reader, int depth, int64_t pl
   if (!lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != layout->shape.extents[depth]) {
     raise_ragged(L, reader, depth);
   }
+  const bool holds_doubles = depth + 1 == layout->shape.axes && layout->dtype == GP_F64;
   int64_t missing = layout->shape.extents[depth];
   for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1)) {
     const int64_t key = reader->path[depth] = check_key(L, reader, depth);
-    if (key > 0) {
+    if (key > 0 && holds_doubles && lua_type(L, -1) == LUA_TNUMBER) {
+      gp_store_real(reader->values, place + key - 1, GP_F64, lua_tonumber(L, -1));
+      missing--;
+    } else if (key > 0) {
       read_value(L, reader, depth + 1, place + (key - 1) * layout->strides[depth]);
       missing--;
     }
@@ -194,8 +201,14 @@ static const char *push_nested(lua_State *L, const gp_array *layout, int depth,
   }
   const int extent = (int)layout->shape.extents[depth];
   lua_createtable(L, extent, 0);
+  const bool holds_doubles = depth + 1 == layout->shape.axes && layout->dtype == GP_F64;
   for (int i = 0; i < extent; i++) {
-    values = push_nested(L, layout, depth + 1, values);
+    if (holds_doubles) {
+      lua_pushnumber(L, gp_load_real(values, 0, GP_F64));
+      values += sizeof(double);
+    } else {
+      values = push_nested(L, layout, depth + 1, values);
+    }
     lua_rawseti(L, -2, i + 1);
   }
   return values;
@@ -220,7 +233,15 @@ static int totable(lua_State *L) {
 
 static int tobytes(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "tobytes");
-  const size_t length = (size_t)gp_array_bytes(gp_lua_array_self(L));
+  const gp_array *array = gp_lua_array_self(L);
+  const size_t length = (size_t)gp_array_bytes(array);
+  if (array->is_contiguous && gp_device_is_host(gp_array_device(array))) {
+    gp_array same;
+    GP_LUA_CALL(L, gp_array_stage_on_host(gp_lua_context(L), array, &same));
+    gp_array_release(&same);
+    lua_pushlstring(L, gp_array_data(array), length); // It copies before any finaliser runs.
+    return 1;
+  }
   luaL_Buffer buffer;
   char *bytes = luaL_buffinitsize(L, &buffer, length);
   GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), gp_lua_array_self(L), bytes));

@@ -30,7 +30,7 @@ static const named_reduction reductions[] = {
 static gp_reduction check_reduction(lua_State *L) {
   const char *name = gp_lua_check_string(L, NAME, "the reduction");
   for (size_t i = 0; i < GP_COUNT_OF(reductions); i++) {
-    if (strcmp(name, reductions[i].name) == 0) {
+    if (name[0] == reductions[i].name[0] && strcmp(name, reductions[i].name) == 0) {
       return reductions[i].reduction;
     }
   }

@@ -195,7 +195,7 @@ static gp_status reduce(gp_context *context, const gp_call *call, gp_reduction r
                               .result_dtype = gp_dtype_stored_as(result->dtype)};
   int order[GP_MAX_AXES] = {0};
   order_axes(&views[largest], reduction.axes, plan, order);
-  for (int k = 0; k < count; k++) {
+  for (int k = 0; k < count && shape.axes > 1; k++) {
     views[k] = gp_view_permute(&views[k], order);
   }
   gp_map_launch_add_views(&launch, views, count, count);

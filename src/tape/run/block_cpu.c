@@ -108,6 +108,9 @@ __attribute__((noinline)) static void run_general(gp_block_runner *runner,
                                                   const gp_instruction *instruction, void *result,
                                                   const void *a, const void *b, const void *c,
                                                   int count) {
+  if (instruction->uniform == 2 && run_by_uniform(instruction, result, a, b, count)) {
+    return;
+  }
   const void *operands[3] = {a, b, c};
   for (int k = 0; k < 3; k++) {
     if (instruction->uniform >> k & 1) {

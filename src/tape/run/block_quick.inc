@@ -1,22 +1,38 @@
 // Vector loops for the usual values of the operations that have none for all: divisions with a
-// rest, and casts that can fault. Each first checks its whole block, since `result` may be an
-// operand. Needs the types and `conversions` of block_cpu.c. Defines run_quickly.
+// rest, shifts, and casts that can fault. Each first checks its whole block, since `result` may be
+// an operand. Needs the types and `conversions` of block_cpu.c. Defines run_quickly and
+// run_by_uniform.
 
-// Gives whether every value of a float or integer dtype lies strictly between two limits.
+// Gives whether every value lies strictly between two limits. Each dtype is compared, and gives its
+// flags, at its own width.
 GP_ELEMENTAL bool are_between_as(const void *values, int count, double low, double high,
                                  gp_dtype dtype) {
-  int64_t outside = 0;
-#pragma omp simd reduction(| : outside)
-  for (int i = 0; i < count; i++) {
-    if (gp_element_is_real(dtype)) {
-      const double value = gp_load_real(values, i, dtype);
-      outside |= ((value > low) & (value < high)) ? 0 : 1;
-    } else {
-      const int64_t value = gp_load_integer(values, i, dtype);
-      outside |= ((value > (int64_t)low) & (value < (int64_t)high)) ? 0 : 1;
+  const int32_t least = (int32_t)fmax(low + 1, INT32_MIN),
+                most = (int32_t)fmin(high - 1, INT32_MAX);
+  int64_t wide = 0;
+  int32_t narrow = 0;
+  if (gp_element_size(dtype) == 8) {
+#pragma omp simd reduction(| : wide)
+    for (int i = 0; i < count; i++) {
+      const double real = ((const type_f64 *)values)[i];
+      const int64_t whole = ((const type_i64 *)values)[i];
+      wide |= (dtype == GP_F64 ? (real > low) & (real < high)
+                               : (whole > (int64_t)low) & (whole < (int64_t)high))
+                  ? 0
+                  : -1;
+    }
+  } else {
+#pragma omp simd reduction(| : narrow)
+    for (int i = 0; i < count; i++) {
+      const float real = dtype == GP_F32 ? ((const type_f32 *)values)[i] : 0;
+      const int32_t whole = dtype == GP_F32 ? 0 : (int32_t)gp_load_integer(values, i, dtype);
+      narrow |= (dtype == GP_F32 ? (real > (float)low) & (real < (float)high)
+                                 : (whole >= least) & (whole <= most))
+                    ? 0
+                    : -1;
     }
   }
-  return outside == 0;
+  return wide == 0 && narrow == 0;
 }
 
 static bool are_between(const void *values, gp_dtype dtype, int count, double low, double high) {
@@ -79,6 +95,60 @@ static bool divide_integers_quickly(int op, gp_dtype dtype, void *result, const 
   } else {
     divide_integers_as(op, result, as, bs, count, GP_I32);
   }
+  return true;
+}
+
+// Half more than a is too far from a multiple of b for the rounding of the inverse to matter.
+GP_ELEMENTAL void divide_by_uniform(int op, void *result, const void *as, double b, int count,
+                                    gp_dtype dtype) {
+  const gp_bits shifter = gp_bits_of_real(SHIFTER);
+  const double inverse = 1 / b;
+#pragma omp simd
+  for (int i = 0; i < count; i++) {
+    const double a = dtype == GP_I32 ? ((const type_i32 *)as)[i]
+                                     : gp_real_of_bits(gp_load_bits(as, i, 8) + shifter) - SHIFTER;
+    const double quotient = floor((a + 0.5) * inverse);
+    if (dtype == GP_I32) {
+      const uint32_t whole = (uint32_t)(int32_t)quotient;
+      gp_store_bits(result, i, 4,
+                    op == GP_OP_IDIV ? whole
+                                     : (uint32_t)gp_load_bits(as, i, 4) - whole * (uint32_t)b);
+    } else {
+      const double wanted = op == GP_OP_IDIV ? quotient : a - quotient * b;
+      gp_store_bits(result, i, 8, gp_bits_of_real(wanted + SHIFTER) - shifter);
+    }
+  }
+}
+
+GP_ELEMENTAL void shift_by_uniform(void *result, const void *as, int left, int right, int count,
+                                   int size) {
+#pragma omp simd
+  for (int i = 0; i < count; i++) {
+    const gp_bits a = gp_load_bits(as, i, size);
+    gp_store_bits(result, i, size, size == 8 ? a << left >> right : (uint32_t)a << left >> right);
+  }
+}
+
+// For integers whose second operand is one number.
+static bool run_by_uniform(const gp_instruction *instruction, void *result, const void *as,
+                           const gp_scalar *uniform, int count) {
+  const int op = instruction->op;
+  const gp_dtype dtype = instruction->dtype;
+  const int64_t b = uniform->integer;
+  if ((op == GP_OP_SHL || op == GP_OP_SHR) && b >= 0 && b < (dtype == GP_I64 ? 64 : 32)) {
+    GP_WITH_SIZE(gp_element_size(dtype), shift_by_uniform, result, as, op == GP_OP_SHL ? (int)b : 0,
+                 op == GP_OP_SHR ? (int)b : 0, count);
+    return true;
+  }
+  if ((op != GP_OP_IDIV && op != GP_OP_MOD) || b <= 0 || b > INT32_MAX ||
+      !(dtype == GP_I32 || (dtype == GP_I64 && are_between(as, dtype, count, -0x1p49, 0x1p49)))) {
+    return false;
+  }
+  dtype == GP_I32
+      ? (op == GP_OP_IDIV ? divide_by_uniform(GP_OP_IDIV, result, as, (double)b, count, GP_I32)
+                          : divide_by_uniform(GP_OP_MOD, result, as, (double)b, count, GP_I32))
+      : (op == GP_OP_IDIV ? divide_by_uniform(GP_OP_IDIV, result, as, (double)b, count, GP_I64)
+                          : divide_by_uniform(GP_OP_MOD, result, as, (double)b, count, GP_I64));
   return true;
 }
 
