@@ -147,25 +147,34 @@ static gp_gather_args plan_walk(const job *work, const gp_array *whole_list, int
   return args;
 }
 
+static gp_status walk(const job *work, const gp_array *list, bool gathers, bool adds) {
+  const gp_gather_kernels *host = GP_BEST(gp_gather_cpu);
+  gp_gather_args args;
+  const gp_access accesses[] = {gp_writes(gathers ? list->buffer : work->array->buffer),
+                                gp_reads(gathers ? work->array->buffer : list->buffer),
+                                gp_reads(work->indices.buffer), gp_reads(work->order.buffer)};
+  const gp_launch launch = {.kernel = gathers ? &host->gather : &host->scatter,
+                            GP_ARGS(args),
+                            GP_ACCESSES(accesses),
+                            .bytes_moved =
+                                2 * gp_array_bytes(list) + gp_array_bytes(&work->indices)};
+  for (int part = 0; part < gp_dtype_parts(list->dtype); part++) {
+    args = plan_walk(work, list, part);
+    args.adds = adds;
+    args.order = gp_buffer_data(work->order.buffer);
+    GP_TRY(gp_run_loop(work->context, gp_array_device(work->array), launch,
+                       gathers ? &gp_gather : &gp_scatter, list->size));
+  }
+  return GP_OK;
+}
+
 static gp_status gather(job *work, const gp_array *indices, gp_array *result) {
   GP_TRY(begin_job(work, indices, NULL));
   gp_device *device = gp_array_device(work->array);
   GP_TRY(gp_array_create(work->context, device, work->array->dtype, work->list_shape, &work->list));
   gp_array list;
   GP_TRY(gp_view_reshape(&work->list, walk_shape(work), &list));
-
-  gp_gather_args args;
-  const gp_access accesses[] = {gp_writes(list.buffer), gp_reads(work->array->buffer),
-                                gp_reads(work->indices.buffer)};
-  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->gather,
-                            GP_ARGS(args),
-                            GP_ACCESSES(accesses),
-                            .bytes_moved =
-                                2 * gp_array_bytes(&list) + gp_array_bytes(&work->indices)};
-  for (int part = 0; part < gp_dtype_parts(list.dtype); part++) {
-    args = plan_walk(work, &list, part);
-    GP_TRY(gp_run_loop(work->context, device, launch, &gp_gather, list.size));
-  }
+  GP_TRY(walk(work, &list, true, false));
   *result = gp_array_retain(&work->list);
   return GP_OK;
 }
@@ -192,26 +201,11 @@ static gp_status stage_values(job *work, const gp_array *values, gp_array *list)
 static gp_status scatter(job *work, const gp_array *values, bool adds) {
   gp_array list;
   GP_TRY(stage_values(work, values, &list));
-  gp_gather_args args;
-  gp_device *device = gp_array_device(work->array);
-  if (!gp_device_is_host(device)) {
+  if (!gp_device_is_host(gp_array_device(work->array))) {
     const gp_sort_options options = {.gives_order = true};
     GP_TRY(gp_array_sort(work->context, &work->indices, options, &work->order));
   }
-  const gp_access accesses[] = {gp_writes(work->array->buffer), gp_reads(list.buffer),
-                                gp_reads(work->indices.buffer), gp_reads(work->order.buffer)};
-  const gp_launch launch = {.kernel = &GP_BEST(gp_gather_cpu)->scatter,
-                            GP_ARGS(args),
-                            GP_ACCESSES(accesses),
-                            .bytes_moved =
-                                2 * gp_array_bytes(&list) + gp_array_bytes(&work->indices)};
-  for (int part = 0; part < gp_dtype_parts(list.dtype); part++) {
-    args = plan_walk(work, &list, part);
-    args.adds = adds;
-    args.order = gp_buffer_data(work->order.buffer);
-    GP_TRY(gp_run_loop(work->context, device, launch, &gp_scatter, list.size));
-  }
-  return GP_OK;
+  return walk(work, &list, false, adds);
 }
 
 gp_status gp_array_scatter(gp_context *context, const gp_array *array, int axis,

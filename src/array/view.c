@@ -48,6 +48,9 @@ gp_array gp_view_diagonal(const gp_array *matrix) {
 
 gp_array gp_view_part(const gp_array *array, int part) {
   const int parts = gp_dtype_parts(array->dtype);
+  if (parts == 1) {
+    return *array;
+  }
   gp_array view = *array;
   view.dtype = gp_dtype_of_part(array->dtype);
   view.offset = parts * array->offset + part;

@@ -11,7 +11,7 @@
 
 enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 }; // From cblas.h.
 enum { TYPES = GP_DTYPE_COUNT };
-enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16 }; // In multiply-adds.
+enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16, LIBRARY_GRAIN = 1 << 19 }; // In multiply-adds.
 
 typedef struct blas_calls {
   void (*sgemm)(int order, int op_a, int op_b, int m, int n, int k, float alpha, const void *a,
@@ -327,14 +327,15 @@ static int64_t padded_bytes(int64_t count, size_t size) {
   return gp_round_up(count * (int64_t)size, GP_CACHE_LINE);
 }
 
-// Threads take a matrix each if there are enough, and otherwise the library shares out each one.
+// Threads take a matrix each if those are many or small, and otherwise the library shares out each.
 gp_status gp_run_routine_on_host(const void *data, int threads) {
   const gp_routine_call *call = data;
   batch work = {.call = call};
   GP_TRY(measure_workspace(call, &work.sizes));
   const int64_t depth = call->k > 0 ? call->k : gp_min(call->m, call->n);
   const int64_t cost = gp_min((int64_t)call->m * call->n, THREAD_GRAIN) * depth + CALL_COST;
-  const bool is_shared_out = call->count >= threads;
+  const bool is_shared_out =
+      call->count >= threads || (double)call->m * call->n * (double)depth < LIBRARY_GRAIN;
   const int workers =
       is_shared_out ? gp_threads_for(threads, call->count, gp_groups(THREAD_GRAIN, cost)) : 1;
   const int64_t spare_column = work.sizes.size > 0 ? call->m : 0; // For OpenBLAS, as in factors.c.

@@ -178,7 +178,8 @@ local function count_whole_steps(first, last, step)
   if step > 0 and last < first or step < 0 and last > first then
     return -1, first
   end
-  local steps = unsigned_quotient(step > 0 and last - first or first - last, math.abs(step))
+  local span = step > 0 and last - first or first - last
+  local steps = step == 1 and span or unsigned_quotient(span, math.abs(step))
   return steps >= 0 and steps or math.huge, first + steps * step
 end
 
@@ -228,7 +229,7 @@ function constructors.arange(first, last, step, options)
   if steps >= 2 ^ 62 then
     check.fail("there are too many steps of %s from %s to %s", step, first, last)
   end
-  local values = storage.allocate(math.max(steps + 1, 0), storage.options(options))
+  local values = storage.allocate(steps < 0 and 0 or steps + 1, storage.options(options))
   return core.fill_sequence(values, first, step, reached)
 end
 

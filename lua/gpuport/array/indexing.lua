@@ -32,6 +32,9 @@ local gather_names, scatter_names = { "axis" }, { "axis", "add" }
 ---@param options? gpuport.GatherOptions
 ---@return gpuport.Array
 function Array:gather(indices, options)
+  if options == nil and type(indices) == "userdata" and type(self) == "userdata" then
+    return core.gather(self, 1, indices)
+  end
   options = storage.options(options, gather_names)
   local chosen <close> = index_array(indices, storage.check_self(self))
   return core.gather(self, options.axis or 1, chosen or indices)
@@ -59,7 +62,7 @@ end
 ---@return gpuport.Array self
 function Array:scatter(indices, values, options)
   options = storage.options(options, scatter_names)
-  local adds = check.type(options.add or false, "boolean", "add")
+  local adds = options.add and check.type(options.add, "boolean", "add")
   local chosen <close> = index_array(indices, storage.check_self(self))
   local source <close> = value_array(values, self)
   if options.add and self.dtype == "bool" then

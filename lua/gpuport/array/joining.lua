@@ -60,24 +60,43 @@ local function check_shapes(parts, action, free_axis)
   end
 end
 
----@param whole gpuport.Array
----@param axis integer
----@param place integer|integer[] An argument of `slice`.
----@param part gpuport.Array
-local function put(whole, axis, place, part)
-  local view <close> = storage.along(whole, axis, place)
-  view:assign(part)
-end
-
 local join_names = { "axis" }
 
----The result, if the core or a handler gives it.
-local function join_elsewhere(action, parts, options)
-  local axis = options == nil and 1
-    or type(options) == "table" and (check.options(options, join_names).axis or 1)
-  local joined = core.join_if_alike(parts, axis, action == "stack")
-  local handler = not joined and type(parts) == "table" and dispatch.find("join", parts[1])
-  return handler and handler(action, parts, options) or joined
+---@param action "concat"|"stack"
+---@param parts any
+---@param options any
+---@return gpuport.Array
+local function join(action, parts, options)
+  if type(parts) ~= "table" then -- Before the options, which may be a second array.
+    check_parts(parts, action)
+  end
+  local stacks, axis = action == "stack", storage.options(options, join_names).axis or 1
+  local whole = core.join_if_alike(parts, axis, stacks)
+  local handler = not whole and dispatch.find("join", parts[1])
+  if whole or handler then
+    return handler and handler(action, parts, options) or whole
+  end
+  local dtype = check_parts(parts, action)
+  local shape, ends = parts[1].shape, { [0] = 0 }
+  if stacks then
+    axis = type(axis) == "number" and axis < 0 and axis >= -#shape - 1 and #shape + 2 + axis or axis
+    axis = check.integer(axis, "the new axis", 1, #shape + 1)
+    table.insert(shape, axis, #parts)
+  else
+    axis = core.check_axis(parts[1], axis)
+  end
+  check_shapes(parts, action, not stacks and axis or nil)
+  for index, part in ipairs(parts) do
+    ends[index] = ends[index - 1] + (stacks and 1 or part.shape[axis])
+  end
+  shape[axis] = ends[#parts]
+  whole = core.empty(parts[1].device, dtype, shape)
+  for index, part in ipairs(parts) do
+    local place = stacks and index or { ends[index - 1] + 1, ends[index] }
+    local view <close> = storage.along(whole, axis, place)
+    view:assign(part)
+  end
+  return whole
 end
 
 ---A new array of several, end to end along an axis that they have.
@@ -85,23 +104,7 @@ end
 ---@param options? gpuport.JoinOptions
 ---@return gpuport.Array
 function joining.concat(parts, options)
-  local joined = join_elsewhere("concat", parts, options)
-  if joined then
-    return joined
-  end
-  local dtype = check_parts(parts, "concat")
-  local axis = core.check_axis(parts[1], storage.options(options, join_names).axis or 1)
-  check_shapes(parts, "concat", axis)
-  local shape, ends = parts[1].shape, { [0] = 0 }
-  for index, part in ipairs(parts) do
-    ends[index] = ends[index - 1] + part.shape[axis]
-  end
-  shape[axis] = ends[#parts]
-  local whole = core.empty(parts[1].device, dtype, shape)
-  for index, part in ipairs(parts) do
-    put(whole, axis, { ends[index - 1] + 1, ends[index] }, part)
-  end
-  return whole
+  return join("concat", parts, options)
 end
 
 ---A new array of several of one shape, along a new axis. `gp.stack({x, y, z}, {axis = 2})` makes
@@ -110,21 +113,7 @@ end
 ---@param options? gpuport.JoinOptions
 ---@return gpuport.Array
 function joining.stack(parts, options)
-  local joined = join_elsewhere("stack", parts, options)
-  if joined then
-    return joined
-  end
-  local dtype = check_parts(parts, "stack")
-  check_shapes(parts, "stack")
-  local shape, axis = parts[1].shape, storage.options(options, join_names).axis or 1
-  axis = type(axis) == "number" and axis < 0 and axis >= -#shape - 1 and #shape + 2 + axis or axis
-  axis = check.integer(axis, "the new axis", 1, #shape + 1)
-  table.insert(shape, axis, #parts)
-  local whole = core.empty(parts[1].device, dtype, shape)
-  for index, part in ipairs(parts) do
-    put(whole, axis, index, part)
-  end
-  return whole
+  return join("stack", parts, options)
 end
 
 ---The coordinates of every point of a grid, from those along each axis. The arrays are indexed

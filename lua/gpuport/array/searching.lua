@@ -60,9 +60,9 @@ local search_names, sides = { "side" }, { "left", "right" }
 function Array:searchsorted(values, options)
   local side = options ~= nil and storage.options(options, search_names).side
   local passes_equals = side and check.choice(side, "side", sides) == "right"
-  local sorted = check_vector(storage.check_self(self), "what is searched")
-  local wanted = as_array(values, self.device, "the values")
-  if sorted.dtype ~= wanted.dtype and not wanted.dtype:find "^c" then
+  local sorted = storage.check_self(self)
+  local wanted = check.is(values, "Array") and values or as_array(values, self.device, "the values")
+  if sorted.dtype ~= wanted.dtype then
     local dtype = core.common_dtype(sorted.dtype, wanted.dtype)
     sorted, wanted = in_dtype(sorted, dtype), in_dtype(wanted, dtype)
   end

@@ -5,6 +5,7 @@ local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local metamethods = require "gpuport.formula.metamethods"
+local object = require "gpuport.object"
 local storage = require "gpuport.array.storage"
 
 ---@class gpuport.Array
@@ -67,7 +68,10 @@ function meta.__lt()
 end
 meta.__le = meta.__lt
 
-local is_float = { f32 = true, f64 = true }
+local function cast_to(dtype)
+  core.cast_number(0, dtype) -- Checks the dtype.
+  return built_in.operation("cast", 1, dtype) --[[@as function]]
+end
 
 ---A copy in another dtype. A float is truncated to make an integer, and it is an error if that is
 ---out of range. An integer wraps to make a narrower one.
@@ -75,14 +79,7 @@ local is_float = { f32 = true, f64 = true }
 ---@return gpuport.Array
 function Array:astype(dtype)
   storage.check_self(self)
-  if not is_float[dtype] then
-    core.cast_number(0, dtype) -- Checks the dtype.
-  end
-  local cast = built_in.operation("cast", 1, dtype) --[[@as function]]
-  if is_float[dtype] then
-    return (cast(self))
-  end
-  local converted, result = pcall(cast, self)
+  local converted, result = pcall(cast_to(dtype), self)
   if converted then
     return result
   end
@@ -92,6 +89,7 @@ function Array:astype(dtype)
   end
   error(result, 0)
 end
+object.add_shortcut(Array, "astype", "cast", {}, cast_to)
 
 -- A whole factor keeps the arithmetic of integer arrays exact.
 local function factor_for(array, factor)

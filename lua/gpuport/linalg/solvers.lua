@@ -17,6 +17,9 @@ local epsilons = { f32 = 2 ^ -23, f64 = 2 ^ -52 }
 -- A matrix counts as singular once a solution could be wrong by this fraction of its size.
 local USELESS_ERROR = 1 / 4
 
+local MODEST = 200 -- Rows.
+local PLAIN_CONDITION = 1e5 -- A random vector hides a singular matrix from it once in 1e10 times.
+
 -- What rounding may have done to a symmetric matrix, as a fraction of its size.
 solvers.max_asymmetry = { f32 = 1e-4, f64 = 1e-6 }
 
@@ -115,11 +118,37 @@ end
 ---@param a gpuport.Array
 ---@param b? gpuport.Array By default the identity.
 ---@return gpuport.Array
+local function sum_of_squares(x)
+  return core.reduce(fused(squared_magnitude), "sum", nil, false, x)
+end
+
+---The factors of a lone matrix, if it is so far from singular that one solve with a random vector
+---shows it. That saves scaling it and estimating its condition, which take longer than factoring.
+local function factor_if_plain(batch, a)
+  local is_modest = batch.count == 1 and batch.rows <= MODEST and batch.precision == "f64"
+  if not (is_modest and check.is_native_host(batch.device)) then
+    return nil
+  end
+  local factors = core.factor(a, "getrf")
+  local start <close> =
+    core.fill_normal(core.empty(a.device, "f64", { 1, batch.rows, 1 }), 1, 0, 0, 1)
+  local probe <close> =
+    core.solve_factored(factors, batch.dtype == "f64" and start or start:astype "c128")
+  if sum_of_squares(a) * sum_of_squares(probe) <= PLAIN_CONDITION ^ 2 then
+    return factors
+  end
+  factors:free()
+end
+
 local function solve_square(batch, a, b)
   -- The kernel's estimate is another, so it leaves those near the limit alone.
   local small = Batch.if_small("solution", a, b, USELESS_ERROR / 2 / epsilons[batch.precision])
   if small then
     return small
+  end
+  local plain <close> = factor_if_plain(batch, a)
+  if plain then
+    return core.solve_factored(plain, b or batch:stack(batch:identities(batch.rows, batch.rows)))
   end
   local near <close> = batch:for_library(a)
   local scaled <close>, row_scales, column_scales = equilibrate(batch, near)

@@ -86,6 +86,10 @@ static int search(lua_State *L) {
                             luaL_optnumber(L, 5, 0),
                             luaL_optnumber(L, 6, 0)};
   const gp_array *knots = lookup.sorted;
+  if (knots->shape.axes != 1) {
+    gp_lua_raise(L, "what is searched must be a vector, got the shape %s",
+                 gp_shape_describe(&knots->shape).text);
+  }
   luaL_argcheck(L,
                 lookup.heights == NULL || (knots->dtype == GP_F64 && knots->size > 1 &&
                                            knots->size == lookup.heights->size),

@@ -68,6 +68,29 @@ static int reduce(lua_State *L) {
   return gp_lua_reduce(L);
 }
 
+// The detail is a table, in which this keeps the formula for each dtype. A float that is to become
+// an integer may not fit, and that takes a message.
+static int cast(lua_State *L) {
+  const gp_array *array = lua_gettop(L) == 2 ? plain_array(L, 1) : NULL;
+  const char *dtype = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+  if (array == NULL || (dtype[0] != 'f' && (dtype[0] != 'i' || gp_dtype_is_float(array->dtype)))) {
+    return hand_over(L);
+  }
+  lua_pushvalue(L, 2);
+  lua_rawget(L, lua_upvalueindex(DETAIL));
+  if (!gp_lua_is_live(L, 3)) {
+    lua_copy(L, lua_upvalueindex(MAKE_FORMULA), 3);
+    lua_pushvalue(L, 2);
+    lua_call(L, 1, 1);
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, 3);
+    lua_rawset(L, lua_upvalueindex(DETAIL));
+  }
+  lua_copy(L, 1, 2);
+  lua_replace(L, 1);
+  return gp_lua_call_formula(L);
+}
+
 static int clone_array(lua_State *L) {
   const gp_array *array = lua_gettop(L) == 1 ? plain_array(L, 1) : NULL;
   if (array == NULL) {
@@ -80,8 +103,8 @@ static int clone_array(lua_State *L) {
 
 // shortcut(kind, general, detail, make_formula)
 static int shortcut(lua_State *L) {
-  static const char *const kinds[] = {"operation", "reduction", "clone", NULL};
-  static const lua_CFunction functions[] = {operate, reduce, clone_array};
+  static const char *const kinds[] = {"operation", "reduction", "cast", "clone", NULL};
+  static const lua_CFunction functions[] = {operate, reduce, cast, clone_array};
   const lua_CFunction function = functions[luaL_checkoption(L, 1, NULL, kinds)];
   lua_settop(L, FORMULA);
   lua_copy(L, lua_upvalueindex(STATE), STATE);

@@ -1,5 +1,6 @@
 // Formulas over strided arrays on the CPU.
 #include "base/integer.h"
+#include "platform/chunks.h"
 #include "platform/parallel.h"
 #include "portable/vector.h"
 #include "tape/map/walker.h"
@@ -10,6 +11,7 @@ enum {
   PREFETCHED_INPUTS = 3,
   PREFETCHED_COUNT = 1 << 17,
   PREFETCHED_BLOCK = 256, // A core drops more requests than this makes.
+  TURNED_UNITS = 500, // A pass that goes backwards takes this many SHARE_UNITs at a time, forwards.
   SMALL_ROOM = 40 * 1024,
 };
 
@@ -186,7 +188,11 @@ static void map_share(void *data, int64_t begin, int64_t end, int thread) {
   if (!gp_walker_open(&walker, walk)) {
     return;
   }
-  if (walk->args->deposit_parts == 0) {
+  if (walk->goes_backwards) {
+    for (; end > begin; end -= TURNED_UNITS) {
+      map_range(&walker, gp_max(begin, end - TURNED_UNITS), end, 0);
+    }
+  } else if (walk->args->deposit_parts == 0) {
     map_range(&walker, begin, end, 0);
   } else {
     for (int64_t part = begin; part < end; part++) {
@@ -226,6 +232,8 @@ static gp_status map(const void *data, int threads) {
   }
   gp_walk walk = {.args = data};
   const int parts = walk.args->deposit_parts;
+  walk.goes_backwards =
+      parts == 0 && walk.args->count > TURNED_UNITS * SHARE_UNIT && gp_take_turn();
   gp_parallel_for(threads, parts > 0 ? parts : gp_groups(walk.args->count, SHARE_UNIT), map_share,
                   &walk);
   return gp_walk_finish(&walk);

@@ -14,7 +14,7 @@ typedef struct gp_walk {
   const gp_map_args *args;
   _Atomic int fault;
   _Atomic bool lacks_memory;
-  bool goes_backwards; // For a reduction of rows: see gp_take_turn.
+  bool goes_backwards; // See gp_take_turn.
 } gp_walk;
 
 // One for each thread.

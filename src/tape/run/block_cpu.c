@@ -103,6 +103,18 @@ static void run_one_by_one(gp_block_runner *runner, const gp_instruction *instru
   runner->fault = fault;
 }
 
+static void repeat_uniforms(const gp_block_runner *runner, const gp_instruction *instruction,
+                            const void **operands, int count) {
+  for (int k = 0; k < 3; k++) {
+    if (instruction->uniform >> k & 1) {
+      void *spare = (gp_scalar *)runner->memory + (size_t)k * (size_t)runner->block_size;
+      (*loops[instruction->from])[GP_OP_COPY][1](spare, operands[k], operands[k], operands[k],
+                                                 count);
+      operands[k] = spare;
+    }
+  }
+}
+
 // For an instruction that has no loop of its own.
 __attribute__((noinline)) static void run_general(gp_block_runner *runner,
                                                   const gp_instruction *instruction, void *result,
@@ -112,14 +124,7 @@ __attribute__((noinline)) static void run_general(gp_block_runner *runner,
     return;
   }
   const void *operands[3] = {a, b, c};
-  for (int k = 0; k < 3; k++) {
-    if (instruction->uniform >> k & 1) {
-      void *spare = (gp_scalar *)runner->memory + (size_t)k * (size_t)runner->block_size;
-      (*loops[instruction->from])[GP_OP_COPY][1](spare, operands[k], operands[k], operands[k],
-                                                 count);
-      operands[k] = spare;
-    }
-  }
+  repeat_uniforms(runner, instruction, operands, count);
   if (instruction->op >= GP_OP_FAMILY) {
     runner->family_ops[instruction->op - GP_OP_FAMILY].run_block(runner->family_data, instruction,
                                                                  result, operands, count);
@@ -184,7 +189,28 @@ static void interpret_for_generated(const gp_block_frame *frame, int first, int 
   run_instructions(call->runner, call->book, first, end, count);
 }
 
+// A program that only makes a mask needn't hold it as floats first.
+static bool run_if_comparison(const gp_block_runner *runner, const address_book *book, int count) {
+  const gp_program *program = &runner->program;
+  const gp_instruction *test = program->instructions, *narrowing = test + 1;
+  if (program->length != 2 || count < 2 * GP_BLOCK_UNIT || program->output_count != 1 ||
+      test->op < GP_OP_LT || test->op > GP_OP_NE || !gp_dtype_is_float(test->dtype) ||
+      narrowing->op != GP_OP_CONVERT || narrowing->dtype != GP_U8 ||
+      narrowing->operands[0] != test->result) {
+    return false;
+  }
+  const void *operands[3] = {address_of(book->bases, book->steps, test->operands[0]),
+                             address_of(book->bases, book->steps, test->operands[1])};
+  repeat_uniforms(runner, test, operands, count);
+  uint8_t *const *ends = (uint8_t *const *)book->bases[GP_OPERAND_INPUT];
+  compare_into_bytes(test, ends[program->input_count], operands[0], operands[1], count);
+  return true;
+}
+
 static void run_program(gp_block_runner *runner, const address_book *book, int count) {
+  if (run_if_comparison(runner, book, count)) {
+    return;
+  }
   const gp_generated_block *generated = runner->program.generated;
   if (generated == NULL) {
     run_instructions(runner, book, 0, runner->program.length, count);

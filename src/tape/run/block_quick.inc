@@ -1,7 +1,7 @@
 // Vector loops for the usual values of the operations that have none for all: divisions with a
 // rest, shifts, and casts that can fault. Each first checks its whole block, since `result` may be
-// an operand. Needs the types and `conversions` of block_cpu.c. Defines run_quickly and
-// run_by_uniform.
+// an operand. Needs the types and `conversions` of block_cpu.c. Defines run_quickly, run_by_uniform
+// and compare_into_bytes.
 
 // Gives whether every value lies strictly between two limits. Each dtype is compared, and gives its
 // flags, at its own width.
@@ -150,6 +150,40 @@ static bool run_by_uniform(const gp_instruction *instruction, void *result, cons
       : (op == GP_OP_IDIV ? divide_by_uniform(GP_OP_IDIV, result, as, (double)b, count, GP_I64)
                           : divide_by_uniform(GP_OP_MOD, result, as, (double)b, count, GP_I64));
   return true;
+}
+
+// Of at least two units of points. The last run may overlap the one before.
+GP_ELEMENTAL void compare_as(int op, uint8_t *mask, const void *as, const void *bs, int count,
+                             gp_dtype dtype) {
+  enum { RUN = 2 * GP_BLOCK_UNIT, AHEAD = 2048 };
+  const int size = gp_element_size(dtype);
+  for (int run = 0; run < count; run += RUN) {
+    const int64_t first = gp_min(run, count - RUN);
+    GP_ALWAYS_UNROLL
+    for (int byte = 0; byte < RUN * size; byte += GP_CACHE_LINE) {
+      __builtin_prefetch((const char *)as + first * size + AHEAD + byte);
+      __builtin_prefetch((const char *)bs + first * size + AHEAD + byte);
+    }
+#pragma omp simd
+    for (int64_t i = first; i < first + RUN; i++) {
+      const double a = gp_load_real(as, i, dtype), b = gp_load_real(bs, i, dtype);
+      mask[i] = op == GP_OP_LT ? a < b : op == GP_OP_LE ? a <= b : op == GP_OP_EQ ? a == b : a != b;
+    }
+  }
+}
+
+GP_ELEMENTAL void compare_by(int op, uint8_t *mask, const void *as, const void *bs, int count,
+                             gp_dtype dtype) {
+  dtype == GP_F32 ? compare_as(op, mask, as, bs, count, GP_F32)
+                  : compare_as(op, mask, as, bs, count, GP_F64);
+}
+
+static void compare_into_bytes(const gp_instruction *test, uint8_t *mask, const void *as,
+                               const void *bs, int count) {
+  test->op == GP_OP_LT   ? compare_by(GP_OP_LT, mask, as, bs, count, test->dtype)
+  : test->op == GP_OP_LE ? compare_by(GP_OP_LE, mask, as, bs, count, test->dtype)
+  : test->op == GP_OP_EQ ? compare_by(GP_OP_EQ, mask, as, bs, count, test->dtype)
+                         : compare_by(GP_OP_NE, mask, as, bs, count, test->dtype);
 }
 
 static bool run_quickly(const gp_instruction *instruction, void *result,
