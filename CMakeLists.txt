@@ -59,11 +59,6 @@ list(FILTER host_sources EXCLUDE REGEX "/src/mpi/[^/]*$") # See cmake/optional/m
 add_library(gpuport_engine STATIC ${host_sources})
 target_link_libraries(gpuport_engine PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 include(cmake/cpu_kernels.cmake)
-if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  # Every call on an array clears a few records, and gcc's `rep stos` is slow to start.
-  file(GLOB call_path_sources src/array/*.c src/tape/map/*.c src/linalg/*.c src/bindings/array/*.c)
-  set_property(SOURCE ${call_path_sources} APPEND PROPERTY COMPILE_OPTIONS -mstringop-strategy=libcall)
-endif()
 include(cmake/gpu_kernels.cmake)
 
 add_library(gpuport_bindings OBJECT ${binding_sources})

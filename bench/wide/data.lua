@@ -16,6 +16,7 @@ local F, ONE = "f64 f32", "f64"
 local cases = {
   { "fft", "c128", "gp.fft(x)", "fft.fft(x)" },
   { "fft 2-D", "c128", "gp.fft(square)", "fft.fft2(square)" },
+  { "ifft", "c128", "gp.ifft(x)", "fft.ifft(x)" },
   { "rfft", F, "gp.rfft(x)", "fft.rfft(x)" },
   { "rfft 2-D", F, "gp.rfft(square)", "fft.rfft2(square)" },
   { "dct 2-D", ONE, "gp.dct(square)", "fft.dctn(square)" },

@@ -70,3 +70,25 @@ support.on_each_device("rests and casts", function()
     end
   end)
 end)
+
+support.on_each_device("integers by one number", function()
+  it("divide and shift as Lua's do", function()
+    math.randomseed(5)
+    for dtype, bits in pairs { i32 = 31, i64 = 48 } do
+      for _, b in ipairs { 1, 3, 7, 49, 1000003, (1 << 31) - 1 } do
+        local most = ((1 << bits) - 2) // b
+        local values = { -(1 << bits), (1 << bits) - 1 }
+        for k = 3, 50 do -- Multiples, and their neighbours.
+          values[k] = math.random(-most, most) * b + k % 3 - 1
+        end
+        local x, quotients, rests, halves = gp.array(values, { dtype = dtype }), {}, {}, {}
+        for k, a in ipairs(values) do
+          quotients[k], rests[k] = a // b, a % b
+          halves[k] = (dtype == "i32" and a & 0xFFFFFFFF or a) >> 3
+        end
+        assert.same({ quotients, rests }, { (x // b):totable(), (x % b):totable() })
+        assert.same(halves, (x >> 3):totable())
+      end
+    end
+  end)
+end)

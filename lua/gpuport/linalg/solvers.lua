@@ -114,10 +114,6 @@ local function equilibrate(batch, a)
   return built_in.operation("div", 2):into(scaled, scaled, column_scales), row_scales, column_scales
 end
 
----@param batch gpuport._Batch
----@param a gpuport.Array
----@param b? gpuport.Array By default the identity.
----@return gpuport.Array
 local function sum_of_squares(x)
   return core.reduce(fused(squared_magnitude), "sum", nil, false, x)
 end
@@ -140,6 +136,10 @@ local function factor_if_plain(batch, a)
   factors:free()
 end
 
+---@param batch gpuport._Batch
+---@param a gpuport.Array
+---@param b? gpuport.Array By default the identity.
+---@return gpuport.Array
 local function solve_square(batch, a, b)
   -- The kernel's estimate is another, so it leaves those near the limit alone.
   local small = Batch.if_small("solution", a, b, USELESS_ERROR / 2 / epsilons[batch.precision])
@@ -378,7 +378,12 @@ function solvers.slogdet(a)
   local stack <close> = batch:stack(a)
   local small <close> = Batch.if_small("determinant", stack, nil, 0)
   local sizes <close> = small and gp.abs(small)
-  if sizes and sizes:min() > least_normal[batch.precision] and sizes:max() < math.huge then
+  if
+    small
+    and sizes
+    and sizes:min() > least_normal[batch.precision]
+    and sizes:max() < math.huge
+  then
     return batch:numbers(gp.sign(small)), batch:numbers(gp.log(sizes))
   end
   local signs, logarithms = log_determinants(batch, stack)
