@@ -21,6 +21,9 @@ local support = require "bench.support"
 
 collectgarbage "generational" -- As the stock interpreter does, and the other host doesn't.
 
+-- Formulas get at once the code that they get by default in a loop that lasts.
+gp.configure { generate = os.getenv "GPUPORT_GENERATE" or "on" }
+
 local patterns, host = { ... }, rawget(_G, "host")
 local families = { "arrays", "linalg", "data" }
 families[#families + 1] = host and "embedding" or nil

@@ -5,6 +5,7 @@ local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local selectors = require "gpuport.array.selectors"
+local storage = require "gpuport.array.storage"
 
 local function copy()
   return built_in.operation("copy", 1)
@@ -17,23 +18,17 @@ local function by_parts(z, name, axes, keeps_axes)
   return apply("complex", 2, of_re, core.reduce(copy(), name, axes, keeps_axes, im))
 end
 
-local function along(array, axis, first, last)
-  local ranges = { {}, {}, {}, {}, {}, {}, {}, {} }
-  ranges[axis] = { first, last }
-  return array:slice(table.unpack(ranges, 1, axis))
-end
-
 -- Multiplies the back half of an axis onto the front half, until one element is left.
 local function fold(factors, axis)
   local count = factors.shape[axis]
   while count > 1 do
     local half = count // 2
-    local front <close> = along(factors, axis, 1, half)
-    local back <close> = along(factors, axis, count - half + 1, count)
+    local front <close> = storage.along(factors, axis, { 1, half })
+    local back <close> = storage.along(factors, axis, { count - half + 1, count })
     built_in.operation("mul", 2):into(front, front, back)
     count = count - half
   end
-  return along(factors, axis, 1, 1)
+  return storage.along(factors, axis, { 1, 1 })
 end
 
 local function product(z, axes, keeps_axes)

@@ -39,6 +39,11 @@ GP_ELEMENTAL void gp_copy_row(void *to, int64_t to_stride, const void *from, int
     gp_copy_to_packed(to, &element, 0, count, size);
   } else if (fills_vector && stride == -1) {
     gp_copy_to_packed(to, from, -1, count, size);
+  } else if (fills_vector && stride == 2 && size > 1) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+      gp_store_bits(to, i, size, gp_load_bits(from, 2 * i, size));
+    }
   } else {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
@@ -47,8 +52,36 @@ GP_ELEMENTAL void gp_copy_row(void *to, int64_t to_stride, const void *from, int
   }
 }
 
+// Into rows with no gaps, from such or from one element for each.
+GP_ELEMENTAL void gp_copy_tiny_rows(gp_strided_rows to, gp_strided_rows from, int64_t rows,
+                                    int width, int size) {
+  if (from.across == 1) {
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < rows; row++) {
+      memcpy((char *)to.data + row * to.down * size,
+             (const char *)from.data + row * from.down * size, (size_t)width * (size_t)size);
+    }
+    return;
+  }
+#pragma omp simd
+  for (int64_t row = 0; row < rows; row++) {
+    const gp_bits element = gp_load_bits(from.data, row, size);
+    GP_ALWAYS_UNROLL
+    for (int k = 0; k < width; k++) {
+      gp_store_bits(to.data, row * width + k, size, element);
+    }
+  }
+}
+
 GP_ELEMENTAL void gp_copy_rows(gp_strided_rows to, gp_strided_rows from, int64_t rows,
                                int64_t width, int size) {
+  const bool spreads = from.across == 0 && from.down == 1 && to.down == width;
+  if (width >= 2 && width <= 4 && to.across == 1 && (from.across == 1 || spreads)) {
+    width == 2   ? gp_copy_tiny_rows(to, from, rows, 2, size)
+    : width == 3 ? gp_copy_tiny_rows(to, from, rows, 3, size)
+                 : gp_copy_tiny_rows(to, from, rows, 4, size);
+    return;
+  }
   const bool goes_down = width < GP_SHORT_ROW && rows > width;
   const int64_t band = goes_down ? GP_BAND_ROWS : rows;
   const int64_t to_step = goes_down ? to.across : to.down,

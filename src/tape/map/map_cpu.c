@@ -123,6 +123,17 @@ static void map_block(gp_walker *walker, int64_t first, int count, int64_t part)
   }
 }
 
+// Whether a run along the last axis needs none of the walker's blocks.
+static bool is_in_place(const gp_map_args *args) {
+  bool in_place = args->grid_count == 0;
+  for (int k = 0; k < args->program.input_count + args->program.output_count; k++) {
+    const gp_map_array *array = &args->arrays[k];
+    in_place &= array->data != NULL && array->strides[args->axes - 1] == 1 && !array->is_held &&
+                !array->is_streamed;
+  }
+  return in_place;
+}
+
 // `begin` and `end` count SHARE_UNITs.
 static void map_range(gp_walker *walker, int64_t begin, int64_t end, int64_t part) {
   const gp_map_args *args = walker->walk->args;
@@ -138,7 +149,9 @@ static void map_range(gp_walker *walker, int64_t begin, int64_t end, int64_t par
       args->count >= PREFETCHED_COUNT &&
       (args->grid_count > 0 || args->noise.first_input < args->program.input_count);
   const int64_t longest =
-      gp_min(walker->runner.block_size, prefetches ? PREFETCHED_BLOCK : GP_MAX_BLOCK);
+      (args->axes == 1 || follows_rows) && is_in_place(args)
+          ? INT32_MAX / 2 + 1
+          : gp_min(walker->runner.block_size, prefetches ? PREFETCHED_BLOCK : GP_MAX_BLOCK);
   while (first < last) {
     const int64_t limit = follows_rows ? gp_min(last - first, row - first % row) : last - first;
     const int count = (int)gp_min(longest, limit);

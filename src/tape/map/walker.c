@@ -4,6 +4,7 @@
 #include "platform/parallel.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   GRAIN = 16384,    // The instructions times points that pay for waking a thread.
@@ -29,6 +30,7 @@ gp_status gp_walk_finish(gp_walk *walk) {
 bool gp_walker_open(gp_walker *walker, gp_walk *walk) {
   const gp_program *program = &walk->args->program;
   walker->walk = walk;
+  memset(walker->repeated, 0, (size_t)program->input_count * sizeof *walker->repeated);
   walker->runner = (gp_block_runner){.program = *program,
                                      .scalars = gp_map_scalars(walk->args),
                                      .family_ops = gp_grid_ops,

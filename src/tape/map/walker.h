@@ -24,6 +24,7 @@ typedef struct gp_walker {
   gp_grid_runner grids;
   char *blocks;    // One for each array, for its elements where they aren't consecutive.
   void *allocated; // Where `room` is too small.
+  const void *repeated[GP_MAX_MAP_ARRAYS]; // The element that fills each block, if one does.
   const void *inputs[GP_MAX_MAP_ARRAYS];
   alignas(64) char room[48 * 1024];
 } gp_walker;

@@ -71,6 +71,30 @@ GP_ELEMENTAL void transfer(const gp_walker *walker, int array, int64_t first, in
   }
 }
 
+// A block of one element is kept for as long as the row lasts.
+static bool repeat_if_uniform(gp_walker *walker, int array, int64_t first, int count, int size) {
+  const gp_map_args *args = walker->walk->args;
+  const gp_map_array *strided = &args->arrays[array];
+  const int last = args->axes - 1;
+  const void *before = walker->repeated[array];
+  walker->repeated[array] = NULL;
+  if (strided->strides[last] != 0 || args->extents[last] < 2 * walker->runner.block_size) {
+    return false;
+  }
+  int64_t coordinates[GP_MAX_AXES];
+  const char *element =
+      (char *)strided->data + gp_walk_locate(args, strided, first, coordinates) * size;
+  if (coordinates[last] + count > args->extents[last]) {
+    return false;
+  }
+  if (element != before) {
+    GP_WITH_SIZE(size, gp_copy_to_packed, gp_walker_block(walker, array), element, 0,
+                 walker->runner.block_size);
+  }
+  walker->repeated[array] = element;
+  return true;
+}
+
 static void read_inputs(gp_walker *walker, int64_t first, int count) {
   const gp_map_args *args = walker->walk->args;
   for (int k = 0; k < args->noise.first_input; k++) {
@@ -84,7 +108,7 @@ static void read_inputs(gp_walker *walker, int64_t first, int count) {
       GP_WITH_SIZE(size, transfer, walker, k, first, count, READ_TWINS);
       k++;
       walker->inputs[k] = gp_walker_block(walker, k);
-    } else {
+    } else if (!repeat_if_uniform(walker, k, first, count, (int)size)) {
       GP_WITH_SIZE(size, transfer, walker, k, first, count, READ);
     }
   }

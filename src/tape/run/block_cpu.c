@@ -15,7 +15,7 @@ enum { SPLITS_FMA = true };
 #else
 enum { SPLITS_FMA = false };
 #endif
-enum { MODULO_BATCH = 256 };
+enum { MODULO_BATCH = 256, LONGEST_LOOP = 1 << 16 };
 
 // A uniform operand points at one gp_scalar. `result` may be one of the operands.
 typedef void block_loop(void *result, const void *as, const void *bs, const void *cs, int count);
@@ -103,6 +103,12 @@ static void run_one_by_one(gp_block_runner *runner, const gp_instruction *instru
   runner->fault = fault;
 }
 
+static inline block_loop *loop_of(const gp_instruction *instruction) {
+  return instruction->op < GP_OP_FAMILY
+             ? (*loops[instruction->dtype])[instruction->op][instruction->uniform]
+             : NULL;
+}
+
 static void repeat_uniforms(const gp_block_runner *runner, const gp_instruction *instruction,
                             const void **operands, int count) {
   for (int k = 0; k < 3; k++) {
@@ -167,9 +173,7 @@ static void run_instructions(gp_block_runner *runner, const address_book *book, 
     const void *a = address_of(book->bases, book->steps, instruction->operands[0]);
     const void *b = address_of(book->bases, book->steps, instruction->operands[1]);
     const void *c = address_of(book->bases, book->steps, instruction->operands[2]);
-    block_loop *loop = instruction->op < GP_OP_FAMILY
-                           ? (*loops[instruction->dtype])[instruction->op][instruction->uniform]
-                           : NULL;
+    block_loop *loop = loop_of(instruction);
     if (loop != NULL) {
       loop(result, a, b, c, count);
     } else {
@@ -255,12 +259,18 @@ static void run(gp_block_runner *runner, const void *const *inputs, void *const 
        (const char *)program->constants, (const char *)runner->scalars},
       {layout.register_bytes, sizeof(void *), sizeof(gp_scalar), sizeof(gp_scalar)}};
   const unsigned char *output_dtypes = program->dtypes + program->input_count;
+  // One loop from inputs to an output keeps nothing in a block.
+  const gp_instruction *only = program->instructions;
+  const bool needs_blocks =
+      program->length != 1 ||
+      (loop_of(only) == NULL && (only->op != GP_OP_CONVERT || only->uniform != 0));
+  const int longest = needs_blocks ? runner->block_size : LONGEST_LOOP;
 
   for (int64_t first = 0; first < count;) {
     for (int k = 0; k < program->input_count; k++) {
       ends[k] = (char *)inputs[k] + (size_t)first * gp_dtype_size(program->dtypes[k]);
     }
-    const int size = (int)gp_min(runner->block_size, (count - first) & -GP_BLOCK_UNIT);
+    const int size = (int)gp_min(longest, (count - first) & -GP_BLOCK_UNIT);
     if (size == 0) {
       run_padded(runner, &book, ends, (int)(count - first));
       for (int k = 0; k < program->output_count; k++) {
