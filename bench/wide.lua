@@ -31,7 +31,8 @@ local sizes = {
   { name = "small", n = 1024, wins = 0.6, least = 0.4 },
   { name = "large", n = support.small and 4096 or 1 << 22, wins = 0.85, least = 0.6 },
 }
-local WINDOW, WINDOWS = 0.005, 4 -- As in the peer.
+-- The best of windows this long counts: at least so many, and for so long in all. As in the peer.
+local WINDOW, WINDOWS, TOTAL = 0.001, 4, 0.03
 
 local function is_chosen(name)
   for _, choices in ipairs(patterns) do
@@ -140,7 +141,7 @@ local function best_time(statement, scope)
     calls = 2 * calls
     best = window(calls)
   end
-  for _ = 2, support.small and 1 or WINDOWS do
+  for _ = 2, support.small and 1 or math.max(WINDOWS, TOTAL // best) do
     best = math.min(best, window(calls))
   end
   return best / calls

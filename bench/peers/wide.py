@@ -16,17 +16,18 @@ try:
 except ImportError:
     jax = None
 
-WINDOW, WINDOWS = 0.005, 4
+WINDOW, WINDOWS, TOTAL = 0.001, 4, 0.03
 JAX_DISPATCH = 4e-6  # No call of JAX's is quicker.
 
 
 def best_time(timer, rival=float("inf")):
-    if (first := timer.timeit(1)) > max(3 * rival, 10 * WINDOW):
+    if (first := timer.timeit(1)) > max(3 * rival, 2 * TOTAL):
         return first
     calls = 1
     while (seconds := timer.timeit(calls)) < WINDOW:
         calls *= 2
-    return min(seconds, *timer.repeat(WINDOWS - 1, calls)) / calls
+    windows = max(WINDOWS, int(TOTAL // seconds))
+    return min(seconds, *timer.repeat(windows - 1, calls)) / calls
 
 
 def compiled_by_jax(code, names):

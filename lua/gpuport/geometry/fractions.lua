@@ -1,5 +1,6 @@
 -- Volume and face fractions. C lists the cut cells, and arrays over all cells are made when read.
 
+local along = require("gpuport.array.storage").along
 local arguments = require "gpuport.geometry.arguments"
 local builders = require "gpuport.geometry.builder"
 local check = require "gpuport.check"
@@ -89,12 +90,6 @@ for _, name in ipairs { "centroid", "normal", "surface_centroid" } do
     shape[#shape + 1] = #shape
     return place(cut, zeros(cut, shape), cut.cells[name])
   end
-end
-
-local function along(array, axis, range)
-  local ranges = { {}, {}, {} }
-  ranges[axis] = range
-  return array:slice(table.unpack(ranges, 1, axis))
 end
 
 function makers.face(cut)
