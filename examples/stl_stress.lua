@@ -1,8 +1,8 @@
--- Stress in a part that is read from an STL file. It needs the gmsh program.
+-- Stress in a part that is read from an STL file, with no mesher.
 -- The part is clamped at its lowest x and pushed down at its highest. Writes the result for
 -- ParaView, and a picture of the stress.
 --
---   lua5.4 stl_stress.lua [PART.stl [CELL_SIZE]]
+--   lua5.4 stl_stress.lua [PART.stl [CELLS_ALONG_ITS_LENGTH]]
 --
 -- Without a file, it first makes one of a link with three holes.
 
@@ -19,17 +19,17 @@ local function make_link(path)
   return path
 end
 
-local mesh = fem.mesh(arg[1] or make_link "link.stl", { size = tonumber(arg[2]) })
-local length = mesh.bounds.max[1] - mesh.bounds.min[1]
+local mesh = fem.immerse(geo.load(arg[1] or make_link "link.stl"), { cells = tonumber(arg[2]) })
+local low, high = mesh.bounds.min[1], mesh.bounds.max[1]
 
 local function near(x_end)
   return {
     faces = function(x)
-      return math.abs(x - x_end) < 1e-3 * length
+      return math.abs(x - x_end) < 1e-3 * (high - low)
     end,
   }
 end
-mesh = mesh:tag("clamp", near(mesh.bounds.min[1])):tag("load", near(mesh.bounds.max[1]))
+mesh = mesh:tag("clamp", near(low)):tag("load", near(high))
 
 local u, V, info = fem.solve {
   mesh = mesh,
@@ -40,12 +40,10 @@ local u, V, info = fem.solve {
 local stress = info.stress:von_mises()
 
 print(V)
-print(
-  ("%d iterations with %s in %.2f s"):format(info.iterations, info.preconditioner, info.seconds)
-)
+print(info)
 print(("largest deflection: %.4g"):format(-u:slice({}, 3):min()))
 -- At the edge of a rigid clamp the stress has no limit, so leave that end out.
-local is_clear = gp.gt(V:points():slice({}, 1), mesh.bounds.min[1] + 0.05 * length)
+local is_clear = gp.gt(V:points():slice({}, 1), low + 0.05 * (high - low))
 print(("largest von Mises stress: %.3g MPa"):format(gp.where(is_clear, stress.values, 0):max()))
 
 V:save("stl_stress.vtu", { displacement = u, von_mises = stress })

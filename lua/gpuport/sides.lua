@@ -5,6 +5,9 @@
 -- version too. The core's functions learn that when the first such array is made, so other programs
 -- pay nothing. Kernels that write to an array know nothing of this: one more copy tells which
 -- elements they have changed, and those get the new value in every material.
+--
+-- An immersed mesh has nodes outside its solid. Its arrays have one more version, of no cell, in
+-- which those have the values of the surface nearby. Minima and maxima are taken from that one.
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
@@ -14,12 +17,14 @@ local selectors = require "gpuport.array.selectors"
 
 local sides = {}
 
+local MIXED, STAND_INS = 1, 2
 local MAX_MATERIALS = 32 -- With more, they count as one that is graded.
 
 ---@class (private) gpuport._Materials
 ---@field of_cells gpuport.Array On the host: each cell's material, from 1, or 0 for a ghost.
 ---@field count integer
 ---@field is_mixed boolean Whether each rank has numbered them on its own.
+---@field has_stand_ins boolean Whether the last of `count` is the version for minima and maxima.
 
 ---@class (private) gpuport._Sides: gpuport._Materials
 ---@field array gpuport.Array
@@ -31,11 +36,12 @@ local MAX_MATERIALS = 32 -- With more, they count as one that is graded.
 
 local is_watching, is_busy = false, false
 
-local function read(array, of_cells, nodes, stride, is_mixed, seen, ...)
+local function read(array, of_cells, nodes, stride, flags, seen, ...)
   if not of_cells then
     return nil
   end
-  local found = { array = array, of_cells = of_cells, nodes = nodes, is_mixed = is_mixed }
+  local found = { array = array, of_cells = of_cells, nodes = nodes }
+  found.is_mixed, found.has_stand_ins = flags & MIXED ~= 0, flags & STAND_INS ~= 0
   found.seen, found.versions, found.count = seen, { ... }, select("#", ...)
   local shape = array.shape
   for axis, step in ipairs(array.size > 0 and array.strides or {}) do
@@ -104,7 +110,10 @@ function sides.number(keys, layout)
 end
 
 local function are_alike(a, b)
-  return rawequal(a, b) or a.count == b.count and gp.eq(a.of_cells, b.of_cells):all()
+  return rawequal(a, b)
+    or a.count == b.count
+      and a.has_stand_ins == b.has_stand_ins
+      and gp.eq(a.of_cells, b.of_cells):all()
 end
 
 ---The materials within which neither of two arrays jumps, unless they are too many.
@@ -117,8 +126,14 @@ local function common_materials(a, b)
   end
   local keys = a.of_cells * (b.count + 1.0) + b.of_cells
   local numbers, count = sides.number(gp.where(keys, keys, math.huge))
+  local has_stand_ins = a.has_stand_ins or b.has_stand_ins
   return numbers
-    and { of_cells = numbers:astype "i32", count = math.max(count, 1), is_mixed = true }
+    and {
+      of_cells = numbers:astype "i32",
+      count = math.max(count, 1) + (has_stand_ins and 1 or 0),
+      is_mixed = true,
+      has_stand_ins = has_stand_ins,
+    }
 end
 
 ---An array's version for each of some materials that are its own, or parts of them.
@@ -133,6 +148,9 @@ local function versions_for(found, materials)
   for material = 1, materials.count do
     local cell = gp.eq(materials.of_cells, material):argmax()
     versions[material] = found.versions[math.max(found.of_cells[cell], 1)]
+  end
+  if materials.has_stand_ins then
+    versions[materials.count] = found.has_stand_ins and found.versions[found.count] or found.seen
   end
   return versions
 end
@@ -155,14 +173,15 @@ end
 ---@param seen gpuport.Array
 ---@param versions gpuport.Array[]
 local function attach(array, along, materials, seen, versions)
-  local stride, is_mixed = node_stride(array, along), materials.is_mixed
+  local stride = node_stride(array, along)
+  local flags = (materials.is_mixed and MIXED or 0) | (materials.has_stand_ins and STAND_INS or 0)
   if stride > 0 then
     core.set_sides(
       array,
       materials.of_cells,
       along.nodes,
       stride,
-      is_mixed,
+      flags,
       seen,
       table.unpack(versions)
     )
@@ -381,12 +400,42 @@ local function after_product(axis, place, left, right)
   return axis > 1 and other == 1 and axis - 1 or axis
 end
 
+---An array as it is within the solid: itself, unless it has a version for that.
+---@param array any
+---@return any
+function sides.in_solid(array)
+  local found = find(array)
+  if not (found and found.has_stand_ins) then
+    return array
+  end
+  local _ <close> = not is_busy and begin_work() or nil
+  return catch_up(found).versions[found.count]
+end
+
+local extreme = { min = true, max = true, argmin = true, argmax = true }
+
+local function watch_extremes()
+  local reduce = core.reduce
+  core.reduce = core.by_sides(reduce, function(formula, name, ...)
+    local arguments = table.pack(...)
+    for k = 3, extreme[name] and not is_busy and arguments.n or 0 do
+      local found = find(arguments[k])
+      local keeps_nodes = found
+        and found.axis
+        and after_reduction(found.axis, k, formula, name, ...)
+      arguments[k] = keeps_nodes and arguments[k] or sides.in_solid(arguments[k])
+    end
+    return reduce(formula, name, table.unpack(arguments, 1, arguments.n))
+  end)
+end
+
 local function watch_core()
   local Array, Formula = core.classes.Array, core.classes.Formula
   watch(Formula.meta, "__call", {})
   watch(Formula.methods, "into", { output = 2 })
   watch(core, "copy_to", {})
   watch(core, "reduce", { axis = after_reduction })
+  watch_extremes()
   watch(core, "gather", { axis = after_gather })
   watch(core, "scatter", { output = 1, is_partial = true, axis = after_scatter })
   watch(core, "matmul", { output = 4, axis = after_product })
@@ -419,14 +468,16 @@ end
 ---@param array gpuport.Array
 ---@param versions gpuport.Array[] New ones too, of its shape.
 ---@param of_cells gpuport.Array Each cell's material.
+---@param has_stand_ins? boolean
 ---@return gpuport.Array array
-function sides.give(array, versions, of_cells)
+function sides.give(array, versions, of_cells, has_stand_ins)
   if not is_watching then
     watch_core()
     is_watching = true
   end
   local along = { nodes = #array, axis = #array.shape, run = 1 }
   local materials = { of_cells = of_cells:astype("i32"):to "cpu", is_mixed = false }
+  materials.has_stand_ins = has_stand_ins == true
   attach(array, along, materials, core.copy_buffer(array), versions)
   return array
 end
@@ -444,7 +495,9 @@ function sides.of(array, cells)
     and #array == found.nodes * found.run
   then
     local _ <close> = begin_work()
-    return catch_up(found)
+    catch_up(found).count = found.count - (found.has_stand_ins and 1 or 0)
+    found.versions[found.count + 1] = nil
+    return (found.count > 1 or not found.has_stand_ins) and found or nil
   end
 end
 

@@ -98,7 +98,11 @@ describe("the gmsh program", function()
     local plate = geo.box { 100, 40, 6 } - geo.cylinder(8, 20)
     local box = { min = { -53, -23, -4.1 }, max = { 53, 23, 4.1 }, cells = { 60, 26, 5 } }
     plate:surface(box):save(file "plate.stl")
-    local points = fem.space(fem.mesh(file "plate.stl"), { order = 2 }):points()
+    local V = fem.space(fem.mesh(file "plate.stl"), { order = 2, components = 3 })
+    support.assert_raises(function()
+      fem.elasticity(V, { young = 1, poisson = 0.3 }):stress(V:zeros())
+    end, "flat faces", "fem.immerse")
+    local points = V:points()
     assert.near(8, gp.sqrt((points:slice({}, { 1, 2 }) ^ 2):sum { axis = 2 }):min(), 0.2)
   end)
 

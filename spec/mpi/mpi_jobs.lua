@@ -46,6 +46,7 @@ describe("gpuport.mpi", function()
             "multigrid",
             "forms",
             "supports",
+            "cut_cells",
             "engineering",
             "eigenvalues",
           }

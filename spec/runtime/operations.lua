@@ -191,6 +191,16 @@ function operations.fractions()
   return gp.geometry.circle(0.7):compile():fractions(box).volume:sum()
 end
 
+function operations.cut_cells()
+  local mesh = gp.fem.immerse(gp.geometry.circle(1), { cells = 2 }):refine { cells = { 1 } }
+  mesh = mesh:tag("top", {
+    faces = function(_, y)
+      return y > 0.3
+    end,
+  })
+  return gp.fem.solve({ mesh = mesh, order = 1, source = 1, dirichlet = "top" }):max()
+end
+
 function operations.meshes()
   local fem = require "gpuport.mesh"
   local mesh = fem.load("spec/mesh/files/block.inp"):refine { cells = { 1 } }

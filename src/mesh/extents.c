@@ -101,6 +101,9 @@ gp_status gp_mesh_extents(const gp_mesh *mesh, bool of_faces, int64_t count, gp_
                              .min = {INFINITY, INFINITY, INFINITY},
                              .max = {-INFINITY, -INFINITY, -INFINITY}};
   }
+  if (mesh->cuts != NULL) {
+    return gp_add_cut_extents(mesh, of_faces, count, extents);
+  }
   survey s = {.mesh = mesh};
   gp_status status = GP_OK;
   const int64_t part_count = of_faces ? mesh->tagged_face_count : mesh->cell_count;

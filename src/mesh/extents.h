@@ -14,4 +14,9 @@ typedef struct gp_extent {
 // Completes the extents, whose tags are set and rise. Other tags are passed over.
 gp_status gp_mesh_extents(const gp_mesh *mesh, bool of_faces, int64_t count, gp_extent *extents);
 
+// For an immersed mesh.
+gp_status gp_add_cut_extents(const gp_mesh *mesh, bool of_faces, int64_t count, gp_extent *extents);
+void gp_cut_bounds(const gp_mesh *mesh, double *min, double *max);
+double gp_cut_volume(const gp_mesh *mesh);
+
 #endif

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/sorting.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/cuts.h"
 #include "mesh/entities.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
@@ -25,6 +26,7 @@ void gp_mesh_release(gp_mesh *mesh) {
   for (int64_t i = 0; i < mesh->name_count; i++) {
     free(mesh->names[i].text);
   }
+  gp_cuts_release(mesh->cuts);
   free(mesh->search_tree);
   free(mesh->names);
   free(mesh->overlaps);
@@ -47,7 +49,7 @@ int64_t gp_mesh_bytes(const gp_mesh *mesh) {
   return mesh->cell_count * index_bytes_per_cell(gp_mesh_largest_kind(mesh), mesh->geometry_order) +
          mesh->node_count * mesh->dim * (int64_t)sizeof(double) +
          mesh->tagged_face_count * (int64_t)sizeof(gp_tagged_face) +
-         mesh->tagged_entity_count * (int64_t)sizeof(gp_tagged_entity);
+         mesh->tagged_entity_count * (int64_t)sizeof(gp_tagged_entity) + gp_cuts_bytes(mesh->cuts);
 }
 
 int32_t gp_mesh_first_tag(const gp_mesh *mesh, int64_t cell) {
@@ -200,5 +202,6 @@ gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy) {
   for (int64_t i = 0; i < mesh->tagged_entity_count; i++) {
     GP_TRY(gp_mesh_tag_entity(made, mesh->tagged_entities[i]));
   }
+  GP_TRY(gp_cuts_copy(mesh, NULL, made));
   return gp_mesh_copy_groups(mesh, made);
 }

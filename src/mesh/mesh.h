@@ -58,8 +58,10 @@ typedef enum gp_file_fact {
   GP_HANGING_NODES = 1 << 5,
   GP_COINCIDENT_NODES = 1 << 6,
   GP_PLANE_STRAIN = 1 << 7,
-  GP_TIES = 1 << 8,      // Whose faces have their tags.
-  GP_STAIRCASE = 1 << 9, // Of voxels, in place of a shape's curved or slanted surface.
+  GP_TIES = 1 << 8,        // Whose faces have their tags.
+  GP_STAIRCASE = 1 << 9,   // Of voxels, in place of a shape's curved or slanted surface.
+  GP_IMMERSED = 1 << 10,   // It has cuts.
+  GP_FLAT_FACES = 1 << 11, // In place of an STL file's curved surface.
 } gp_file_fact;
 
 // Which other files a mesh's file may name.
@@ -76,6 +78,7 @@ typedef struct gp_load_options {
 } gp_load_options;
 
 typedef struct gp_search_tree gp_search_tree;
+typedef struct gp_cuts gp_cuts;
 
 typedef struct gp_mesh {
   _Atomic int references;
@@ -103,6 +106,7 @@ typedef struct gp_mesh {
   int64_t name_count;
   gp_tag_name *names;
   unsigned facts;
+  gp_cuts *cuts; // NULL unless a solid is immersed in it. Its faces are then those of the cuts.
   gp_search_tree *_Atomic search_tree; // NULL until a point is looked for.
 } gp_mesh;
 

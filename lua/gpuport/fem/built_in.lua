@@ -45,7 +45,9 @@ local function make_operator(space, options, list)
   local device = gp.device(options.device or space.device)
   local quadrature =
     check.choice(options.quadrature or "gauss", "quadrature", { "gauss", "lobatto" })
-  if quadrature == "lobatto" and layout.order > 1 and not layout.is_tensor then
+  if quadrature == "lobatto" and layout.is_immersed then
+    check.fail "the nodes of a cut cell are no quadrature rule for its solid; leave out quadrature"
+  elseif quadrature == "lobatto" and layout.order > 1 and not layout.is_tensor then
     check.fail(
       "above order 1, only the nodes of quadrilaterals and hexahedra make a quadrature rule; %s",
       "use order = 1 for a lumped mass, or leave out quadrature"

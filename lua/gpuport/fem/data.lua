@@ -30,6 +30,9 @@ local Operator = require "gpuport.fem.operator"
 function Operator:data()
   local state = self:_state()
   local dim = state.layout.dim
+  if state.layout.is_immersed then
+    check.fail "an immersed mesh has terms between its cells, which these arrays would lack"
+  end
   local whole = tags.wholes[state.layout.mesh] -- Ranks with just one of its kinds raise too.
   local kinds = whole and core.mesh_kind_counts(whole) or {}
   if #kinds > 1 then

@@ -6,6 +6,7 @@ local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
 local check_solvable = require "gpuport.fem.multigrid.solvable"
 local gp = require "gpuport"
+local immersed_values = require "gpuport.fem.cut.values"
 local overlaps = require "gpuport.mesh.overlaps"
 local shares = require "gpuport.fem.shares"
 
@@ -37,13 +38,7 @@ local function fixed_on(layout, device, list)
   if bits == 0 then
     check.fail("the space has no Dirichlet condition on the faces %s", check.describe(list))
   end
-  local nodes = layout:nodes_on(device, places)
-  if layout.components == 1 then
-    return layout:fixed(device) & nodes
-  end
-  local flags = { table.unpack({ bits & 1, bits >> 1 & 1, bits >> 2 }, 1, layout.components) }
-  local components = gp.array(flags, { dtype = "u8", device = device })
-  return layout:fixed(device) & nodes:reshape { #nodes, 1 } & components
+  return layout:supported(device) & layout:dofs_on(device, places, bits)
 end
 
 ---The keys of a table of values, with faces that lie within others after those, and then edges
@@ -90,7 +85,7 @@ local function boundary_field(layout, device, values)
     return Space._at_nodes(layout, device, quantity)
   end
   if not Quantity.is_by_tag(values, layout.components) then
-    return gp.where(layout:fixed(device), field_of(values), 0)
+    return gp.where(layout:supported(device), field_of(values), 0)
   end
   local field = layout:zeros(device)
   for _, key in ipairs(outer_keys_first(layout.mesh, values)) do
@@ -158,8 +153,13 @@ end
 function Operator:lift(b, values)
   local state = self:_state()
   local layout = state.layout
-  if not state.constrained or layout.total.fixed_count == 0 then
+  if not (state.constrained and layout:is_supported()) then
     check.fail "the operator has no Dirichlet DoFs to give values to"
+  elseif layout.is_immersed then
+    layout:check_field(b, "the right-hand side")
+    local own = layout:own_rows(b)
+    own:assign(own + immersed_values.load(state, values):reshape(own.shape))
+    return b
   end
   local load = layout:wrap(layout:check_field(b, "the right-hand side"))
   local given = layout:wrap(Operator._boundary_field(layout, state.device, values, state.dtype))

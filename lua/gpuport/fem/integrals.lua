@@ -243,7 +243,7 @@ function Space:integrate(u, options)
 end
 
 local function weighted(value, weight)
-  return gp.where(weight, value * gp.sqrt(weight), 0)
+  return gp.where(weight, value * gp.sqrt(gp.abs(weight)), 0)
 end
 
 ---The root of the integral of the values' squares. It replaces the values.
@@ -253,8 +253,17 @@ end
 ---@param quadrature string
 ---@return number
 local function l2_norm(layout, values, cells, quadrature)
-  local own =
-    fused(weighted):into(values, values, Space._weights(cells, quadrature, layout.ring)):norm()
+  local weights <close> = Space._weights(cells, quadrature, layout.ring)
+  local own = fused(weighted):into(values, values, weights):norm()
+  if layout.is_immersed and own > 0 and own < math.huge then -- Some of its weights are negative.
+    own = own
+      * math.sqrt(
+        math.max(
+          gp.where(gp.lt(weights, 0), -1 / own, 1 / own):dot((values ^ 2):sum { axis = 1 }) / own,
+          0
+        )
+      )
+  end
   local largest = layout:reduce(own, "max") -- Dividing by it keeps the squares in range.
   local is_ordinary = largest > 0 and largest < math.huge
   return is_ordinary and largest * math.sqrt(layout:reduce((own / largest) ^ 2)) or largest

@@ -21,6 +21,7 @@ local terms = require "gpuport.fem.terms"
 ---@field dim integer
 ---@field is_tensor boolean Whether all the cells are quadrilaterals or hexahedra.
 ---@field has_hanging_nodes? boolean
+---@field is_immersed boolean If so, its conditions fix no DoFs, but add terms: see fem/cut.
 ---@field order integer
 ---@field components integer
 ---@field nodes integer
@@ -47,11 +48,12 @@ Layout.__index = Layout
 ---@param order integer
 ---@param components integer
 ---@param conditions gpuport._Condition[]
+---@param fixes_cells? boolean On an immersed mesh, whether to fix the cells that have conditions.
 ---@return gpuport._Layout
-function Layout.new(mesh, order, components, conditions)
+function Layout.new(mesh, order, components, conditions, fixes_cells)
   local numbering, nodes, is_tensor, has_hanging_nodes = core.fem_space(mesh, order, components)
-  local fixed_count = 0
-  for _, condition in ipairs(conditions) do
+  local fixed_count, is_immersed = 0, facts.is_immersed(mesh)
+  for _, condition in ipairs((fixes_cells or not is_immersed) and conditions or {}) do
     for _, choice in pairs { condition.faces, condition.edges, condition.points } do
       fixed_count = core.fem_fix(numbering, choice, condition.components)
     end
@@ -61,6 +63,7 @@ function Layout.new(mesh, order, components, conditions)
     mesh = core.fem_mesh(numbering),
     dim = mesh.dim,
     has_hanging_nodes = has_hanging_nodes,
+    is_immersed = is_immersed,
     is_tensor = is_tensor ~= false,
     order = order,
     components = components,
@@ -199,6 +202,38 @@ function Layout:fixed(device)
   end)
 end
 
+---1 for some components of the nodes on some places, as a field.
+---@param device gpuport.Device
+---@param places gpuport._Places
+---@param components integer A bit for each.
+---@return gpuport.Array
+function Layout:dofs_on(device, places, components)
+  local bits = { components & 1, components >> 1 & 1, components >> 2 }
+  local flags = { table.unpack(bits, 1, self.components) }
+  local nodes = self:nodes_on(device, places):reshape { -1, 1 }
+  return (nodes & gp.array(flags, { dtype = "u8", device = device })):reshape(self.shape)
+end
+
+---The DoFs that take reactions: the fixed ones, or on an immersed mesh those of the cells that have
+---conditions. Don't change it.
+---@param device gpuport.Device
+---@return gpuport.Array
+function Layout:supported(device)
+  return not self.is_immersed and self:fixed(device)
+    or self:cached("supported", device, function()
+      local marks = self:fixed(device):clone()
+      for _, condition in ipairs(self.conditions) do
+        marks = marks | self:dofs_on(device, condition, condition.components)
+      end
+      return marks
+    end)
+end
+
+---@return boolean
+function Layout:is_supported()
+  return self.total.fixed_count > 0 or self.is_immersed and #self.conditions > 0
+end
+
 ---Nodes x dim. Don't change it.
 ---@param device gpuport.Device
 ---@return gpuport.Array
@@ -222,7 +257,9 @@ function Layout:check_held(restraints, anchored, rotates)
   if restraints then
     restraints:check_held(self, anchored, rotates)
   else
-    core.fem_check_supports(self.numbering, anchored, rotates)
+    local held = self.is_immersed
+      and Layout.new(self.mesh, 1, self.components, self.conditions, true)
+    core.fem_check_supports((held or self).numbering, anchored, rotates)
   end
 end
 

@@ -6,6 +6,7 @@ local dispatch = require "gpuport.dispatch"
 local fixed_rows = require "gpuport.linalg.fixed_rows"
 local gp = require "gpuport"
 local object = require "gpuport.object"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 local terms = require "gpuport.fem.terms"
 
 local REMEMBERED_INPUTS = 4
@@ -58,7 +59,7 @@ function Operator._derive(model, changes)
   for _, name in ipairs { "layout", "terms", "device", "dtype", "is_atomic", "constrained" } do
     state[name] = model[name]
   end
-  state.restraints = model.restraints
+  state.restraints, state.penalty_order = model.restraints, model.penalty_order
   for name, value in pairs(changes) do
     state[name] = value
   end
@@ -129,6 +130,12 @@ function Operator:__call(x)
   local y = self:into(gp.empty_like(x), x)
   note_input(self:_state(), x)
   return y
+end
+
+---For solvers, with their solution.
+---@param x any
+function Operator:_finish(x)
+  stand_ins.give(self:_state().layout, x)
 end
 
 ---The diagonal, as a new field.

@@ -1,5 +1,6 @@
 -- Fields at the nodes from a solution's derivatives: gradients, stresses and an error indicator.
 
+local Quantity = require "gpuport.fem.quantity"
 local built_in = require "gpuport.fem.built_in"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
@@ -8,6 +9,9 @@ local gp = require "gpuport"
 local invariants = require "gpuport.fem.invariants"
 local locking = require "gpuport.fem.locking"
 local materials = require "gpuport.fem.materials"
+local scales = require "gpuport.fem.cut.scales"
+local sides = require "gpuport.sides"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 local terms = require "gpuport.fem.terms"
 
 ---@class gpuport.Operator
@@ -39,7 +43,7 @@ local function project(layout, device, columns, weights)
     core.fem_add_integrals(scalar:cells(device), moments, "gauss", columns[column], false)
     local b = scalar:wrap(scalar:add_up(moments))
     local solution <close> = gp.cg(unconstrained, b, { preconditioner = "jacobi" })
-    projections:slice({}, column):assign(scalar:own_rows(solution))
+    projections:slice({}, column):assign(sides.without(scalar:own_rows(solution)))
   end
   return projections, weights and scalar:own_rows(unconstrained:diagonal()), scalar:cells(device)
 end
@@ -53,6 +57,15 @@ local function average(layout, device, columns, weights)
   local places <close> = gp.max(at_nodes[1] + 0.5, 1):astype "i64" -- Padding reads 0.
   local shares =
     gp.where(core.fem_labels(cells, "cell"), weights and weights:on(cells, "lobatto")[1] or 1.0, 0)
+  if layout.is_immersed then -- A cell is as trustworthy as it is solid.
+    local solid = Quantity.of_cells(scales.measures(layout, device)[2] + 1e-9, "a share")
+    shares = shares * solid:on(cells, "lobatto")[1]
+    -- A node that hangs reads a mixture of numbers, which only noise shows for sure.
+    local noise <close> = gp.random(layout.shape, { seed = 1, device = device })
+    local read <close> = core.fem_evaluate(cells, "lobatto", "values", noise)
+    places:assign(gp.min(places, layout.nodes))
+    shares = gp.where(gp.lt(gp.abs(read[1] - noise:slice({}, 1):gather(places)), 1e-12), shares, 0)
+  end
   local function sum_at_nodes(values)
     local parts <close> = gp.where(shares, values * shares, 0)
     return layout:add_up(
@@ -69,14 +82,16 @@ end
 
 -- `finish` turns each material's values into the columns that are wanted.
 local function recover(layout, device, quantities, columns, finish, method)
-  return materials.recover(layout, device, quantities, columns, function(...)
-    local projections, diagonal = (method or project)(layout, device, ...)
+  local recovered = materials.recover(layout, device, quantities, columns, function(own, weights)
+    local projections, diagonal = (method or project)(layout, device, own, weights)
+    projections = weights and projections or stand_ins.give(layout, projections)
     return finish and finish(projections) or projections, diagonal
   end)
+  return sides.in_solid(recovered) == recovered and stand_ins.give(layout, recovered) or recovered
 end
 
 ---A problem's stress at the nodes. Averaging is much faster than a projection, but loses too much
----at order 1, and a node that hangs has no place.
+---at order 1 and beside hanging nodes. Cut cells would make a projection slower still.
 ---@param solid gpuport._Solid
 ---@param u gpuport.Array
 ---@param finish? fun(stress: gpuport.Array): gpuport.Array
@@ -85,7 +100,7 @@ function recovery.of_solid(solid, u, finish)
   local layout = solid.space:_layout()
   facts.check_stress(layout.mesh)
   local averages = layout.order > 1
-    and layout:reduce(layout.has_hanging_nodes and 1 or 0, "max") == 0
+    and (layout.is_immersed or layout:reduce(layout.has_hanging_nodes and 1 or 0, "max") == 0)
   local columns = solid:stress_at(u, averages and "lobatto" or "gauss")
   return recover(
     layout,
@@ -103,7 +118,8 @@ end
 ---@param which "min"|"max"
 ---@return gpuport.Array
 function recovery.extremes(layout, columns, which)
-  local versions = materials.sides_of(layout, columns) or { columns }
+  local versions = not layout.is_immersed and materials.sides_of(layout, columns)
+    or { sides.in_solid(columns) }
   local is_used = layout:agree(gp.ones({ layout.nodes, 1 }, { device = columns.device }))
   local all <close> =
     gp.where(is_used, gp.stack(versions), which == "max" and -math.huge or math.huge)

@@ -6,6 +6,7 @@ local colors = require "gpuport.array.colors"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local output = require "gpuport.fem.output"
+local sides = require "gpuport.sides"
 local surface = require "gpuport.picture.surface"
 local ticks = require "gpuport.picture.ticks"
 local view = require "gpuport.picture.view"
@@ -56,6 +57,8 @@ end
 ---@return number greatest
 ---@return boolean is_finite
 local function range_of(layout, field)
+  local in_solid = sides.in_solid(field.values)
+  field = in_solid == field.values and field or { name = field.name, values = in_solid }
   local arguments = output.add_arguments({}, field)
   local least, greatest, is_finite = core.fem_range(layout.numbering, table.unpack(arguments))
   return layout:reduce(least, "min"),

@@ -4,6 +4,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local sides = require "gpuport.sides"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 
 ---@class gpuport.Space
 local Space = require "gpuport.fem.space"
@@ -89,5 +90,6 @@ function Space:load(path, name)
     return of_all_cells(layout, values)
   end
   local versions = { table.unpack(results, 4) }
-  return layout:wrap(#versions > 0 and sides.give(values, versions, of_cells) or values)
+  values = #versions > 0 and sides.give(values, versions, of_cells) or values
+  return layout:wrap(stand_ins.give(layout, values))
 end

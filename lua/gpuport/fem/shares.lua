@@ -141,6 +141,9 @@ return function(state, u, faces, reactions)
   for _, field in ipairs { areas, flows, own_areas, own_flows } do
     layout:add_up(field)
   end
+  if layout.is_immersed then -- There a function's integral has either sign.
+    own_areas, areas = gp.abs(own_areas), gp.abs(own_areas) + gp.abs(areas - own_areas)
+  end
   local shared = own_flows + (reactions - flows) * own_areas / areas
   shared = gp.where(gp.lt(own_areas, (1 - 1e-12) * areas), shared, reactions)
   return (chosen.edges or chosen.points)

@@ -8,6 +8,7 @@ local dispatch = require "gpuport.dispatch"
 local facts = require "gpuport.mesh.facts"
 local gp = require "gpuport"
 local object = require "gpuport.object"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 local tags = require "gpuport.mesh.tags"
 local wide = require "gpuport.fem.wide_space"
 
@@ -143,6 +144,9 @@ function Space._new(mesh, options, joins_seams)
   local device = gp.device(options.device)
   local conditions = read_conditions(own, options.dirichlet, components)
   facts.check_space(own, joins_seams)
+  if order > 3 and facts.is_immersed(own) then
+    check.expected(order, "the order on an immersed mesh", "from 1 to 3")
+  end
   check_points(own, order, conditions)
   local layout = Layout.new(own, order, components, conditions)
   layout.ring = read_ring(subdomain and subdomain.whole or own, options.axisymmetric)
@@ -164,14 +168,15 @@ end
 ---@return gpuport.Array
 function Space:points()
   local layout = self:_layout()
-  return layout:wrap(layout:points(self.device):clone())
+  return layout:wrap(stand_ins.give(layout, layout:points(self.device):clone()))
 end
 
----A new mask of the Dirichlet DoFs.
+---A new mask of the Dirichlet DoFs. An immersed mesh fixes none, so there it has those that take
+---the reactions.
 ---@return gpuport.Array
 function Space:dirichlet_mask()
   local layout = self:_layout()
-  return layout:wrap(layout:fixed(self.device):clone())
+  return layout:wrap(layout:supported(self.device):clone())
 end
 
 ---@param layout gpuport._Layout
@@ -200,7 +205,7 @@ function Space:interpolate(f)
       return layout:points(self.device):transpose()
     end)
   end
-  return layout:wrap(layout:agree(field))
+  return layout:wrap(stand_ins.give(layout, layout:agree(field)))
 end
 
 ---Releases the space's memory now. Its operators stay usable.

@@ -5,7 +5,8 @@ local core = require "gpuport.core"
 local terms = {}
 
 ---@class (private) gpuport._Term
----@field kind "mass"|"laplace"|"lambda"|"mu"|"form"|"wind" The last is multigrid's own.
+---@field kind "mass"|"laplace"|"lambda"|"mu"|"form"|"wind"|"ghost" A wind is multigrid's. A
+---ghost is a mass of which only the ghost penalty counts.
 ---@field axis? integer A wind's.
 ---@field block? gpuport._JacobianBlock A form's. Its coefficient only tells its size.
 ---@field like? string The kind that a form's term is most like.
@@ -80,13 +81,14 @@ function terms.groups(list, is_coupling)
   local groups, by_key = {}, {}
   for _, term in ipairs(list) do
     local key = term.block and term or term.quadrature .. terms.faces_key(term.faces)
-    if not by_key[key] and term.kind ~= "wind" then
+    local is_applied = term.kind ~= "wind" and term.kind ~= "ghost"
+    if not by_key[key] and is_applied then
       local is_partial = term.faces or term.block and term.block.integral.cell_tags
       by_key[key] = { faces = term.faces, quadrature = term.quadrature, terms = {} }
       by_key[key].form, by_key[key].is_partial = term.block and term, is_partial
       table.insert(groups, is_partial and #groups + 1 or 1, by_key[key])
     end
-    if term.kind ~= "wind" then
+    if is_applied then
       table.insert(by_key[key].terms, term)
     end
   end
@@ -139,6 +141,19 @@ local function add_group(kernel, state, dtype, group, cells)
   end
 end
 
+---The terms that kernels apply, and on an immersed mesh the weights of the ghost penalty.
+---@param state gpuport._OperatorState
+---@return gpuport._Term[]
+---@return gpuport.Array?
+local function completed(state)
+  if not state.layout.is_immersed then
+    return state.terms
+  end
+  local immersed = require "gpuport.fem.cut.operators"
+  return immersed.with_supports(state),
+    not state.source and immersed.ghost_weights(state.terms, state.layout, state.device) or nil
+end
+
 ---On a subdomain, the interface's kernel also does all the faces, and the inner one adds to it.
 ---A kernel from another field adds too.
 ---@param state gpuport._OperatorState
@@ -147,12 +162,16 @@ end
 ---@return userdata
 function terms.new_kernel(state, role, some_cells)
   local kernel = core.fem_operator(state.dtype, state.is_atomic, role == "inner", state.source)
-  for _, group in ipairs(terms.groups(state.terms, state.source)) do
+  local list, ghost_weights = completed(state)
+  for _, group in ipairs(terms.groups(list, state.source)) do
     if not (group.faces and role == "inner") then
       local cells = not group.is_partial and some_cells
         or cells_of(state, group, not group.faces and role or nil)
       add_group(kernel, state, state.dtype, group, cells)
     end
+  end
+  if ghost_weights and role ~= "inner" then
+    core.fem_add_ghost_penalty(kernel, ghost_weights)
   end
   return kernel
 end
@@ -161,7 +180,13 @@ end
 ---@param state gpuport._OperatorState
 ---@param diagonal gpuport.Array
 function terms.add_diagonal(state, diagonal)
-  for _, group in ipairs(terms.groups(state.terms, true)) do
+  local list, ghost_weights = completed(state)
+  if ghost_weights then
+    local penalty <close> = core.fem_ghost_penalty(state.layout.numbering, ghost_weights)
+    local rows = diagonal:reshape { state.layout.nodes, -1 }
+    rows:assign(rows + penalty:diagonal():reshape { -1, 1 })
+  end
+  for _, group in ipairs(terms.groups(list, true)) do
     local cells, term = cells_of(state, group), group.form
     if term then
       term.block:add_diagonal(diagonal, cells, term.given, term.factor)
@@ -250,6 +275,7 @@ end
 ---@return userdata
 function terms.kernel(state, role)
   local kernels, key = state.kernels, role or "all"
+  key = state.layout.is_immersed and not state.constrained and "free " .. key or key
   kernels[key] = kernels[key] or terms.new_kernel(state, role)
   return kernels[key]
 end

@@ -2,7 +2,6 @@
 
 local along = require("gpuport.array.storage").along
 local arguments = require "gpuport.geometry.arguments"
-local builders = require "gpuport.geometry.builder"
 local check = require "gpuport.check"
 local constructors = require "gpuport.array.constructors"
 local dispatch = require "gpuport.dispatch"
@@ -123,8 +122,7 @@ return function(tape, sdf, box)
     check.fail "fractions can't share a box among ranks; give each rank a plain box of its own"
   end
   -- Floats can't place a surface within a small cell that is far from the origin.
-  local precise <close> = (tape.dtype ~= "f64" and not sdf.freed)
-    and builders.compile(tape.shape, tape._values, tape.device, "f64").sdf
+  local precise <close> = tape.dtype ~= "f64" and tape:_precise()
   local padded, rows = (precise or sdf):fractions(ends, cells, tape.device)
   for axis = 1, #cells do
     padded = along(padded, axis, { 2, -2 })

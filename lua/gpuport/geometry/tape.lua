@@ -165,6 +165,15 @@ function Tape:fractions(box)
   return fractions(self, sdf_of(self), box)
 end
 
+---A new SDF in f64, which keeps the parameters' present values.
+---@return any
+function Tape:_precise()
+  if sdf_of(self).freed then
+    check.fail "the tape was used after it was freed"
+  end
+  return builders.compile(self.shape, self._values, self.device, "f64").sdf
+end
+
 ---Bounds on every value in a box. Both are NaN if a value there may be.
 ---@param box gpuport.Box It needs no cells.
 ---@return number low

@@ -21,6 +21,7 @@ local names = {
   "hanging nodes",
 }
 local COINCIDENT, PLANE_STRAIN, TIES, STAIRCASE = 1 << #names, 2 << #names, 4 << #names, 8 << #names
+local IMMERSED, FLAT_FACES = 16 << #names, 32 << #names
 
 local bits = {}
 for i, name in ipairs(names) do
@@ -79,18 +80,30 @@ function facts.check_space(mesh, joins_seams)
   end
 end
 
+---@param mesh gpuport.Mesh
+---@return boolean
+function facts.is_immersed(mesh)
+  return core.mesh_facts(mesh) & IMMERSED ~= 0
+end
+
 local function refuse_staircase(problem)
   check.fail(
-    "a shape's voxels have a staircase for a surface, so %s; use a mesh that follows the part, as "
-      .. 'fem.mesh "part.step" or fem.mesh "part.stl" makes',
+    "a shape's voxels have a staircase for a surface, so %s; write fem.immerse in place of "
+      .. "fem.voxels, to solve on the true surface",
     problem
   )
 end
 
 ---@param mesh gpuport.Mesh
 function facts.check_stress(mesh)
-  if core.mesh_facts(tags.wholes[mesh] or mesh) & STAIRCASE ~= 0 then
+  local found = core.mesh_facts(tags.wholes[mesh] or mesh)
+  if found & STAIRCASE ~= 0 then
     refuse_staircase "the stress there grows without bound as they get smaller"
+  elseif found & FLAT_FACES ~= 0 then
+    check.fail(
+      "the mesh of an STL file has flat faces at holes and fillets, which make the stress there a "
+        .. "tenth too high; write fem.immerse(gp.geometry.load(path)), or mesh a STEP file"
+    )
   end
 end
 

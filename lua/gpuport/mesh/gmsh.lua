@@ -9,6 +9,7 @@ local scripts = require "gpuport.mesh.gmsh_scripts"
 local gmsh = {}
 
 local MAX_HALVINGS, MAX_GAP = 2, 1e-3 -- For STL files. The gap is a share of the part's diagonal.
+local ROUNDING = 1e-6 -- Likewise, of the file's floats.
 
 -- Gmsh tells a format by the extension, and runs whatever it doesn't know as a script.
 local shapes = {
@@ -121,7 +122,11 @@ local function mesh_facets(run, settings, path)
     local found = mesh and mesh:volume()
     local is_last = settings.keeps_facets or halvings == MAX_HALVINGS
     if mesh and math.abs(found - volume) <= 0.01 * volume then
-      if is_sized or is_last or largest_gap(mesh, surface) <= MAX_GAP * across then
+      local gap = largest_gap(mesh, surface)
+      if settings.keeps_facets or gap > ROUNDING * across then
+        core.mesh_note_flat_faces(mesh)
+      end
+      if is_sized or is_last or gap <= MAX_GAP * across then
         return mesh, ""
       end
       finest = mesh

@@ -4,6 +4,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local facts = require "gpuport.mesh.facts"
 local gmsh = require "gpuport.mesh.gmsh"
+local immersed = require "gpuport.mesh.immersed"
 local shapes = require "gpuport.mesh.shapes"
 
 require "gpuport.mesh.extents"
@@ -42,14 +43,6 @@ local function complete_box(options, default_cells)
   return { cells = cells, min = corner("min", 0), max = corner("max", 1) }
 end
 
----@param box gpuport.BoxOptions
----@return number ...
-local function unpack_box(box)
-  local cells, min, max = box.cells, box.min or {}, box.max or {}
-  local axes = { cells[1], min[1], max[1], cells[2], min[2], max[2], cells[3], min[3], max[3] }
-  return table.unpack(axes, 1, 3 * #cells)
-end
-
 ---A mesh of a rectangle or box. Its faces have the tags 1 to 6 and the names "xmin", "xmax",
 ---"ymin", "ymax", "zmin" and "zmax".
 ---@param options gpuport.BoxMeshOptions
@@ -58,7 +51,7 @@ function meshes.box(options)
   options = check.options(options, { "cells", "min", "max", "simplices" })
   local box = complete_box { cells = options.cells, min = options.min, max = options.max }
   local simplices = check.type(options.simplices or false, "boolean", "simplices")
-  return (simplices and core.mesh_simplex_box or core.mesh_box)(unpack_box(box))
+  return (simplices and core.mesh_simplex_box or core.mesh_box)(shapes.unpack_box(box))
 end
 
 ---@class gpuport.MeshFileOptions
@@ -122,7 +115,37 @@ function meshes.voxels(shape, box, options)
   local filled <close> = is_array and source:clone() or source:inside(grid --[[@as table]])
   local uncut = is_array and 0 or shapes.uncut_sides(grid, source.bounds)
   local is_staircase = not is_array and shapes.crosses_obliquely(source, grid, filled)
-  return core.mesh_voxels(filled, grading, keep == "largest", uncut, is_staircase, unpack_box(grid))
+  return core.mesh_voxels(
+    filled,
+    grading,
+    keep == "largest",
+    uncut,
+    is_staircase,
+    shapes.unpack_box(grid)
+  )
+end
+
+---@class gpuport.ImmerseOptions
+---@field cells? integer|integer[] Along the longest side, or along each axis. By default, so many
+---that the shape reaches about 3,000.
+---@field min? number[] The grid's low corner; by default the shape's.
+---@field max? number[] Its high corner, likewise.
+---@field refine? integer How often to halve the cells at the surface. By default, those at holes
+---and fillets are halved until the stress there is right.
+---@field gap? number Gaps narrower than this may close. By default none may.
+
+---A grid whose cells a shape cuts, on which problems are solved in the true shape, at orders 1 to
+---3. The shape's boundary is "surface". Flat faces at the ends of its bounds, and those where the
+---grid cuts it off, are named as in `fem.box`. Cells are halved where they would bridge a gap.
+---@param shape gpuport.Solid|gpuport.SolidTape
+---@param options? gpuport.ImmerseOptions
+---@return gpuport.Mesh
+function meshes.immerse(shape, options)
+  options = check.options(options, { "cells", "min", "max", "refine", "gap" })
+  if options.cells ~= nil and type(options.cells) ~= "number" then
+    complete_box { cells = options.cells, min = options.min, max = options.max }
+  end
+  return immersed.new(shape, options)
 end
 
 return meshes

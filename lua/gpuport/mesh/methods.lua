@@ -2,6 +2,8 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local facts = require "gpuport.mesh.facts"
+local immersed = require "gpuport.mesh.immersed"
 local shapes = require "gpuport.mesh.shapes"
 local tags = require "gpuport.mesh.tags"
 
@@ -52,13 +54,32 @@ end
 ---@field distance? number With `near`: also those within this distance of it.
 ---@field times? integer With `where` or `near`: how often to choose and split; by default once.
 
+---Splits the cells that `choose` lists, or all of them.
+---@param mesh gpuport.Mesh
+---@param times integer
+---@param choose? fun(mesh: gpuport.Mesh): integer[]
+---@return gpuport.Mesh
+local function refine_in_rounds(mesh, times, choose)
+  local refine = facts.is_immersed(mesh) and immersed.refine or core.mesh_refine_cells
+  if times == 0 then
+    return immersed.copy(mesh)
+  end
+  for round = 1, times do
+    local _ <close> = round > 1 and mesh or nil
+    mesh = refine(mesh, choose and choose(mesh))
+  end
+  return mesh
+end
+
 ---A new mesh with cells split in 4 or 8: all of them a number of times, or those that the options
 ---choose and those that 2:1 balance, or among simplices conformity, then requires. The geometry
 ---and the tags stay as they are.
 ---@param how? integer|gpuport.RefineOptions By default, all cells once.
 ---@return gpuport.Mesh
 function Mesh:refine(how)
-  if type(how) ~= "table" then
+  if type(how) ~= "table" and facts.is_immersed(self) then
+    return refine_in_rounds(self, check.integer(how or 1, "the number of refinements", 0, 8))
+  elseif type(how) ~= "table" then
     return core.mesh_refine(self, how)
   end
   local options = check.options(how, { "where", "cells", "near", "distance", "times" })
@@ -73,13 +94,7 @@ function Mesh:refine(how)
     or function(mesh)
       return list_cells(mesh, options.cells or check.type(options.where, "function", "where"))
     end
-
-  local mesh = times == 0 and core.mesh_refine(self, 0) or self
-  for round = 1, times do
-    local _ <close> = round > 1 and mesh or nil
-    mesh = core.mesh_refine_cells(mesh, choose(mesh))
-  end
-  return mesh
+  return refine_in_rounds(self, times, choose)
 end
 
 ---The next coarser mesh: every complete family of cells is merged, as far as 2:1 balance allows.
@@ -88,6 +103,9 @@ end
 ---@return integer[] cells For each cell, the coarse one that it is or lies in.
 ---@return integer[] children Which child of that it is, from 1, or 0 if it is the same cell.
 function Mesh:coarsen()
+  if facts.is_immersed(self) then
+    check.fail "an immersed mesh can't be coarsened; immerse its shape with fewer cells"
+  end
   return core.mesh_coarsen(self)
 end
 
@@ -144,7 +162,8 @@ local function vertices_at(mesh, points)
 end
 
 ---@class gpuport.TagOptions
----@field faces? gpuport.PointTest Chooses the boundary faces at whose centre this is true.
+---@field faces? gpuport.PointTest Chooses the boundary faces at whose centre this is true. On an
+---immersed mesh it chooses the surface point by point, and also gets the outward nx, ny and nz.
 ---@field interior? boolean With `faces`: choose among the interior faces instead.
 ---@field cells? gpuport.PointTest|integer[]|gpuport.Array Chooses cells by centre or by number.
 ---@field edges? gpuport.PointTest Chooses the edges at whose ends and middle this is true.
@@ -176,6 +195,27 @@ local function choose_members(mesh, key, options)
   return "face", core.mesh_select_faces(mesh, given, interior), noun
 end
 
+local function fail_to_match(mesh, noun, name, how)
+  local bounds = mesh.bounds
+  check.fail(
+    "no %s matches for the tag %s%s; the mesh spans (%s) to (%s)",
+    noun,
+    check.describe(name),
+    how,
+    table.concat(bounds.min, ", "),
+    table.concat(bounds.max, ", ")
+  )
+end
+
+local function tag_surface(mesh, name, key, options)
+  if key == "points" or key == "edges" and mesh.dim == 3 or options.interior then
+    check.fail "an immersed mesh has tags only on cells and on its surface; choose with faces"
+  end
+  local test = check.type(options[key], "function", key)
+  return immersed.tag_faces(mesh, test, choose_tag(mesh, "face", name))
+    or fail_to_match(mesh, "piece of the surface", name, "")
+end
+
 ---A new mesh in which some faces, edges, points or cells have a tag. Cells lose their other tags,
 ---and the rest keep theirs. In 2-D the edges are the faces. Raises if nothing is chosen.
 ---@param name string|integer A name or a tag, new or known.
@@ -184,21 +224,19 @@ end
 function Mesh:tag(name, options)
   options = check.options(options, { "faces", "cells", "edges", "points", "interior" })
   local key = only_key(options, { "faces", "cells", "edges", "points" })
+  local is_immersed = facts.is_immersed(self)
+  if is_immersed and key ~= "cells" then
+    return tag_surface(self, name, key, options) --[[@as gpuport.Mesh]]
+  end
   local kind, chosen, noun = choose_members(self, key, options)
   local tag, new_name = choose_tag(self, kind, name)
   if next(chosen) == nil then
-    local bounds = self.bounds
-    check.fail(
-      "no %s matches for the tag %s%s; the mesh spans (%s) to (%s)",
-      noun,
-      check.describe(name),
-      kind == "edge" and " at its ends and middle" or kind == "point" and "" or " by its centre",
-      table.concat(bounds.min, ", "),
-      table.concat(bounds.max, ", ")
-    )
+    local how = kind == "edge" and " at its ends and middle" or " by its centre"
+    fail_to_match(self, noun, name, kind == "point" and "" or how)
   end
+  ---@type function
   local apply = kind == "face" and core.mesh_tag_faces
-    or kind == "cell" and core.mesh_tag_cells
+    or kind == "cell" and (is_immersed and immersed.tag_cells or core.mesh_tag_cells)
     or core.mesh_tag_entities
   return apply(self, chosen, tag, new_name, kind)
 end

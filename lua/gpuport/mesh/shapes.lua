@@ -19,16 +19,15 @@ function shapes.compile(shape, what)
   return inside and shape or shape:compile { dtype = "f64" }
 end
 
----Gives a box the shape's bounds where it has none. One number of cells is for the longest side,
----and the others grow about their middles to fit whole cubes.
+---Gives a box the shape's bounds where it has none.
 ---@param box any
 ---@param bounds gpuport.Box
----@return gpuport.BoxOptions
-function shapes.fit_box(box, bounds)
+---@return table
+function shapes.bounded_box(box, bounds)
   box = check.options(box, { "cells", "min", "max" })
   local given = type(box.cells) == "table" and box.cells or box.min or box.max
   local dim = type(given) == "table" and #given or #bounds.min
-  local min, max, longest = {}, {}, 0
+  local min, max = {}, {}
   for axis = 1, math.min(dim, 3) do
     min[axis] =
       check.type(check.type(box.min or bounds.min, "table", "min")[axis], "number", "each of min")
@@ -36,22 +35,43 @@ function shapes.fit_box(box, bounds)
       check.type(check.type(box.max or bounds.max, "table", "max")[axis], "number", "each of max")
     if math.abs(max[axis] - min[axis]) == math.huge then
       check.fail("the box has no end along %s; give it min and max", ("xyz"):sub(axis, axis))
+    elseif not (min[axis] < max[axis]) then -- luacheck: ignore 581
+      check.fail("a box needs min below max, got %g and %g", min[axis], max[axis])
     end
-    longest = math.max(longest, max[axis] - min[axis])
   end
+  return { cells = box.cells, min = box.min or min, max = box.max or max }
+end
+
+---Likewise. One number of cells is for the longest side, and the others grow about their middles to
+---fit whole cubes.
+---@param given any
+---@param bounds gpuport.Box
+---@return gpuport.BoxOptions
+function shapes.fit_box(given, bounds)
+  local box = shapes.bounded_box(given, bounds)
   if type(box.cells) ~= "number" then
-    return { cells = box.cells, min = box.min or min, max = box.max or max }
+    return box
+  end
+  local min, max, longest = { table.unpack(box.min) }, { table.unpack(box.max) }, 0
+  for axis, low in ipairs(min) do
+    longest = math.max(longest, check.type(max[axis], "number", "each of max") - low)
   end
   local width, cells = longest / check.integer(box.cells, "cells", 1), {}
   for axis, low in ipairs(min) do
-    if not (low < max[axis]) then -- luacheck: ignore 581
-      check.fail("a box needs min below max, got %g and %g", low, max[axis])
-    end
     cells[axis] = math.max(1, math.ceil((max[axis] - low) / width - 1e-9))
     local margin = (cells[axis] * width - (max[axis] - low)) / 2
     min[axis], max[axis] = low - margin, max[axis] + margin
   end
   return { cells = cells, min = min, max = max }
+end
+
+---A box as the core takes it: cells, min and max, axis by axis.
+---@param box gpuport.BoxOptions
+---@return number ...
+function shapes.unpack_box(box)
+  local cells, min, max = box.cells, box.min or {}, box.max or {}
+  local axes = { cells[1], min[1], max[1], cells[2], min[2], max[2], cells[3], min[3], max[3] }
+  return table.unpack(axes, 1, 3 * #cells)
 end
 
 ---A bit for each side of a box that doesn't cut through a shape's bounds.

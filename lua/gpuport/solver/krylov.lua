@@ -218,6 +218,11 @@ function krylov.solve(method, A, b, options)
   solve.weights, solve.reference = weights, solve.reference > 0 and solve.reference or solve.norm
   solve.tolerance = math.max(rtol * solve.reference, atol)
   converge(solve, own)
+  local finish = operators.member(A, "_finish")
+  if finish then
+    finish(A, solve.x)
+  end
+
   local info = {
     preconditioner = solve.preconditioning.name,
     iterations = solve.iterations,

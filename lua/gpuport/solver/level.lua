@@ -19,6 +19,7 @@ local advected_range = 2
 ---@class (private) gpuport._Clusters
 ---@field add_solved fun(out: any, length: number, b: any, product?: any) Of length (b - product).
 ---@field inverse gpuport.Array The diagonal's, with 0 on the clusters.
+---@field overlap? boolean If they do, a few eigenvalues lie a little above the rest.
 
 ---@class (private) gpuport._Level
 ---@field operator table|userdata

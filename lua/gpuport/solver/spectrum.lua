@@ -88,7 +88,8 @@ return function(operator, inverse, clusters)
   -- The vectors stay unnormalised, which saves a pass.
   local diagonal, beside = {}, {}
   local norm, old_norm = divide(u, v, inverse, clusters), math.huge
-  for step = 1, math.max(math.ceil(math.log(inverse.size)) - 2, 8) do
+  local steps = math.max(math.ceil(math.log(inverse.size)) - 2, 8)
+  for step = 1, clusters and clusters.overlap and 2 * steps or steps do
     if not (norm > 1e-4 * math.abs(diagonal[step - 1] or 0)) then
       break
     end

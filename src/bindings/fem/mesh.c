@@ -7,7 +7,9 @@
 #include "base/alloc.h"
 #include "bindings/core/open.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/cuts.h"
 #include "mesh/entities.h"
+#include "mesh/extents.h"
 #include "mesh/voxels.h"
 
 #include <math.h>
@@ -162,6 +164,9 @@ static int warp(lua_State *L) {
   if (!lua_isfunction(L, 2)) {
     gp_lua_raise_expected(L, 2, "the warp", "a function");
   }
+  if (mesh->cuts != NULL) {
+    gp_lua_raise(L, "an immersed mesh can't be warped; warp its shape, and immerse that");
+  }
   gp_mesh *warped = gp_lua_push_mesh_copy(L, 1);
   for (int64_t node = 0; node < warped->node_count; node++) {
     warp_node(L, warped->dim, warped->nodes + node * warped->dim);
@@ -182,8 +187,8 @@ static int warp(lua_State *L) {
 static int volume(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "volume");
   const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
-  double value;
-  GP_LUA_CALL(L, gp_mesh_volume(mesh, &value));
+  double value = mesh->cuts != NULL ? gp_cut_volume(mesh) : 0;
+  GP_LUA_CALL(L, mesh->cuts != NULL ? GP_OK : gp_mesh_volume(mesh, &value));
   lua_pushnumber(L, value);
   return 1;
 }
@@ -253,7 +258,7 @@ static int get_bounds(lua_State *L) {
   const int dim = mesh->dim;
   double min[3];
   double max[3];
-  gp_mesh_bounds(mesh, min, max);
+  (mesh->cuts != NULL ? gp_cut_bounds : gp_mesh_bounds)(mesh, min, max);
   lua_newtable(L);
   gp_lua_push_point(L, dim, min);
   lua_setfield(L, -2, "min");
@@ -287,6 +292,9 @@ static int tag_counts(lua_State *L) {
   }
   for (int64_t i = 0; kind == GP_FACE_TAG && i < mesh->tagged_face_count; i++) {
     add_count(L, mesh->tagged_faces[i].tag, 1);
+  }
+  for (gp_cut_tagging at = {0}; kind == GP_FACE_TAG && gp_next_cut_tagging(mesh, &at);) {
+    add_count(L, at.tag, 1);
   }
   for (int64_t i = 0; kind > GP_FACE_TAG && i < mesh->tagged_entity_count; i++) {
     const gp_tagged_entity tagged = mesh->tagged_entities[i];

@@ -29,6 +29,12 @@ static int with_gmsh(lua_State *L) {
   return 3;
 }
 
+// mesh_note_flat_faces(a mesh that nothing else uses yet)
+static int note_flat_faces(lua_State *L) {
+  gp_lua_check_mesh(L, 1)->facts |= GP_FLAT_FACES;
+  return 0;
+}
+
 // mesh_extents(mesh, of_faces, rising_stored_tags) gives {measure, moment, min, max} by tag.
 static int extents(lua_State *L) {
   luaL_checktype(L, 3, LUA_TTABLE);
@@ -58,7 +64,9 @@ static int extents(lua_State *L) {
 }
 
 void gp_lua_open_mesh_cad(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"mesh_with_gmsh", with_gmsh}, {"mesh_extents", extents}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"mesh_with_gmsh", with_gmsh},
+                                       {"mesh_note_flat_faces", note_flat_faces},
+                                       {"mesh_extents", extents},
+                                       {NULL, NULL}};
   gp_lua_add_functions(L, functions);
 }

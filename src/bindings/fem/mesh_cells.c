@@ -6,6 +6,7 @@
 #include "bindings/core/interrupt.h"
 #include "bindings/fem/mesh.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/tagging.h"
 #include "mesh/entities.h"
 
 #include <math.h>
@@ -13,17 +14,29 @@
 #include <stdlib.h>
 
 // Every number is true to Lua, so a formula that lacks its comparison would match everywhere.
-static bool is_true_at(lua_State *L, const gp_mesh *mesh, const double *centre) {
-  gp_lua_call_at(L, mesh->dim, centre, 1);
+static bool pop_truth(lua_State *L, int dim, const double *centre) {
   if (!lua_isboolean(L, -1) && !lua_isnil(L, -1)) {
     char what[160];
-    snprintf(what, sizeof what, "the function's result at %s",
-             gp_point_describe(mesh->dim, centre).text);
+    snprintf(what, sizeof what, "the function's result at %s", gp_point_describe(dim, centre).text);
     gp_lua_raise_expected(L, -1, what, "true or false");
   }
   const bool result = lua_toboolean(L, -1);
   lua_pop(L, 1);
   return result;
+}
+
+static bool is_true_at(lua_State *L, const gp_mesh *mesh, const double *centre) {
+  gp_lua_call_at(L, mesh->dim, centre, 1);
+  return pop_truth(L, mesh->dim, centre);
+}
+
+// The test gets x, y, z and the outward normal, with zeros across a plane.
+static bool is_true_on_surface(void *L, const double *point, const double *normal) {
+  const int dim = gp_lua_check_mesh(L, 1)->dim;
+  const double both[6] = {point[0],  point[1],  dim == 3 ? point[2] : 0,
+                          normal[0], normal[1], dim == 3 ? normal[2] : 0};
+  gp_lua_call_at(L, 6, both, 1);
+  return pop_truth(L, dim, point);
 }
 
 static bool matches(lua_State *L, const gp_mesh *mesh, int64_t cell, int side) {
@@ -126,6 +139,12 @@ static int tagged_faces(lua_State *L) {
     lua_pushinteger(L, face->tag);
     lua_rawseti(L, -2, i + 1);
   }
+  lua_Integer count = 0;
+  for (gp_cut_tagging at = {0}; gp_next_cut_tagging(mesh, &at);) {
+    append(L, &count, at.tag);
+    lua_pushinteger(L, at.cell << 8 | at.face);
+    lua_rawseti(L, -3, count);
+  }
   return 2;
 }
 
@@ -204,6 +223,18 @@ static int tag_faces(lua_State *L) {
   }
   gp_mesh_tidy_faces(tagged);
   return 1;
+}
+
+// mesh_tag_surface(immersed mesh, test, tag, name): also gives whether the test chose anything.
+static int tag_surface(lua_State *L) {
+  lua_settop(L, 4);
+  luaL_argcheck(L, gp_lua_check_mesh(L, 1)->cuts != NULL, 1, "not immersed");
+  int32_t tag;
+  gp_mesh *tagged = push_with_group(L, GP_FACE_TAG, &tag);
+  int64_t count = 0;
+  GP_LUA_CALL(L, gp_tag_surface(tagged, tag, is_true_on_surface, L, &count));
+  lua_pushboolean(L, count > 0);
+  return 2;
 }
 
 // mesh_tag_entities(mesh, entities, tag, name, kind)
@@ -351,19 +382,13 @@ static int coarsen(lua_State *L) {
 
 void gp_lua_open_mesh_cells(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"mesh_select_cells", select_cells},
-      {"mesh_select_faces", select_faces},
-      {"mesh_refine_cells", refine_cells},
-      {"mesh_tag_cells", tag_cells},
-      {"mesh_tag_faces", tag_faces},
-      {"mesh_select_entities", select_entities},
-      {"mesh_tag_entities", tag_entities},
-      {"mesh_cell", describe_cell},
-      {"mesh_spheres", spheres},
-      {"mesh_numbering", numbering},
-      {"mesh_coarsen", coarsen},
-      {"mesh_tagged_faces", tagged_faces},
-      {NULL, NULL},
+      {"mesh_select_cells", select_cells}, {"mesh_select_faces", select_faces},
+      {"mesh_refine_cells", refine_cells}, {"mesh_tag_cells", tag_cells},
+      {"mesh_tag_faces", tag_faces},       {"mesh_select_entities", select_entities},
+      {"mesh_tag_entities", tag_entities}, {"mesh_cell", describe_cell},
+      {"mesh_spheres", spheres},           {"mesh_numbering", numbering},
+      {"mesh_tag_surface", tag_surface},   {"mesh_coarsen", coarsen},
+      {"mesh_tagged_faces", tagged_faces}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
 }

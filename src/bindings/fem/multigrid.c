@@ -223,14 +223,23 @@ static int cells_around(lua_State *L) {
   return 1;
 }
 
-// multigrid_invert_on_cells(operator, flags, device): a sparse matrix.
+// multigrid_invert_on_cells(operator, flags, device, more diagonal or nil): a sparse matrix.
 static int invert_on_cells(lua_State *L) {
+  gp_device *device = gp_lua_check_device(L, 3);
+  double *more = NULL;
+  int64_t more_count = 0;
+  if (!lua_isnoneornil(L, 4)) {
+    more_count = gp_lua_check_array(L, 4, "the diagonal")->size;
+    more = gp_lua_push_doubles(L, 4, more_count);
+  }
+  gp_sparse *inverse = gp_lua_new(L, &gp_lua_sparse_class);
   const gp_operator *op = gp_lua_check_operator(L, 1);
   luaL_argcheck(L, op->integral_count > 0, 1, "it has no integrals");
-  const uint8_t *rough = check_flags(L, 2, op->integrals[0].block->space);
-  gp_device *device = gp_lua_check_device(L, 3);
-  gp_sparse *inverse = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_CALL(L, gp_invert_on_cells(gp_lua_context(L), op, rough, device, inverse));
+  const gp_space *space = op->integrals[0].block->space;
+  luaL_argcheck(L, more == NULL || more_count == space->node_count * space->components, 4,
+                "not a field");
+  const uint8_t *rough = check_flags(L, 2, space);
+  GP_LUA_CALL(L, gp_invert_on_cells(gp_lua_context(L), op, rough, more, device, inverse));
   return 1;
 }
 

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "bindings/core/interrupt.h"
 #include "bindings/fem/fem.h"
+#include "bindings/fem/mesh.h"
 #include "bindings/solver/sparse.h"
 
 #include <stdlib.h>
@@ -55,6 +56,19 @@ static int locate(lua_State *L) {
   return 1;
 }
 
+// fem_locate_stand_ins(space, device): locations, and each node's gp_node_place.
+static int locate_stand_ins(lua_State *L) {
+  gp_device *device = gp_lua_check_device(L, 2);
+  const int64_t count = gp_lua_check_space(L, 1)->node_count;
+  uint8_t *places = gp_lua_push_scratch(L, count);
+  gp_locations *locations = gp_lua_new(L, &locations_class);
+  gp_space *space = gp_lua_check_space(L, 1);
+  luaL_argcheck(L, space->mesh->cuts != NULL, 1, "not immersed");
+  GP_LUA_CALL(L, gp_locate_stand_ins(space, places, locations));
+  gp_lua_push_array_from(L, device, GP_U8, gp_vector_shape(count), places);
+  return 2;
+}
+
 static gp_status make_matrix(gp_context *context, const gp_locations *locations, gp_probe_task task,
                              gp_device *device, gp_sparse *matrix) {
   gp_csr csr = {0};
@@ -79,7 +93,10 @@ static int probe(lua_State *L) {
 }
 
 void gp_lua_open_probes(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fem_locate", locate}, {"fem_probe", probe}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fem_locate", locate},
+                                       {"fem_locate_stand_ins", locate_stand_ins},
+                                       {"fem_probe", probe},
+                                       {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &locations_class);
 }

@@ -14,7 +14,7 @@ typedef struct sides {
   gp_array of_cells;
   int64_t nodes;
   int64_t stride; // Bytes from one node to the next.
-  bool is_mixed;
+  lua_Integer flags;
   int count;
   gp_buffer *versions[MAX_VERSIONS]; // Laid out as the buffer is.
 } sides;
@@ -40,7 +40,7 @@ static bool fits_in(const gp_array *array, const gp_buffer *buffer) {
   return array->size == 0 || (last + 1) * element_bytes(array) <= (int64_t)buffer->memory.bytes;
 }
 
-// set_sides(array, of_cells, nodes, stride, is_mixed, versions...).
+// set_sides(array, of_cells, nodes, stride, flags, versions...).
 static int set_sides(lua_State *L) {
   enum { FIRST_VERSION = 6 };
   const gp_array *array = gp_lua_array_self(L);
@@ -49,7 +49,7 @@ static int set_sides(lua_State *L) {
                  .nodes = gp_lua_check_integer(L, 3, "the count of nodes"),
                  .stride = gp_lua_check_in_range(L, 4, "the stride", 1, INT64_MAX / 16) *
                            element_bytes(array),
-                 .is_mixed = lua_toboolean(L, 5),
+                 .flags = gp_lua_check_integer(L, 5, "the flags"),
                  .count = lua_gettop(L) - FIRST_VERSION + 1};
   luaL_argcheck(L, given.count > 0 && given.count <= MAX_VERSIONS, FIRST_VERSION, "bad count");
   for (int k = 0; k < given.count; k++) {
@@ -83,7 +83,7 @@ static int sides_of(lua_State *L) {
       *view = gp_array_retain(&kept.of_cells);
       lua_pushinteger(L, kept.nodes);
       lua_pushinteger(L, kept.stride / element_bytes(array));
-      lua_pushboolean(L, kept.is_mixed);
+      lua_pushinteger(L, kept.flags);
     } else {
       luaL_argcheck(L, fits_in(array, kept.versions[k - 1]), 1, "larger than its versions");
       *view = *array;

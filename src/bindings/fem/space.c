@@ -187,5 +187,6 @@ void gp_lua_open_fem(lua_State *L) {
   gp_lua_open_fem_files(L);
   gp_lua_open_probes(L);
   gp_lua_open_sides(L);
+  gp_lua_open_cut_cells(L);
   gp_lua_open_surfaces(L);
 }

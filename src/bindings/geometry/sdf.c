@@ -1,4 +1,5 @@
 // Compiled shapes. lua/gpuport/geometry/builder.lua builds them, and tape.lua wraps them.
+#include "bindings/geometry/sdf.h"
 #include "array/view.h"
 #include "bindings/array/array.h"
 #include "bindings/core/closed.h"
@@ -19,13 +20,20 @@ static void release_sdf(void *payload) {
   gp_sdf_destroy(*(gp_sdf **)payload);
 }
 
-// Ask after whatever may allocate Lua memory, since a finaliser could free it.
-static gp_sdf *check_sdf(lua_State *L, bool is_finished) {
-  gp_sdf *sdf = gp_lua_check_pointer(L, 1, &sdf_class, "the tape");
+static gp_sdf *check_sdf_at(lua_State *L, int index, bool is_finished) {
+  gp_sdf *sdf = gp_lua_check_pointer(L, index, &sdf_class, "the tape");
   if ((sdf->buffer != NULL) != is_finished) {
     gp_lua_raise(L, "the tape is %s", is_finished ? "still being built" : "already built");
   }
   return sdf;
+}
+
+const gp_sdf *gp_lua_check_sdf(lua_State *L, int index) {
+  return check_sdf_at(L, index, true);
+}
+
+static gp_sdf *check_sdf(lua_State *L, bool is_finished) {
+  return check_sdf_at(L, 1, is_finished);
 }
 
 // new_sdf(device, dtype, numbers)
@@ -124,17 +132,16 @@ static void check_numbers(lua_State *L, int index, int count, void *numbers) {
   lua_pop(L, 1);
 }
 
-// The three low ends, then the three high ones.
-static gp_bounds check_box(lua_State *L) {
+gp_bounds gp_lua_check_bounds(lua_State *L, int index) {
   gp_bounds box;
-  check_numbers(L, 2, 6, &box);
+  check_numbers(L, index, 6, &box);
   return box;
 }
 
 // sdf:on_grid(box, cells, task), or for a block of them (box, cells, task, skipped, block).
 static int on_grid(lua_State *L) {
   static const char *const tasks[] = {"sample", "inside", "count", NULL}; // As in gp_grid_task.
-  const gp_bounds box = check_box(L);
+  const gp_bounds box = gp_lua_check_bounds(L, 2);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   const gp_grid_task task = (gp_grid_task)luaL_checkoption(L, 4, NULL, tasks);
   gp_cell_grid grid;
@@ -154,7 +161,7 @@ static int on_grid(lua_State *L) {
 
 // sdf:fractions(box, cells, device) gives the two arrays of gp_sdf_fractions.
 static int fractions(lua_State *L) {
-  const gp_bounds box = check_box(L);
+  const gp_bounds box = gp_lua_check_bounds(L, 2);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   gp_device *device = gp_lua_check_device(L, 4);
   gp_cell_grid grid;
@@ -168,7 +175,7 @@ static int fractions(lua_State *L) {
 
 // sdf:interval(box)
 static int interval(lua_State *L) {
-  const gp_bounds box = check_box(L);
+  const gp_bounds box = gp_lua_check_bounds(L, 2);
   const gp_sdf_block *block;
   double low, high;
   GP_LUA_CALL(L, gp_sdf_on_host(check_sdf(L, true), &block));
@@ -180,7 +187,7 @@ static int interval(lua_State *L) {
 
 // sdf:surface(box, cells)
 static int surface(lua_State *L) {
-  const gp_bounds box = check_box(L);
+  const gp_bounds box = gp_lua_check_bounds(L, 2);
   const gp_shape cells = gp_lua_check_shape(L, 3);
   gp_triangle_mesh **mesh = gp_lua_new(L, &gp_lua_triangles_class);
   const gp_sdf *sdf = check_sdf(L, true);
@@ -192,7 +199,7 @@ static int surface(lua_State *L) {
 // render_solid(sdf, box, path, width, height, color, background, contour_step, axes). A step makes
 // it a plot. With axes it takes a closed mesh in place of the sdf.
 static int render(lua_State *L) {
-  gp_view view = {.box = check_box(L),
+  gp_view view = {.box = gp_lua_check_bounds(L, 2),
                   .width = gp_lua_check_integer(L, 4, "the width"),
                   .height = gp_lua_check_integer(L, 5, "the height"),
                   .is_plot = !lua_isnoneornil(L, 8),

@@ -27,10 +27,11 @@ static void scale_column(gp_axis_matrix *matrix, int column, double factor) {
   }
 }
 
-static void find_constants(const gp_space *space, bool is_gauss, double *constants) {
+static void find_constants(const gp_cell_block *block, bool is_gauss, double *constants) {
+  const gp_space *space = block->space;
   const gp_points nodes = gp_quadrature_points(space, GP_LOBATTO);
   const gp_points thirds = gp_quadrature_points(space, GP_THIRDS);
-  const gp_points points = is_gauss ? gp_quadrature_points(space, GP_SCALED_GAUSS) : nodes;
+  const gp_points points = is_gauss ? gp_axis_points(block, GP_SCALED_GAUSS) : nodes;
   gp_axis_matrix values;
   gp_axis_matrix derivatives;
   gp_axis_matrix from_thirds;
@@ -38,7 +39,7 @@ static void find_constants(const gp_space *space, bool is_gauss, double *constan
   gp_lagrange_matrices(&points, &points, NULL, &derivatives);
   gp_lagrange_matrices(&thirds, &points, &from_thirds, NULL);
   for (int i = 0; i < points.count; i++) {
-    const double scale = is_gauss ? gp_point_scale(space, i) : 1;
+    const double scale = is_gauss ? gp_point_scale(space, points.count, i) : 1;
     scale_row(&values, i, 1 / scale);
     scale_row(&derivatives, i, 1 / scale);
     scale_column(&derivatives, i, scale);
@@ -63,10 +64,10 @@ static void store_constants(const double *constants, gp_dtype dtype, gp_apply_ar
   }
 }
 
-void gp_set_apply_constants(const gp_space *space, gp_quadrature quadrature, gp_dtype dtype,
+void gp_set_apply_constants(const gp_cell_block *block, gp_quadrature quadrature, gp_dtype dtype,
                             gp_apply_args *args) {
   double constants[GP_APPLY_CONSTANTS] = {0};
-  find_constants(space, quadrature == GP_GAUSS, constants);
+  find_constants(block, quadrature == GP_GAUSS, constants);
   store_constants(constants, dtype, args);
 }
 

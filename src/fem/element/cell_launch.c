@@ -17,17 +17,17 @@ int gp_work_threads(int array_size) {
   return array_size <= 32 ? 32 : array_size <= 256 ? 64 : 128;
 }
 
-gp_cell_grid gp_looping_grid(const gp_cell_block *block, int array_size, size_t work_bytes) {
+gp_cell_launch gp_looping_grid(const gp_cell_block *block, int array_size, size_t work_bytes) {
   enum { MAX_WORK_BYTES = 32 << 20 }; // Stays in a large card's second-level cache.
   const int64_t resident = block->device->info.multiprocessors * INT64_C(16);
   const int64_t fitting = gp_max(MAX_WORK_BYTES / (int64_t)work_bytes, 1);
-  return (gp_cell_grid){.threads = {gp_work_threads(array_size), 1, 1},
-                        .cells_in_block = 1,
-                        .max_blocks = gp_min(gp_min(block->count, resident), fitting)};
+  return (gp_cell_launch){.threads = {gp_work_threads(array_size), 1, 1},
+                          .cells_in_block = 1,
+                          .max_blocks = gp_min(gp_min(block->count, resident), fitting)};
 }
 
 // The block of half GP_APPLY_THREADS or more that leaves the fewest lanes of its warps idle.
-gp_cell_grid gp_tile_grid(const gp_apply_args *args, gp_dtype dtype, int arrays) {
+gp_cell_launch gp_tile_grid(const gp_apply_args *args, gp_dtype dtype, int arrays) {
   const int dim = args->table.dim;
   const int q = args->axis_points;
   const int cell_threads = args->table.components * (dim == 3 ? q * q : q);
@@ -43,25 +43,25 @@ gp_cell_grid gp_tile_grid(const gp_apply_args *args, gp_dtype dtype, int arrays)
       best_use = use;
     }
   }
-  return (gp_cell_grid){
+  return (gp_cell_launch){
       {dim == 3 ? q * q : q, args->table.components, best}, best, (size_t)best * cell_bytes, 0};
 }
 
-gp_cell_grid gp_dense_grid(int nodes, int components, gp_dtype dtype) {
+gp_cell_launch gp_dense_grid(int nodes, int components, gp_dtype dtype) {
   const int tiles = (int)gp_groups(nodes, GP_DENSE_TILE_NODES), lanes = GP_DENSE_THREADS / tiles;
   const size_t values = 2 * GP_DENSE_TILE_NODES * GP_DENSE_TILE_COLUMNS * GP_DENSE_THREADS;
-  return (gp_cell_grid){{lanes, tiles, 1},
-                        lanes * (components == 1 ? GP_DENSE_TILE_COLUMNS : 1),
-                        values * gp_dtype_size(dtype),
-                        0};
+  return (gp_cell_launch){{lanes, tiles, 1},
+                          lanes * (components == 1 ? GP_DENSE_TILE_COLUMNS : 1),
+                          values * gp_dtype_size(dtype),
+                          0};
 }
 
-gp_cell_grid gp_bernstein_grid(const gp_apply_args *args, gp_dtype dtype) {
+gp_cell_launch gp_bernstein_grid(const gp_apply_args *args, gp_dtype dtype) {
   const int dim = args->table.dim, lanes = GP_BERNSTEIN_THREADS / args->table.components;
   const int terms = args->table.cell_nodes * args->order / (args->order + dim); // One order down.
   const int values =
       args->layout.stiffness == GP_ELASTICITY ? dim * terms * GP_BERNSTEIN_THREADS : 0;
-  return (gp_cell_grid){
+  return (gp_cell_launch){
       {lanes, args->table.components, 1}, lanes, (size_t)values * gp_dtype_size(dtype), 0};
 }
 
@@ -127,7 +127,7 @@ gp_status gp_close_output(gp_context *context, const gp_cell_block *first, gp_ce
 }
 
 gp_status gp_run_on_cells(gp_context *context, const gp_cell_block *block, gp_launch launch,
-                          gp_cell_table *table, gp_cell_grid grid, const gp_cell_output *output) {
+                          gp_cell_table *table, gp_cell_launch grid, const gp_cell_output *output) {
   if (block->count == 0) {
     return GP_OK;
   }

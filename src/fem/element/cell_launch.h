@@ -11,22 +11,22 @@ enum { GP_PORTABLE_SHARED_BYTES = 48 << 10 };
 int gp_work_threads(int array_size);
 
 // How a GPU kernel's grid follows from its number of cells.
-typedef struct gp_cell_grid {
+typedef struct gp_cell_launch {
   int threads[3]; // Along the axes of a block.
   int cells_in_block;
   size_t shared_bytes;
   int64_t max_blocks; // For a kernel that loops over cells. Otherwise 0.
-} gp_cell_grid;
+} gp_cell_launch;
 
 // For a kernel whose blocks loop over the cells, each with so many bytes of global memory to work
 // in.
-gp_cell_grid gp_looping_grid(const gp_cell_block *block, int array_size, size_t work_bytes);
+gp_cell_launch gp_looping_grid(const gp_cell_block *block, int array_size, size_t work_bytes);
 // For the kernels of tile_gpu.inc, whose tiles have so many arrays.
-gp_cell_grid gp_tile_grid(const gp_apply_args *args, gp_dtype dtype, int arrays);
+gp_cell_launch gp_tile_grid(const gp_apply_args *args, gp_dtype dtype, int arrays);
 // For those of dense_gpu.inc, on cells of at most so many nodes.
-gp_cell_grid gp_dense_grid(int nodes, int components, gp_dtype dtype);
+gp_cell_launch gp_dense_grid(int nodes, int components, gp_dtype dtype);
 // For those of bernstein_gpu.inc.
-gp_cell_grid gp_bernstein_grid(const gp_apply_args *args, gp_dtype dtype);
+gp_cell_launch gp_bernstein_grid(const gp_apply_args *args, gp_dtype dtype);
 
 static inline const gp_dense_kernels *gp_dense_gpu_kernels(gp_dtype dtype) {
   return dtype == GP_F32 ? &gp_dense_f32_gpu : &gp_dense_f64_gpu;
@@ -56,7 +56,7 @@ gp_status gp_close_output(gp_context *context, const gp_cell_block *first, gp_ce
 // Runs a launch whose arguments hold `table`. `output` is open, or all zeros if the kernel doesn't
 // scatter.
 gp_status gp_run_on_cells(gp_context *context, const gp_cell_block *block, gp_launch launch,
-                          gp_cell_table *table, gp_cell_grid grid, const gp_cell_output *output);
+                          gp_cell_table *table, gp_cell_launch grid, const gp_cell_output *output);
 
 // Fails unless the array is a vector of the block's DoFs, or nodes x components, on its device.
 gp_status gp_check_dofs(const gp_cell_block *block, gp_dtype dtype, const gp_array *array,

@@ -10,22 +10,22 @@ static gp_points axis_nodes(const gp_space *space) {
                                             : gp_lobatto_points(space->order + 1);
 }
 
-double gp_point_scale(const gp_space *space, int point) {
+double gp_point_scale(const gp_space *space, int count, int point) {
   const int order = space->order;
-  const int outer = (int)gp_min(point, order + 1 - point);
+  const int outer = (int)gp_min(point, count - 1 - point);
   if (2 * outer > order) {
-    return 1; // The middle point, where there is no middle node.
+    return 1; // A point in the middle, which has no node to pair with.
   }
   const gp_points nodes = axis_nodes(space);
   double values[GP_MAX_AXIS_NODES];
-  gp_lagrange(&nodes, gp_gauss_points(order + 2).at[outer], values, NULL);
+  gp_lagrange(&nodes, gp_gauss_points(count).at[outer], values, NULL);
   return (values[outer] + values[order - outer]) / 2;
 }
 
-static gp_points scaled_gauss_points(const gp_space *space) {
-  gp_points points = gp_gauss_points(space->order + 2);
-  for (int i = 0; i < points.count; i++) {
-    const double scale = gp_point_scale(space, i);
+static gp_points scaled_gauss_points(const gp_space *space, int count) {
+  gp_points points = gp_gauss_points(count);
+  for (int i = 0; i < count; i++) {
+    const double scale = gp_point_scale(space, count, i);
     points.weights[i] *= scale * scale;
   }
   return points;
@@ -42,7 +42,7 @@ gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) 
   case GP_THIRDS:
     return (gp_points){3, {0, 0.5, 1}, {1, 1, 1}};
   case GP_SCALED_GAUSS:
-    return scaled_gauss_points(space);
+    return scaled_gauss_points(space, space->order + 2);
   default:
     return gp_gauss_points(space->order + 2);
   }
@@ -50,6 +50,12 @@ gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) 
 
 gp_points gp_axis_points(const gp_cell_block *block, gp_quadrature quadrature) {
   const gp_point_choice choice = block->point_choice;
+  if (block->shape.is_cut && gp_is_gauss(quadrature)) {
+    const int count = 2 * choice.space->order + 1 + block->on_faces;
+    return quadrature == GP_SCALED_GAUSS ? scaled_gauss_points(choice.space, count)
+           : quadrature == GP_GAUSS ? gp_gauss_points((int)gp_max(count, choice.degree / 2 + 1))
+                                    : gp_gauss_points(count + 2);
+  }
   return quadrature == GP_GAUSS && choice.degree > 0
              ? gp_gauss_points(choice.degree / 2 + 1)
              : gp_quadrature_points(choice.space, quadrature);
@@ -120,7 +126,7 @@ int gp_point_count(const gp_cell_block *block, gp_quadrature quadrature) {
     return points.count;
   }
   const int count = gp_axis_points(block, quadrature).count;
-  return (int)gp_power(count, block->space->mesh->dim - block->on_faces);
+  return (int)gp_power(count, block->space->mesh->dim - gp_is_on_sides(block));
 }
 
 int gp_point_stride(const gp_cell_set *set, gp_quadrature quadrature) {

@@ -14,13 +14,18 @@ typedef enum gp_quadrature {
   GP_SCALED_GAUSS, // GP_GAUSS, with the weights for values that are divided by gp_point_scale.
 } gp_quadrature;
 
+static inline bool gp_is_gauss(gp_quadrature quadrature) {
+  return quadrature == GP_GAUSS || quadrature == GP_FINE_GAUSS || quadrature == GP_SCALED_GAUSS;
+}
+
 // Along an axis of a tensor product.
 gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature);
-// Likewise, for the block's own choice.
+// Likewise, for the block's own choice. A cut cell has enough to interpolate a product of two
+// functions, and a cut face one more for its normal.
 gp_points gp_axis_points(const gp_cell_block *block, gp_quadrature quadrature);
 // The tuned kernels keep a value at a Gauss point divided by this for each of its axes. That puts
 // ones on the diagonal of their folded interpolation matrix, which saves those multiplications.
-double gp_point_scale(const gp_space *space, int point);
+double gp_point_scale(const gp_space *space, int count, int point);
 
 // Of other cells.
 void gp_dense_points(const gp_cell_block *block, gp_quadrature quadrature, gp_cubature *points);

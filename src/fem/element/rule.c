@@ -35,13 +35,14 @@ static void fill_corner_basis(int dim, int side, gp_rule *rule) {
 static void fill_tensor_rule(const gp_cell_block *block, const gp_points *points, gp_rule *rule) {
   static const gp_points low_end = {.count = 1, .at = {0}, .weights = {1}};
   const int dim = block->space->mesh->dim;
-  rule->point_count = (int)gp_power(points->count, dim - block->on_faces);
+  rule->point_count = (int)gp_power(points->count, dim - gp_is_on_sides(block));
   for (int axis = 0; axis < dim; axis++) {
     fill_axis(block->space, axis == rule->face_axis ? &low_end : points, &rule->axes[axis]);
   }
   for (int point = 0; point < rule->point_count; point++) {
     rule->weights[point] = 1;
-    for (int axis = 0, rest = point; axis < dim - block->on_faces; axis++, rest /= points->count) {
+    for (int axis = 0, rest = point; axis < dim - gp_is_on_sides(block);
+         axis++, rest /= points->count) {
       rule->weights[point] *= points->weights[rest % points->count];
     }
   }

@@ -138,6 +138,7 @@ typedef struct assembly {
   gp_assembly_options options;
   int threads;
   incidence *incidences, *sources; // One for each integral. They are the same for a square matrix.
+  gp_csr ghost_penalty;
   gp_blocks *matrix;
   int32_t *places; // For each thread, where each column is in the row that it has in hand.
   // What is being added.
@@ -190,6 +191,11 @@ static void pattern_row(const void *data, int64_t node, gp_row_sum *shared) {
         }
       }
     }
+  }
+  const gp_csr *ghost = &a->ghost_penalty;
+  for (int64_t i = 0; ghost->rows > 0 && i < ghost->row_starts[node + 1] - ghost->row_starts[node];
+       i++) {
+    gp_row_block(&sum, (int32_t)ghost->column_indices[ghost->row_starts[node] + i]);
   }
   shared->count = sum.count;
 }
@@ -285,6 +291,19 @@ static void constrain_coupling(const assembly *a, int32_t node) {
   }
 }
 
+static void add_ghost_penalty(const assembly *a) {
+  const gp_csr *ghost = &a->ghost_penalty;
+  const int side = a->matrix->height;
+  for (int64_t node = 0; node < ghost->rows; node++) {
+    for (int64_t i = ghost->row_starts[node]; i < ghost->row_starts[node + 1]; i++) {
+      double *block = gp_find_block(a->matrix, node, ghost->column_indices[i]);
+      for (int k = 0; k < side; k++) {
+        block[k * side + k] += a->options.factor * ghost->values[i];
+      }
+    }
+  }
+}
+
 static gp_status fill(gp_context *context, assembly *a) {
   const bool is_square = a->sources == a->incidences;
   for (int i = 0; i < a->op->integral_count; i++) {
@@ -294,6 +313,9 @@ static gp_status fill(gp_context *context, assembly *a) {
     GP_TRY(find_nodes(a->threads, &a->incidences[i]));
     GP_TRY(is_square ? GP_OK : find_nodes(a->threads, &a->sources[i]));
     GP_TRY(find_uses(&a->sources[i]));
+  }
+  if (a->op->ghost_penalty.rows > 0) {
+    GP_TRY(gp_sparse_read(context, &a->op->ghost_penalty, &a->ghost_penalty));
   }
   gp_blocks *matrix = a->matrix;
   const int64_t nodes = a->source->node_count;
@@ -310,6 +332,7 @@ static gp_status fill(gp_context *context, assembly *a) {
     a->in_source = &a->sources[i];
     GP_TRY(gp_visit_columns(context, &a->op->integrals[i], a->op->dtype, add_columns, a));
   }
+  add_ghost_penalty(a);
   for (int32_t node = 0; node < nodes && a->options.constrained; node++) {
     if (a->op->couples) {
       constrain_coupling(a, node);
@@ -344,6 +367,7 @@ static gp_status assemble_transpose(gp_context *context, const gp_operator *op,
   }
   free(a.incidences);
   free(a.places);
+  gp_csr_release(&a.ghost_penalty);
   return status;
 }
 

@@ -38,7 +38,8 @@ static gp_factor_form choose_form(const gp_cell_block *block, const gp_form *for
     return GP_FACTORS_OF_CELLS;
   }
   // On a CPU, arithmetic is cheaper than the memory traffic that it saves.
-  if (is_host && space->mesh->dim == 3 && space->mesh->geometry_order == 1) {
+  if (is_host && !block->shape.is_cut && space->mesh->dim == 3 &&
+      space->mesh->geometry_order == 1) {
     if (stiffness == GP_DIFFUSION) {
       return GP_FACTORS_TRILINEAR;
     }
@@ -109,8 +110,8 @@ gp_status gp_integral_create(gp_context *context, gp_cell_set *set, gp_cell_bloc
   } else {
     args->axis_points = gp_is_matrix(args->layout.form)
                             ? block->space->order + 1
-                            : gp_quadrature_points(block->space, form->quadrature).count;
-    gp_set_apply_constants(block->space, form->quadrature, dtype, args);
+                            : gp_axis_points(block, form->quadrature).count;
+    gp_set_apply_constants(block, form->quadrature, dtype, args);
   }
   GP_TRY(gp_buffer_create(context, block->device, (size_t)factor_bytes(integral, dtype),
                           &integral->factors));
@@ -146,13 +147,16 @@ static const gp_kernel *kernel_for(const gp_device *device, gp_dtype dtype,
                                   : dense->bernstein[args->table.dim - 2][args->order - 1];
   }
   const gp_apply_kernels *kernels = dtype == GP_F32 ? &gp_apply_f32_gpu : &gp_apply_f64_gpu;
+  if (args->axis_points > args->table.axis_nodes + 1) {
+    return kernels->cut[args->table.dim - 2][args->table.axis_nodes - 3];
+  }
   const bool is_elastic = args->layout.stiffness == GP_ELASTICITY;
   return (args->table.dim == 2 ? kernels->in_2d
           : is_elastic         ? kernels->elastic
                                : kernels->scalar)[args->axis_points];
 }
 
-static gp_cell_grid grid_for(const gp_apply_args *args, gp_dtype dtype) {
+static gp_cell_launch grid_for(const gp_apply_args *args, gp_dtype dtype) {
   if (args->dense == NULL) {
     return gp_tile_grid(args, dtype, args->table.dim - 1);
   }
@@ -204,8 +208,8 @@ static gp_status run(gp_context *context, const gp_integral *integral, const gp_
                             GP_ARGS(args),
                             GP_ACCESSES(accesses),
                             .bytes_moved = bytes_moved};
-  const gp_cell_grid grid =
-      gp_device_is_host(block->device) ? (gp_cell_grid){0} : grid_for(&args, y->dtype);
+  const gp_cell_launch grid =
+      gp_device_is_host(block->device) ? (gp_cell_launch){0} : grid_for(&args, y->dtype);
   return gp_run_on_cells(context, block, launch, &args.table, grid, output);
 }
 

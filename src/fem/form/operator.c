@@ -3,6 +3,7 @@
 #include "array/copy.h"
 #include "array/view.h"
 #include "base/list.h"
+#include "fem/form/ghost_penalty.h"
 
 #include <stdlib.h>
 
@@ -63,6 +64,19 @@ gp_status gp_operator_add(gp_context *context, gp_operator *op, gp_cell_set *set
   return status;
 }
 
+gp_status gp_operator_add_ghost_penalty(gp_context *context, gp_operator *op,
+                                        const double *weights) {
+  const gp_cell_block *block = op->integrals[0].block;
+  gp_csr csr = {0};
+  gp_sparse_release(&op->ghost_penalty);
+  gp_status status = gp_ghost_penalty(block->space, weights, &csr);
+  if (status == GP_OK) {
+    status = gp_sparse_create(context, block->device, op->dtype, &csr, &op->ghost_penalty);
+  }
+  gp_csr_release(&csr);
+  return status;
+}
+
 gp_operator *gp_operator_retain(gp_operator *op) {
   op->references++;
   return op;
@@ -73,6 +87,7 @@ void gp_operator_release(gp_operator *op) {
     for (int i = 0; i < op->integral_count; i++) {
       gp_integral_release(&op->integrals[i]);
     }
+    gp_sparse_release(&op->ghost_penalty);
     free(op->integrals);
     free(op);
   }
@@ -103,7 +118,14 @@ static gp_status apply_integrals(gp_context *context, const gp_operator *op, boo
     GP_TRY(gp_integrals_apply(context, &op->integrals[i], set_size(op, i), output,
                               i == 0 ? direction : NULL));
   }
-  return GP_OK;
+  if (op->ghost_penalty.rows == 0) {
+    return GP_OK;
+  }
+  const gp_shape by_node = {2, {op->ghost_penalty.rows, op->integrals->block->space->components}};
+  gp_array sums, values;
+  GP_TRY(gp_view_reshape(y, by_node, &sums));
+  GP_TRY(gp_view_reshape(x, by_node, &values));
+  return gp_sparse_apply_add(context, &op->ghost_penalty, &sums, 1, &values);
 }
 
 static gp_status check_vectors(const gp_operator *op, const gp_array *y, const gp_array *x) {
@@ -147,7 +169,7 @@ gp_status gp_operator_relax(gp_context *context, const gp_operator *op, bool con
                             const gp_relaxation_arrays *arrays) {
   GP_TRY(check_vectors(op, product, x));
   const gp_vector_access access = access_of(op, 0, constrained);
-  if (set_size(op, 0) < op->integral_count ||
+  if (set_size(op, 0) < op->integral_count || op->ghost_penalty.rows > 0 ||
       !gp_integral_takes_relaxation(op->integrals, access) || !x->is_contiguous ||
       gp_arrays_overlap(x, product)) {
     GP_TRY(gp_operator_apply(context, op, constrained, product, x));

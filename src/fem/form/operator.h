@@ -3,6 +3,7 @@
 #define GP_FEM_FORM_OPERATOR_H
 
 #include "fem/form/tape_integral.h"
+#include "linalg/sparse.h"
 
 typedef struct gp_operator {
   _Atomic int references;
@@ -12,6 +13,7 @@ typedef struct gp_operator {
   bool couples; // Whether x is another field, even of the same space. Dirichlet rows are then zero.
   int integral_count;
   gp_integral *integrals;
+  gp_sparse ghost_penalty; // On an immersed mesh. It acts on each component.
 } gp_operator;
 
 gp_status gp_operator_create(gp_dtype dtype, bool is_atomic, gp_operator **op);
@@ -21,6 +23,9 @@ gp_status gp_operator_add(gp_context *context, gp_operator *op, gp_cell_set *set
                           const gp_form *form);
 // Likewise. If its tapes take x from another space, all must.
 gp_status gp_operator_add_tape(gp_context *context, gp_operator *op, const gp_tape_form *form);
+// Likewise. `weights` is as gp_ghost_penalty takes it.
+gp_status gp_operator_add_ghost_penalty(gp_context *context, gp_operator *op,
+                                        const double *weights);
 gp_operator *gp_operator_retain(gp_operator *op);
 // Safe with NULL.
 void gp_operator_release(gp_operator *op);

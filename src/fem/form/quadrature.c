@@ -2,6 +2,7 @@
 
 #include "array/copy.h"
 #include "base/alloc.h"
+#include "fem/element/densities.h"
 #include "tape/generate/generate.h"
 
 #include <stdlib.h>
@@ -129,7 +130,13 @@ static gp_status prepare_and_run(gp_context *context, point_launch *launch) {
   args->point_stride = gp_point_stride(launch->set, launch->quadrature);
   args->work.array_size = launch->rule.array_size;
   GP_TRY(launch->call != NULL ? prepare_tape(context, launch) : GP_OK);
-  gp_cell_grid grid = {0};
+  gp_buffer *densities = NULL;
+  if (block->shape.is_cut && args->task != GP_WRITE_COORDINATES && args->in == NULL) {
+    GP_TRY(gp_prepare_densities(context, block, launch->quadrature, &densities));
+    args->densities = gp_buffer_data(densities);
+    args->density_scalars = gp_density_scalars(block);
+  }
+  gp_cell_launch grid = {0};
   if (!is_host) {
     const size_t bytes =
         sizeof(double) * (size_t)gp_point_work_arrays(args) * (size_t)args->work.array_size;
@@ -142,11 +149,13 @@ static gp_status prepare_and_run(gp_context *context, point_launch *launch) {
     args->tape.spills = gp_buffer_data(launch->spills);
   }
 
-  enum { OWN_ACCESSES = 9 };
+  enum { OWN_ACCESSES = 10 };
   gp_access accesses[OWN_ACCESSES + GP_TERMS + GP_TABLE_ACCESSES] = {
-      gp_writes(launch->out),        gp_writes(launch->work),   gp_reads(launch->in),
-      gp_reads(launch->rule.buffer), gp_reads(block->points),   gp_reads(block->map_nodes),
-      gp_reads(launch->program),     gp_reads(launch->scalars), gp_writes(launch->spills)};
+      gp_writes(launch->out),    gp_writes(launch->work),
+      gp_reads(launch->in),      gp_reads(launch->rule.buffer),
+      gp_reads(block->points),   gp_reads(block->map_nodes),
+      gp_reads(launch->program), gp_reads(launch->scalars),
+      gp_writes(launch->spills), gp_reads(densities)};
   for (int term = 0; term < GP_TERMS; term++) {
     accesses[OWN_ACCESSES + term] = gp_reads(launch->coefficients[term]);
   }

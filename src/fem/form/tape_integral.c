@@ -21,9 +21,12 @@ static bool fits(const gp_tape_form *form) {
 
 static bool suits_sum_factorisation(const gp_tape_form *form) {
   const gp_cell_block *block = form->factors.set->blocks[form->block];
+  const int order = block->space->order;
+  const bool is_cut_on_host = block->shape.is_cut && gp_device_is_host(block->device);
   return !gp_is_dense(block) && !block->on_faces && form->source == form->factors.set &&
          form->trial.has_gradient && form->test.has_gradient &&
-         gp_axis_points(block, GP_GAUSS).count == block->space->order + 2;
+         block->point_choice.space->order == order &&
+         gp_axis_points(block, GP_GAUSS).count == (is_cut_on_host ? 2 * order + 1 : order + 2);
 }
 
 // A tape that is the same throughout a cell acts on a derivative's coefficients as on its values.
@@ -81,8 +84,8 @@ gp_status gp_tape_integral_create(gp_context *context, const gp_tape_form *form,
   GP_TRY(gp_cell_set_prepare_tables(context, form->factors.set, dtype));
   GP_TRY(gp_cell_set_prepare_tables(context, form->source, dtype));
   if (suits_sum_factorisation(form)) {
-    args->axis_points = block->space->order + 2;
-    gp_set_apply_constants(block->space, GP_GAUSS, dtype, args);
+    args->axis_points = gp_axis_points(block, GP_GAUSS).count;
+    gp_set_apply_constants(block, GP_GAUSS, dtype, args);
   }
   if (args->axis_points == 0 || !gp_device_is_host(block->device)) { // A GPU may lack a compiler.
     GP_TRY(prepare_general_kernel(context, form, dtype, integral));
@@ -107,7 +110,7 @@ gp_linear_tape gp_linear_tape_of(const gp_context *context, const gp_integral *i
 
 // Chooses how the generated kernel takes a cell. Its grid is left alone if that is as the
 // interpreter does.
-static gp_tape_sizes plan_sizes(const gp_integral *integral, gp_cell_grid *grid) {
+static gp_tape_sizes plan_sizes(const gp_integral *integral, gp_cell_launch *grid) {
   enum { NODES_OF_THREAD = 5, MAX_ROWS = 32 };
   const gp_cell_block *block = integral->block, *source = gp_integral_source(integral);
   const gp_linear_tape *tape = &integral->args.tape;
@@ -125,7 +128,7 @@ static gp_tape_sizes plan_sizes(const gp_integral *integral, gp_cell_grid *grid)
   if (integral->args.axis_points > 0) {
     gp_apply_args args = integral->args;
     args.table = (gp_cell_table){.dim = dim, .components = sizes.test_components};
-    const gp_cell_grid tiles =
+    const gp_cell_launch tiles =
         gp_tile_grid(&args, dtype, dim + (tape->trial.has_value || tape->test.has_value));
     if (tiles.shared_bytes <= GP_PORTABLE_SHARED_BYTES &&
         tiles.threads[0] * tiles.threads[1] <= GP_APPLY_THREADS) {
@@ -141,7 +144,7 @@ static gp_tape_sizes plan_sizes(const gp_integral *integral, gp_cell_grid *grid)
       const int cells = GP_DENSE_THREADS / rows;
       const int values = cells * (source->slots + rows * tape->program.output_count);
       sizes.rows = rows;
-      *grid = (gp_cell_grid){{cells, rows, 1}, cells, (size_t)values * gp_dtype_size(dtype), 0};
+      *grid = (gp_cell_launch){{cells, rows, 1}, cells, (size_t)values * gp_dtype_size(dtype), 0};
     }
   }
   return sizes;
@@ -149,10 +152,10 @@ static gp_tape_sizes plan_sizes(const gp_integral *integral, gp_cell_grid *grid)
 
 // Gives a GPU's kernel. Its grid stays all zeros if it loops over the cells.
 static const gp_kernel *choose_kernel(const gp_context *context, const gp_integral *integral,
-                                      gp_cell_grid *grid) {
+                                      gp_cell_launch *grid) {
   const gp_kernel *interpreter =
       integral->tape->dtype == GP_F32 ? &gp_fem_linear_tape_f32 : &gp_fem_linear_tape_f64;
-  gp_cell_grid own = {0};
+  gp_cell_launch own = {0};
   const gp_tape_sizes sizes = plan_sizes(integral, &own);
   gp_kernel model = *interpreter;
   if (sizes.axis_points > 0) {
@@ -171,7 +174,7 @@ static gp_status launch(gp_context *context, const gp_integral *integral,
   const gp_dtype dtype = output->y->dtype;
   const int size = (int)gp_max(integral->rules[0].array_size, integral->rules[1].array_size);
   const bool is_host = gp_device_is_host(block->device);
-  gp_cell_grid grid = {0};
+  gp_cell_launch grid = {0};
   const gp_kernel *kernel = !is_host          ? choose_kernel(context, integral, &grid)
                             : dtype == GP_F32 ? GP_BEST(gp_linear_tape_f32_cpu)
                                               : GP_BEST(gp_linear_tape_f64_cpu);

@@ -31,10 +31,10 @@ gp_status gp_run_transfer(gp_context *context, const gp_transfer_launch *transfe
       .x = gp_array_data(x),
       .y = gp_array_data(y)};
   const gp_kernel *kernel = kernel_for(target->device, y->dtype);
-  gp_cell_grid grid = {.threads = {gp_work_threads(size), 1, 1},
-                       .cells_in_block = 1,
-                       .shared_bytes =
-                           gp_dtype_size(y->dtype) * GP_TRANSFER_WORK_ARRAYS * (size_t)size};
+  gp_cell_launch grid = {.threads = {gp_work_threads(size), 1, 1},
+                         .cells_in_block = 1,
+                         .shared_bytes =
+                             gp_dtype_size(y->dtype) * GP_TRANSFER_WORK_ARRAYS * (size_t)size};
   if (gp_is_dense(target) && !target->on_faces && !gp_device_is_host(target->device)) {
     kernel = gp_dense_gpu_kernels(y->dtype)->transfer;
     grid = gp_dense_grid(size, target->space->components, y->dtype);

@@ -18,6 +18,7 @@ typedef struct apply_work {
   cell_tables tables;
   const gp_apply_args *args;
   const sweeps *sweeps;
+  const interpolation *interpolation;
   physics_function *physics;
   sweep_state state;
   int node_count, point_count, plane_size, planes, group_planes;
@@ -65,7 +66,7 @@ static int count_requests(const apply_work *work) {
   }
   if (work->interpolates) {
     const int column_passes = has_stiffness ? 2 : 1;
-    count += args->table.dim == 2 ? 4 : 4 * (work->planes - 1) + column_passes * work->planes;
+    count += args->table.dim == 2 ? 4 : 4 * args->table.axis_nodes + column_passes * work->planes;
   }
   return count > 0 ? count * args->table.components : 1;
 }
@@ -82,6 +83,8 @@ static void prepare_work(const void *untyped, void *memory) {
   }
   work->args = args;
   work->sweeps = sweeps_by_points[q];
+  const bool is_cut = args->table.axis_nodes + 1 < q;
+  work->interpolation = is_cut ? work->sweeps->from_half : work->sweeps->from_fewer;
   work->physics = choose_physics(dim, &args->layout);
   work->node_count = gp_tensor_size(dim, args->table.axis_nodes);
   work->point_count = gp_tensor_size(dim, q);
@@ -179,15 +182,15 @@ static void apply_stiffness(apply_work *work, const value *factors) {
   const sweeps *sweeps = work->sweeps;
   const int components = work->args->table.components;
   const bool has_columns = work->planes > 1;
-  const int node_planes = has_columns ? work->planes - 1 : 1;
+  const int node_planes = has_columns ? work->args->table.axis_nodes : 1;
   for (int component = 0; component < components; component++) {
     value *values = work->values + component * work->point_count;
     if (work->interpolates) {
-      sweeps->planes_to_points(&work->state, node_planes,
-                               work->slots + component * work->node_count, values);
+      work->interpolation->planes_to_points(&work->state, node_planes,
+                                            work->slots + component * work->node_count, values);
     }
     if (work->interpolates && has_columns) {
-      sweeps->columns_to_points(&work->state, values);
+      work->interpolation->columns_to_points(&work->state, values);
     }
     if (has_columns) {
       sweeps->differentiate_columns(&work->state, values, work->dz + component * work->point_count);
@@ -202,11 +205,11 @@ static void apply_stiffness(apply_work *work, const value *factors) {
       sweeps->integrate_columns(&work->state, work->dz + component * work->point_count, values);
     }
     if (work->interpolates && has_columns) {
-      sweeps->columns_from_points(&work->state, values);
+      work->interpolation->columns_from_points(&work->state, values);
     }
     if (work->interpolates) {
-      sweeps->planes_from_points(&work->state, node_planes, values,
-                                 work->slots + component * work->node_count);
+      work->interpolation->planes_from_points(&work->state, node_planes, values,
+                                              work->slots + component * work->node_count);
     }
   }
 }
@@ -218,20 +221,20 @@ static void apply_mass(apply_work *work, const value *factors, value *nodes) {
     weigh(factors, point_stride, work->weights, work->point_count, nodes);
     return;
   }
-  const int node_planes = work->planes > 1 ? work->planes - 1 : 1;
-  sweeps->planes_to_points(&work->state, node_planes, nodes, work->values);
+  const int node_planes = work->planes > 1 ? work->args->table.axis_nodes : 1;
+  work->interpolation->planes_to_points(&work->state, node_planes, nodes, work->values);
   if (work->planes == 1) {
     weigh(factors, point_stride, work->weights, work->point_count, work->values);
   } else if (work->args->layout.form == GP_FACTORS_DETERMINANT) {
     sweeps->weigh_by_determinant(&work->state, factors, work->dz, work->values);
-  } else if (point_stride == 1) {
+  } else if (point_stride == 1 && work->interpolation == sweeps->from_fewer) {
     sweeps->weigh_columns(&work->state, factors, work->values);
   } else {
-    sweeps->columns_to_points(&work->state, work->values);
+    work->interpolation->columns_to_points(&work->state, work->values);
     weigh(factors, point_stride, work->weights, work->point_count, work->values);
-    sweeps->columns_from_points(&work->state, work->values);
+    work->interpolation->columns_from_points(&work->state, work->values);
   }
-  sweeps->planes_from_points(&work->state, node_planes, work->values, nodes);
+  work->interpolation->planes_from_points(&work->state, node_planes, work->values, nodes);
 }
 
 static void apply_batch(apply_work *work, const value *factors) {

@@ -145,11 +145,12 @@ SPECIALIZED void weigh_column(const tile *t, int dim, int q, int of_cells, real 
   }
 }
 
-SPECIALIZED void apply_form(const tile *t, int dim, int q, int kinds) {
+// Unless the points are the nodes, there are n of those.
+SPECIALIZED void apply_form(const tile *t, int dim, int n, int q, int kinds) {
   const gp_factor_layout *layout = &t->args->layout;
   const int interpolates = q > 2 && t->args->table.axis_nodes < q;
   real column[GP_MAX_APPLY_POINTS];
-  gather_to_points(t, dim, q, interpolates, column);
+  gather_to_points(t, dim, n, q, interpolates, column);
   const int has_mass = layout->mass_factor >= 0,
             has_stiffness = layout->stiffness != GP_NO_STIFFNESS;
   real masses[GP_MAX_APPLY_POINTS] = {0};
@@ -171,7 +172,7 @@ SPECIALIZED void apply_form(const tile *t, int dim, int q, int kinds) {
     }
   }
   if (interpolates) {
-    scatter_from_points(t, dim, q, column);
+    scatter_from_points(t, dim, n, q, column);
   } else {
     scatter_columns(t, dim, q, column);
   }
@@ -201,7 +202,7 @@ SPECIALIZED void apply_tile(const gp_apply_args *args, int dim, int q, int kinds
   if (q == 2 && kinds & SCALAR && args->layout.form == GP_FACTORS_MATRIX) {
     apply_matrix(&t, dim);
   } else {
-    apply_form(&t, dim, q, kinds);
+    apply_form(&t, dim, q - 1, q, kinds);
   }
 }
 
@@ -229,6 +230,25 @@ DEFINE_APPLIES(7, 3, 2, 2)
 DEFINE_APPLIES(8, 3, 2, 2)
 DEFINE_APPLIES(9, 3, 2, 2)
 DEFINE_APPLIES(10, 2, 1, 2)
+
+// A cut cell has more points.
+#define DEFINE_CUT_APPLY(dim, q)                                                                   \
+  GP_DEFINE_BOUNDED_KERNEL(APPLY_NAME(cut_##dim##d, q), gp_apply_args, GP_APPLY_THREADS, 2) {      \
+    const tile t = find_tile(args, dim, q, (dim)-1);                                               \
+    apply_form(&t, dim, ((q) + 1) / 2, q, SCALAR | ELASTIC);                                       \
+  }
+
+DEFINE_CUT_APPLY(2, 5)
+DEFINE_CUT_APPLY(2, 7)
+DEFINE_CUT_APPLY(3, 5)
+DEFINE_CUT_APPLY(3, 7)
+
+#define CUT_SIZES                                                                                  \
+  {                                                                                                \
+    {&APPLY_NAME(cut_2d, 5), &APPLY_NAME(cut_2d, 7)}, {                                            \
+      &APPLY_NAME(cut_3d, 5), &APPLY_NAME(cut_3d, 7)                                               \
+    }                                                                                              \
+  }
 
 #define APPLY_SIZES(kind)                                                                          \
   {                                                                                                \

@@ -96,7 +96,7 @@ typedef struct gp_apply_args {
   const unsigned
       *fine_entries; // For an embedding on a GPU, whose points are the finer space's nodes.
   gp_factor_layout layout;
-  int axis_points; // For tensor products: the nodes themselves, or one more than those.
+  int axis_points; // For tensor products: the nodes, one more, or if cut 2 order + 1.
   // For other cells: a gp_dense_matrix from the nodes to each point's derivatives and value, as far
   // as the form has them, and then the points' weights. Or, with no points, the one from the nodes
   // to Bernstein's coefficients. A GPU's first kind has columns of zeros to fill its last tile.
@@ -215,6 +215,9 @@ typedef struct gp_point_args {
   const gp_rule *rule;
   const double *nodes;   // Of the geometry: dim coordinates each.
   const int *cell_nodes; // By cell, in lexicographic order.
+  // Of a cut block: a factor of each point's measure, and on faces its normal after those.
+  const double *densities;
+  int density_scalars;
   // Arrays at points are for a whole set, whose blocks may have more points than this one.
   gp_index batch_count, first_batch;
   int point_stride, output_scalars;
@@ -303,6 +306,7 @@ typedef struct gp_apply_kernels {
   const gp_kernel *in_2d[GP_MAX_APPLY_POINTS + 1];
   const gp_kernel *scalar[GP_MAX_APPLY_POINTS + 1], *elastic[GP_MAX_APPLY_POINTS + 1]; // In 3-D.
   const gp_kernel *embed[GP_MAX_APPLY_POINTS + 1];
+  const gp_kernel *cut[2][GP_MAX_CUT_ORDER - 1]; // By dim - 2 and order - 2.
 } gp_apply_kernels;
 
 typedef struct gp_dense_kernels {

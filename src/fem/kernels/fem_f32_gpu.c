@@ -19,5 +19,5 @@
 
 #ifndef GP_ON_GPU
 const gp_apply_kernels gp_apply_f32_gpu = {APPLY_SIZES(2d), APPLY_SIZES(3d), APPLY_SIZES(elastic),
-                                           EMBED_SIZES};
+                                           EMBED_SIZES, CUT_SIZES};
 #endif

@@ -31,5 +31,5 @@ GP_DEFINE_KERNEL(gp_fem_points, gp_point_args, 128) {
 
 #ifndef GP_ON_GPU
 const gp_apply_kernels gp_apply_f64_gpu = {APPLY_SIZES(2d), APPLY_SIZES(3d), APPLY_SIZES(elastic),
-                                           EMBED_SIZES};
+                                           EMBED_SIZES, CUT_SIZES};
 #endif

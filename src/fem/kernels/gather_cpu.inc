@@ -11,12 +11,11 @@ static inline bool is_copied(unsigned entry, const gp_vector_access *access) {
 
 static void resolve_batch(const gp_cell_table *table, gp_index batch, int transposed,
                           value *slots) {
-  const int nodes = table->cell_nodes;
   for (int lane = 0; lane < LANES; lane++) {
     const int mask = table->masks[batch * LANES + lane];
-    for (int component = 0; mask != 0 && component < table->components; component++) {
-      resolve_cell(table->lower_half, table->dim, mask, transposed, LANES,
-                   lanes_of(slots + component * nodes) + lane);
+    if (mask != 0) {
+      resolve_cell(table->lower_half, table->dim, mask, transposed, table->components, LANES,
+                   lanes_of(slots) + lane);
     }
   }
 }

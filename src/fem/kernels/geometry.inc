@@ -101,8 +101,20 @@ SPECIALIZED value metric_at(const batch_work *work, int point, int a, int b) {
   return sum;
 }
 
+SPECIALIZED value density_at(const batch_work *work, int scalar, int point) {
+  const gp_index array = work->batch * work->args->density_scalars + scalar;
+  return load(work->args->densities + (array * work->point_count + point) * LANES);
+}
+
+SPECIALIZED int has_normals(const batch_work *work) {
+  return work->args->rule->face_axis != GP_NO_FACE || work->args->density_scalars > 1;
+}
+
 // The reference coordinate across a face falls towards the outside.
 SPECIALIZED value normal_at(const batch_work *work, int point, int physical) {
+  if (work->args->density_scalars > 1) {
+    return density_at(work, 1 + physical, point);
+  }
   const int across = work->args->rule->face_axis;
   return -1 / root(metric_at(work, point, across, across)) *
          inverse_at(work, point, across, physical);
@@ -218,6 +230,9 @@ GP_DEVICE static void map_batch(const batch_work *shared) {
   SYNC();
   EACH(point, on_face ? work->point_count : 0) {
     work->measure[point] *= root(metric_at(work, point, rule->face_axis, rule->face_axis));
+  }
+  EACH(point, work->args->density_scalars > 0 ? work->point_count : 0) {
+    work->measure[point] *= density_at(work, 0, point);
   }
   SYNC();
 }

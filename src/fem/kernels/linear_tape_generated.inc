@@ -54,7 +54,7 @@ GP_DEFINE_KERNEL(gp_generated, gp_apply_args, GP_APPLY_THREADS) {
   const tile t = find_tile(args, DIM, q, EACH_TRIAL > EACH_TEST ? EACH_TRIAL : EACH_TEST);
   real *lasts = t.first + (DIM - 1) * array + column_start(&t), *values = lasts + array;
   real column[GP_MAX_APPLY_POINTS], last[GP_MAX_APPLY_POINTS];
-  gather_to_points(&t, DIM, q, 1, column);
+  gather_to_points(&t, DIM, q - 1, q, 1, column);
   store_line(EACH_TRIAL > DIM ? q : 0, column, values, t.plane);
   differentiate(&t, DIM, q, column, last);
   store_line(q, last, lasts, t.plane);
@@ -67,7 +67,7 @@ GP_DEFINE_KERNEL(gp_generated, gp_apply_args, GP_APPLY_THREADS) {
   for (int k = 0; k < (EACH_TEST > DIM ? q : 0); k++) {
     column[k] += values[k * t.plane];
   }
-  scatter_from_points(&t, DIM, q, column);
+  scatter_from_points(&t, DIM, q - 1, q, column);
 }
 
 #elif ROWS > 0

@@ -26,7 +26,6 @@ SPECIALIZED value *tape_output(const batch_work *work, int number) {
 }
 
 GP_DEVICE static void prepare_tape_inputs(const batch_work *work) {
-  const int across = work->args->rule->face_axis;
   gather_geometry(work);
   map_batch(work);
   for (int coordinate = 0; coordinate < work->dim; coordinate++) {
@@ -35,7 +34,7 @@ GP_DEVICE static void prepare_tape_inputs(const batch_work *work) {
   EACH(point, work->point_count) {
     geometry_input(work, GP_INPUT_VOLUME)[point] = work->measure[point] / weight_at(work, point);
     geometry_input(work, GP_INPUT_WEIGHT)[point] = splat(weight_at(work, point));
-    for (int j = 0; j < work->dim && across != GP_NO_FACE; j++) {
+    for (int j = 0; j < work->dim && has_normals(work); j++) {
       geometry_input(work, GP_INPUT_NORMAL + j)[point] = normal_at(work, point, j);
     }
   }

@@ -2,25 +2,16 @@
 // Needs POINTS, which it undefines, and the functions of sweeps_cpu.inc. Defines sweeps_<POINTS>.
 #define SIZED(name) GP_PASTE(name##_, POINTS)
 
+#if POINTS == 5 || POINTS == 7
+#define NODES ((POINTS + 1) / 2)
+#define INTERPOLATION from_half
+#include "fem/kernels/sized_interpolation_cpu.inc"
+#endif
+
 #if POINTS > 2 // Two points are always the nodes themselves.
-static void SIZED(planes_to_points)(sweep_state *state, int planes, const value *nodes,
-                                    value *points) {
-  planes_to_points(POINTS, state, planes, nodes, points);
-}
-
-static void SIZED(planes_from_points)(sweep_state *state, int planes, value *points, value *nodes) {
-  planes_from_points(POINTS, state, planes, points, nodes);
-}
-
-static void SIZED(columns_to_points)(sweep_state *state, value *points) {
-  sweep(state, GP_TO_POINTS, points, along_z(POINTS - 1, POINTS), points, along_z(POINTS, POINTS),
-        0);
-}
-
-static void SIZED(columns_from_points)(sweep_state *state, value *points) {
-  sweep(state, GP_FROM_POINTS, points, along_z(POINTS, POINTS), points, along_z(POINTS - 1, POINTS),
-        0);
-}
+#define NODES (POINTS - 1)
+#define INTERPOLATION from_fewer
+#include "fem/kernels/sized_interpolation_cpu.inc"
 
 static void SIZED(weigh_columns)(sweep_state *state, const value *factors, value *points) {
   weigh_columns(POINTS, false, state, factors, points);
@@ -52,11 +43,11 @@ static void SIZED(integrate_columns)(sweep_state *state, const value *z, value *
 }
 
 static const sweeps SIZED(sweeps) = {
+#if POINTS == 5 || POINTS == 7
+    .from_half = &SIZED(from_half),
+#endif
 #if POINTS > 2
-    .planes_to_points = SIZED(planes_to_points),
-    .planes_from_points = SIZED(planes_from_points),
-    .columns_to_points = SIZED(columns_to_points),
-    .columns_from_points = SIZED(columns_from_points),
+    .from_fewer = &SIZED(from_fewer),
     .weigh_columns = SIZED(weigh_columns),
     .weigh_by_determinant = SIZED(weigh_by_determinant),
 #endif

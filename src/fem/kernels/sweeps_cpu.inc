@@ -79,20 +79,18 @@ SPECIALIZED line_set along_z(int length, int q) {
   return (line_set){q * q, q, 1, length, q * q};
 }
 
-// From q - 1 nodes a side to q points and back: the planes first, and then the columns in place.
+// From n nodes a side to q points and back: the planes first, and then the columns in place.
 
-SPECIALIZED void planes_to_points(int q, sweep_state *state, int planes, const value *nodes,
+SPECIALIZED void planes_to_points(int n, int q, sweep_state *state, int planes, const value *nodes,
                                   value *points) {
-  const int n = q - 1;
   for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
     sweep(state, GP_TO_POINTS, nodes, along_x(n, n, 1), points, along_x(q, n, 1), 0);
     sweep(state, GP_TO_POINTS, points, along_y(n, q), points, along_y(q, q), 0);
   }
 }
 
-SPECIALIZED void planes_from_points(int q, sweep_state *state, int planes, value *points,
+SPECIALIZED void planes_from_points(int n, int q, sweep_state *state, int planes, value *points,
                                     value *nodes) {
-  const int n = q - 1;
   for (int plane = 0; plane < planes; plane++, nodes += n * n, points += q * q) {
     sweep(state, GP_FROM_POINTS, points, along_y(q, q), points, along_y(n, q), 0);
     sweep(state, GP_FROM_POINTS, points, along_x(q, n, 1), nodes, along_x(n, n, 1), 0);
@@ -165,11 +163,15 @@ SPECIALIZED void weigh_by_determinant(int q, sweep_state *state, const value *th
   weigh_columns(q, true, state, planes, points);
 }
 
-typedef struct sweeps {
+typedef struct interpolation {
   void (*planes_to_points)(sweep_state *, int planes, const value *nodes, value *points);
   void (*planes_from_points)(sweep_state *, int planes, value *points, value *nodes);
   void (*columns_to_points)(sweep_state *, value *points);
   void (*columns_from_points)(sweep_state *, value *points);
+} interpolation;
+
+typedef struct sweeps {
+  const interpolation *from_fewer, *from_half; // From q - 1 nodes, and in a cut cell (q + 1) / 2.
   void (*weigh_columns)(sweep_state *, const value *factors, value *points);
   void (*weigh_by_determinant)(sweep_state *, const value *thirds, value *planes, value *points);
   void (*differentiate_planes)(sweep_state *, int planes, const value *values, value *x, value *y);

@@ -202,7 +202,8 @@ SPECIALIZED void integrate_planes(const tile *t, int dim, int n, int q, line_mat
 }
 
 // Leaves the values at the points in `column`, and after a barrier, in shared memory.
-SPECIALIZED void gather_to_points(const tile *t, int dim, int q, int interpolates, real *column) {
+SPECIALIZED void gather_to_points(const tile *t, int dim, int n, int q, int interpolates,
+                                  real *column) {
   real *own = t->first + column_start(t);
   if (!interpolates) {
     gather_tile(t, dim, q, q);
@@ -212,21 +213,21 @@ SPECIALIZED void gather_to_points(const tile *t, int dim, int q, int interpolate
     }
     return;
   }
-  gather_tile(t, dim, q - 1, q);
-  interpolate_planes(t, dim, q - 1, q, find_matrix(t->constants, GP_TO_POINTS));
-  multiply_line(find_matrix(t->constants, GP_TO_POINTS), q - 1, own, t->plane, q, column, 1, 0);
+  gather_tile(t, dim, n, q);
+  interpolate_planes(t, dim, n, q, find_matrix(t->constants, GP_TO_POINTS));
+  multiply_line(find_matrix(t->constants, GP_TO_POINTS), n, own, t->plane, q, column, 1, 0);
   if (t->args->layout.stiffness != GP_NO_STIFFNESS) {
     store_line(q, column, own, t->plane);
     gp_barrier();
   }
 }
 
-SPECIALIZED void scatter_from_points(const tile *t, int dim, int q, const real *column) {
+SPECIALIZED void scatter_from_points(const tile *t, int dim, int n, int q, const real *column) {
   real *own = t->first + column_start(t);
-  multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, column, 1, q - 1, own, t->plane, 0);
+  multiply_line(find_matrix(t->constants, GP_FROM_POINTS), q, column, 1, n, own, t->plane, 0);
   gp_barrier();
-  integrate_planes(t, dim, q - 1, q, find_matrix(t->constants, GP_FROM_POINTS));
-  scatter_tile(t, dim, q - 1, q);
+  integrate_planes(t, dim, n, q, find_matrix(t->constants, GP_FROM_POINTS));
+  scatter_tile(t, dim, n, q);
 }
 
 // Derivatives at the points. That along the last axis is in `last`, and the others in shared

@@ -56,18 +56,25 @@ static gp_status list_patches(const gp_space *space, const uint8_t *rough, gp_pa
 }
 
 static gp_status invert(gp_context *context, const gp_operator *op, const uint8_t *rough,
-                        workspace *work) {
+                        const double *more_diagonal, workspace *work) {
   const gp_assembly_options options = {.constrained = true, .factor = 1};
   GP_TRY(gp_operator_assemble_blocks(context, op, options, &work->matrix));
+  const int side = work->matrix.height;
+  for (int32_t node = 0; more_diagonal != NULL && node < work->matrix.rows; node++) {
+    double *block = (double *)gp_find_block(&work->matrix, node, node);
+    for (int k = 0; block != NULL && k < side; k++) {
+      block[k * side + k] += more_diagonal[(int64_t)node * side + k];
+    }
+  }
   GP_TRY(list_patches(op->integrals[0].block->space, rough, &work->patches));
   return gp_sum_patch_inverses(gp_assembly_threads(op), &work->matrix, &work->patches,
                                &work->inverse);
 }
 
 gp_status gp_invert_on_cells(gp_context *context, const gp_operator *op, const uint8_t *rough,
-                             gp_device *device, gp_sparse *inverse) {
+                             const double *more_diagonal, gp_device *device, gp_sparse *inverse) {
   workspace work = {0};
-  gp_status status = invert(context, op, rough, &work);
+  gp_status status = invert(context, op, rough, more_diagonal, &work);
   free(work.patches.nodes);
   gp_blocks_release(&work.matrix);
   if (status == GP_OK) {

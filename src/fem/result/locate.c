@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/integer.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/cuts.h"
 #include "mesh/search_tree.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
@@ -12,6 +13,9 @@
 #include <string.h>
 
 enum { NEWTON_STEPS = 24, POINT_GRAIN = 256 };
+
+// Of a cut cell. A point of a drawing is on its STL file's surface to within that.
+static const double off_surface = 0.01;
 
 typedef enum finding { OUTSIDE, IN_DOUBT, ON_BORDER, INSIDE } finding;
 
@@ -158,7 +162,10 @@ static bool locate_point(const search *job, const double *point, bool is_thoroug
   while (best != INSIDE && gp_next_candidate(job->tree, point, &next)) {
     if (gp_space_owns(job->space, next.cell) && (found->cell < 0 || next.cell < found->cell)) {
       gp_location at = {.cell = next.cell};
-      const finding result = try_cell(job->space->mesh, &next, point, is_thorough, at.place);
+      finding result = try_cell(job->space->mesh, &next, point, is_thorough, at.place);
+      if (result >= ON_BORDER && !gp_cut_holds(job->space->mesh, at.cell, at.place, off_surface)) {
+        result = OUTSIDE;
+      }
       *found = result >= ON_BORDER ? at : *found;
       best = result > best ? result : best;
     }
@@ -215,6 +222,55 @@ gp_status gp_locate(gp_space *space, int64_t count, const double *points, bool a
   }
   *locations = (gp_locations){gp_space_retain(space), count, job.locations};
   return GP_OK;
+}
+
+// Distances start as infinite, and end as -1 in the solid.
+static void offer_stand_ins(const gp_space *space, int64_t cell, double *distances,
+                            gp_location *items) {
+  const gp_mesh *mesh = space->mesh;
+  const gp_basis *basis =
+      gp_basis_of(gp_kind_of(mesh->topology, cell), space->order, GP_LOBATTO_SPACING);
+  int32_t nodes[GP_MAX_CELL_NODES];
+  for (int local = gp_space_cell_nodes(space, cell, nodes); local-- > 0;) {
+    const int32_t node = nodes[local];
+    if (node >= space->node_count || distances[node] < 0 ||
+        gp_space_node_hangs(space, cell, local)) {
+      continue;
+    }
+    gp_location at = {.cell = cell};
+    const double *place = basis->nodes[local];
+    const double distance = distances[node] == INFINITY && gp_cut_holds(mesh, cell, place, 0)
+                                ? -1
+                                : gp_nearest_on_surface(mesh, cell, place, at.place);
+    if (distance < distances[node] || !gp_is_cut(mesh, cell)) {
+      distances[node] = gp_is_cut(mesh, cell) ? distance : -1;
+      items[node] = at;
+    }
+  }
+}
+
+gp_status gp_locate_stand_ins(gp_space *space, uint8_t *places, gp_locations *locations) {
+  double *distances;
+  GP_TRY(GP_ALLOC(distances, space->node_count));
+  gp_location *items;
+  const gp_status status = GP_ALLOC(items, space->node_count);
+  if (status == GP_OK) {
+    for (int32_t node = 0; node < space->node_count; node++) {
+      distances[node] = INFINITY;
+    }
+    for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+      offer_stand_ins(space, cell, distances, items);
+    }
+    for (int32_t node = 0; node < space->node_count; node++) {
+      places[node] = distances[node] < 0 || distances[node] == INFINITY ? GP_NODE_IN_SOLID
+                     : gp_space_owns(space, items[node].cell)           ? GP_NODE_OUTSIDE
+                                                                        : GP_NODE_BY_GHOST;
+      items[node].cell = places[node] == GP_NODE_OUTSIDE ? items[node].cell : -1;
+    }
+    *locations = (gp_locations){gp_space_retain(space), space->node_count, items};
+  }
+  free(distances);
+  return status;
 }
 
 void gp_locations_release(gp_locations *locations) {

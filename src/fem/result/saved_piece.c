@@ -33,6 +33,15 @@ static const gp_vtu_array *find(const reader *r, gp_vtu_role role, const char *p
   return NULL;
 }
 
+// An array that viewers show, or its counterpart for the grid of an immersed mesh.
+static const gp_vtu_array *find_shown(const reader *r, gp_vtu_role role, const char *name) {
+  const bool is_field = role == GP_VTU_POINT_DATA || role == GP_VTU_CELL_DATA;
+  const gp_vtu_array *shown = find(r, role, "", name);
+  const gp_vtu_array *of_grid =
+      find(r, GP_VTU_FIELD_DATA, is_field ? GP_VTU_GRID_FIELD : GP_VTU_GRID, name);
+  return shown != NULL && of_grid != NULL ? of_grid : shown;
+}
+
 // A field's values may be NaN or infinite, which the scanner refuses.
 static gp_status scan_numbers(gp_scanner *from, const gp_vtu_array *array, int64_t count,
                               double **numbers) {
@@ -94,17 +103,22 @@ static gp_status read_facts(reader *r, const gp_vtu_array *array, int64_t *facts
 }
 
 static gp_status read_cells(reader *r, gp_saved_piece *piece) {
-  const gp_vtu_array *points = find(r, GP_VTU_POINTS, "", "Points");
-  const gp_vtu_array *offsets = find(r, GP_VTU_OFFSETS, "", "offsets");
-  const gp_vtu_array *connectivity = find(r, GP_VTU_CONNECTIVITY, "", "connectivity");
-  const gp_vtu_array *types = find(r, GP_VTU_TYPES, "", "types");
+  const gp_vtu_array *points = find_shown(r, GP_VTU_POINTS, "Points");
+  const gp_vtu_array *offsets = find_shown(r, GP_VTU_OFFSETS, "offsets");
+  const gp_vtu_array *connectivity = find_shown(r, GP_VTU_CONNECTIVITY, "connectivity");
+  const gp_vtu_array *types = find_shown(r, GP_VTU_TYPES, "types");
   if (r->outline.pieces.count != 1 || r->outline.pieces.items[0].cell_count == 0 ||
       points == NULL || offsets == NULL || connectivity == NULL || types == NULL) {
     return gp_fail(GP_ERROR_FILE, "%s isn't a file that V:save wrote, with one piece of cells",
                    r->scanner.path);
   }
-  const int64_t cells = piece->cell_count = r->outline.pieces.items[0].cell_count;
-  piece->point_count = r->outline.pieces.items[0].point_count;
+  const bool is_immersed = types->role == GP_VTU_FIELD_DATA;
+  const int64_t cells = is_immersed ? types->tuples : r->outline.pieces.items[0].cell_count;
+  piece->cell_count = cells;
+  piece->point_count = is_immersed ? points->tuples : r->outline.pieces.items[0].point_count;
+  if (cells < 1 || cells > INT32_MAX || piece->point_count < 1 || piece->point_count > INT32_MAX) {
+    return gp_scan_fail(&r->scanner, "the grid can't have so many cells or points, or none");
+  }
   GP_TRY(read_array(r, points, piece->point_count, 3, 3, &piece->points));
   GP_TRY(read_integers(r, types, cells, 0, UINT8_MAX, &piece->types));
   GP_TRY(read_integers(r, offsets, cells, 1, cells * GP_MAX_CELL_NODES, &piece->offsets));
@@ -150,9 +164,9 @@ static gp_status read_description(reader *r, gp_saved_piece *piece) {
 }
 
 static gp_status read_field(reader *r, gp_saved_piece *piece) {
-  const gp_vtu_array *values = find(r, GP_VTU_POINT_DATA, "", r->name);
+  const gp_vtu_array *values = find_shown(r, GP_VTU_POINT_DATA, r->name);
   piece->is_by_cell = values == NULL;
-  values = values != NULL ? values : find(r, GP_VTU_CELL_DATA, "", r->name);
+  values = values != NULL ? values : find_shown(r, GP_VTU_CELL_DATA, r->name);
   if (values == NULL) {
     return fail_on_name(r);
   }

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/cuts.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
 
@@ -30,12 +31,29 @@ static double width_of(const gp_mesh *mesh, gp_surface_face face) {
   return sqrt(most);
 }
 
+static gp_status list_pieces(int32_t cell, gp_surface *surface) {
+  const gp_mesh *mesh = surface->space->mesh;
+  const gp_cell_cut *cut = &mesh->cuts->cells[cell];
+  for (int32_t i = 0; i < cut->pieces.count; i++) {
+    if (gp_is_drawn(mesh, cell, &cut->pieces.items[i])) {
+      const gp_surface_face face = {cell, .piece = i + 1};
+      GP_TRY(GP_APPEND(surface->faces, surface->count, face));
+      const double width =
+          gp_facet_size(&cut->pieces.items[i]) * gp_box_of_cell(mesh, cell).size[0];
+      surface->widest = fmax(surface->widest, width);
+    }
+  }
+  return GP_OK;
+}
+
 static gp_status list_faces(const uint8_t *chosen, gp_surface *surface) {
   const gp_mesh *mesh = surface->space->mesh;
   for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
-    unsigned sides = gp_space_owns(surface->space, cell) ? chosen[cell] : 0;
+    const bool is_own = gp_space_owns(surface->space, cell);
+    GP_TRY(is_own && mesh->cuts != NULL ? list_pieces(cell, surface) : GP_OK);
+    unsigned sides = is_own && !gp_is_cut(mesh, cell) ? chosen[cell] : 0;
     for (; sides != 0; sides &= sides - 1) {
-      const gp_surface_face face = {cell, __builtin_ctz(sides)};
+      const gp_surface_face face = {cell, __builtin_ctz(sides), 0};
       GP_TRY(GP_APPEND(surface->faces, surface->count, face));
       surface->widest = fmax(surface->widest, width_of(mesh, face));
     }
@@ -168,7 +186,7 @@ static void gather_on_face(const gp_space *space, const gp_host_field *field, in
     gp_gather_column(field, cell, cell_nodes, nodes, column, values);
     gp_space_resolve(space, cell, false, 1, values);
     for (int node = 0; node < count; node++) {
-      rows[node][column] = values[locals[node]];
+      rows[node][column] = values[locals != NULL ? locals[node] : node];
     }
   }
 }
@@ -225,11 +243,55 @@ static void sample_face(const sampler *s, gp_surface_face face, float (*points)[
   }
 }
 
+// The fields at all the nodes of the cell whose pieces are being sampled.
+typedef struct cell_rows {
+  int32_t cell;
+  double moves[GP_MAX_CELL_NODES][3], rows[GP_MAX_CELL_NODES][3];
+} cell_rows;
+
+static void sample_piece(const sampler *s, gp_surface_face face, cell_rows *own,
+                         float (*points)[4]) {
+  const gp_space *space = s->surface->space;
+  const gp_mesh *mesh = space->mesh;
+  const gp_basis *basis =
+      gp_basis_of(gp_kind_of(mesh->topology, face.cell), space->order, space->spacing);
+  if (own->cell != face.cell) {
+    own->cell = face.cell;
+    gather_on_face(space, &s->displacement, face.cell, basis->count, NULL, own->moves);
+    gather_on_face(space, &s->field, face.cell, basis->count, NULL, own->rows);
+  }
+  const gp_piece *piece = &mesh->cuts->cells[face.cell].pieces.items[face.piece - 1];
+  const gp_cell_box box = gp_box_of_cell(mesh, face.cell);
+  const int divisions = s->view->divisions;
+  for (int point = 0; point < s->point_count; point++) {
+    const int line = point / (divisions + 1);
+    double on_piece[3] = {(double)(point % (divisions + 1)) / divisions, (double)line / divisions};
+    gp_collapse(GP_TRIANGLE, on_piece);
+    const gp_facet_point at = gp_facet_at(piece, on_piece, 1);
+    double weights[GP_MAX_CELL_NODES], place[3] = {0}, row[3] = {0};
+    gp_basis_weights(basis, at.at, weights);
+    for (int axis = 0; axis < mesh->dim; axis++) {
+      place[axis] = box.low[axis] + at.at[axis] * box.size[axis] - s->view->origin[axis];
+    }
+    const face_basis of_cell = {basis->lattice, weights};
+    add_interpolated(&of_cell, 0, s->view->scale, own->moves, place);
+    add_interpolated(&of_cell, 0, 1, own->rows, row);
+    project(s->view, place, s->field.width > 0 ? shown_value(s->field.width, row) : NAN,
+            points[point]);
+  }
+}
+
 static void sample_faces(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   const sampler *s = data;
+  cell_rows own = {.cell = -1};
   for (int64_t i = begin; i < end && (i % GP_CELL_GRAIN != 0 || !gp_is_interrupted()); i++) {
-    sample_face(s, s->surface->faces[i], s->points + i * s->point_count);
+    const gp_surface_face face = s->surface->faces[i];
+    if (face.piece > 0) {
+      sample_piece(s, face, &own, s->points + i * s->point_count);
+    } else {
+      sample_face(s, face, s->points + i * s->point_count);
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 // What a picture shows of a space: the boundary faces in 3-D, and the cells in 2-D. A process has
-// those of its own cells.
+// those of its own cells. Cut cells show their pieces.
 #ifndef GP_FEM_RESULT_SURFACE_H
 #define GP_FEM_RESULT_SURFACE_H
 
@@ -7,7 +7,8 @@
 
 typedef struct gp_surface_face {
   int32_t cell;
-  int32_t side; // Or GP_WHOLE_CELL.
+  int32_t side;  // Or GP_WHOLE_CELL.
+  int32_t piece; // In place of that, one of a cut cell's, from 1.
 } gp_surface_face;
 
 typedef struct gp_surface {

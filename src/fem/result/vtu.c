@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "fem/result/vtu_cells.h"
+#include "fem/result/vtu_solid.h"
 #include "io/output_file.h"
 #include "io/vtk_xml.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 
 enum { GRID_ARRAYS = 5 }; // Points, connectivity, offsets, types and tags.
-enum { MAX_ARRAYS = GRID_ARRAYS + 1 + 5 * GP_MAX_VTU_FIELDS };
+enum { MAX_ARRAYS = 2 * GRID_ARRAYS + 1 + 6 * GP_MAX_VTU_FIELDS };
 
 typedef struct grid {
   const gp_space *space;
@@ -240,7 +241,7 @@ static gp_status write_grid(FILE *file, void *data) {
   int64_t offset = 0;
   gp_vtk_begin(file, "UnstructuredGrid");
   fprintf(file, "<UnstructuredGrid>\n<Piece NumberOfPoints=\"%lld\" NumberOfCells=\"%lld\">\n",
-          (long long)g->point_count, (long long)g->piece_count);
+          (long long)g->arrays[0].tuples, (long long)g->arrays[3].tuples);
   gp_vtk_declare(file, "Points", g->arrays, 1, &offset);
   gp_vtk_declare(file, "Cells", g->arrays + 1, 3, &offset);
   gp_vtk_declare(file, "CellData", g->arrays + 4, at_points - 4, &offset);
@@ -270,6 +271,30 @@ static gp_status add_fields(grid *g, const gp_field *fields, int count) {
   return GP_OK;
 }
 
+// The arrays that a viewer shows move to the end, and those of the solid take their places.
+static gp_status show_solid(grid *g) {
+  gp_vtk_array *moved = g->arrays + g->array_count;
+  for (int i = 0; i < g->first_for_loading; i++) {
+    gp_vtk_array empty = g->arrays[i];
+    empty.tuples = 0;
+    void *data;
+    GP_TRY(add_named_array(g, i < 4 ? GP_VTU_GRID : GP_VTU_GRID_FIELD, empty, &data));
+    free(data);
+    moved[i].data = g->arrays[i].data;
+    moved[i].tuples = g->arrays[i].tuples;
+    g->arrays[i].data = NULL;
+  }
+  const gp_vtu_background background = {.space = g->space,
+                                        .form = form_of(g, 0),
+                                        .cell_count = g->cell_count,
+                                        .cells = g->cells,
+                                        .points = g->points,
+                                        .arrays = moved,
+                                        .first_at_points = g->first_at_points,
+                                        .array_count = g->first_for_loading};
+  return gp_show_solid(&background, g->arrays);
+}
+
 static gp_status fill(gp_context *context, grid *g, const gp_field *fields, int field_count) {
   for (int i = 0; i < field_count; i++) {
     GP_TRY(gp_stage_field(context, g->space, &fields[i], GP_MAX_VTU_WIDTH, &g->fields[i]));
@@ -283,7 +308,8 @@ static gp_status fill(gp_context *context, grid *g, const gp_field *fields, int 
   GP_TRY(number_points(g));
   GP_TRY(add_coordinates(g));
   GP_TRY(add_cells(g));
-  return add_fields(g, fields, field_count);
+  GP_TRY(add_fields(g, fields, field_count));
+  return g->space->mesh->cuts != NULL ? show_solid(g) : GP_OK;
 }
 
 gp_status gp_save_vtu(gp_context *context, const gp_space *space, const gp_field *fields,

@@ -14,6 +14,10 @@ enum { GP_MAX_VTU_FIELDS = 64, GP_MAX_VTU_WIDTH = 9 };
 #define GP_VTU_NODAL "nodal values of "   // For each point, what its cell gathers at that node.
 #define GP_VTU_MERGED "merged values of " // Likewise, from the one row between materials.
 #define GP_VTU_MATERIALS "materials of "  // For each of the file's cells.
+// An immersed mesh shows its solid. Then the FieldData also has the grid of all its cells: the
+// name of each of its four arrays follows the first of these, and that of each field the second.
+#define GP_VTU_GRID "grid "
+#define GP_VTU_GRID_FIELD "grid field "
 
 // With `high_order` the cells are VTK's Lagrange cells, and otherwise linear ones between the
 // nodes. Each carries its cell's tag.

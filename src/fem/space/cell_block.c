@@ -58,7 +58,7 @@ static gp_status allocate(gp_device *device, gp_space *space, gp_cell_block_shap
                             .space = gp_space_retain(space),
                             .device = device,
                             .shape = shape,
-                            .on_faces = shape.face_axis != GP_NO_FACE,
+                            .on_faces = shape.face_axis != GP_NO_FACE || shape.cut_tags != 0,
                             .map_order = needs_only_corners ? 1 : space->mesh->geometry_order,
                             .lanes = gp_device_is_host(device) ? *GP_BEST(gp_cell_lanes_f64) : 1,
                             .cell_nodes = lattice->count,
@@ -158,6 +158,9 @@ void gp_cell_block_release(gp_cell_block *block) {
                           block->sums.sources};
   for (size_t i = 0; i < GP_COUNT_OF(buffers); i++) {
     gp_buffer_release(buffers[i]);
+  }
+  for (size_t i = 0; i < GP_COUNT_OF(block->densities); i++) {
+    gp_buffer_release(block->densities[i]);
   }
   gp_space_release(block->point_choice.space);
   gp_space_release(block->space);

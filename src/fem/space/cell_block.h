@@ -23,6 +23,8 @@ typedef struct gp_cell_block_shape {
   gp_cell_kind kind;
   int face_axis; // Or GP_NO_FACE.
   bool is_affine;
+  bool is_cut;       // Whether they are cut cells, or faces within cells: see mesh/cut/moments.h.
+  uint64_t cut_tags; // Unless 0 they are faces: those that have any of these.
 } gp_cell_block_shape;
 
 // Which quadrature points a block has, whatever the order of its own space.
@@ -36,6 +38,7 @@ typedef struct gp_position {
   int32_t cell;
   uint8_t side; // Or GP_WHOLE_CELL.
   uint8_t turn;
+  uint8_t cut_face;
   bool is_padding;
 } gp_position;
 
@@ -72,10 +75,11 @@ typedef struct gp_cell_block {
   gp_buffer *chunks; // A gp_chunk_graph's three lists, on a CPU.
   gp_buffer *masks, *lower_half;
   // The rest is made on demand.
-  gp_buffer *points, *map_nodes; // The geometry: see gp_point_args.
-  gp_table_buffers tables[2];    // For f32 and f64. A GPU has only the second.
-  gp_sum_lists sums;             // On a GPU, where DoFs are shared, a set's first block has these.
-  int64_t first_result;          // And each block has its place among their results.
+  gp_buffer *points, *map_nodes;                // The geometry: see gp_point_args.
+  gp_buffer *densities[GP_MAX_AXIS_POINTS + 1]; // If it is cut: see gp_prepare_densities.
+  gp_table_buffers tables[2];                   // For f32 and f64. A GPU has only the second.
+  gp_sum_lists sums;    // On a GPU, where DoFs are shared, a set's first block has these.
+  int64_t first_result; // And each block has its place among their results.
 } gp_cell_block;
 
 // `chosen` is as gp_choose gives it. On failure the caller releases the block.
@@ -102,6 +106,11 @@ enum { GP_TABLE_ACCESSES = 5 };
 
 // A prepared table, for all the positions. Also writes GP_TABLE_ACCESSES accesses for its launch.
 gp_cell_table gp_cell_block_table(const gp_cell_block *block, gp_dtype dtype, gp_access *accesses);
+
+// Whether its points are on cells' sides. Those of a cut face fill its cell.
+static inline bool gp_is_on_sides(const gp_cell_block *block) {
+  return block->shape.face_axis != GP_NO_FACE;
+}
 
 // Whether its kernels use dense matrices, and not sum factorisation.
 static inline bool gp_is_dense(const gp_cell_block *block) {

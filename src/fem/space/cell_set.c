@@ -1,6 +1,7 @@
 #include "fem/space/cell_set.h"
 
 #include "base/alloc.h"
+#include "mesh/cut/cuts.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,8 @@ typedef struct sorting {
 
 static int key_of(const gp_space *space, int64_t cell, int side) {
   const gp_cell_kind kind = gp_kind_of(space->mesh->topology, cell);
-  return 4 * (int)kind + 2 * (gp_turned_face_axis(kind, side) == 1) + !space->is_affine[cell];
+  return 8 * (int)kind + 4 * gp_is_cut(space->mesh, cell) +
+         2 * (gp_turned_face_axis(kind, side) == 1) + !space->is_affine[cell];
 }
 
 static gp_status add_block(gp_context *context, gp_cell_set *set, const sorting *s,
@@ -42,21 +44,40 @@ static gp_cell_block_shape take_block(const gp_space *space, sorting *s, int64_t
     s->chosen[cell] ^= s->in_block[cell];
   }
   const gp_cell_kind kind = gp_kind_of(space->mesh->topology, first_cell);
+  const bool is_cut = gp_is_cut(space->mesh, first_cell);
   return (gp_cell_block_shape){kind, gp_turned_face_axis(kind, first_side),
-                               space->is_affine[first_cell]};
+                               space->is_affine[first_cell] && !is_cut, .is_cut = is_cut};
+}
+
+// An immersed mesh's faces are one block.
+static gp_status add_cut_faces(gp_context *context, gp_cell_set *set,
+                               const gp_cell_set_options *options, const sorting *s) {
+  const gp_choice *choice = &options->choice;
+  gp_cell_block_shape shape = {gp_tensor_kind(set->space->mesh->dim), GP_NO_FACE, .is_cut = true,
+                               .cut_tags = choice->kind == GP_BOUNDARY_FACES ? GP_ON_BOUNDARY : 0};
+  for (int64_t i = 0; i < choice->tag_count; i++) {
+    shape.cut_tags |= gp_cut_tag_bit(set->space->mesh->cuts, choice->tags[i]);
+  }
+  memcpy(s->in_block, s->chosen, (size_t)set->space->mesh->cell_count);
+  memset(s->chosen, 0, (size_t)set->space->mesh->cell_count);
+  return shape.cut_tags != 0 ? add_block(context, set, s, shape, options) : GP_OK;
 }
 
 static gp_status sort_into_blocks(gp_context *context, gp_cell_set *set,
                                   const gp_cell_set_options *options, sorting *s) {
   const gp_space *space = set->space;
   const gp_mesh *mesh = space->mesh;
-  GP_TRY(gp_choose(mesh, &options->choice, &s->chosen));
+  const bool has_cut_faces = mesh->cuts != NULL && options->choice.kind > GP_TAGGED_CELLS;
+  gp_choice choice = options->choice;
+  choice.kind = has_cut_faces ? GP_ALL_CELLS : choice.kind;
+  GP_TRY(gp_choose(mesh, &choice, &s->chosen));
   GP_TRY(GP_ALLOC(s->in_block, mesh->cell_count));
   for (int64_t cell = 0; space->roles != NULL && cell < mesh->cell_count; cell++) {
     if (space->roles[cell] & options->omitted_roles) {
       s->chosen[cell] = s->is_whole = false;
     }
   }
+  GP_TRY(has_cut_faces ? add_cut_faces(context, set, options, s) : GP_OK);
   for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
     while (s->chosen[cell] != 0) {
       GP_TRY(add_block(context, set, s, take_block(space, s, cell), options));
@@ -65,7 +86,7 @@ static gp_status sort_into_blocks(gp_context *context, gp_cell_set *set,
   if (set->block_count == 0) {
     const gp_cell_kind kind = gp_tensor_kind(mesh->dim);
     const int side = options->choice.kind <= GP_TAGGED_CELLS ? GP_WHOLE_CELL : 0;
-    const gp_cell_block_shape shape = {kind, gp_turned_face_axis(kind, side), false};
+    const gp_cell_block_shape shape = {kind, gp_turned_face_axis(kind, side), .is_affine = false};
     GP_TRY(add_block(context, set, s, shape, options));
   }
   set->blocks[0]->can_overwrite = s->is_whole && (!gp_device_is_host(set->device) ||

@@ -63,7 +63,7 @@ gp_status gp_choose(const gp_mesh *mesh, const gp_choice *choice, uint8_t **chos
       bits[cell] = (gp_find_tag(choice->tags, choice->tag_count, mesh->cell_tags[cell]) >= 0)
                    << GP_WHOLE_CELL;
     }
-  } else if (choice->kind == GP_TAGGED_FACES) {
+  } else if (choice->kind == GP_TAGGED_FACES || mesh->cuts != NULL) { // That has no such sides.
     status = choose_tagged(mesh, choice, bits);
   } else {
     status = choose_boundary(mesh->topology, bits);

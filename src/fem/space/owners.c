@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/integer.h"
 #include "fem/space/bisection.h"
+#include "mesh/cut/cuts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -189,5 +190,11 @@ gp_status gp_mesh_choose_owners(const gp_mesh *mesh, int count, int32_t *owners)
 #ifdef GP_HAVE_METIS
   GP_TRY(improve(mesh, count, owners));
 #endif
+  for (int64_t cell = 0; mesh->cuts != NULL && cell < mesh->cell_count; cell++) {
+    for (int32_t root = mesh->cuts->cells[cell].root; root >= 0;
+         root = mesh->cuts->cells[root].root) {
+      owners[cell] = owners[root];
+    }
+  }
   return GP_OK;
 }

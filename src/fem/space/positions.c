@@ -1,6 +1,7 @@
 // Puts the chosen cells or faces in a device's order, and turns them.
 #include "base/alloc.h"
 #include "fem/space/cell_block.h"
+#include "mesh/cut/cuts.h"
 
 #include <string.h>
 
@@ -35,10 +36,28 @@ static void sort_corners(int dim, int turn, uint8_t *corners) {
 }
 
 // Gives the number of positions. With NULL it only counts them.
-static int list_positions(const int32_t *cells, int count, const uint8_t *chosen,
-                          gp_position *positions) {
+static int list_cut_faces(const gp_cell_block *block, int32_t cell, gp_position *positions) {
+  const gp_cell_cut *cut = &block->space->mesh->cuts->cells[cell];
+  int listed = 0;
+  for (int face = 0; face < cut->faces.count; face++) {
+    const bool is_chosen = (cut->faces.items[face].tags & block->shape.cut_tags) != 0;
+    if (is_chosen && positions != NULL) {
+      positions[listed] = (gp_position){cell, GP_WHOLE_CELL, .cut_face = (uint8_t)face};
+    }
+    listed += is_chosen;
+  }
+  return listed;
+}
+
+// Likewise.
+static int list_positions(const gp_cell_block *block, const int32_t *cells, int count,
+                          const uint8_t *chosen, gp_position *positions) {
   int listed = 0;
   for (int i = 0; i < count; i++) {
+    if (block->shape.cut_tags != 0 && chosen[cells[i]] != 0) {
+      listed += list_cut_faces(block, cells[i], positions != NULL ? positions + listed : NULL);
+      continue;
+    }
     for (unsigned sides = chosen[cells[i]]; sides != 0; sides &= sides - 1, listed++) {
       if (positions != NULL) {
         positions[listed] = (gp_position){.cell = cells[i], .side = (uint8_t)__builtin_ctz(sides)};
@@ -51,7 +70,7 @@ static int list_positions(const int32_t *cells, int count, const uint8_t *chosen
 gp_status gp_arrange_positions(gp_cell_block *block, const gp_partition *partition,
                                const uint8_t *chosen) {
   const int count =
-      list_positions(partition->cells, (int)block->space->mesh->cell_count, chosen, NULL);
+      list_positions(block, partition->cells, (int)block->space->mesh->cell_count, chosen, NULL);
   const int padded = gp_device_is_host(block->device) ? 2 * block->lanes : 1;
   block->group_count = partition->chunk_count;
   GP_TRY(GP_ALLOC(block->group_starts, block->group_count + 1));
@@ -59,7 +78,7 @@ gp_status gp_arrange_positions(gp_cell_block *block, const gp_partition *partiti
   int end = 0;
   for (int chunk = 0; chunk < block->group_count; chunk++) {
     const int *starts = partition->cell_starts + chunk;
-    end += list_positions(partition->cells + starts[0], starts[1] - starts[0], chosen,
+    end += list_positions(block, partition->cells + starts[0], starts[1] - starts[0], chosen,
                           block->positions + end);
     for (; end % padded != 0; end++) {
       block->positions[end] = block->positions[end - 1];
@@ -115,7 +134,7 @@ static void turn_to_side(const gp_lattice *lattice, int side, uint8_t *corners) 
 }
 
 gp_status gp_turn_nodes(const gp_cell_block *block, int order, int16_t **own_nodes) {
-  if (!block->on_faces && !sorts_corners(block)) {
+  if (!gp_is_on_sides(block) && !sorts_corners(block)) {
     return GP_OK;
   }
   const gp_lattice *lattice = gp_lattice_of(block->shape.kind, order);

@@ -5,6 +5,7 @@
 #include "fem/space/entity_nodes.h"
 #include "mesh/cell/lagrange.h"
 #include "mesh/cell_map.h"
+#include "mesh/cut/cuts.h"
 
 #include <float.h>
 #include <math.h>
@@ -132,10 +133,24 @@ static gp_status mark_sides(const gp_space *space, int64_t cell, int sides, int 
   return GP_OK;
 }
 
+// The faces of an immersed mesh have no nodes, so those of their cells stand in.
+static void mark_cut_cells(const gp_space *space, const gp_choice *faces, int bits,
+                           uint8_t *marks) {
+  for (gp_cut_tagging at = {0}; gp_next_cut_tagging(space->mesh, &at);) {
+    int32_t nodes[GP_MAX_CELL_NODES];
+    const bool is_chosen =
+        faces->kind == GP_BOUNDARY_FACES || gp_find_tag(faces->tags, faces->tag_count, at.tag) >= 0;
+    for (int k = is_chosen ? gp_space_cell_nodes(space, at.cell, nodes) : 0; k-- > 0;) {
+      marks[nodes[k]] |= bits;
+    }
+  }
+}
+
 gp_status gp_space_mark(const gp_space *space, const gp_choice *faces, int bits, uint8_t *marks) {
   if (faces->kind == GP_TAGGED_EDGES || faces->kind == GP_TAGGED_POINTS) {
     return gp_space_mark_entities(space, faces, bits, marks);
   }
+  mark_cut_cells(space, faces, bits, marks);
   uint8_t *sides;
   GP_TRY(gp_choose(space->mesh, faces, &sides));
   gp_status status = GP_OK;
@@ -188,6 +203,6 @@ void gp_space_resolve(const gp_space *space, int64_t cell, bool transposed, int 
                       double *values) {
   const int mask = gp_constraint_mask(space->mesh, cell);
   if (mask != 0) {
-    resolve_cell(&space->lower_half, space->mesh->dim, mask, transposed, spacing, values);
+    resolve_cell(&space->lower_half, space->mesh->dim, mask, transposed, 1, spacing, values);
   }
 }

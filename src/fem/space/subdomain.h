@@ -6,14 +6,11 @@
 #ifndef GP_FEM_SPACE_SUBDOMAIN_H
 #define GP_FEM_SPACE_SUBDOMAIN_H
 
-#include "mesh/mesh.h"
+#include "mesh/select.h"
 
 // Sets a flag for each cell of the subdomain. A mesh can't be empty, so an owner of no cells gets
 // the first one as a ghost.
 gp_status gp_mesh_find_subdomain(const gp_mesh *mesh, const int32_t *owners, int owner,
                                  uint8_t *kept);
-
-// The flagged cells, with their tags, history and vertices. Release it after a failure too.
-gp_status gp_mesh_select(const gp_mesh *mesh, const uint8_t *kept, gp_mesh **subdomain);
 
 #endif

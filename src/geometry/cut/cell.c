@@ -23,21 +23,26 @@ static const vec3 extra_points[EXTRA_POINTS] = {{0.21, 0.27, 0.77},
 static const double most_bend = 0.15;     // Of a smooth surface from a plane.
 static const double slight_bend = 0.03;   // The same, for one with creases.
 static const double slight_wobble = 1e-4; // From a quadric.
-static const double exact = 1e-9, close_enough = 0.02;
+static const double flat = 1e-12, exact = 1e-9, close_enough = 0.02;
+
+double gp_cutter_inset(const gp_cell_grid *grid, int axes) {
+  double inset = 0;
+  for (int axis = 0; axis < axes; axis++) {
+    inset = fmax(inset, 0x1p-45 * (fabs(grid->low[axis]) + grid->cells[axis] * grid->step[axis]));
+  }
+  return inset;
+}
 
 gp_status gp_cutter_create(const gp_sdf_block *block, const gp_cell_grid *grid, int axes,
                            gp_sdf_worker *values, gp_sdf_worker *gradients, gp_cutter *cutter) {
   *cutter = (gp_cutter){.block = block,
                         .grid = grid,
                         .axes = axes,
+                        .inset = gp_cutter_inset(grid, axes),
                         .values = &values->blocks,
                         .gradients = &gradients->blocks,
                         .intervals = {.family_ops = values->blocks.family_ops,
                                       .family_data = values->blocks.family_data}};
-  for (int axis = 0; axis < axes; axis++) {
-    const double length = grid->cells[axis] * grid->step[axis];
-    cutter->inset = fmax(cutter->inset, 0x1p-45 * (fabs(grid->low[axis]) + length));
-  }
   const gp_program program = gp_routine_program(block, &block->value);
   GP_TRY(gp_interval_runner_acquire(&cutter->intervals, &program));
   return GP_ALLOC(cutter->choices, program.length);
@@ -155,6 +160,10 @@ static bool cut_leaf(const gp_leaf *leaf, const gp_intervals_f64 *bounds, int de
   if (field.finite == POINTS) {
     if (depth < MAX_DEPTH - 1 && may_hide_more(bounds, &field)) {
       return false;
+    }
+    if (!is_one_sign && field.bend < flat * field.slope &&
+        gp_cut_by_plane(leaf, values[GP_LEAF_NODES / 2], field.gradient)) {
+      return true;
     }
     const bool is_clear =
         is_one_sign && fmin(fabs(field.least), fabs(field.most)) >= 3 * field.bend;

@@ -1,4 +1,4 @@
-// Divides the solid within one cell into boxes and tetrahedra, and its boundary into triangles.
+// Divides the solid within one cell into boxes and columns, and its boundary into triangles.
 #ifndef GP_GEOMETRY_CUT_CELL_H
 #define GP_GEOMETRY_CUT_CELL_H
 
@@ -7,14 +7,14 @@
 #include "tape/run/interval.h"
 
 // A cell's sides are numbered 2 * axis, and one more at the high end.
-enum { GP_CELL_SIDES = 6, GP_ON_SURFACE = GP_CELL_SIDES };
+enum { GP_CELL_SIDES = 6, GP_ON_SURFACE = GP_CELL_SIDES, GP_WITHIN_SOLID };
 
-// Receives the pieces, in coordinates that run from 0 to 1 across the cell. Corners come in no
-// particular order. A plane figure is a prism along z.
+// Receives the pieces, in coordinates that run from 0 to 1 across the cell. A plane figure is a
+// prism along z. A triangle runs anticlockwise, seen from outside. Unless `base` is NaN it also
+// ends a column along x that starts there, which counts as negative if the triangle faces the base.
 typedef struct gp_cut_sink {
   void (*box)(void *data, vec3 low, vec3 size);
-  void (*tetrahedron)(void *data, const vec3 corners[4]);
-  void (*triangle)(void *data, const vec3 corners[3], int side); // Or GP_ON_SURFACE.
+  void (*triangle)(void *data, const vec3 corners[3], int side, double base);
   void *data;
 } gp_cut_sink;
 
@@ -31,9 +31,12 @@ typedef struct gp_cutter {
   const gp_program *program; // These belong to the present cell.
   const gp_cut_sink *sink;
   double origin[3], extent[3];
-  double error;    // About the furthest that its triangles are from the surface, in cells.
-  int thin_leaves; // Those that were halved for a thin wall or gap.
+  double error;     // About the furthest that its triangles are from the surface, in cells.
+  int thin_leaves;  // Those that were halved for a thin wall or gap.
+  char padding[64]; // Keeps the next thread's off its cache line.
 } gp_cutter;
+
+double gp_cutter_inset(const gp_cell_grid *grid, int axes);
 
 // The workers are for the SDF's value and its gradient. Release the cutter even if this fails.
 gp_status gp_cutter_create(const gp_sdf_block *block, const gp_cell_grid *grid, int axes,

@@ -2,7 +2,7 @@
 
 #include "array/copy.h"
 #include "geometry/cut/leaf.h"
-#include "geometry/evaluate/prune.h"
+#include "geometry/cut/team.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,6 @@ typedef struct moments {
 } moments;
 
 typedef struct worker {
-  gp_cutter cutter;
   vec3 side_areas;
   moments present;
   GP_LIST(moments) found;
@@ -31,9 +30,7 @@ typedef struct survey {
   vec3 side_areas;
   double rounding; // Of a fraction.
   uint8_t *states;
-  bool is_too_thin; // Set by the first thread to find so, with the place.
-  int thin_cell[3];
-  gp_sdf_workers values, gradients;
+  gp_cutting_team team;
   worker *workers;
   moments *near; // In order.
   int64_t near_count;
@@ -62,20 +59,25 @@ static void add_box(void *data, vec3 low, vec3 size) {
   }
 }
 
-static void add_tetrahedron(void *data, const vec3 at[4]) {
-  const double product = dot(minus(at[1], at[0]), cross(minus(at[2], at[0]), minus(at[3], at[0])));
-  add_volume(&((worker *)data)->present, fabs(product) * (1.0 / 6),
-             times(0.25, plus(plus(at[0], at[1]), plus(at[2], at[3]))));
+// The middles of a triangle's edges integrate a quadratic.
+static void add_column(moments *sums, const vec3 at[3], double section, double base) {
+  for (int i = 0; i < 3; i++) {
+    const vec3 top = times(0.5, plus(at[i], at[(i + 1) % 3]));
+    add_volume(sums, section / 3 * (top.x - base), make_vec3((top.x + base) / 2, top.y, top.z));
+  }
 }
 
-static void add_triangle(void *data, const vec3 at[3], int side) {
+static void add_triangle(void *data, const vec3 at[3], int side, double base) {
   worker *own = data;
   const vec3 shadows = times(0.5, cross(minus(at[1], at[0]), minus(at[2], at[0])));
+  if (!isnan(base)) {
+    add_column(&own->present, at, shadows.x, base);
+  }
   if (side == GP_ON_SURFACE) {
     const vec3 scale = own->side_areas;
     const vec3 area = make_vec3(shadows.x * scale.x, shadows.y * scale.y, shadows.z * scale.z);
     add_area(&own->present, magnitude(area), times(1.0 / 3, plus(at[0], plus(at[1], at[2]))));
-  } else {
+  } else if (side < GP_CELL_SIDES) {
     own->present.sides[side] += fabs(gp_component(shadows, side / 2));
   }
 }
@@ -83,13 +85,7 @@ static void add_triangle(void *data, const vec3 at[3], int side) {
 static void fill_tile(void *data, int thread, const gp_tile *tile, bool is_inside) {
   (void)thread;
   const survey *job = data;
-  for (int i = 0; i < tile->size[0] && is_inside; i++) {
-    for (int j = 0; j < tile->size[1]; j++) {
-      const gp_index row =
-          gp_cell_number(&job->grid, tile->first[0] + i, tile->first[1] + j, tile->first[2]);
-      memset(job->states + row, INSIDE, (size_t)tile->size[2]);
-    }
-  }
+  gp_fill_tile(&job->grid, tile, is_inside ? INSIDE : OUTSIDE, job->states);
 }
 
 static void measure_cell(void *data, int thread, const gp_tile *tile, const gp_program *program) {
@@ -97,19 +93,16 @@ static void measure_cell(void *data, int thread, const gp_tile *tile, const gp_p
   worker *own = &job->workers[thread];
   const int *cell = tile->first;
   own->present = (moments){.number = gp_cell_number(&job->grid, cell[0], cell[1], cell[2])};
-  const gp_cut_sink sink = {add_box, add_tetrahedron, add_triangle, own};
-  if (!gp_cut_cell(&own->cutter, cell, program, &sink) &&
-      !__atomic_exchange_n(&job->is_too_thin, true, __ATOMIC_RELAXED)) {
-    memcpy(job->thin_cell, cell, sizeof job->thin_cell);
-  }
-  own->present.error = own->cutter.error;
+  const gp_cut_sink sink = {add_box, add_triangle, own};
+  gp_team_cut_cell(&job->team, thread, cell, program, &sink);
+  own->present.error = job->team.cutters[thread].error;
   job->states[own->present.number] = NEAR;
   own->has_failed = own->has_failed || GP_LIST_ADD(own->found, own->present) != GP_OK;
 }
 
 static bool has_given_up(void *data, const gp_tile *tile) {
   (void)tile;
-  return __atomic_load_n(&((survey *)data)->is_too_thin, __ATOMIC_RELAXED);
+  return ((survey *)data)->team.is_too_thin;
 }
 
 static int by_number(const void *a, const void *b) {
@@ -119,14 +112,14 @@ static int by_number(const void *a, const void *b) {
 
 static gp_status gather(survey *job) {
   int64_t count = 0;
-  for (int i = 0; i < job->values.count; i++) {
+  for (int i = 0; i < job->team.values.count; i++) {
     if (job->workers[i].has_failed) {
       return gp_fail(GP_ERROR_MEMORY, "out of memory for the cut cells");
     }
     count += job->workers[i].found.count;
   }
   GP_TRY(GP_ALLOC(job->near, count));
-  for (int i = 0; i < job->values.count; i++) {
+  for (int i = 0; i < job->team.values.count; i++) {
     for (int64_t k = 0; k < job->workers[i].found.count; k++) {
       job->near[job->near_count++] = job->workers[i].found.items[k];
     }
@@ -135,34 +128,19 @@ static gp_status gather(survey *job) {
   return GP_OK;
 }
 
-static gp_status measure_cells(survey *job, const gp_sdf_block *block, int threads) {
-  const gp_program value = gp_routine_program(block, &block->value);
-  const gp_program gradient = gp_routine_program(block, &block->gradient);
+static gp_status measure_cells(survey *job, const gp_sdf *sdf) {
   GP_TRY(GP_ALLOC(job->states, gp_cell_number(&job->grid, job->grid.cells[0], 0, 0)));
-  GP_TRY(GP_ALLOC(job->workers, threads));
-  GP_TRY(gp_sdf_workers_create(block, &value, threads, &job->values));
-  GP_TRY(gp_sdf_workers_create(block, &gradient, threads, &job->gradients));
-  for (int i = 0; i < threads; i++) {
+  GP_TRY(gp_cutting_team_create(sdf, &job->grid, job->axes, &job->team));
+  GP_TRY(GP_ALLOC(job->workers, job->team.values.count));
+  for (int i = 0; i < job->team.values.count; i++) {
     job->workers[i].side_areas = job->side_areas;
-    GP_TRY(gp_cutter_create(block, &job->grid, job->axes, &job->values.items[i],
-                            &job->gradients.items[i], &job->workers[i].cutter));
   }
   for (int axis = 0; axis < job->axes; axis++) {
-    const double inset = job->workers[0].cutter.inset / job->grid.step[axis];
+    const double inset = job->team.cutters[0].inset / job->grid.step[axis];
     job->rounding = fmax(job->rounding, fmin(8 * inset, 1e-3));
   }
-  gp_tiling tiling = gp_tiling_of(&job->grid, 0);
-  tiling.reach = 0.5;
-  GP_TRY(gp_prune(&job->values, &tiling,
-                  &(gp_tile_visitor){fill_tile, measure_cell, has_given_up, job}));
-  if (job->is_too_thin) {
-    const int *cell = job->thin_cell;
-    return gp_fail(GP_ERROR_ARGUMENT,
-                   "the shape has a wall or a gap near (%g, %g, %g) that is too thin for cells of "
-                   "this size; use more cells",
-                   gp_cell_centre(&job->grid, 0, cell[0]), gp_cell_centre(&job->grid, 1, cell[1]),
-                   gp_cell_centre(&job->grid, 2, cell[2]));
-  }
+  GP_TRY(
+      gp_visit_cells(&job->team, &(gp_tile_visitor){fill_tile, measure_cell, has_given_up, job}));
   return gather(job);
 }
 
@@ -212,7 +190,7 @@ static bool fill_row(const survey *job, moments sums, const moments **cursors, g
     flux[low / 2] =
         gp_component(job->side_areas, low / 2) * (row->sides[low] - row->sides[low + 1]);
   }
-  row->volume = fmin(sums.volume, 1);
+  row->volume = clamp(sums.volume, 0, 1);
   row->area = fmax(sums.area, magnitude(load_vec3(flux)));
   for (int axis = 0; axis < 3 && row->area > 0; axis++) {
     row->normal[axis] = flux[axis] / row->area;
@@ -267,11 +245,6 @@ static gp_status make_arrays(gp_context *context, const survey *job, gp_device *
 
 gp_status gp_sdf_fractions(gp_context *context, const gp_sdf *sdf, const gp_cell_grid *grid,
                            int axes, gp_device *device, gp_array *whole, gp_array *rows) {
-  if (sdf->dtype != GP_F64) {
-    return gp_fail(GP_ERROR_ARGUMENT, "cut cells are found in f64");
-  }
-  const gp_sdf_block *block;
-  GP_TRY(gp_sdf_on_host(sdf, &block));
   const double *step = grid->step, depth = axes == 3 ? step[2] : 1;
   survey job = {.grid = *grid,
                 .axes = axes,
@@ -280,15 +253,12 @@ gp_status gp_sdf_fractions(gp_context *context, const gp_sdf *sdf, const gp_cell
     job.grid.first[axis]--;
     job.grid.cells[axis] += 2;
   }
-  const int threads = gp_grid_threads(block, &job.grid, gp_sdf_host_threads(sdf));
-  gp_status status = measure_cells(&job, block, threads);
+  gp_status status = measure_cells(&job, sdf);
   status = status == GP_OK ? make_arrays(context, &job, device, whole, rows) : status;
-  for (int i = 0; i < threads && job.workers != NULL; i++) {
-    gp_cutter_release(&job.workers[i].cutter);
+  for (int i = 0; i < job.team.values.count && job.workers != NULL; i++) {
     free(job.workers[i].found.items);
   }
-  gp_sdf_workers_release(&job.values);
-  gp_sdf_workers_release(&job.gradients);
+  gp_cutting_team_release(&job.team);
   free(job.workers);
   free(job.states);
   free(job.near);

@@ -59,40 +59,25 @@ static void bisect_edges(lattice *of) {
   }
 }
 
-static void add_prism(const gp_leaf *leaf, const vec3 a[3], const vec3 b[3]) {
-  gp_leaf_add_tetrahedron(leaf, a[0], a[1], a[2], b[0]);
-  gp_leaf_add_tetrahedron(leaf, a[1], a[2], b[0], b[1]);
-  gp_leaf_add_tetrahedron(leaf, a[2], b[0], b[1], b[2]);
-}
-
 static void cut_tetrahedron(const lattice *of, const int corners[4]) {
   int in[4], out[4], ins = 0, outs = 0;
   for (int i = 0; i < 4; i++) {
     *(is_inside(of, corners[i]) ? &in[ins++] : &out[outs++]) = corners[i];
   }
-  const vec3 *at = of->nodes;
-  if (ins == 4) {
-    gp_leaf_add_tetrahedron(of->leaf, at[in[0]], at[in[1]], at[in[2]], at[in[3]]);
-  } else if (ins == 2) {
-    const vec3 a[] = {at[in[0]], crossing(of, in[0], out[0]), crossing(of, in[0], out[1])};
-    const vec3 b[] = {at[in[1]], crossing(of, in[1], out[0]), crossing(of, in[1], out[1])};
-    add_prism(of->leaf, a, b);
-    gp_leaf_add_polygon(of->leaf, (const vec3[]){a[2], a[1], b[1], b[2]}, 4, GP_ON_SURFACE);
-  } else if (ins > 0) {
-    vec3 cut[3];
-    for (int i = 0; i < 3; i++) {
-      cut[i] = crossing(of, in[i % ins], out[i % outs]);
-    }
-    if (ins == 1) {
-      gp_leaf_add_tetrahedron(of->leaf, at[in[0]], cut[0], cut[1], cut[2]);
-    } else {
-      add_prism(of->leaf, (const vec3[]){at[in[0]], at[in[1]], at[in[2]]}, cut);
-    }
-    gp_leaf_add_polygon(of->leaf, cut, 3, GP_ON_SURFACE);
+  if (ins == 0 || outs == 0) {
+    return;
   }
+  vec3 cut[4];
+  const int count = ins == 2 ? 4 : 3;
+  for (int i = 0; i < count; i++) {
+    cut[i] = ins == 2 ? crossing(of, in[i / 2], out[(i + 1) / 2 % 2])
+                      : crossing(of, in[i % ins], out[i % outs]);
+  }
+  gp_leaf_add_polygon(of->leaf, cut, count, GP_ON_SURFACE,
+                      minus(of->nodes[out[0]], of->nodes[in[0]]), of->nodes[corners[0]].x);
 }
 
-static void cut_triangle(const lattice *of, const int corners[3], int side) {
+static void cut_triangle(const lattice *of, const int corners[3], int side, bool is_outer) {
   vec3 kept[4];
   int count = 0;
   for (int i = 0; i < 3; i++) {
@@ -104,7 +89,8 @@ static void cut_triangle(const lattice *of, const int corners[3], int side) {
       kept[count++] = is_inside(of, from) ? crossing(of, from, to) : crossing(of, to, from);
     }
   }
-  gp_leaf_add_polygon(of->leaf, kept, count, side);
+  gp_leaf_add_polygon(of->leaf, kept, count, is_outer ? side : GP_WITHIN_SOLID,
+                      gp_side_normal(side), side == 1 ? of->nodes[corners[0]].x - 0.5 : NAN);
 }
 
 static int corner_of_cube(int corner) {
@@ -125,10 +111,11 @@ static void cut_cube(const lattice *of, int first) {
     const int path[] = {first, first + strides[a], first + strides[a] + strides[b], last};
     cut_tetrahedron(of, path);
     if (gp_component(of->nodes[first], 3 - a - b) == 0) {
-      cut_triangle(of, path, 2 * (3 - a - b));
+      cut_triangle(of, path, 2 * (3 - a - b), true);
     }
-    if (gp_component(of->nodes[last], a) == 1) {
-      cut_triangle(of, path + 1, 2 * a + 1);
+    const bool is_outer = gp_component(of->nodes[last], a) == 1;
+    if (is_outer || a == 0) {
+      cut_triangle(of, path + 1, 2 * a + 1, is_outer);
     }
   }
 }

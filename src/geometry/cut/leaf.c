@@ -63,25 +63,23 @@ void gp_leaf_add_box(const gp_leaf *leaf, vec3 low, vec3 size) {
   sink->box(sink->data, in_cell(leaf, low), stretched(size, leaf->size));
 }
 
-void gp_leaf_add_tetrahedron(const gp_leaf *leaf, vec3 a, vec3 b, vec3 c, vec3 d) {
-  const gp_cut_sink *sink = leaf->cutter->sink;
-  const vec3 corners[] = {in_cell(leaf, a), in_cell(leaf, b), in_cell(leaf, c), in_cell(leaf, d)};
-  sink->tetrahedron(sink->data, corners);
-}
-
-bool gp_leaf_touches(const gp_leaf *leaf, int side) {
+static bool touches(const gp_leaf *leaf, int side) {
   const int end = side % 2;
   return gp_component(in_cell(leaf, make_vec3(end, end, end)), side / 2) == end;
 }
 
-void gp_leaf_add_polygon(const gp_leaf *leaf, const vec3 *corners, int count, int side) {
-  if (side != GP_ON_SURFACE && !gp_leaf_touches(leaf, side)) {
+void gp_leaf_add_polygon(const gp_leaf *leaf, const vec3 *corners, int count, int side,
+                         vec3 outwards, double base) {
+  side = side < GP_CELL_SIDES && !touches(leaf, side) ? GP_WITHIN_SOLID : side;
+  if (side == GP_WITHIN_SOLID && isnan(base)) {
     return;
   }
   const gp_cut_sink *sink = leaf->cutter->sink;
   for (int i = 2; i < count; i++) {
-    const vec3 triangle[] = {in_cell(leaf, corners[0]), in_cell(leaf, corners[i - 1]),
-                             in_cell(leaf, corners[i])};
-    sink->triangle(sink->data, triangle, side);
+    const vec3 normal = cross(minus(corners[i - 1], corners[0]), minus(corners[i], corners[0]));
+    const int turns = dot(normal, outwards) < 0;
+    const vec3 triangle[] = {in_cell(leaf, corners[0]), in_cell(leaf, corners[i - 1 + turns]),
+                             in_cell(leaf, corners[i - turns])};
+    sink->triangle(sink->data, triangle, side, leaf->low.x + base * leaf->size.x);
   }
 }

@@ -39,16 +39,22 @@ static inline void gp_leaf_note_error(const gp_leaf *leaf, double distance) {
   leaf->cutter->error = fmax(leaf->cutter->error, distance * leaf->size.x);
 }
 
-// These pass pieces on to the sink, but for triangles on sides that aren't the cell's.
+// These pass pieces on to the sink. A polygon on a side that isn't the cell's only counts for its
+// column, which starts at `base` unless that is NaN.
 void gp_leaf_add_box(const gp_leaf *leaf, vec3 low, vec3 size);
-void gp_leaf_add_tetrahedron(const gp_leaf *leaf, vec3 a, vec3 b, vec3 c, vec3 d);
-void gp_leaf_add_polygon(const gp_leaf *leaf, const vec3 *corners, int count, int side);
-bool gp_leaf_touches(const gp_leaf *leaf, int side);
+void gp_leaf_add_polygon(const gp_leaf *leaf, const vec3 *corners, int count, int side,
+                         vec3 outwards, double base);
+
+static inline vec3 gp_side_normal(int side) {
+  return times(side % 2 ? 1 : -1, make_vec3(side / 2 == 0, side / 2 == 1, side / 2 == 2));
+}
 
 // Marching tetrahedra on the nodes' values. On a rough field it finds crossings by bisection.
 void gp_cut_by_lattice(const gp_leaf *leaf, const double *values, bool is_rough);
 // Cuts along the tangent planes of a few nearly flat faces, which keeps edges and thin walls.
 // False, with nothing added, unless that matches the surface to within `tolerance`.
 bool gp_cut_by_planes(const gp_leaf *leaf, const double *values, double tolerance);
+// The same for a field that is linear, with this value at the centre.
+bool gp_cut_by_plane(const gp_leaf *leaf, double value, vec3 gradient);
 
 #endif

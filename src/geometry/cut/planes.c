@@ -178,7 +178,7 @@ static vec3 along_axis(int axis) {
 }
 
 static plane side_plane(int side) {
-  return (plane){times(side % 2 ? 1 : -1, along_axis(side / 2)), -0.5};
+  return (plane){gp_side_normal(side), -0.5};
 }
 
 // The part of a plane, or of a side, that is in the leaf.
@@ -275,25 +275,30 @@ static bool resolves_walls(const arrangement *of) {
   return true;
 }
 
-static void add_cone(const arrangement *of, const facet *base, int region) {
-  for (int i = 2; i < base->count && of->is_solid[region]; i++) {
-    gp_leaf_add_tetrahedron(of->leaf, of->middles[region], base->corners[0], base->corners[i - 1],
-                            base->corners[i]);
+static void add_pieces(const arrangement *of) {
+  for (const facet *piece = of->facets; piece < of->facets + of->facet_count; piece++) {
+    const bool is_solid = of->is_solid[piece->region];
+    if (is_surface(of, piece)) {
+      const vec3 outwards =
+          times(is_solid ? 1 : -1, of->planes[piece->side - GP_CELL_SIDES].normal);
+      gp_leaf_add_polygon(of->leaf, piece->corners, piece->count, GP_ON_SURFACE, outwards, 0);
+    } else if (piece->side < GP_CELL_SIDES && is_solid) {
+      gp_leaf_add_polygon(of->leaf, piece->corners, piece->count, piece->side,
+                          gp_side_normal(piece->side), piece->side == 1 ? 0 : NAN);
+    }
   }
 }
 
-static void add_pieces(const arrangement *of) {
-  for (const facet *piece = of->facets; piece < of->facets + of->facet_count; piece++) {
-    add_cone(of, piece, piece->region);
-    if (piece->side >= GP_CELL_SIDES) {
-      add_cone(of, piece, region_above(piece));
-    }
-    if (is_surface(of, piece)) {
-      gp_leaf_add_polygon(of->leaf, piece->corners, piece->count, GP_ON_SURFACE);
-    } else if (piece->side < GP_CELL_SIDES && of->is_solid[piece->region]) {
-      gp_leaf_add_polygon(of->leaf, piece->corners, piece->count, piece->side);
+static bool arrange(arrangement *of) {
+  of->facet_count = 0;
+  for (int side = 0; side < GP_CELL_SIDES + of->plane_count; side++) {
+    const facet whole =
+        section(side < GP_CELL_SIDES ? side_plane(side) : of->planes[side - GP_CELL_SIDES], side);
+    if (!add_facets(of, &whole, 0)) {
+      return false;
     }
   }
+  return true;
 }
 
 bool gp_cut_by_planes(const gp_leaf *leaf, const double *values, double tolerance) {
@@ -303,16 +308,8 @@ bool gp_cut_by_planes(const gp_leaf *leaf, const double *values, double toleranc
   of.misfit = 0;
   of.slope = INFINITY;
   of.plane_count = 0;
-  of.facet_count = 0;
-  if (!find_planes(&of)) {
+  if (!find_planes(&of) || !arrange(&of)) {
     return false;
-  }
-  for (int side = 0; side < GP_CELL_SIDES + of.plane_count; side++) {
-    const facet whole =
-        section(side < GP_CELL_SIDES ? side_plane(side) : of.planes[side - GP_CELL_SIDES], side);
-    if (!add_facets(&of, &whole, 0)) {
-      return false;
-    }
   }
   classify_regions(&of);
   if (!matches_nodes(&of, values) || !matches_surface(&of) || !resolves_walls(&of)) {
@@ -320,5 +317,19 @@ bool gp_cut_by_planes(const gp_leaf *leaf, const double *values, double toleranc
   }
   add_pieces(&of);
   gp_leaf_note_error(leaf, of.misfit);
+  return true;
+}
+
+bool gp_cut_by_plane(const gp_leaf *leaf, double value, vec3 gradient) {
+  arrangement of; // Likewise.
+  of.leaf = leaf;
+  of.plane_count = 1;
+  of.planes[0] = (plane){unit(gradient), value / magnitude(gradient)};
+  of.is_solid[0] = true;
+  of.is_solid[1] = false;
+  if (!arrange(&of)) {
+    return false;
+  }
+  add_pieces(&of);
   return true;
 }

@@ -11,6 +11,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local events = require "gpuport.fem.transient.events"
 local gp = require "gpuport"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 local values = require "gpuport.fem.nonlinear.values"
 local wide = require "gpuport.fem.wide_space"
 
@@ -120,8 +121,10 @@ end
 
 local function write_fields(packing, fields, u)
   for name, field in pairs(packing:split(u)) do
-    local rows = packing.spaces[name]:own_rows(fields[name])
-    rows:assign(packing.spaces[name]:own_rows(field):reshape(rows.shape))
+    local layout = packing.spaces[name]
+    local rows = layout:own_rows(fields[name])
+    field = layout.is_immersed and stand_ins.give(layout, field:clone()) or field
+    rows:assign(layout:own_rows(field):reshape(rows.shape))
   end
 end
 
@@ -148,7 +151,8 @@ local function report(march, fields, call)
   local given = packing.is_single and fields.u or fields
   write_fields(packing, fields, march.u)
   local before <close> = values.everywhere(packing, given, "the field")
-  local inputs, old_values = list_inputs(state), stages:with_values(before, march.t)
+  local inputs, old_values =
+    list_inputs(state), stages:with_values(before, march.t, stages.supported)
   local goes_on = call(march.t, given) ~= false
   local after = values.everywhere(packing, given, "the field that call changed")
   if gp.ne(before, after):any() then
@@ -156,7 +160,7 @@ local function report(march, fields, call)
   end
   stages.still_values = nil
   local has_changed = march.u == after
-    or gp.ne(old_values, stages:with_values(before, march.t)):any()
+    or gp.ne(old_values, stages:with_values(before, march.t, stages.supported)):any()
   for k, now in ipairs(list_inputs(state)) do
     if now ~= inputs[k] then
       has_changed, stages.is_stale = true, true
@@ -261,7 +265,7 @@ function Form:evolve(u, options)
   local stages <close> = Stages.new(settings, start, from)
   stages.mass = Mass.new(packing, options.mass, stages.jacobian)
   stages.tolerance = read_tolerance(packing, options, stages.mass.multipliers)
-  stages.tolerance:note(stages:with_values(start, from))
+  stages.tolerance:note(stages:with_values(start, from, stages.supported))
   local march = March.new {
     stages = stages,
     u = start,

@@ -5,6 +5,8 @@ local Operator = require "gpuport.fem.operator"
 local Restraints = require "gpuport.fem.restraint"
 local System = require "gpuport.fem.form.system"
 local check = require "gpuport.check"
+local immersed = require "gpuport.fem.cut.forms"
+local immersed_values = require "gpuport.fem.cut.values"
 local object = require "gpuport.object"
 local operator_terms = require "gpuport.fem.form.operator_terms"
 local wide = require "gpuport.fem.wide_space"
@@ -136,32 +138,6 @@ function Form:set(values)
   return self
 end
 
----The form's value for each test function. It is zero on Dirichlet DoFs, unless `constrained` is
----false: then it is the reaction there.
----@param fields gpuport.Array|table<string, gpuport.Array>
----@param options? {constrained?: boolean}
----@return gpuport.Array|table<string, gpuport.Array>
-function Form:residual(fields, options)
-  local state = self:_state()
-  local constrained = check.options(options, { "constrained" }).constrained
-  constrained = constrained == nil or check.type(constrained, "boolean", "constrained")
-  local rows, sums = Form._read_fields(state, fields), {}
-  for name, layout in pairs(state.spaces) do
-    sums[name] = layout:zeros(state.device)
-  end
-  for _, part in ipairs(state.parts) do
-    local given = inputs_of(part, rows)
-    for own, name in object.in_order(part.names) do
-      part.integral:add_residual(sums[name], own, given, part.factor, constrained)
-    end
-  end
-  for name, layout in object.in_order(state.spaces) do
-    local sum = layout:add_up(sums[name])
-    sums[name] = layout:wrap(state.dtype == "f64" and sum or sum:astype(state.dtype))
-  end
-  return state.is_single and sums.u or wide.join(state.widths, sums)
-end
-
 ---The Jacobian's terms, by the names of the test and the trial field.
 local function jacobian_terms(state, rows)
   local lists, inputs = {}, {}
@@ -175,7 +151,51 @@ local function jacobian_terms(state, rows)
     local list = lists[test][trial] or {}
     lists[test][trial] = table.move(own, 1, #own, #list + 1, list)
   end)
+  if state.spaces[state.names[1]].is_immersed then
+    immersed.add_ghosts(state, lists, all_blocks(state, Block.is_constant))
+  end
   return lists
+end
+
+---The form's value for each test function. It is zero on Dirichlet DoFs, unless `constrained` is
+---false: then it is the reaction there. On an immersed mesh it has the Dirichlet conditions' terms
+---instead, for the `values` or for zero.
+---@param fields gpuport.Array|table<string, gpuport.Array>
+---@param options? {constrained?: boolean, values?: any}
+---@return gpuport.Array|table<string, gpuport.Array>
+function Form:residual(fields, options)
+  local state = self:_state()
+  options = check.options(options, { "constrained", "values" })
+  local constrained = options.constrained
+  constrained = constrained == nil or check.type(constrained, "boolean", "constrained")
+  local is_immersed = state.spaces[state.names[1]].is_immersed
+  local boundary_values = state.boundary_values or {}
+  if is_immersed and options.values ~= nil then
+    boundary_values =
+      immersed_values.of_form(state, wide.split(state.widths, options.values, "values"))
+  end
+  local rows, sums = Form._read_fields(state, fields), {}
+  local lists = is_immersed and jacobian_terms(state, rows)
+  for name, layout in pairs(state.spaces) do
+    sums[name] = layout:zeros(state.device)
+  end
+  for _, part in ipairs(state.parts) do
+    local given = inputs_of(part, rows)
+    for own, name in object.in_order(part.names) do
+      part.integral:add_residual(sums[name], own, given, part.factor, constrained)
+      if is_immersed and constrained then
+        immersed.add_supports(sums[name], state, part, own, given, boundary_values)
+      end
+    end
+  end
+  for name, layout in object.in_order(state.spaces) do
+    if lists then
+      immersed.add_ghost_penalty(sums[name], lists[name][name], layout, rows[name])
+    end
+    local sum = layout:add_up(sums[name])
+    sums[name] = layout:wrap(state.dtype == "f64" and sum or sum:astype(state.dtype))
+  end
+  return state.is_single and sums.u or wide.join(state.widths, sums)
 end
 
 ---The derivative of the residual at some fields, exactly. Dirichlet rows and columns are the
@@ -217,6 +237,7 @@ local function scaled(form, factor, dtype)
     is_single = state.is_single,
     widths = not dtype and state.widths or nil,
     parts = parts,
+    stiffness = state.stiffness,
     device = state.device,
     dtype = dtype or state.dtype,
   }

@@ -100,7 +100,7 @@ end
 ---@return boolean
 function Block:all_entries(test)
   local dim = self.integral.dim
-  for row = 0, #self.integral.fluxes[self.test] * (dim + 1) - 1 do
+  for row = 0, #self.entries[1][0] * (dim + 1) - 1 do
     for column = 0, #self.leaves * (dim + 1) - 1 do
       if
         not test(row // (dim + 1) + 1, row % (dim + 1), column // (dim + 1) + 1, column % (dim + 1))
@@ -134,19 +134,29 @@ local function principal_entry(self, i, a, j, b)
   return reaction == zero and zero or expression.operation("max", reaction, zero)
 end
 
+---A block between the same fields that has only a matrix, and no chain rule.
+---@param integral gpuport._Integral
+---@param entry fun(i: integer, a: integer, j: integer, b: integer): gpuport._Node
+---@return gpuport._JacobianBlock
+function Block:of_entries(integral, entry)
+  local part = { integral = integral, test = self.test, trial = self.trial, made = {} }
+  part.leaves, part.is_principal = self.leaves, true
+  part.entries = point_terms.map(self.leaves, function(trial)
+    return point_terms.build(#self.entries[1][0], integral.dim, function(i, a)
+      return entry(i, a, trial.number, trial.axis)
+    end)
+  end)
+  return choose_terms(setmetatable(part, Block))
+end
+
 ---For a preconditioner of a block on the diagonal: its symmetric diffusion, and as much of its
----reaction as is positive. It has only a matrix, and no chain rule.
+---reaction as is positive.
 ---@return gpuport._JacobianBlock
 function Block:principal_part()
   return self:cached("principal part", function()
-    local part = { integral = self.integral, test = self.test, trial = self.trial, made = {} }
-    part.leaves, part.is_principal = self.leaves, true
-    part.entries = point_terms.map(self.leaves, function(trial)
-      return point_terms.map(self.leaves, function(test)
-        return principal_entry(self, test.number, test.axis, trial.number, trial.axis)
-      end)
+    return self:of_entries(self.integral, function(...)
+      return principal_entry(self, ...)
     end)
-    return choose_terms(setmetatable(part, Block))
   end)
 end
 
@@ -193,7 +203,7 @@ function Block:columns()
     local columns, dim = {}, self.integral.dim
     for k, direction in ipairs(self.directions) do
       local change = geometry.to_physical(unit(self.direction, direction), dim)[direction.number]
-      local fluxes = point_terms.build(#self.integral.fluxes[self.test], dim, function(i, a)
+      local fluxes = point_terms.build(#self.entries[1][0], dim, function(i, a)
         local sum = zero
         for b = 0, dim do
           sum = sum + change[b] * self:entry(i, a, direction.number, b)

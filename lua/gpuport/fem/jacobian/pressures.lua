@@ -9,8 +9,9 @@ local object = require "gpuport.object"
 
 local pressures = {}
 
--- Of a constant's image, over that of noise. On curved cells, quadrature leaves a little.
-local negligible = { own = 1e-12, coupled = 1e-5 }
+-- Of a constant's image, over that of noise. On curved cells quadrature leaves a little, and on
+-- cut ones the fit of their normals.
+local negligible = { own = 1e-12, coupled = 1e-5, cut = 3e-3 }
 
 local function has_derivative(coupling)
   for _, term in ipairs(coupling and coupling.terms or {}) do
@@ -50,6 +51,7 @@ local function ignores_constant(system, name)
   packing:split(x)[name]:fill(1)
   for test, size in pairs(packing:sizes(packing:collect(system:into(product, x)))) do
     local share = test == name and system.dtype == "f64" and negligible.own or negligible.coupled
+    share = test ~= name and packing.spaces[name].is_immersed and negligible.cut or share
     if not (size <= share * usual[test]) then
       return false
     end
@@ -71,7 +73,7 @@ function pressures.floating(system)
   local packing, shares = system:_state().packing, {}
   for name in object.in_order(pressures.find(system)) do
     local layout = packing.spaces[name]
-    if layout.total.fixed_count == 0 and ignores_constant(system, name) then
+    if not layout:is_supported() and ignores_constant(system, name) then
       local volumes = Space._wrap(layout, packing.device, layout.mesh):source(1)
       local restraints = packing.restraints and packing.restraints[name]
       volumes = restraints and restraints:collect(volumes) or volumes

@@ -101,7 +101,7 @@ return function(hierarchy, plan)
   local least, largest = coefficients.range(hierarchy.state, coefficients.stiffness)
   local restraints = hierarchy.state.restraints
   local uses_history = largest <= history_contrast * least
-    and not (hierarchy.thinness or restraints)
+    and not (hierarchy.thinness or restraints or plan.layout.is_immersed)
   local matrices = MatrixLevels.new(hierarchy.state.device, hierarchy.dtype, hierarchy.keep)
   local assembled, unknowns, kind
   local function advect(upwinds)
@@ -132,7 +132,7 @@ return function(hierarchy, plan)
     local unrestrained <close> = assembled
     assembled, unknowns = restraints:assembled(plan.layout, unrestrained)
   end
-  if plan.layout.is_tensor and not terms.have_forms(plan.terms) then
+  if plan.layout.is_tensor and not (terms.have_forms(plan.terms) or plan.layout.is_immersed) then
     hierarchy:add_matrix_free(plan)
   else -- Simplices outnumber their nodes, and a form has its points, so a matrix is faster.
     local operator = matrices:upload(assembled, "matrix")

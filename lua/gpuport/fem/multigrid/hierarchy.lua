@@ -2,6 +2,7 @@
 
 local Level = require "gpuport.solver.level"
 local Operator = require "gpuport.fem.operator"
+local Patches = require "gpuport.fem.multigrid.patches"
 local Thinness = require "gpuport.fem.multigrid.thin"
 local add_assembled_levels = require "gpuport.fem.multigrid.assembled"
 local advection = require "gpuport.fem.multigrid.advection"
@@ -46,7 +47,8 @@ end
 ---@param list gpuport._Term[]
 ---@return gpuport.Array
 local function diagonal_of(state, layout, list)
-  local changes = { layout = layout, terms = list, dtype = "f64", constrained = false }
+  local changes = { layout = layout, terms = list, dtype = "f64" }
+  changes.constrained = layout.is_immersed
   return Operator._derive(state, changes):diagonal()
 end
 
@@ -59,7 +61,7 @@ local function suits_own_kernel(state)
   return layout.order == 1
     and layout.components == 1
     and layout.is_tensor
-    and not layout.is_divided
+    and not (layout.is_divided or layout.is_immersed)
     and state.dtype == "f64"
     and check.is_native_host(state.device)
 end
@@ -86,8 +88,8 @@ function Hierarchy:choose_units(diagonal)
   local bounds = layout:bounds()
   local is_ordinary_size = math.abs(math.log(bounds.max[1] - bounds.min[1], 10)) < 12
   local thinness = self.thinness
-  local is_delicate = thinness
-    and (thinness.slenderness or thinness.stretch > single_precision_stretch)
+  local is_delicate = layout.is_immersed
+    or thinness and (thinness.slenderness or thinness.stretch > single_precision_stretch)
   local is_mild = is_ordinary_size and not is_delicate and not terms.barely_hold(self.state.terms)
   self.dtype = is_mild and largest < single_precision_spread * least and "f32" or "f64"
   if
@@ -182,7 +184,9 @@ end
 function Hierarchy:add_smoothed(plan, operator, inverse)
   -- Aggregates follow thin cells below order 1, but ranks undo refinements instead.
   local is_clustered = self.thinness and (plan.layout.order > 1 or plan.layout.is_divided)
-  local clusters = is_clustered and Thinness.clusters(self, plan, inverse) or nil
+  local clusters = is_clustered and Thinness.clusters(self, plan, inverse)
+    or plan.layout.is_immersed and Patches.of_cut_cells(self, plan, inverse)
+    or nil
   local level = Level.new(operator, inverse, self:degree_for(plan.layout), self.keep, clusters)
   self:append(level, plan.transfer, Hierarchy.describe(plan))
   if self.state.restraints then

@@ -46,6 +46,10 @@ local function new_multigrid(state)
     table.move(winds, 1, #winds, #list + 1, list)
     constrained = Operator._derive(constrained, { terms = list }):_state()
   end
+  if state.layout.is_immersed then
+    local order = state.penalty_order or state.layout.order
+    constrained = Operator._derive(constrained, { penalty_order = order }):_state()
+  end
   local hierarchy = Hierarchy.new(constrained, keep)
   held.patches = not (state.restraints or hierarchy.is_advected) and Patches.new(constrained, keep)
     or nil

@@ -7,6 +7,8 @@ local Operator = require "gpuport.fem.operator"
 local coefficients = require "gpuport.fem.multigrid.coefficients"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local nitsche = require "gpuport.fem.cut.nitsche"
+local scales = require "gpuport.fem.cut.scales"
 local operators = require "gpuport.solver.operators"
 local terms = require "gpuport.fem.terms"
 
@@ -16,6 +18,8 @@ local most_cell_dofs = 400
 -- Of the cells' matrices. Setting them up takes about 100 bytes for each.
 local free_entries, entries_per_dof = 2 ^ 24, 8
 local power_steps = 12
+-- Of a cell, by order. The diagonal is a good enough smoother for one with more solid.
+local small_cuts = { 0.3, 0.5, 0.9 }
 
 ---@class (private) gpuport._Patches
 ---@field operator gpuport.Operator In f64.
@@ -34,7 +38,7 @@ Patches.__index = Patches
 local function rough_cells(state)
   local layout = state.layout
   local cell_dofs = layout.components * core.multigrid_cell_nodes(layout.numbering)
-  if layout.is_divided or layout.order == 1 or cell_dofs > most_cell_dofs then
+  if layout.is_divided or layout.is_immersed or layout.order == 1 or cell_dofs > most_cell_dofs then
     return nil
   end
   local contrasts = coefficients.contrasts(state)
@@ -48,12 +52,54 @@ end
 
 ---@param state gpuport._OperatorState
 ---@param flags string
+---@param more_diagonal? gpuport.Array
 ---@return gpuport.Sparse
-local function invert(state, flags)
+local function invert(state, flags, more_diagonal)
   local on_host = Operator._derive(state, coefficients.on_host(state)):_state()
   local cells <close> = core.multigrid_cells_around(state.layout.numbering, on_host.device, flags)
   local kernel <close> = terms.new_kernel(on_host, nil, cells) --[[@as any]]
-  return core.multigrid_invert_on_cells(kernel, flags, state.device)
+  return core.multigrid_invert_on_cells(kernel, flags, state.device, more_diagonal)
+end
+
+---On a subdomain, it stands in for the cells that are missing around a patch.
+local function other_ranks_diagonal(state)
+  local layout = state.layout
+  if layout.is_divided then
+    local own = layout:zeros(state.device)
+    terms.add_diagonal(state, own)
+    return (layout:add_up(own:clone()) - own):to "cpu"
+  end
+end
+
+---Such solves on the cut cells, in a smoother.
+---@param hierarchy gpuport._Hierarchy
+---@param plan gpuport._LevelPlan
+---@param inverse gpuport.Array The diagonal's.
+---@return gpuport._Clusters
+function Patches.of_cut_cells(hierarchy, plan, inverse)
+  local layout, device = plan.layout, hierarchy.state.device
+  local changes = { layout = layout, terms = terms.scaled(plan.terms, hierarchy.scale) }
+  local state = Operator._derive(hierarchy.state, changes):_state()
+  local flags = gp.lt(scales.measures(layout, device)[2], small_cuts[layout.order])
+  for _, support in ipairs(nitsche.supports(layout)) do
+    flags = flags | gp.gt(layout:sum_by_cell(layout:cells(device, support.faces), 1), 0)
+  end
+  flags = flags & gp.gt(layout:sum_by_cell(layout:cells(device), 1), 0) -- No ghosts.
+  local sum = hierarchy.keep(invert(state, flags:tobytes(), other_ranks_diagonal(state)))
+  local own = layout:own_rows(inverse)
+  local residual, solved = hierarchy.keep(gp.empty_like(own)), hierarchy.keep(gp.empty_like(own))
+  local flat_residual, flat_solved =
+    hierarchy.keep(residual:reshape(-1)), hierarchy.keep(solved:reshape(-1))
+  local function add_solved(out, length, b, product)
+    residual:assign(layout:own_rows(b))
+    if product then
+      residual:axpy(-1, layout:own_rows(product))
+    end
+    sum:into(flat_solved, flat_residual)
+    layout:own_rows(out):axpy(length, layout:add_up(solved))
+  end
+  local outside = gp.where(layout:add_up(sum:diagonal():reshape(own.shape)), 0, own)
+  return { overlap = true, add_solved = add_solved, inverse = layout:wrap(hierarchy.keep(outside)) }
 end
 
 ---Of the inverse times the operator, by the power method. It is a little too low.

@@ -26,6 +26,8 @@ local function mass_dominates(operator)
   end
   if #masses == 0 or #masses == #list then
     return #masses > 0
+  elseif operator:_state().layout.is_immersed then -- Small cuts need its smoother.
+    return false
   end
   local diagonal <close> = operator:diagonal()
   local mass <close> = Operator._derive(operator:_state(), { terms = masses }):diagonal()

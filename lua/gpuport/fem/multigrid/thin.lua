@@ -32,7 +32,7 @@ function Thinness.of(state)
   local mesh, times = layout:coarse_mesh()
   local stretch, thin, short_edged = core.multigrid_stretch(mesh, thin_stretch)
   local share = thin / mesh.cells
-  if stretch < severe_stretch and share < clustered_share then
+  if layout.is_immersed or stretch < severe_stretch and share < clustered_share then
     return nil
   end
   local self = setmetatable({ stretch = stretch, short_edged = short_edged / mesh.cells }, Thinness)

@@ -9,8 +9,10 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local faults = require "gpuport.fem.jacobian.faults"
 local gp = require "gpuport"
+local immersed_values = require "gpuport.fem.cut.values"
 local object = require "gpuport.object"
 local operators = require "gpuport.solver.operators"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 local tags = require "gpuport.mesh.tags"
 local values = require "gpuport.fem.nonlinear.values"
 local wide = require "gpuport.fem.wide_space"
@@ -128,12 +130,21 @@ local function ramp(newton, start, target, run)
   local whole = 1 << max_cuts
   local total, done, stride = run.steps * whole, 0, whole
   local u, first_residual = newton.packing:expand(start), nil
+  local state = newton.form:_state()
+  local function aim_at(load)
+    state.boundary_values = run.weak_values
+      and immersed_values.between(state, newton.packing:split(start), run.weak_values, load)
+  end
   run.taken = 0
   while done < total do
     local goal = math.min(done + stride, (done // whole + 1) * whole)
     local is_last = goal == total
     newton.offset, run.load = nil, goal / total
-    first_residual = first_residual or not is_last and newton:residual(start)
+    if not (first_residual or is_last) then
+      aim_at(0)
+      first_residual = newton:residual(start)
+    end
+    aim_at(run.load)
     newton.offset = not is_last and (1 - run.load) * first_residual or nil
     local fixed = is_last and target or start + run.load * (target - start)
     local rtol = is_last and run.rtol or math.max(run.rtol, rtol_on_the_way)
@@ -225,6 +236,8 @@ function Form:solve(options)
   local form = self:_for_solving(options)
   local packing = Packing.new(form:_state())
   local target = values.dirichlet(packing, wide.split(widths, options.values, "values"))
+  run.weak_values = packing.spaces[packing.names[1]].is_immersed
+    and immersed_values.of_form(form:_state(), wide.split(widths, options.values, "values"))
   local start = values.everywhere(packing, wide.split(widths, options.x0, "x0"), "x0")
   local solver <close> = Solver.new(packing, options.preconditioner)
   local history, counted = {}, 0
@@ -260,7 +273,7 @@ function Form:solve(options)
   for name, field in
     pairs(packing:split(u --[[@as gpuport.Array]]))
   do
-    fields[name] = field:astype(dtype)
+    fields[name] = stand_ins.give(packing.spaces[name], field:astype(dtype))
   end
   local info = {
     iterations = #history,

@@ -4,19 +4,20 @@ local Operator = require "gpuport.fem.operator"
 local Space = require "gpuport.fem.space"
 local check = require "gpuport.check"
 local gp = require "gpuport"
+local sides = require "gpuport.sides"
 
 require "gpuport.fem.dirichlet"
 
 local values = {}
 
----A new vector with the given values on the Dirichlet DoFs, and zero elsewhere.
+---A new vector with the given values on the DoFs that take reactions, and zero elsewhere.
 ---@param packing gpuport._Packing
 ---@param given any As `A:lift` takes them or, with several fields, a table of those by name.
 ---@return gpuport.Array
 function values.dirichlet(packing, given)
   given = packing:by_name(given, "values")
   return packing:build(function(name, layout)
-    if given[name] ~= nil and layout.total.fixed_count == 0 then
+    if given[name] ~= nil and not layout:is_supported() then
       check.fail("the space of %s has no Dirichlet DoFs to give values to", name)
     end
     return given[name] ~= nil
@@ -37,7 +38,7 @@ function values.everywhere(packing, given, what)
     if value ~= nil and not check.is_any_array(value) then
       value = Space._wrap(layout, packing.device, layout.mesh):interpolate(value)
     end
-    return value and layout:check_field(value, what)
+    return value and sides.without(layout:check_field(value, what))
   end)
   if not gp.isfinite(x):all() then
     check.fail("%s holds a NaN or an infinity", what)

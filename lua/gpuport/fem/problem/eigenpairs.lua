@@ -3,6 +3,7 @@
 local Pencil = require "gpuport.solver.eigs.pencil"
 local check = require "gpuport.check"
 local lowest = require "gpuport.solver.eigs.lowest"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
 
 local eigenpairs = {}
 
@@ -82,7 +83,7 @@ end
 ---@return gpuport.Array[] shapes
 ---@return gpuport.CgInfo info
 function eigenpairs.find(model, mass, settings, limit)
-  local shift = 0
+  local shift, layout = 0, model.space:_layout()
   if model.is_mixed and not limit and (model.restraints or not model.soft:_is_regular()) then
     shift = mixed_shift * model.soft:_least_shift(mass)
     model:stiffen(shift * mass)
@@ -97,6 +98,7 @@ function eigenpairs.find(model, mass, settings, limit)
   for i, value in ipairs(values) do
     values[i] = math.abs(value - shift) > 1e3 * solve_error * shift and value - shift or 0.0
     shapes[i] = model.restraints and model.restraints:expand(shapes[i]) or shapes[i]
+    shapes[i] = layout.is_immersed and stand_ins.give(layout, shapes[i]:clone()) or shapes[i]
   end
   return values, shapes, info
 end

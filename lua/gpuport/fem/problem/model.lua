@@ -191,8 +191,12 @@ end
 function Model:loads()
   local V, state = self.space, self.operator:_state()
   state.cell_loads, state.face_loads = loads.in_cells(self), loads.on_faces(self)
-  local b =
-    gp.where(V:dirichlet_mask(), 0, (state.cell_loads or V:zeros()) + (state.face_loads or 0))
+  local layout = state.layout
+  local b = (state.cell_loads or V:zeros()) + (state.face_loads or 0)
+  b = gp.where(layout:wrap(layout:fixed(V.device)), 0, b)
+  if layout.is_immersed and self.solid and self.problem.temperature then
+    b = b + self.solid:thermal_load(true) - self.solid:thermal_load()
+  end
   if self.values ~= nil then
     self.soft:lift(b, self.values)
   end
@@ -204,7 +208,8 @@ end
 ---@return gpuport.Array u
 ---@return table info
 function Model:solve_loads(b, options)
-  local swelling = self.is_mixed and self.solid.pressures:swelling(b, self.restraints) or nil
+  local swelling = self.is_mixed and self.solid.pressures:swelling(b, self.restraints, self.values)
+    or nil
   return self:solve(b, options, swelling)
 end
 

@@ -16,6 +16,8 @@ local kinematics = require "gpuport.fem.problem.kinematics"
 local krylov = require "gpuport.solver.krylov"
 local locking = require "gpuport.fem.locking"
 local materials = require "gpuport.fem.materials"
+local stand_ins = require "gpuport.fem.cut.stand_ins"
+local terms = require "gpuport.fem.terms"
 
 local MAX_RATIO = 1e7 -- Of lambda to mu, which multiplies the solver's error in a stress.
 -- Repeated solves, as for modes, turn to a factorisation within these limits.
@@ -33,6 +35,7 @@ local FLOPS_PER_ENTRY = 1000 -- Of that, which each iteration so far pays for.
 ---@field system any Its Jacobian.
 ---@field inverses? table<string, any> This and the next come with the first solve.
 ---@field units table<string, number>
+---@field values? table The option that gives its residual the Dirichlet values.
 ---@field iterations? integer Of all the solves.
 ---@field factors? any False if there can be none.
 local Pressures = {}
@@ -62,6 +65,11 @@ local function largest(space, quantity)
     type(values) == "number" and values or #values > 0 and values:max() or 0,
     "max"
   )
+end
+
+local function fixed_of(space)
+  local layout = space:_layout()
+  return layout:wrap(layout:fixed(space.device))
 end
 
 local function indicator(value)
@@ -135,6 +143,7 @@ function Pressures.new(space, model, constants)
     end)
   end
   self.form = new_form(setmetatable(self, Pressures), model, inputs)
+  self.form:_state().stiffness = { terms.new { kind = "mu", coefficient = constants.mu } }
   self.system = self.form:linearize(self:fields(space:zeros()))
   return self
 end
@@ -152,10 +161,13 @@ end
 ---The load on the pressures from a temperature and from Dirichlet values.
 ---@param lifted gpuport.Array A load that holds those values.
 ---@param restraints? gpuport._Restraints
+---@param values any As they were given, which an immersed mesh needs.
 ---@return table<string, gpuport.Array>
-function Pressures:swelling(lifted, restraints)
-  local given = gp.where(self.space:dirichlet_mask(), lifted, 0)
-  local loads = self.form:residual(self:fields(restraints and restraints:expand(given) or given))
+function Pressures:swelling(lifted, restraints, values)
+  local given = gp.where(fixed_of(self.space), lifted, 0)
+  self.values = { values = { u = values } }
+  local fields = self:fields(restraints and restraints:expand(given) or given)
+  local loads = self.form:residual(fields, self.values)
   for name, load in pairs(loads) do
     loads[name] = name ~= "u" and load:scale(-1) or nil
   end
@@ -165,7 +177,7 @@ end
 ---@param u gpuport.Array
 ---@return table<string, gpuport.Array> fields With the pressures that belong to it.
 function Pressures:complete(u)
-  local fields = self.form:residual(self:fields(u))
+  local fields = self.form:residual(self:fields(u), self.values)
   for _, name in ipairs(self.names) do
     ---@type any
     local compliance = -self.system:_state().diagonal[name]
@@ -250,7 +262,7 @@ end
 ---@return gpuport.Array u
 ---@return table info
 function Pressures:solve(stiffness, restraints, b, swelling, options)
-  local system, fixed = self.system, self.space:dirichlet_mask()
+  local system, fixed = self.system, fixed_of(self.space)
   local function in_units(x, power)
     for name, field in pairs(system:unpack(x)) do
       field:scale((self.units[name] or 1) ^ (power or 1))
@@ -300,7 +312,7 @@ function Pressures:solve(stiffness, restraints, b, swelling, options)
     preconditioner = map(self.factors and solve_directly or precondition),
   })
   self.iterations = (self.iterations or 0) + info.iterations
-  return gp.where(fixed, b, system:unpack(x).u), info
+  return stand_ins.give(self.space:_layout(), gp.where(fixed, b, system:unpack(x).u)), info
 end
 
 return Pressures

@@ -111,11 +111,12 @@ function Solid:operators()
   return stiffness(self, self.whole), self.pressures and stiffness(self, self.constants)
 end
 
+---@param constrained? boolean As for a residual, but by default false.
 ---@return gpuport.Array?
-function Solid:thermal_load()
+function Solid:thermal_load(constrained)
   if self.constants.temperature then
     local form = self:form(self.constants)
-    return form:residual(self.space:zeros(), { constrained = false }):scale(-1)
+    return form:residual(self.space:zeros(), { constrained = constrained or false }):scale(-1)
   end
 end
 

@@ -164,6 +164,9 @@ end
 local function storage(model, form, options, now, u)
   local V, restraints = model.space, model.restraints
   local mass <close> = model:mass(never_zero(options.mass))
+  if V:_layout().is_immersed then -- Its conditions are terms of the equation.
+    return form:residual(u, { values = (boundary.at_time(model.values, now)) }):scale(-1)
+  end
   local b, packing = form:residual(u):scale(-1), Packing.of(mass)
   local before = now - 1e-7 * math.max(now - (options.from or 0), math.abs(now), 1e-300)
   local change = boundary.at(packing, model.values, now)

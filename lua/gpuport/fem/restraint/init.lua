@@ -9,6 +9,7 @@ local check = require "gpuport.check"
 local check_held = require "gpuport.fem.restraint.held"
 local core = require "gpuport.core"
 local dispatch = require "gpuport.dispatch"
+local facts = require "gpuport.mesh.facts"
 local faces = require "gpuport.fem.restraint.faces"
 local gp = require "gpuport"
 local object = require "gpuport.object"
@@ -41,6 +42,11 @@ function Restraints.read(mesh, options)
   local seams = faces.seams(mesh)
   if not (options.sliding or options.periodic or options.tied or #seams > 0) then
     return nil
+  elseif facts.is_immersed(mesh) then
+    check.fail(
+      "an immersed mesh has no sliding, periodic or tied faces; on a plane of symmetry write "
+        .. 'dirichlet = {x = "xmin"}, or else use fem.mesh'
+    )
   end
   local layout = Layout.new(mesh, 1, 1, {})
   return setmetatable({

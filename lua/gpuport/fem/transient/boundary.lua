@@ -3,6 +3,7 @@
 local Layout = require "gpuport.fem.layout"
 local Quantity = require "gpuport.fem.quantity"
 local events = require "gpuport.fem.transient.events"
+local immersed_values = require "gpuport.fem.cut.values"
 local object = require "gpuport.object"
 local parameters = require "gpuport.fem.parameters"
 local values = require "gpuport.fem.nonlinear.values"
@@ -30,6 +31,15 @@ local function bind(given, t, depth)
   return bound, moves
 end
 
+---The option with the time fixed, and whether it depends on that.
+---@param given any
+---@param t number
+---@return any
+---@return boolean
+function boundary.at_time(given, t)
+  return bind(given, t, 2)
+end
+
 ---A new vector of the values at some time, and whether they depend on it.
 ---@param packing gpuport._Packing
 ---@param given any The option `values`.
@@ -37,8 +47,18 @@ end
 ---@return gpuport.Array
 ---@return boolean moves
 function boundary.at(packing, given, t)
-  local bound, moves = bind(given, t, 2)
+  local bound, moves = boundary.at_time(given, t)
   return values.dirichlet(packing, bound), moves
+end
+
+---Gives a form on an immersed mesh the values of some time.
+---@param state gpuport._FormState
+---@param given any
+---@param t number
+function boundary.impose(state, given, t)
+  state.boundary_values = state.spaces[state.names[1]].is_immersed
+      and immersed_values.of_form(state, (boundary.at_time(given, t)))
+    or nil
 end
 
 local function add_signals(signals, body, place, components)
@@ -66,7 +86,7 @@ function boundary.add_signals(signals, packing, given)
       local mask = takes_time(value)
         and (
           is_by_tag and layout:nodes_on(device, Layout.places(layout.mesh, key))
-          or layout:fixed(device):reshape({ layout.nodes, layout.components }):max { axis = 2 }
+          or layout:supported(device):reshape({ layout.nodes, layout.components }):max { axis = 2 }
         )
       for _, place in ipairs(mask and events.places(layout:points(device), mask) or {}) do
         add_signals(signals, value, place, layout.components)

@@ -20,6 +20,7 @@ local MAX_ITERATIONS = { controlled = 8, fixed = 40 }
 ---@field mass gpuport._Mass
 ---@field tolerance gpuport._Tolerance
 ---@field fixed gpuport.Array
+---@field supported gpuport.Array Where the values show, even if they fix nothing.
 ---@field is_linear boolean
 ---@field varies boolean Whether the Jacobian depends on the time.
 ---@field jacobian table
@@ -52,6 +53,9 @@ end
 ---@return gpuport._Stages
 function Stages.new(self, u, t)
   self.fixed, self.is_linear, self.varies = self.packing:fixed(), self.form.is_linear, false
+  self.supported = self.packing:build(function(_, layout)
+    return layout:supported(self.packing.device)
+  end, "u8")
   for _, part in ipairs(self.form:_state().parts) do
     for test in pairs(part.names) do
       for trial in pairs(part.names) do
@@ -74,6 +78,7 @@ end
 ---@param t number
 ---@return gpuport.Array
 function Stages:residual(u, t)
+  boundary.impose(self.form:_state(), self.values, t)
   return self.packing:to_vector(self.form:set({ t = t }):residual(self.packing:to_fields(u)))
 end
 
@@ -88,15 +93,16 @@ end
 ---A new copy of some fields, with the Dirichlet values of a time.
 ---@param u gpuport.Array
 ---@param t number
+---@param where? gpuport.Array By default the fixed DoFs.
 ---@return gpuport.Array
-function Stages:with_values(u, t)
+function Stages:with_values(u, t, where)
   local values = self.still_values
   if not values then
     local moves
     values, moves = boundary.at(self.packing, self.values, t)
     self.still_values = not moves and values or nil
   end
-  return self.packing:expand(gp.where(self.fixed, values, u))
+  return self.packing:expand(gp.where(where or self.fixed, values, u))
 end
 
 function Stages:shift()

@@ -8,6 +8,7 @@ local collectives = require "gpuport.mpi.collectives"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local selectors = require "gpuport.array.selectors"
+local sides = require "gpuport.sides"
 
 local allreduce, fused = collectives.allreduce, built_in.fused
 
@@ -132,6 +133,8 @@ local function reduce_array(array, name, axes, keeps_axes)
     check.fail("%s needs at least one element, but the shape is %s", name, shape)
   elseif not (layout.boxes or goes[1]) and name ~= "mean" then -- Each node's result is its own.
     return class.wrap(layout, core.reduce(copy(), name, axes, keeps_axes, part))
+  elseif picks and sides.in_solid(part) ~= part then
+    return reduce_array(class.wrap(layout, sides.in_solid(part)), name, axes, keeps_axes)
   elseif name == "argmin" or name == "argmax" then
     return find_extreme(array, name, axes, keeps_axes)
   elseif name == "mean" then

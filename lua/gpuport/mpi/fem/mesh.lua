@@ -4,6 +4,7 @@ local Layout = require "gpuport.mpi.fem.layout"
 local Subdomain = require "gpuport.mpi.fem.subdomain"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local facts = require "gpuport.mesh.facts"
 local native = require "gpuport.mpi.load"
 local object = require "gpuport.object"
 local unsupported = require "gpuport.mpi.unsupported"
@@ -55,12 +56,13 @@ local function new(whole, times)
   return setmetatable(mesh, Mesh)
 end
 
----A new mesh with every cell split. With the options of `Mesh:refine`, every rank refines the whole
+---A new mesh with every cell split. If it is immersed, or with the options of
+---`Mesh:refine`, every rank refines the whole
 ---mesh, which is then shared out anew.
 ---@param times? integer|gpuport.RefineOptions By default once.
 ---@return gpuport.DistributedMesh
 function Mesh:refine(times)
-  if type(times) == "table" then
+  if type(times) == "table" or facts.is_immersed(self._whole) then
     local whole <close> = self._whole:refine(self._times)
     return new(whole:refine(times), 0)
   end

@@ -1,0 +1,115 @@
+#include "fem/form/ghost_penalty.h"
+
+#include "base/integer.h"
+#include "mesh/cell/lagrange.h"
+#include "mesh/cut/cuts.h"
+#include "solver/algebraic/blocks.h"
+
+#include <stdlib.h>
+
+typedef struct penalty {
+  const gp_space *space;
+  gp_points nodes;
+  int cell_nodes;
+  GP_LIST(int32_t) cells; // Those with a root.
+  // A row for each of their nodes, and the transpose.
+  gp_blocks differences, uses;
+  double *row_weights;
+  gp_blocks matrix;
+} penalty;
+
+static void add_to_row(const penalty *p, int32_t cell, double *values, gp_row_sum *sum) {
+  int32_t nodes[GP_MAX_CELL_NODES];
+  gp_space_cell_nodes(p->space, cell, nodes);
+  gp_space_resolve(p->space, cell, true, 1, values);
+  for (int local = 0; local < p->cell_nodes; local++) {
+    if (values[local] != 0) {
+      double *entry = gp_row_block(sum, nodes[local]);
+      *entry = fabs(*entry + values[local]) < 1e-9 ? 0 : *entry + values[local];
+    }
+  }
+}
+
+static void difference_row(const void *data, int64_t row, gp_row_sum *sum) {
+  const penalty *p = data;
+  const gp_mesh *mesh = p->space->mesh;
+  const int32_t cell = p->cells.items[row / p->cell_nodes], root = mesh->cuts->cells[cell].root;
+  const gp_cell_box own = gp_box_of_cell(mesh, cell), other = gp_box_of_cell(mesh, root);
+  const int side = p->nodes.count, node = (int)(row % p->cell_nodes);
+  double along[3][GP_MAX_AXIS_NODES] = {{1}, {1}, {1}}, values[GP_MAX_CELL_NODES];
+  for (int axis = 0, rest = node; axis < mesh->dim; axis++, rest /= side) {
+    // In whole and half cells, so that a node of both is one exactly.
+    const double scale = exp2(round(log2(own.size[axis] / other.size[axis])));
+    const double shift = round(2 * (own.low[axis] - other.low[axis]) / other.size[axis]) / 2;
+    gp_lagrange(&p->nodes, shift + scale * p->nodes.at[rest % side], along[axis], NULL);
+  }
+  for (int local = 0; local < p->cell_nodes; local++) {
+    values[local] =
+        -along[0][local % side] * along[1][local / side % side] * along[2][local / side / side];
+  }
+  add_to_row(p, root, values, sum);
+  for (int local = 0; local < p->cell_nodes; local++) {
+    values[local] = local == node;
+  }
+  add_to_row(p, cell, values, sum);
+}
+
+static void penalty_row(const void *data, int64_t node, gp_row_sum *sum) {
+  const penalty *p = data;
+  const gp_blocks *rows = &p->differences;
+  for (int64_t use = p->uses.starts[node]; use < p->uses.starts[node + 1]; use++) {
+    const int32_t row = p->uses.indices[use];
+    for (int64_t k = rows->starts[row]; k < rows->starts[row + 1]; k++) {
+      *gp_row_block(sum, rows->indices[k]) +=
+          p->row_weights[row] * (p->uses.values[use] * rows->values[k]);
+    }
+  }
+}
+
+// A far node's row has large entries, and would otherwise stiffen the root.
+static gp_status weigh_rows(penalty *p, const double *weights) {
+  const gp_blocks *rows = &p->differences;
+  const gp_cell_cut *cuts = p->space->mesh->cuts->cells;
+  GP_TRY(GP_ALLOC(p->row_weights, rows->rows));
+  for (int64_t row = 0; row < rows->rows; row++) {
+    const int32_t cell = p->cells.items[row / p->cell_nodes];
+    double square = 0;
+    for (int64_t k = rows->starts[row]; k < rows->starts[row + 1]; k++) {
+      square += rows->values[k] * rows->values[k];
+    }
+    p->row_weights[row] = weights[cell] * cuts[cuts[cell].root].fraction / fmax(square, 1);
+  }
+  return GP_OK;
+}
+
+static gp_status build(penalty *p, const double *weights, gp_csr *csr) {
+  const gp_space *space = p->space;
+  for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    if (space->mesh->cuts->cells[cell].root >= 0 && gp_space_owns(space, cell)) {
+      GP_TRY(GP_LIST_ADD(p->cells, cell));
+    }
+  }
+  p->matrix = (gp_blocks){space->node_count, space->node_count, .height = 1, .width = 1};
+  p->differences = p->matrix;
+  p->differences.rows = p->cells.count * p->cell_nodes;
+  GP_TRY(gp_blocks_build(1, difference_row, p, &p->differences));
+  GP_TRY(gp_blocks_transpose(&p->differences, &p->uses));
+  GP_TRY(weigh_rows(p, weights));
+  GP_TRY(gp_blocks_build(1, penalty_row, p, &p->matrix));
+  return gp_blocks_expand(&p->matrix, csr);
+}
+
+gp_status gp_ghost_penalty(const gp_space *space, const double *weights, gp_csr *csr) {
+  if (space->mesh->cuts == NULL) {
+    return gp_fail(GP_ERROR_ARGUMENT, "only an immersed mesh has a ghost penalty");
+  }
+  penalty p = {space, gp_lobatto_points(space->order + 1),
+               .cell_nodes = gp_space_nodes_per_cell(space)};
+  const gp_status status = build(&p, weights, csr);
+  free(p.cells.items);
+  free(p.row_weights);
+  gp_blocks_release(&p.differences);
+  gp_blocks_release(&p.uses);
+  gp_blocks_release(&p.matrix);
+  return status;
+}
