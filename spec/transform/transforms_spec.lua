@@ -222,6 +222,21 @@ support.on_each_device("transforms", function(device)
     close(expected, gp.dct(copy, { out = copy:transpose() }))
   end)
 
+  it("don't mistake a call for the last one on such an array", function()
+    local x = gp.random({ 4, 6 }, { seed = 1 })
+    for _, options in ipairs { { axis = 1 }, { axis = 2 }, { type = 3 }, {}, { axis = 1, type = 3 } } do
+      local axes = options.axis and { options.axis } or { 1, 2 }
+      local expected = gp.dct(x, { axis = axes, type = options.type })
+      assert.same(expected:totable(), gp.dct(x, options):totable())
+    end
+    local modes = gp.rfft(x)
+    assert.same({ 4, 6 }, { table.unpack(gp.irfft(modes).shape) })
+    assert.same({ 4, 7 }, { table.unpack(gp.irfft(modes, { size = 7 }).shape) })
+    support.assert_raises(function()
+      gp.irfft(modes, { size = 7, out = x })
+    end, "out")
+  end)
+
   it("keep lines apart", function()
     local x = noise { 3, 8 }
     local expected = gp.dct(x, { axis = 2 })[3]

@@ -3,6 +3,8 @@
 #include "bindings/array/array.h"
 #include "bindings/core/open.h"
 
+#include <string.h>
+
 static void release_recipe(void *payload) {
   gp_recipe_release(payload);
 }
@@ -52,6 +54,19 @@ static int transform(lua_State *L) {
   return 0;
 }
 
+// kind_of_array(x) gives a key for its device, dtype and shape, or nil if it isn't an array.
+static int kind_of_array(lua_State *L) {
+  const gp_array *array = gp_lua_test(L, 1, &gp_lua_array_class);
+  if (array == NULL) {
+    lua_pushnil(L);
+    return 1;
+  }
+  int64_t key[1 + GP_MAX_AXES] = {gp_array_device(array)->index * GP_DTYPE_COUNT + array->dtype};
+  memcpy(key + 1, array->shape.extents, (size_t)array->shape.axes * sizeof *key);
+  lua_pushlstring(L, (const char *)key, (size_t)(1 + array->shape.axes) * sizeof *key);
+  return 1;
+}
+
 // has_fft(device, dtype)
 static int has_fft(lua_State *L) {
   lua_pushboolean(L, gp_open_fft_library(gp_lua_check_device(L, 1), check_real(L, 2)) == GP_OK);
@@ -61,6 +76,7 @@ static int has_fft(lua_State *L) {
 void gp_lua_open_transforms(lua_State *L) {
   static const luaL_Reg functions[] = {{"transform_recipe", new_recipe},
                                        {"transform", transform},
+                                       {"kind_of_array", kind_of_array},
                                        {"has_fft", has_fft},
                                        {NULL, NULL}};
   gp_lua_add_functions(L, functions);

@@ -5,6 +5,8 @@
 #include "transform/fftw.h"
 #include "transform/pass.h"
 
+enum { AHEAD = 16 }; // Elements of a line.
+
 typedef struct batch {
   const gp_mix *mix;
   int lines;

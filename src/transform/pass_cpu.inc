@@ -74,9 +74,16 @@ GP_SPECIALIZED void TYPED(copy_across)(const batch *b, int width) {
   const gp_index to_step = b->mix->to.step, from_step = b->mix->from.step;
   const REAL scale = (REAL)b->mix->scale;
   const int lines = b->lines;
+  // Processors don't foresee a walk down the columns of a large array.
+  const bool is_writing = to_gap == width;
+  const int ahead_reals =
+      count > 4 * AHEAD && (is_writing || from_gap == width) ? (lines + 1) * width : 0;
   for (gp_index k = 0; k < count; k++) {
     REAL *restrict to = (REAL *)b->to + k * to_step;
     const REAL *restrict from = (const REAL *)b->from + k * from_step;
+    for (int j = 0; j < ahead_reals; j += 64 / sizeof(REAL)) {
+      __builtin_prefetch((is_writing ? to + AHEAD * to_step : from + AHEAD * from_step) + j);
+    }
     GP_UNROLLED
     for (int j = 0; j < lines; j++) {
       REAL element[2];

@@ -96,6 +96,8 @@ function core.empty(_, dtype, shape)
   return Array.of(repeated(zero, Array.check_size(shape)), dtype, shape)
 end
 
+function core.kind_of_array() end
+
 function core.check_axis(self, axis)
   return layout.check_axis(Array.check(self).shape, axis)
 end

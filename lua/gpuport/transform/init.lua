@@ -3,8 +3,11 @@
 ---@class gpuport.transforms
 local transforms = {}
 
-local function passes()
-  return (require "gpuport.transform.passes")
+local passes
+
+local function run(name, x, options)
+  passes = passes or require "gpuport.transform.passes"
+  return passes(name, x, options)
 end
 
 ---@class gpuport.FftOptions
@@ -22,7 +25,7 @@ end
 ---@param options? gpuport.FftOptions
 ---@return gpuport.Array
 function transforms.fft(x, options)
-  return passes().complex("fft", x, options)
+  return run("fft", x, options)
 end
 
 ---The inverse of `gp.fft`.
@@ -30,7 +33,7 @@ end
 ---@param options? gpuport.FftOptions
 ---@return gpuport.Array
 function transforms.ifft(x, options)
-  return passes().complex("ifft", x, options)
+  return run("ifft", x, options)
 end
 
 ---The Fourier transform of real numbers. Of n along the last of the axes, it gives n // 2 + 1.
@@ -38,7 +41,7 @@ end
 ---@param options? gpuport.FftOptions
 ---@return gpuport.Array
 function transforms.rfft(x, options)
-  return passes().from_real(x, options)
+  return run("rfft", x, options)
 end
 
 ---The inverse of `gp.rfft`. An odd extent needs the option `size`.
@@ -46,7 +49,7 @@ end
 ---@param options? gpuport.IrfftOptions
 ---@return gpuport.Array
 function transforms.irfft(x, options)
-  return passes().to_real(x, options)
+  return run("irfft", x, options)
 end
 
 ---The discrete cosine transform, scaled as SciPy's is by default.
@@ -54,7 +57,7 @@ end
 ---@param options? gpuport.DctOptions
 ---@return gpuport.Array
 function transforms.dct(x, options)
-  return passes().wave("dct", "cos", false, x, options)
+  return run("dct", x, options)
 end
 
 ---The inverse of `gp.dct` of the same type.
@@ -62,7 +65,7 @@ end
 ---@param options? gpuport.DctOptions
 ---@return gpuport.Array
 function transforms.idct(x, options)
-  return passes().wave("idct", "cos", true, x, options)
+  return run("idct", x, options)
 end
 
 ---The discrete sine transform, scaled as SciPy's is by default.
@@ -70,7 +73,7 @@ end
 ---@param options? gpuport.DctOptions
 ---@return gpuport.Array
 function transforms.dst(x, options)
-  return passes().wave("dst", "sin", false, x, options)
+  return run("dst", x, options)
 end
 
 ---The inverse of `gp.dst` of the same type.
@@ -78,7 +81,7 @@ end
 ---@param options? gpuport.DctOptions
 ---@return gpuport.Array
 function transforms.idst(x, options)
-  return passes().wave("idst", "sin", true, x, options)
+  return run("idst", x, options)
 end
 
 return transforms
