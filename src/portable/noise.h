@@ -48,50 +48,52 @@ GP_ELEMENTAL float gp_fraction_f32(unsigned high) {
   return (float)(int)(high >> 8) * 0x1p-24F;
 }
 
-// For normal positive numbers: x = m * 2^e with m near 1, and log(m) = 2 atanh((m - 1) / (m + 1)).
-GP_ELEMENTAL double gp_series_log(double x) {
-  const gp_bits root_of_half = 0x3FE6A09E667F3BCDULL, one = 0x3FF0000000000000ULL;
-  const gp_bits shifted = gp_bits_of_real(x) + (one - root_of_half);
-  const int exponent = (int)(shifted >> 52) - 1023;
-  const double mantissa = gp_real_of_bits((shifted & 0x000FFFFFFFFFFFFFULL) + root_of_half);
-  const double ratio = (mantissa - 1) / (mantissa + 1);
-  double series = 0;
-  GP_ALWAYS_UNROLL
-  for (int power = 19; power > 0; power -= 2) {
-    series = series * (ratio * ratio) + 2.0 / power;
-  }
-  return exponent * 0.6931471805599453 + ratio * series;
-}
-
 typedef struct gp_real_pair {
   double first, second;
 } gp_real_pair;
 
-// The cosine and sine of an angle within pi/4 of 0, by their Taylor series.
-GP_ELEMENTAL gp_real_pair gp_point_on_circle(double angle) {
-  gp_real_pair point = {1, 1};
+// For normal positive numbers: x = m * 2^e with m near 1, and log(m) = 2 atanh((m - 1) / (m + 1)).
+// This gives e log(2) and that ratio.
+GP_ELEMENTAL gp_real_pair gp_split_log(double x) {
+  const gp_bits root_of_half = 0x3FE6A09E667F3BCDULL, one = 0x3FF0000000000000ULL;
+  const gp_bits shifted = gp_bits_of_real(x) + (one - root_of_half);
+  const int exponent = (int)(shifted >> 52) - 1023;
+  const double mantissa = gp_real_of_bits((shifted & 0x000FFFFFFFFFFFFFULL) + root_of_half);
+  const gp_real_pair parts = {exponent * 0.6931471805599453, (mantissa - 1) / (mantissa + 1)};
+  return parts;
+}
+
+// The series of 2 atanh(ratio) / ratio, and those of the cosine and of the sine over its angle,
+// which is within pi/4 of 0. They are summed together, so the processor can overlap them.
+typedef struct gp_normal_series {
+  double atanh, cosine, sine;
+} gp_normal_series;
+
+GP_ELEMENTAL gp_normal_series gp_sum_series(double ratio, double angle) {
+  gp_normal_series sums = {(2.0 / 19) * (ratio * ratio) + 2.0 / 17, 1, 1};
   GP_ALWAYS_UNROLL
   for (int power = 16; power > 0; power -= 2) {
-    point.first = 1 - point.first * (angle * angle * (1.0 / (power * (power - 1))));
-    point.second = 1 - point.second * (angle * angle * (1.0 / (power * (power + 1))));
+    sums.atanh = sums.atanh * (ratio * ratio) + 2.0 / (power - 1);
+    sums.cosine = 1 - sums.cosine * (angle * angle * (1.0 / (power * (power - 1))));
+    sums.sine = 1 - sums.sine * (angle * angle * (1.0 / (power * (power + 1))));
   }
-  point.second *= angle;
-  return point;
+  return sums;
 }
 
-// The three parts of Box and Muller's method. Two spare bits carry a quarter of the circle onto the
+// The parts of Box and Muller's method. Two spare bits carry a quarter of the circle onto the
 // others.
-GP_ELEMENTAL double gp_normal_square(gp_random_words random) {
-  return -2 * gp_series_log(1 - gp_fraction_f64(random.word[0], random.word[1]));
+GP_ELEMENTAL gp_real_pair gp_normal_log(gp_random_words random) {
+  return gp_split_log(1 - gp_fraction_f64(random.word[0], random.word[1]));
 }
 
-GP_ELEMENTAL gp_real_pair gp_normal_direction(gp_random_words random) {
-  return gp_point_on_circle((gp_fraction_f64(random.word[2], random.word[3]) - 0.5) *
-                            1.5707963267948966);
+GP_ELEMENTAL double gp_normal_angle(gp_random_words random) {
+  return (gp_fraction_f64(random.word[2], random.word[3]) - 0.5) * 1.5707963267948966;
 }
 
-GP_ELEMENTAL gp_real_pair gp_normal_from(gp_random_words random, double square,
-                                         gp_real_pair point) {
+GP_ELEMENTAL gp_real_pair gp_normal_from(gp_random_words random, gp_real_pair log, double angle,
+                                         gp_normal_series sums) {
+  const double square = -2 * (log.first + log.second * sums.atanh);
+  const gp_real_pair point = {sums.cosine, sums.sine * angle};
   const double radius = sqrt(square) * (1 - (int)(random.word[3] & 2));
   const double swaps = (int)(random.word[3] & 1), stays = 1 - swaps;
   const gp_real_pair pair = {radius * (stays * point.first + swaps * point.second),
@@ -100,7 +102,9 @@ GP_ELEMENTAL gp_real_pair gp_normal_from(gp_random_words random, double square,
 }
 
 GP_ELEMENTAL gp_real_pair gp_normal_pair(gp_random_words random) {
-  return gp_normal_from(random, gp_normal_square(random), gp_normal_direction(random));
+  const gp_real_pair log = gp_normal_log(random);
+  const double angle = gp_normal_angle(random);
+  return gp_normal_from(random, log, angle, gp_sum_series(log.second, angle));
 }
 
 GP_ELEMENTAL gp_real_pair gp_uniform_pair(gp_random_words random) {

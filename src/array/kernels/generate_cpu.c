@@ -13,60 +13,67 @@ typedef struct word_batch {
   unsigned words[4][PAIRS];
 } word_batch;
 
-// A word in the low half of each lane. The high halves mean nothing.
-typedef gp_bits lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
-typedef unsigned packed_lanes __attribute__((vector_size(GP_VECTOR_BYTES / 2)));
+typedef unsigned lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
+enum { LANES = sizeof(lanes) / sizeof(unsigned) };
 
-static inline lanes widening_product(lanes words, unsigned factor) {
 #if defined(__AVX512F__)
-  return (lanes)_mm512_mul_epu32((__m512i)words, _mm512_set1_epi64(factor));
+#define INTRINSIC(name) _mm512_##name
+typedef __m512i native;
+typedef __m512 native_floats;
 #elif defined(__AVX2__)
-  return (lanes)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
-#else
-  return (words & UINT32_MAX) * factor;
+#define INTRINSIC(name) _mm256_##name
+typedef __m256i native;
+typedef __m256 native_floats;
 #endif
-}
 
-// A shuffle leaves the port that shifts to the multiplications.
-static inline lanes high_halves(lanes products) {
-#if defined(__AVX512F__)
-  return (lanes)_mm512_shuffle_epi32((__m512i)products, _MM_PERM_CDAB);
-#elif defined(__AVX2__)
-  return (lanes)_mm256_shuffle_epi32((__m256i)products, 0xB1);
+// The high and low words of each lane's product.
+static inline void multiply(lanes words, unsigned factor, lanes *high, lanes *low) {
+#ifdef INTRINSIC
+  const native all = (native)words, factors = (native)((lanes){0} + factor);
+  const native_floats first =
+      (native_floats)INTRINSIC(mul_epu32)(INTRINSIC(unpacklo_epi32)(all, all), factors);
+  const native_floats second =
+      (native_floats)INTRINSIC(mul_epu32)(INTRINSIC(unpackhi_epi32)(all, all), factors);
+  *high = (lanes)INTRINSIC(shuffle_ps)(first, second, 0xDD);
+  *low = (lanes)INTRINSIC(shuffle_ps)(first, second, 0x88);
 #else
-  return products >> 32;
+  typedef gp_bits wide __attribute__((vector_size(2 * sizeof(lanes))));
+  const wide products = __builtin_convertvector(words, wide) * factor;
+  *high = __builtin_convertvector(products >> 32, lanes);
+  *low = __builtin_convertvector(products, lanes);
 #endif
 }
 
 static inline void philox_round(lanes words[4], gp_bits seed, unsigned round) {
-  const lanes times_a = widening_product(words[0], GP_PHILOX_FACTOR_A);
-  const lanes times_c = widening_product(words[2], GP_PHILOX_FACTOR_C);
-  words[0] = high_halves(times_c) ^ (words[1] ^ gp_philox_low_key(seed, round));
-  words[1] = times_c;
-  words[2] = high_halves(times_a) ^ (words[3] ^ gp_philox_high_key(seed, round));
-  words[3] = times_a;
+  const lanes b = words[1] ^ gp_philox_low_key(seed, round);
+  const lanes d = words[3] ^ gp_philox_high_key(seed, round);
+  lanes high_a, high_c;
+  multiply(words[0], GP_PHILOX_FACTOR_A, &high_a, &words[3]);
+  multiply(words[2], GP_PHILOX_FACTOR_C, &high_c, &words[1]);
+  words[0] = high_c ^ b;
+  words[2] = high_a ^ d;
 }
 
 // gp_philox for a batch, which compilers vectorise poorly by themselves. Doing a round for
 // several vectors hides the latency of its multiplications.
 static void draw_words(const gp_generate_args *args, int64_t first_counter,
                        word_batch *restrict batch) {
-  enum { VECTORS = 4 };
+  enum { VECTORS = 2 };
   const gp_bits seed = args->seed, stream = gp_stream_of(args);
-  lanes counters;
+  lanes steps;
   GP_ALWAYS_UNROLL
-  for (int lane = 0; lane < GP_LANES_F64; lane++) {
-    counters[lane] = (gp_bits)lane;
+  for (int lane = 0; lane < LANES; lane++) {
+    steps[lane] = (unsigned)lane;
   }
-  counters += (gp_bits)first_counter;
-  for (int first = 0; first < PAIRS; first += VECTORS * GP_LANES_F64) {
+  for (int first = 0; first < PAIRS; first += VECTORS * LANES) {
     lanes words[VECTORS][4];
     GP_ALWAYS_UNROLL
-    for (int k = 0; k < VECTORS; k++, counters += GP_LANES_F64) {
-      words[k][0] = counters;
-      words[k][1] = counters >> 32;
-      words[k][2] = (lanes){0} + stream;
-      words[k][3] = words[k][2] >> 32;
+    for (int k = 0; k < VECTORS; k++) {
+      const gp_bits counter = (gp_bits)first_counter + (gp_bits)(first + k * LANES);
+      words[k][0] = steps + (unsigned)counter;
+      words[k][1] = (unsigned)(counter >> 32) - (lanes)(words[k][0] < steps); // With the carry.
+      words[k][2] = (lanes){0} + (unsigned)stream;
+      words[k][3] = (lanes){0} + (unsigned)(stream >> 32);
     }
     GP_ALWAYS_UNROLL
     for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round++) {
@@ -77,8 +84,7 @@ static void draw_words(const gp_generate_args *args, int64_t first_counter,
     }
     GP_ALWAYS_UNROLL
     for (int i = 0; i < 4 * VECTORS; i++) {
-      const packed_lanes packed = __builtin_convertvector(words[i / 4][i % 4], packed_lanes);
-      memcpy(&batch->words[i % 4][first + i / 4 * GP_LANES_F64], &packed, sizeof packed);
+      memcpy(&batch->words[i % 4][first + i / 4 * LANES], &words[i / 4][i % 4], sizeof(lanes));
     }
   }
 }
@@ -101,18 +107,24 @@ GP_ELEMENTAL void make_uniform(const gp_generate_args *args, gp_dtype dtype,
 // Each part is a long chain of operations. In short loops, the processor overlaps several.
 static void make_normal(const gp_generate_args *args, const word_batch *batch,
                         double *restrict values) {
-  double squares[PAIRS], cosines[PAIRS], sines[PAIRS];
+  double wholes[PAIRS], ratios[PAIRS], angles[PAIRS], series[3][PAIRS];
   for (int k = 0; k < PAIRS; k++) {
-    squares[k] = gp_normal_square(words_at(batch, k));
+    const gp_real_pair log = gp_normal_log(words_at(batch, k));
+    wholes[k] = log.first;
+    ratios[k] = log.second;
+    angles[k] = gp_normal_angle(words_at(batch, k));
   }
   for (int k = 0; k < PAIRS; k++) {
-    const gp_real_pair point = gp_normal_direction(words_at(batch, k));
-    cosines[k] = point.first;
-    sines[k] = point.second;
+    const gp_normal_series sums = gp_sum_series(ratios[k], angles[k]);
+    series[0][k] = sums.atanh;
+    series[1][k] = sums.cosine;
+    series[2][k] = sums.sine;
   }
   for (int k = 0; k < PAIRS; k++) {
-    const gp_real_pair pair = gp_scale_pair(
-        args, gp_normal_from(words_at(batch, k), squares[k], (gp_real_pair){cosines[k], sines[k]}));
+    const gp_normal_series sums = {series[0][k], series[1][k], series[2][k]};
+    const gp_real_pair log = {wholes[k], ratios[k]};
+    const gp_real_pair pair =
+        gp_scale_pair(args, gp_normal_from(words_at(batch, k), log, angles[k], sums));
     values[2 * k] = pair.first;
     values[2 * k + 1] = pair.second;
   }
