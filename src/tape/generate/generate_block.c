@@ -1,8 +1,10 @@
 // Source for the host. Each stretch of simple instructions becomes one loop over a block, in which
-// values stay in the processor's registers.
+// values stay in the processor's registers. If only libmvec's functions lie between those, one loop
+// takes a few points at a time through them all, so that memory is never idle.
 #include "tape/generate/generate.h"
 
 #include "base/alloc.h"
+#include "tape/operations/exact_points.h"
 #include "tape/run/block.h"
 
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 
 // A family's instruction costs the compiler, and saves, about as much as this many simple ones.
 enum { FAMILY_STEPS = 6 };
+enum { LONGEST_LOOP = 64 }; // Longer programs wait little for memory, and would compile slowly.
 
 static const char *const real_expressions[GP_OP_FAMILY] = {
 #define UNARY(name, expression) [GP_OP_##name] = #expression,
@@ -35,6 +38,7 @@ typedef struct writer {
   gp_origins *origins;
   int *last_uses; // For each instruction, the last that reads its result.
   int first, end; // The stretch being written.
+  bool is_one_loop;
 } writer;
 
 const char *gp_inline_expression(const gp_instruction *step) {
@@ -60,6 +64,19 @@ static bool find_expression(const writer *at, int i, char text[GP_EXPRESSION_SIZ
 static bool is_simple(const writer *at, int i) {
   char unused[GP_EXPRESSION_SIZE];
   return find_expression(at, i, unused);
+}
+
+static bool suits_one_loop(const writer *at) {
+  int calls = 0;
+  bool suits = at->family == NULL && at->program->length <= LONGEST_LOOP;
+  for (int i = 0; suits && i < at->program->length; i++) {
+    const gp_instruction *step = &at->program->instructions[i];
+    const bool is_call = step->op >= GP_OP_CBRT && step->op < GP_OP_ADD &&
+                         !gp_has_exact_points(step->op) && !(step->uniform & 1);
+    calls += is_call;
+    suits = is_call || is_simple(at, i);
+  }
+  return suits && calls > 0;
 }
 
 // Whether instruction `i` would store elements of one size over those of another that the stretch
@@ -97,7 +114,7 @@ static void write_address(const writer *at, gp_operand operand, bool is_result) 
     fprintf(at->text, "(frame->registers + %u * frame->register_bytes);\n", number);
     break;
   case GP_OPERAND_INPUT:
-    fprintf(at->text, "frame->ends[%u];\n",
+    fprintf(at->text, "frame->ends[%u] + first;\n",
             number + (is_result ? (unsigned)at->program->input_count : 0));
     break;
   default:
@@ -151,13 +168,13 @@ static void write_step(const writer *at, int i) {
 }
 
 static void write_loop(const writer *at) {
-  fprintf(at->text, "static GP_NOINLINE void from_%d(const gp_block_frame *frame, int count) {\n",
-          at->first);
+  fprintf(at->text, "static %s void from_%d(const gp_block_frame *frame, int first, int count) {\n",
+          at->is_one_loop ? "inline __attribute__((always_inline))" : "GP_NOINLINE", at->first);
   for (int i = at->first; i < at->end; i++) {
     write_declarations(at, i);
   }
   fprintf(at->text, "#pragma omp simd\n  for (int i = 0; i < (count & -%d); i++) {\n",
-          GP_BLOCK_UNIT);
+          at->is_one_loop ? 1 : GP_BLOCK_UNIT);
   for (int i = at->first; i < at->end; i++) {
     write_step(at, i);
   }
@@ -167,6 +184,43 @@ static void write_loop(const writer *at) {
     }
   }
   fputs("  }\n}\n", at->text);
+}
+
+static void write_call(const writer *at, int i) {
+  const gp_instruction *step = &at->program->instructions[i];
+  const char *type = type_names[step->dtype];
+  fprintf(at->text, "    { const %s *from = (const %s *)", type, type);
+  write_address(at, step->operands[0], false);
+  fprintf(at->text, "    %s *to = (%s *)", type, type);
+  write_address(at, step->result, true);
+  fprintf(at->text, "    GP_CALL_LIBRARY(%s, call%d, to, from, STEP) }\n", type, i);
+}
+
+static void write_one_loop(writer at) {
+  const int length = at.program->length;
+  size_t size = sizeof(double);
+  for (int i = 0; i < length; i++) {
+    const gp_instruction *step = &at.program->instructions[i];
+    if (!is_simple(&at, i)) {
+      size = step->dtype == GP_F32 ? sizeof(float) : size;
+      fprintf(at.text,
+              "  void (*const call%d)(void) = frame->vector_functions[%d][%d];\n"
+              "  if (!call%d) {\n    frame->interpret(frame, 0, %d, count);\n    return;\n  }\n",
+              i, step->dtype, step->op, i, length);
+    }
+  }
+  fprintf(at.text, "  GP_FOR_EACH_VECTOR(%zu, %d, %d) {\n", size, at.program->register_count,
+          at.program->input_count + at.program->output_count);
+  for (at.first = 0; at.first < length; at.first = at.end) {
+    find_stretch(&at);
+    if (is_simple(&at, at.first)) {
+      fprintf(at.text, "    from_%d(frame, first, STEP);\n", at.first);
+    }
+    for (int i = at.first; i < at.end && !is_simple(&at, i); i++) {
+      write_call(&at, i);
+    }
+  }
+  fputs("  }\n", at.text);
 }
 
 static void write_stretches(writer at) {
@@ -184,16 +238,21 @@ static void write_stretches(writer at) {
             "    frame->interpret(frame, 0, %d, count);\n    return;\n  }\n",
             length);
   }
-  for (at.first = 0; at.first < length; at.first = at.end) {
+  if (at.is_one_loop) {
+    write_one_loop(at);
+  }
+  for (at.first = 0; at.first < length && !at.is_one_loop; at.first = at.end) {
     find_stretch(&at);
     if (is_simple(&at, at.first)) {
-      fprintf(at.text, "  from_%d(frame, count);\n", at.first);
+      fprintf(at.text, "  from_%d(frame, 0, count);\n", at.first);
     } else {
       fprintf(at.text, "  frame->interpret(frame, %d, %d, count);\n", at.first, at.end);
     }
   }
-  fputs("}\n__attribute__((visibility(\"default\"))) const gp_generated_block gp_entry = {run};\n",
-        at.text);
+  fprintf(at.text,
+          "}\n__attribute__((visibility(\"default\"))) const gp_generated_block gp_entry = {run, "
+          "%d};\n",
+          at.is_one_loop);
 }
 
 void gp_write_host_prelude(FILE *text) {
@@ -217,6 +276,7 @@ static gp_status write_source(FILE *text, const void *data) {
     if (at.family != NULL) {
       at.family->write_prelude(at.family->data, text);
     }
+    at.is_one_loop = suits_one_loop(&at);
     write_stretches(at);
   }
   free(at.origins);

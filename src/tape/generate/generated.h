@@ -5,7 +5,7 @@
 #include "portable/portable.h"
 
 // Generated code keeps values in the interpreter's registers wherever it leaves an instruction to
-// the interpreter, as it does with libm's functions and with whatever can fault.
+// the interpreter, as it does with whatever can fault.
 typedef struct gp_block_frame {
   char *registers;
   size_t register_bytes;
@@ -13,10 +13,13 @@ typedef struct gp_block_frame {
   const gp_index *constants, *scalars;
   const void *family_data;
   void (*interpret)(const struct gp_block_frame *frame, int first, int end, int count);
+  // By dtype and operation, libmvec's function for the widest vectors, or NULL.
+  void (*const *const *vector_functions)(void);
 } gp_block_frame;
 
 typedef struct gp_generated_block {
   void (*run)(const gp_block_frame *frame, int count);
+  int is_one_loop; // With calls of libmvec, which then hide its waits for memory.
 } gp_generated_block;
 
 #ifdef GP_RUN_TIME
@@ -32,6 +35,32 @@ typedef struct gp_generated_block {
 typedef unsigned long long gp_bits;
 
 #define MATH(name) _Generic((a), float : name##f, default : name)
+
+#if defined(__AVX512F__)
+#define GP_LIBRARY_BYTES 64
+#elif defined(__AVX2__)
+#define GP_LIBRARY_BYTES 32
+#else
+#define GP_LIBRARY_BYTES 16
+#endif
+
+// The compiler sees through a local copy of the frame, whose registers hold one step.
+#define GP_FOR_EACH_VECTOR(size, register_count, end_count)                                        \
+  enum { STEP = GP_LIBRARY_BYTES / (size) };                                                       \
+  _Alignas(GP_LIBRARY_BYTES) gp_index registers[(register_count) + 1][STEP];                       \
+  void *ends[end_count];                                                                           \
+  __builtin_memcpy(ends, frame->ends, sizeof ends);                                                \
+  const gp_block_frame local = {(char *)registers, sizeof *registers, ends, frame->constants,      \
+                                frame->scalars};                                                   \
+  frame = &local;                                                                                  \
+  for (int first = 0; first < count; first += STEP)
+
+#define GP_CALL_LIBRARY(type, function, to, from, count)                                           \
+  _Pragma("GCC unroll 8") for (int i = 0; i < (count); i += GP_LIBRARY_BYTES / sizeof(type)) {     \
+    typedef type whole __attribute__((vector_size(GP_LIBRARY_BYTES)));                             \
+    typedef whole unaligned __attribute__((aligned(1)));                                           \
+    *(unaligned *)((to) + i) = ((whole(*)(whole))(function))(*(const unaligned *)((from) + i));    \
+  }
 
 #ifdef GP_SPLIT_FMA
 #define GP_DEFINE_FMA(name, type, fused)                                                           \

@@ -211,6 +211,9 @@ static bool run_if_comparison(const gp_block_runner *runner, const address_book 
   return true;
 }
 
+static void (*const *const vector_functions[])(void) = {
+    [GP_F32] = vector_functions_f32, [GP_F64] = vector_functions_f64};
+
 static void run_program(gp_block_runner *runner, const address_book *book, int count) {
   if (run_if_comparison(runner, book, count)) {
     return;
@@ -223,7 +226,8 @@ static void run_program(gp_block_runner *runner, const address_book *book, int c
   const generated_call call = {
       {(char *)book->bases[GP_OPERAND_REGISTER], book->steps[GP_OPERAND_REGISTER],
        (void *const *)book->bases[GP_OPERAND_INPUT], (const gp_index *)runner->program.constants,
-       (const gp_index *)runner->scalars, runner->family_data, interpret_for_generated},
+       (const gp_index *)runner->scalars, runner->family_data, interpret_for_generated,
+       vector_functions},
       runner,
       book};
   generated->run(&call.frame, count);

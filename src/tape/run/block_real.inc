@@ -161,6 +161,15 @@ static loop_table TYPED(loops) = {
     [GP_OP_COPY][1] = TYPED(COPY_1),
 };
 
+static void (*const TYPED(vector_functions)[GP_OP_FAMILY])(void) = {
+#define UNARY(name, expression)
+#define BINARY UNARY
+#define TERNARY UNARY
+#define LIBRARY_UNARY(name, function) [GP_OP_##name] = (void (*)(void))TYPED(vector_##function),
+#define LIBRARY_BINARY UNARY
+#include "tape/operations/real_operations.inc"
+};
+
 #undef MODULO_LOOP
 #undef LOOP
 #undef REAL
