@@ -58,7 +58,7 @@ local operations = {
   function(a, b) return function(f) f[a]:assign(0.5 * (f[b] + f[a]:slice(-2))) end end,
   function(a, b) return function(f) f[a]:slice({ 4, -1 }):assign(f[b]:slice { 1, -4 }) end end,
   function(a) return function(f) f[a]:slice({ 1, 2 }):assign(f[a]:slice { -4, -3 }) end end,
-  function(a) return function(f) f[a]:slice({}, { -1, -1 }):assign(f[a]:slice({}, { 2, 2 })) end end,
+  function(a) return function(f) f[a]:slice({}, -1):assign(f[a]:slice({}, 2)) end end,
   function(a) return function(f) f[a][#f[a] // 2]:fill(0.25) end end,
   function(a, b) return function(f) f[a]:assign(f[b]:slice { -1, 1, -1 }) end end,
   function(a, b) return function(f) f[a]:assign(f[a] / (1 + f[b]:max { keepdims = true })) end end,
@@ -93,7 +93,7 @@ support.on_each_device("a capture that is replayed often", function(device)
     for seed = 1, cases do
       math.randomseed(seed)
       local axes, actions = seed % 4 == 0 and 3 or 2, {}
-      local shape = axes == 2 and { rows + seed, rows // 4 + seed } or { rows // 2, 5, rows // 8 + 3 }
+      local shape = axes == 2 and { rows + seed, rows // 4 + seed } or { rows // 2, 5, rows // 7 }
       for i = 1, math.random(2, 5) do
         local a, others = math.random(4), math.random(2)
         local operation = operations[math.max(math.random(-3, #operations), 1)]

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-// Bytes of a core's own second cache, and of the last cache that it shares.
-extern int64_t gp_second_cache, gp_last_cache;
+// Bytes of a core's own first and second caches, and of the last cache that it shares.
+extern int64_t gp_first_cache, gp_second_cache, gp_last_cache;
 
 #endif

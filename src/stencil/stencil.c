@@ -210,19 +210,20 @@ static gp_status set_scalars(gp_stencil_stage *stage, const double *weights) {
 }
 
 // The CPU's generated code has the star and the weights of 1 and -1 built in.
-static void set_op_weights(gp_stencil *stencil, gp_stencil_stage *stage, const double *weights) {
+static void set_op_weights(const gp_stencil *stencil, gp_stencil_stage *stage,
+                           const double *weights) {
   const bool is_f32 = stencil->dtype == GP_F32;
-  bool is_stale = false, has_changed = stage->op_buffer == NULL;
+  uint64_t form = 0;
+  bool has_changed = stage->op_buffer == NULL;
   for (int i = 0; i < stage->op_count; i++) {
     gp_stencil_op *op = &stage->ops[i];
-    const int unit = gp_op_unit(op, is_f32);
     const double last = gp_op_weight(op, is_f32);
     if (is_f32) {
       op->weight_f32 = (float)weights[i];
     } else {
       op->weight_f64 = weights[i];
     }
-    is_stale |= gp_op_unit(op, is_f32) != unit;
+    form = gp_mix_form(form, (uint64_t)(gp_op_unit(op, is_f32) + 2));
     has_changed |= gp_op_weight(op, is_f32) != last || signbit(weights[i]) != signbit(last);
   }
   if (!has_changed) {
@@ -230,11 +231,8 @@ static void set_op_weights(gp_stencil *stencil, gp_stencil_stage *stage, const d
   }
   gp_buffer_release(stage->op_buffer);
   stage->op_buffer = NULL;
-  const gp_star star = gp_star_find(stage->ops, stage->op_count, is_f32);
-  if (is_stale || star.op_count != stage->star.op_count) {
-    memset(stencil->on_host, 0, sizeof stencil->on_host);
-  }
-  stage->star = star;
+  stage->star = gp_star_find(stage->ops, stage->op_count, is_f32);
+  stage->weight_form = gp_mix_form(form, (uint64_t)stage->star.op_count);
 }
 
 gp_status gp_stencil_set_weights(gp_stencil *stencil, const double *weights) {

@@ -22,15 +22,22 @@ typedef struct gp_stencil_stage {
   gp_scalar *scalars;                   // The tape's, then the arguments that they come from.
   gp_buffer *op_buffer, *scalar_buffer; // Copies on the device that ran them last, or NULL.
   gp_star star;
-  bool can_be_written; // As generated code for the CPU.
+  uint64_t weight_form; // A hash of what generated code knows of the weights.
+  bool can_be_written;  // As generated code for the CPU.
 } gp_stencil_stage;
 
 // What is built into the CPU's generated code, besides the stencil.
 typedef struct gp_row_variant {
-  int64_t length;   // Stands for all the rows whose ends take the same code.
-  uint32_t splats;  // A bit for each field that has one value in a row.
-  bool skips_fixed; // Whether the vectors start after a row's fixed cells.
+  int64_t length;       // Stands for all the rows whose ends take the same code.
+  uint32_t splats;      // A bit for each field that has one value in a row.
+  bool skips_fixed;     // Whether the vectors start after a row's fixed cells.
+  uint64_t weight_form; // Of all the stages.
 } gp_row_variant;
+
+static inline uint64_t gp_mix_form(uint64_t form, uint64_t more) {
+  form = (form ^ more) * 0x9E3779B97F4A7C15U;
+  return form ^ form >> 32;
+}
 
 typedef gp_stencil_edge gp_stencil_ends[3][2];
 

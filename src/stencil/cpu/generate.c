@@ -38,7 +38,7 @@ static void write_prefetches(const writer *at) {
     return;
   }
   for (int stores = 0; stores < 2; stores++) {
-    fputs(stores ? "      if (!streams) {" : "      if (is_far) {", at->text);
+    fputs(stores ? "      if (!streams) {" : "      if (is_far && STARTS_LINE(x)) {", at->text);
     for (int i = 0; i < stage->op_count; i++) {
       const gp_stencil_op *op = &stage->ops[i];
       if (is_stream(at, op) && stores == (op->code == GP_STENCIL_STORE)) {
@@ -183,7 +183,7 @@ static gp_status write_stage(writer at, int number) {
   fprintf(at.text,
           "    const int streams = %s;\n    const char *ahead = first_ahead + z * ahead_plane + y "
           "* ahead_pitch;\n",
-          skips_fixed || number > 0 ? "0" : "places % sizeof(vector) == 0");
+          skips_fixed || number > 0 ? "0" : "places % 64 == 0");
   write_ends(&at, first, loop_first);
   fputs("    if ((x = loop_begin) < loop_end) {\n", at.text);
   gp_write_windows(&at, BEFORE_LOOP);
@@ -232,11 +232,16 @@ static gp_row_variant variant_of(const gp_stencil *stencil, const gp_sweep *swee
   const int64_t least = gp_round_up(4 * lanes + 6 * reach, lanes);
   const bool skips_fixed = skips_fixed_cells(stencil, extent, (int)lanes);
   const int64_t length = extent < least || skips_fixed ? extent : least + extent % lanes;
-  return (gp_row_variant){length, sweep->splats, skips_fixed};
+  uint64_t form = 0;
+  for (int i = 0; i < stencil->stage_count; i++) {
+    form = gp_mix_form(form, stencil->stages[i].weight_form);
+  }
+  return (gp_row_variant){length, sweep->splats, skips_fixed, form};
 }
 
 static bool are_equal(gp_row_variant a, gp_row_variant b) {
-  return a.length == b.length && a.splats == b.splats && a.skips_fixed == b.skips_fixed;
+  return a.length == b.length && a.splats == b.splats && a.skips_fixed == b.skips_fixed &&
+         a.weight_form == b.weight_form;
 }
 
 static gp_hot *hot_of(gp_stencil *stencil, gp_row_variant variant) {

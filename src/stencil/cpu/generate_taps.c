@@ -134,11 +134,14 @@ static void write_tap_at_end(const writer *at, const char *row, int slot, int64_
   }
 }
 
-// Only the widest vectors have one instruction for such a shift.
+// Only the widest vectors have one instruction for such a shift. With half as wide ones, it takes
+// several taps to pay for the second.
 void gp_find_windows(writer *at) {
   const gp_stencil_op *ops = at->stage->ops, *end = ops + at->stage->op_count;
-  const bool can_shift =
-      at->lanes * gp_dtype_size(at->stencil->dtype) == GP_STENCIL_LINE && !at->variant.skips_fixed;
+  const size_t bytes = at->lanes * gp_dtype_size(at->stencil->dtype);
+  const int least_taps = bytes == GP_STENCIL_LINE ? 2 : 4;
+  const bool can_shift = 2 * bytes >= GP_STENCIL_LINE && !at->variant.skips_fixed &&
+                         gp_stencil_reach(&at->stencil->axes[GP_X]) <= at->lanes;
   for (int line = 0; can_shift && line < at->stage->line_count && at->window_count < MAX_WINDOWS;
        line++) {
     window found = {.line = line};
@@ -151,7 +154,7 @@ void gp_find_windows(writer *at) {
         taps++;
       }
     }
-    if (taps > 1 && (found.has_side[GP_LOW] || found.has_side[GP_HIGH])) {
+    if (taps >= least_taps && (found.has_side[GP_LOW] || found.has_side[GP_HIGH])) {
       at->windows[at->window_count++] = found;
     }
   }

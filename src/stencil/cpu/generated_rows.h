@@ -20,7 +20,7 @@ typedef struct gp_stencil_rows {
   int has_ends;                // Or else the rows go on beyond the grid.
   int is_in_place;             // Whether a target may be one of the sources.
   int streams;                 // Whether the targets are too large to be worth caching.
-  int is_far;                  // Whether the rows may be beyond the second cache.
+  int is_far;                  // Whether the rows are far enough to be worth prefetching.
   const void *weights[2];      // The ops, or the tape's constants and scalars.
   // Rows that will soon come from memory, and the bytes to ask for with each vector.
   const char *ahead;
@@ -42,6 +42,7 @@ typedef __typeof__(((vector){0} < (vector){0})[0]) lane_bits
 #define splat TYPED(gp_splat)
 #define multiply_add TYPED(gp_multiply_add)
 
+#define STARTS_LINE(x) ((x) * sizeof(real) % 64 < sizeof(vector))
 #define PREFETCH(cells) __builtin_prefetch((const char *)(cells) + 256)
 
 // From a double's bits, which no locale changes.
@@ -85,6 +86,13 @@ GP_SPECIALIZED vector absolute(vector a) {
 #else
 #define COMPARE(a, sign, b, name) ((lane_bits)((a)sign(b)))
 #define choose(mask, a, b) ((vector)(((mask) & (lane_bits)(a)) | (~(mask) & (lane_bits)(b))))
+#endif
+
+// A NaN where the mask holds. A mask that is a vector has all the bits of one.
+#ifdef __AVX512F__
+#define or_nan(mask, a) choose(mask, splat((real)__builtin_nan("")), a)
+#else
+#define or_nan(mask, a) ((vector)((lane_bits)(mask) | (lane_bits)(a)))
 #endif
 
 #define is_less(a, b) COMPARE(a, <, b, LT_OQ)

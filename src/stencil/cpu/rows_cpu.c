@@ -37,6 +37,19 @@ GP_SPECIALIZED star_tables tables_of(const gp_star_rows *rows, star_shape shape)
   return tables;
 }
 
+#if GP_VECTOR_BYTES == 32
+// The vector that starts so many bytes into the two.
+GP_SPECIALIZED __m256i shift_bytes(__m256i low, __m256i high, int bytes) {
+  const __m256i middle = _mm256_permute2x128_si256(low, high, 0x21);
+  const __m256i first = bytes < 16 ? low : bytes < 32 ? middle : high;
+  const __m256i second = bytes < 16 ? middle : high;
+  return bytes % 16 == 4    ? _mm256_alignr_epi8(second, first, 4)
+         : bytes % 16 == 8  ? _mm256_alignr_epi8(second, first, 8)
+         : bytes % 16 == 12 ? _mm256_alignr_epi8(second, first, 12)
+                            : first;
+}
+#endif
+
 #define REAL float
 #define VECTOR gp_vector_f32
 #define LANES GP_LANES_F32

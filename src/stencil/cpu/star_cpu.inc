@@ -14,11 +14,25 @@ typedef struct TYPED(star_row) {
   VECTOR centre, distances[GP_STAR_MAX_REACH], weights[3];
 } TYPED(star_row);
 
+// The sum of the two taps at a distance along x. A wide star is bound by its loads.
+GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const REAL *cells, int distance, star_shape shape) {
+#if GP_VECTOR_BYTES == 32
+  if (shape.reach > 1) {
+    const int bytes = distance * (int)sizeof(REAL);
+    const __m256i own = (__m256i)TYPED(gp_load)(cells);
+    return (VECTOR)shift_bytes((__m256i)TYPED(gp_load)(cells - LANES), own, 32 - bytes) +
+           (VECTOR)shift_bytes(own, (__m256i)TYPED(gp_load)(cells + LANES), bytes);
+  }
+#endif
+  (void)shape;
+  return TYPED(gp_load)(cells - distance) + TYPED(gp_load)(cells + distance);
+}
+
 GP_SPECIALIZED VECTOR TYPED(star_at)(const TYPED(star_row) * row, const REAL *middle, int64_t x,
                                      star_shape shape) {
   VECTOR a = row->centre * TYPED(gp_load)(middle + x);
   EACH(k, shape.reach) {
-    VECTOR taps = TYPED(gp_load)(middle + x - k - 1) + TYPED(gp_load)(middle + x + k + 1);
+    VECTOR taps = TYPED(pair_along_x)(middle + x, k + 1, shape);
     GP_UNROLLED
     for (int axis = shape.is_3d ? GP_Y : GP_Z; axis >= GP_Z; axis--) {
       const REAL *const *arm = row->arms[k][axis];
@@ -103,8 +117,10 @@ GP_SPECIALIZED void TYPED(run_star)(const gp_star_rows *rows, star_shape shape) 
   enum { LINE = GP_STENCIL_LINE / sizeof(REAL) };
   const gp_stencil_rows job = *rows->job;
   const int64_t extent = job.extent, first = job.begin & -(int64_t)LANES;
-  const int64_t tail = job.has_ends ? (extent - shape.reach) & -(int64_t)LANES : INT64_MAX;
-  const bool has_head = job.has_ends && first<LINE, has_tail = job.end> tail;
+  const int64_t tail =
+      job.has_ends ? (extent - gp_max(shape.reach, LANES)) & -(int64_t)LANES : INT64_MAX;
+  const bool has_head = job.has_ends && first < LINE;
+  const bool has_tail = job.end > tail;
   const int64_t begin = has_head ? LINE : first, end = gp_min(job.end, tail);
   gp_stencil_source ghosts[2][GP_STAR_MAX_REACH];
   EACH(k, shape.reach) {

@@ -44,6 +44,7 @@ typedef struct gp_tiling {
   bool has_far_arrays, has_far_rings; // Whether those overflow the second cache.
   unsigned char fetched[GP_STENCIL_MAX_FIELDS]; // The fields that are worth prefetching.
   int fetched_count;
+  uint32_t crowded; // A bit for each field whose planes would evict each other, and go to rings.
   size_t thread_bytes;
 } gp_tiling;
 

@@ -285,7 +285,7 @@ static bool negates(const gp_stencil_edge *edges) {
 // A tile that `crosses` a periodic end of x has all its rows in rings, where they go on.
 static void choose_rings(gp_tile *tile, bool crosses) {
   const gp_sweep *sweep = tile->sweep;
-  tile->loaded = crosses ? ~sweep->splats : gp_sweep_strided_fields(sweep);
+  tile->loaded = crosses ? ~sweep->splats : gp_sweep_strided_fields(sweep) | tile->tiling->crowded;
   tile->stored = tile->derived = 0;
   for (int output = 0; output < sweep->output_count; output++) {
     const bool is_strided =

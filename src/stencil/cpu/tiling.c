@@ -4,11 +4,8 @@
 #include "stencil/cpu/tile.h"
 
 enum {
-  ROW_BYTES = 16 << 10,   // The most of a tile's row. Long ones suit the processor's prefetching.
-  LINE_BYTES = 64 << 10,  // The same for a grid that is one row.
-  SHORTEST_ROW = 512,     // Cells.
-  BATCH_BYTES = 96 << 10, // Of the rows that a step reads and writes in its turn, in a plane.
-  STRIP_BYTES = 24 << 10, // Of one array's, in a volume.
+  SHORTEST_ROW = 512, // Cells.
+  WAYS = 8,           // Of a second cache, at least.
   FEW_STATES = 4,
   MAX_TILE_ROWS = 1 << 15, // Which keeps the tables small.
   GRAIN = 1 << 12,         // The cells of a light body that pay for waking a thread.
@@ -66,8 +63,23 @@ static int64_t cached_planes(const gp_sweep *sweep, const workload *work, int de
 
 // What a thread's share of the caches holds, with room to spare for what streams through.
 static int64_t cache_budget(const gp_tiling *tiling) {
-  return gp_max(gp_min(gp_last_cache / (3 * tiling->threads), 6 * gp_second_cache),
+  return gp_max(gp_min(gp_last_cache / (3 * tiling->threads), 12 * gp_second_cache),
                 gp_second_cache);
+}
+
+// The most bytes of a tile's row. Long ones suit the processor's prefetching.
+static int64_t longest_row(bool is_line) {
+  return is_line ? gp_second_cache / 8 : gp_first_cache / 2;
+}
+
+// Of the rows that a step reads and writes in its turn, in a plane.
+static int64_t batch_bytes(void) {
+  return gp_min(3 * gp_first_cache, gp_second_cache / 4);
+}
+
+// Of one array's, in a volume.
+static int64_t strip_bytes(void) {
+  return gp_second_cache / 16;
 }
 
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole cache lines.
@@ -112,9 +124,9 @@ static gp_tiling tiling_for(const gp_sweep *sweep, const workload *work, int dep
                       .threads = gp_threads_for(threads, work->cells * weight, GRAIN),
                       .streams = bytes > gp_last_cache / 4 * 3};
   const bool is_line = work->cells == extent_along(sweep, GP_X);
-  cut(sweep, &tiling, GP_X, (is_line ? LINE_BYTES : ROW_BYTES) / cell_bytes);
+  cut(sweep, &tiling, GP_X, longest_row(is_line) / cell_bytes);
   const int64_t row_bytes = tiling.tile[GP_X] * cell_bytes;
-  const int64_t rows = gp_max(BATCH_BYTES / (row_bytes * (work->arrays + sweep->value_count)), 1);
+  const int64_t rows = gp_max(batch_bytes() / (row_bytes * (work->arrays + sweep->value_count)), 1);
   tiling.batch[GP_Z] = extent_along(sweep, GP_Y) > 1 ? 1 : rows;
   const int64_t fitting =
       cache_budget(&tiling) / (gp_max(cached_planes(sweep, work, depth, 1), 1) * row_bytes);
@@ -125,13 +137,23 @@ static gp_tiling tiling_for(const gp_sweep *sweep, const workload *work, int dep
   tiling.batch[GP_Y] = tiling.tile[GP_Y] + 2 * depth * reach_along(sweep, GP_Y);
   tiling.has_far_arrays = bytes > 2 * tiling.threads * gp_second_cache;
   tiling.has_far_rings = ring_bytes(sweep, work, &tiling) > gp_second_cache;
+  // Strips of two planes, which share their neighbours while those are in the second cache.
+  const int64_t strip = gp_max(strip_bytes() / row_bytes, 16);
+  const int64_t around =
+      (2 + 2 * reach_along(sweep, GP_Z)) * (strip + 2 * reach_along(sweep, GP_Y));
   if (tiling.has_far_rings && depth > 1 && extent_along(sweep, GP_Y) > 1 &&
-      work->states <= FEW_STATES) {
-    // Strips of two planes, which share their neighbours while those are in the second cache.
+      work->states <= FEW_STATES && around * row_bytes <= gp_second_cache / 8 * 7) {
     tiling.batch[GP_Z] = 2;
-    tiling.batch[GP_Y] = gp_max(STRIP_BYTES / row_bytes, 16);
+    tiling.batch[GP_Y] = strip;
   }
   return tiling;
+}
+
+// Whether a wide body reads more planes than fit in the one set of the cache that they all fall in.
+static bool is_crowded(const gp_sweep *sweep, int field) {
+  const int64_t plane_bytes = sweep->fields[field].strides[GP_Z] * sweep->kernels->cell_bytes;
+  return (sweep->has_halo >> field & 1) && 2 * reach_along(sweep, GP_Z) >= WAYS - 2 &&
+         plane_bytes % gp_max(gp_second_cache / WAYS, 1) == 0;
 }
 
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
@@ -141,6 +163,7 @@ void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
   for (int field = 0; field < sweep->field_count && tiling->streams; field++) {
     if (has_full_rows(sweep, field)) {
       tiling->fetched[tiling->fetched_count++] = (unsigned char)field;
+      tiling->crowded |= (uint32_t)is_crowded(sweep, field) << field;
     }
   }
   tiling->thread_bytes = gp_tile_bytes(sweep, tiling);
@@ -168,7 +191,9 @@ static double step_cost(const gp_sweep *sweep, const workload *work, const gp_ti
                                                : 0.5;
   const double moving =
       move * (double)work->arrays * repetition(sweep, tiling, tiling->depth / 2.0);
-  return (computing + moving / tiling->depth) * (double)work->cells / tiling->threads +
+  const int sharers =
+      tiling->has_far_rings && !tiling->streams ? 1 : tiling->depth; // Of each move.
+  return (computing + moving / sharers) * (double)work->cells / tiling->threads +
          (tiling->threads > 1 ? 4.0 : 1.0) * PASS_COST / tiling->depth;
 }
 
