@@ -133,6 +133,17 @@ support.on_each_device("generated code", function(device)
     end)
   end)
 
+  it("has them around the maths library, in both precisions at once" .. slow, function()
+    local x, y = samples.array({ 1203 }, "f32", awkward), samples.array({ 1203 }, "f64", awkward)
+    local formula = gp.fuse(function(single, double, scale)
+      local wave = gp.sin(gp.tanh(single))
+      return wave, gp.lt(gp.exp(-double * wave), scale), gp.erf(double) + wave * gp.cos(scale)
+    end)
+    assert_conforms(function()
+      return formula(x, y, 0.75)
+    end)
+  end)
+
   it("has them for views of any alignment, and for their extremes" .. slow, function()
     local formula = gp.fuse(function(x, y)
       return x * x - 3 * y
@@ -292,6 +303,18 @@ describe("generated code", function()
     -- These calls are too few to wait for a compiler. Whether it ends before them is a race.
     assert.matches("^%d%d+\t[02]\t", (support.run_lua(script:gsub("3000", "100"), variables)))
     assert.matches("^%d\t2\t", (support.run_lua(script, variables)))
+  end)
+
+  it("comes by itself for a stencil whose weights take turns", function()
+    local stages = [[
+      local stage = gp.stencil(function(u, keep) return keep * u + (1 - keep) * u(1, 0) end)
+      local u, v, calls = gp.ones { 256, 256 }, gp.ones { 256, 256 }, 0
+      while gp.generated() == 0 and calls < 20000 do
+        stage:into(v, u, calls % 2 / 2)
+        calls = calls + 1
+      end
+      print(gp.generated() > 0)]]
+    assert.equal("true\n", (support.run_lua(stages, with_empty_cache())))
   end)
 
   it("comes by itself for a shape too", function()
