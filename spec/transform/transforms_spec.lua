@@ -224,7 +224,8 @@ support.on_each_device("transforms", function(device)
 
   it("don't mistake a call for the last one on such an array", function()
     local x = gp.random({ 4, 6 }, { seed = 1 })
-    for _, options in ipairs { { axis = 1 }, { axis = 2 }, { type = 3 }, {}, { axis = 1, type = 3 } } do
+    local calls = { { axis = 1 }, { axis = 2 }, { type = 3 }, {}, { axis = 1, type = 3 } }
+    for _, options in ipairs(calls) do
       local axes = options.axis and { options.axis } or { 1, 2 }
       local expected = gp.dct(x, { axis = axes, type = options.type })
       assert.same(expected:totable(), gp.dct(x, options):totable())

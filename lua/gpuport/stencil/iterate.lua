@@ -67,7 +67,6 @@ local function run(stencil, call, series, steps, options, taken)
   local state = { table.unpack(call.arguments, 1, stencil.results) }
   local fields, converts = call.fields, (callback or progress) and next(call.originals)
   local spreads = sources and not rawequal(sources.values, sources.given)
-  local interpolates = receivers and receivers.weights
   local done, due, unpack = 0, every, table.unpack
   repeat -- With a callback at each step of a small grid, every call in here counts.
     local count = (due < steps and due or steps) - done
@@ -76,11 +75,11 @@ local function run(stencil, call, series, steps, options, taken)
     if converts and done > 0 then
       call:convert_again()
     end
-    if spreads then
+    if sources and spreads then
       sources:spread(done, count)
     end
     call:plan():iterate(fields, count, taken, inject, record, series)
-    if interpolates then
+    if receivers and receivers.weights then
       receivers:interpolate(done, count)
     end
     done = done + count
@@ -125,8 +124,8 @@ return function(stencil, steps, ...)
     is_interrupt = debug ~= nil and debug.getinfo(1, "n").namewhat == "hook"
     return problem
   end
-  series = next(series) and series_of_fields(call, series)
-  local ok, problem = xpcall(run, note, stencil, call, series, steps, options, taken)
+  local by_field = next(series) and series_of_fields(call, series)
+  local ok, problem = xpcall(run, note, stencil, call, by_field, steps, options, taken)
   if is_interrupt then
     check.fail("interrupted! The arrays hold step %d of %d", taken[1], steps)
   elseif not ok then

@@ -191,12 +191,16 @@ local function new_plan(name, x, kind, axis, option)
 end
 
 ---@param plan gpuport._TransformPlan
+---@param x any
+---@param out any
+---@return gpuport.Array
 local function run(plan, x, out)
   if not (plan.out_kind and kind_of(out) == plan.out_kind) then
     out = result_for(x, plan.shape, plan.dtype, out)
     plan.out_kind = kind_of(out)
   end
   local converted <close> = plan.converts and x:astype(plan.input)
+  ---@type any
   local spare <close> = plan.middle and not converted and result_for(x, plan.middle, plan.input)
   local from, middle, last = converted or x, plan.middle and (converted or spare) or out, #plan - 2
   for k = 1, last, 3 do
