@@ -86,18 +86,14 @@ support.on_each_device("a form", function(device)
       local mesh = fem.box { cells = { 2, 1, dim == 3 and 1 or nil }, simplices = true }
       local W = fem.space(mesh, { order = order, components = dim })
       local u, k = small_field(W, 1), gp.arange(1.0, mesh.cells)
-      for _, case in ipairs { { 0 }, { 0, degree = 1 }, { 1 } } do
-        local F = fem.form(
-          W,
-          function(q)
-            local flux = q.k * q.grad_u + q.grad_u[1]:outer(q.w)
-            return case[1] == 1 and q.grad_u * q.x + q.u or 0, flux
-          end,
-          {
-            inputs = { k = k, w = gp.vector { 1, -2, dim == 3 and 3 or nil } },
-            degree = case.degree,
-          }
-        )
+      for _, case in ipairs { { 0 }, { 0, degree = 1 }, { 1 }, { 1, degree = 5 } } do
+        local F = fem.form(W, function(q)
+          local flux = q.k * q.grad_u + q.grad_u[1]:outer(q.w)
+          return case[1] == 1 and q.grad_u * q.x + q.u or 0, flux
+        end, {
+          inputs = { k = k, w = gp.vector { 1, -2, dim == 3 and 3 or nil } },
+          degree = case.degree,
+        })
         assert_near(F:residual(u), F:linearize(u)(u), 1e-12)
       end
     end

@@ -87,6 +87,17 @@ describe("Newton's method #numerics", function()
     end
   end)
 
+  it("renews its multigrid as fast as a p-Laplacian changes", function()
+    for _, cells in ipairs { 16, 48 } do
+      local mesh = fem.box { cells = { cells, cells }, simplices = true }
+      local E = fem.energy(fem.space(mesh, { order = 2, dirichlet = "all" }), function(q)
+        return (1e-8 + q.grad_u:dot(q.grad_u)) ^ 0.6 / 1.2 - q.u
+      end)
+      local _, info = E:solve { preconditioner = "multigrid" }
+      assert.is_true(info.linear_iterations < 5 * info.iterations)
+    end
+  end)
+
   it("presses a string onto a stiff obstacle", function()
     local V =
       fem.space(fem.box { cells = { 40, 1 } }, { order = 1, dirichlet = { "xmin", "xmax" } })

@@ -1,6 +1,6 @@
 // A small dense matrix times all the components of a batch, so that each entry is loaded once. The
 // next batch's factors arrive meanwhile: a processor has room for few requests at a time.
-// Needs on_cpu.inc. Defines stream and multiply_columns.
+// Needs on_cpu.inc. Defines stream, request_lines and multiply_columns.
 #include "base/integer.h"
 
 enum { COLUMN_SUMS = GP_VECTOR_BYTES == 64 ? 24 : 12, MOST_ROWS = 12 };
@@ -8,6 +8,12 @@ enum { COLUMN_SUMS = GP_VECTOR_BYTES == 64 ? 24 : 12, MOST_ROWS = 12 };
 typedef struct stream {
   const char *next, *end;
 } stream;
+
+SPECIALIZED void request_lines(stream *ahead, int count) {
+  for (int i = 0; i < count && ahead->next < ahead->end; i++, ahead->next += GP_CACHE_LINE) {
+    __builtin_prefetch(ahead->next, 0, 2);
+  }
+}
 
 #define EACH_SUM(row, column)                                                                      \
   UNROLLED for (int row = 0; (row) < rows; (row)++)                                                \

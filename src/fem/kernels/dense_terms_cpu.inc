@@ -1,6 +1,6 @@
 // Between a batch's slots and the terms at its points, for cells that aren't tensor products.
 // On simplices derivatives are taken in Bernstein's basis, which halves the dense products.
-// Needs bernstein.inc and dense_columns_cpu.inc. Defines dense_side, describe_side, dense_to_terms
+// Needs dense_columns_cpu.inc and orbits_cpu.inc. Defines dense_side, describe_side, dense_to_terms
 // and dense_to_slots.
 
 SPECIALIZED void to_derivatives(int dim, int order, const real *matrix, const value *slots,
@@ -65,7 +65,8 @@ typedef struct dense_side {
   const bernstein_steps *steps; // Or NULL.
   const real *matrix, *of_derivatives, *of_values;
   int dim, components, nodes, derived, points, rows;
-  bool has_value, takes_coefficients;
+  bool has_value, takes_coefficients, has_orbits;
+  orbits orbits;
 } dense_side;
 
 static dense_side describe_side(const gp_linear_args *args, bool is_test) {
@@ -89,7 +90,31 @@ static dense_side describe_side(const gp_linear_args *args, bool is_test) {
     side.of_values =
         side.matrix + 2 * (nodes * nodes + points * derived) + is_test * points * nodes;
   }
+  side.has_orbits = dim == 3 && order == 3 && points == ORBIT_POINTS;
+  if (side.has_orbits) {
+    side.orbits = find_orbits(side.matrix + 2 * nodes * nodes);
+  }
   return side;
+}
+
+// Between the derivatives' coefficients and their values at the points.
+SPECIALIZED void multiply_derivatives(const dense_side *side, bool is_back, const value *in,
+                                      value *out, stream *ahead) {
+  enum { LINES_FOR_AXIS = 5 * GP_VECTOR_BYTES / 32 }; // Enough for 12 factors at a point.
+  const int inputs = is_back ? side->points : side->derived;
+  if (!side->has_orbits) {
+    multiply_columns(side->dim, side->of_derivatives, inputs, side->points + side->derived - inputs,
+                     in, out, ahead);
+    return;
+  }
+  for (int axis = 0; axis < 3; axis++) {
+    request_lines(ahead, LINES_FOR_AXIS);
+    if (is_back) {
+      from_orbits(&side->orbits, in + axis * ORBIT_POINTS, out + axis * QUADRATICS);
+    } else {
+      to_orbits(&side->orbits, in + axis * QUADRATICS, out + axis * ORBIT_POINTS);
+    }
+  }
 }
 
 SPECIALIZED void dense_to_terms(const dense_side *side, const value *slots, value *terms,
@@ -105,8 +130,7 @@ SPECIALIZED void dense_to_terms(const dense_side *side, const value *slots, valu
     }
     value derivatives[3 * MAX_DERIVED];
     side->steps->to_derivatives(side->matrix, slots, derivatives);
-    multiply_columns(side->dim, side->of_derivatives, side->derived, side->points, derivatives,
-                     terms, ahead);
+    multiply_derivatives(side, false, derivatives, terms, ahead);
     if (side->has_value) {
       multiply_columns(1, side->of_values, side->nodes, side->points, slots,
                        terms + side->dim * side->points, ahead);
@@ -127,8 +151,7 @@ SPECIALIZED void dense_to_slots(const dense_side *side, const value *terms, valu
       continue;
     }
     value integrals[3 * MAX_DERIVED];
-    multiply_columns(side->dim, side->of_derivatives, side->points, side->derived, terms, integrals,
-                     ahead);
+    multiply_derivatives(side, true, terms, integrals, ahead);
     side->steps->from_integrals(side->matrix, integrals, slots);
     if (side->has_value) {
       multiply_columns(1, side->of_values, side->points, side->nodes,

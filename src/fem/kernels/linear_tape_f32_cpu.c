@@ -13,6 +13,7 @@
 #include "fem/kernels/gather_cpu.inc"
 #include "fem/kernels/linear_physics_cpu.inc"
 #include "fem/kernels/linear_terms.inc"
+#include "fem/kernels/orbits_cpu.inc"
 
 #include "fem/kernels/dense_terms_cpu.inc"
 

@@ -23,6 +23,7 @@ local first_review = { field = 60, system = 150 } -- Iterations before it consid
 local setup_cost = { direct = 15, other = 8 } -- In iterations.
 local loosest_without_cg = 1e-3 -- There a residual says less about the error.
 local max_iterations = 10000
+local max_drift = 8 -- Between the growths of two rows, beyond which an old multigrid doesn't pay.
 
 ---@class (private) gpuport._JacobianSolver
 ---@field packing gpuport._Packing
@@ -40,6 +41,7 @@ local max_iterations = 10000
 ---@field pace? number Its iterations for each digit when it was fresh.
 ---@field excess number The iterations that its age has cost.
 ---@field made_scales? gpuport._Scales
+---@field old_rows? gpuport.Array A single field's sizes, when its multigrid was built.
 ---@field plan? gpuport._DirectPlan|false False if the operator can't be factored.
 ---@field entries? integer Of the plan's matrix.
 local Solver = {}
@@ -91,6 +93,7 @@ end
 
 function Solver:__close()
   self:release "preconditioner"
+  self:release "old_rows"
   self:release "made_scales"
   self:release "plan"
 end
@@ -217,13 +220,28 @@ function Solver:set_up(first)
     end
   end
   self.is_fresh, self.pace, self.excess, self.setups = true, nil, 0, self.setups + 1
+  local scales = self.packing.is_single and self.kind == "multigrid" and self.made_scales
+  self:release "old_rows"
+  self.old_rows = scales and scales.vectors[1]:clone() or nil
   return fault
+end
+
+local function growth(old, new)
+  return gp.where(gp.gt(old, 0), new / old, 0)
+end
+
+function Solver:has_drifted()
+  if self.is_fresh or not (self.old_rows and self.made_scales) then
+    return false
+  end
+  local old, new = self.old_rows, self.made_scales.vectors[1]
+  return fused(growth):max(old, new) * fused(growth):max(new, old) > max_drift
 end
 
 ---Readies the preconditioner, and finds the floating pressures.
 ---@return string? fault
 function Solver:prepare()
-  if not self.preconditioner then
+  if not self.preconditioner or self:has_drifted() then
     return self:set_up(self.kind == "direct" and "direct" or self:first_kind())
   end
 end
