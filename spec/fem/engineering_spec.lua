@@ -100,6 +100,19 @@ describe("a problem #numerics", function()
     end
   end)
 
+  it("squeezes a thin bonded disc of rubber in few iterations", function()
+    local u, _, info = solve {
+      mesh = fem.box { cells = { 40, 2 }, max = { 40, 1 } },
+      model = "axisymmetric",
+      elasticity = { young = 3, poisson = 0.499999 },
+      dirichlet = { "ymin", "ymax", x = "xmin" },
+      values = { ymax = { 0, -1 } },
+    }
+    -- Gent and Lindley's modulus is 6 mu (R / 2 h)^2.
+    close(1, select(2, info.operator:reaction(u, "ymin")) / (math.pi * 40 ^ 2 * 2400), 0.02)
+    assert.is_true(info.iterations < 30)
+  end)
+
   it("lets the pressure jump between two rubbers and steel", function()
     local mesh =
       fem.box({ cells = { 2, 3 } }):tag("a", { cells = { 3, 4 } }):tag("b", { cells = { 5, 6 } })

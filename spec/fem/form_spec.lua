@@ -118,6 +118,9 @@ support.on_each_device("a form", function(device)
       return J:pack(F:residual(J:unpack(vector)))
     end
     assert_near((residual(x + 1e-4 * v) - residual(x - 1e-4 * v)) / 2e-4, J(v), 1e-8)
+    local linear = flow(0):linearize(at)
+    local free = gp.eq(J:pack { u = W:dirichlet_mask():astype "f64" }, 0)
+    assert_near(free * (1.75 * J(v) - linear(v)), free * (2 * J - J / 4 + -linear)(v), 1e-13)
     assert_near(J(v), J:into(v, v), 1e-15)
   end)
 

@@ -54,6 +54,18 @@ return function(checks)
     end)
   end)
 
+  checks.it("squeezes a thin layer of rubber", function()
+    checks.compare(fem.box { cells = { 10, 1 }, max = { 20, 1 } }, 1, 1e-7, function(mesh)
+      local u, _, info = fem.solve {
+        mesh = mesh,
+        elasticity = { young = 1, poisson = 0.4999 },
+        dirichlet = { ymin = 0, ymax = { 0, -1 } },
+      }
+      assert(info.iterations < 30)
+      return { u:norm() }
+    end)
+  end)
+
   checks.it("gives the heat through a face at the last time", function()
     checks.compare(coarse, 0, 1e-4, function(mesh)
       local function rising(_, _, _, t)

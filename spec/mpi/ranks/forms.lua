@@ -54,7 +54,10 @@ return function(checks)
       local u, F = V:points():sum { axis = 2 }, fem.form(V, conduction, { inputs = { k = 1 } })
       local J, G = F:linearize(u), 3 * F - F / 4 + -F * 2
       local A = 3 * J - fem.mass(V) / 4 + -fem.laplace(V) * 2
-      return { G:residual(u):norm(), A(u):norm(), A:diagonal():sum() }
+      local fields = { u = fem.space(mesh, { order = 2, components = 2 }), p = V }
+      local at = { u = fields.u:interpolate(lid), p = u }
+      local S = fem.form(fields, flow):linearize(at)
+      return { G:residual(u):norm(), A(u):norm(), A:diagonal():sum(), (2 * S - S / 4)(at).p:norm() }
     end)
   end)
 

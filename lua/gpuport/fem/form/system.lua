@@ -19,6 +19,11 @@ local wide = require "gpuport.fem.wide_space"
 ---@field device gpuport.Device Where it runs.
 ---@field is_symmetric boolean For solvers.
 ---@field _held table?
+---@operator add(gpuport.SystemOperator): gpuport.SystemOperator
+---@operator sub(gpuport.SystemOperator): gpuport.SystemOperator
+---@operator mul(number): gpuport.SystemOperator
+---@operator div(number): gpuport.SystemOperator
+---@operator unm: gpuport.SystemOperator
 local System = {}
 
 ---@type fun(value: any, what?: string): table
@@ -124,6 +129,45 @@ function System:__call(x)
   return self:unpack(self(packed))
 end
 
+local function changed(coupling, changes)
+  changes.source, changes.test, changes.trial = coupling.source, coupling.test, coupling.trial
+  return Operator._derive(coupling, changes):_state()
+end
+
+local function scaled(system, factor)
+  local held, diagonal, couplings = System._state(system, "what is scaled"), {}, {}
+  for name, operator in pairs(held.diagonal) do
+    diagonal[name] = factor * operator
+  end
+  for k, coupling in ipairs(held.couplings) do
+    couplings[k] = changed(coupling, { terms = terms.scaled(coupling.terms, factor) })
+  end
+  return System._new(system.names, diagonal, couplings, system.is_symmetric, held.widths)
+end
+
+object.scale_with(System, "an operator", scaled, "; A(x) applies it")
+
+function System.__add(a, b)
+  local what = "each term of a sum of systems"
+  local left, right = System._state(a, what), System._state(b, what)
+  if table.concat(a.names, ", ") ~= table.concat(b.names, ", ") then
+    check.fail("systems must have the same fields to be added, got %s and %s", a, b)
+  end
+  local diagonal, couplings = {}, {}
+  for _, test in ipairs(a.names) do
+    diagonal[test] = left.diagonal[test] + right.diagonal[test]
+    for _, trial in ipairs(a.names) do
+      local first, second = left.grid[test][trial], right.grid[test][trial]
+      if first or second then
+        local list = { table.unpack(first and first.terms or {}) }
+        table.move(second and second.terms or {}, 1, second and #second.terms or 0, #list + 1, list)
+        table.insert(couplings, changed(first or second, { terms = list }))
+      end
+    end
+  end
+  return System._new(a.names, diagonal, couplings, a.is_symmetric and b.is_symmetric, left.widths)
+end
+
 ---The same operator without its Dirichlet conditions. It shares this one's memory.
 ---@return gpuport.SystemOperator
 function System:unconstrained()
@@ -132,9 +176,7 @@ function System:unconstrained()
     diagonal[name] = operator:unconstrained()
   end
   for k, coupling in ipairs(held.couplings) do
-    local changes = { constrained = false, kernels = coupling.kernels, source = coupling.source }
-    changes.test, changes.trial = coupling.test, coupling.trial
-    couplings[k] = Operator._derive(coupling, changes):_state()
+    couplings[k] = changed(coupling, { constrained = false, kernels = coupling.kernels })
   end
   return System._new(self.names, diagonal, couplings, self.is_symmetric, held.widths)
 end

@@ -81,9 +81,13 @@ local function strengths(coupling)
 end
 
 ---1 where a uniform pressure pushes on the velocity, as it does at an outlet.
-local function outlets(system, pressure, velocity)
-  local flow, noise =
-    system:_state().diagonal[velocity], free_noise(system:_state().diagonal[pressure])
+---@param system gpuport.SystemOperator
+---@param pressure string
+---@param velocity string
+---@param flow gpuport.Operator The velocity's, with its restraints.
+---@return gpuport._Quantity
+function PressureInverse.outlets(system, pressure, velocity, flow)
+  local noise = free_noise(system:_state().diagonal[pressure])
   local function force(field)
     local sizes = gp.abs(Packing.of(flow):collect(system:_multiply(velocity, pressure, field)))
     return sizes:max { axis = 2 }
@@ -145,16 +149,14 @@ function PressureInverse:add_inertia(system, pressure, velocity, weights)
   local mobility = of_cells(state, sign * gp.max(strength, 1e-6 * strength:max()) / rates)
   local sizes = transport.cell_sizes(state)
   local penalty = of_cells(state, (state.layout.order + 1) ^ 2 / sizes)
+  local outlets =
+    PressureInverse.outlets(system, pressure, velocity, system:_state().diagonal[velocity])
   local laplacian <close> = own
     + operator_of(
       own,
       built_in_term("laplace", mobility),
       built_in_term("mass", mobility:times(Quantity.uniform(leak / cells.length ^ 2, 1, "a leak"))),
-      built_in_term(
-        "mass",
-        mobility:times(penalty):times(outlets(system, pressure, velocity)),
-        true
-      )
+      built_in_term("mass", mobility:times(penalty):times(outlets), true)
     )
   self.inertial = FieldInverse.new(laplacian)
   self.carrier = parts.wind

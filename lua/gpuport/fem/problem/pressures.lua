@@ -4,6 +4,8 @@
 -- Each such material has its own, so that it can jump between them. Here p is positive in tension.
 
 local FieldInverse = require "gpuport.fem.jacobian.field_inverse"
+local Operator = require "gpuport.fem.operator"
+local PressureInverse = require "gpuport.fem.jacobian.pressure_inverse"
 local Quantity = require "gpuport.fem.quantity"
 local Space = require "gpuport.fem.space"
 local System = require "gpuport.fem.form.system"
@@ -20,6 +22,7 @@ local stand_ins = require "gpuport.fem.cut.stand_ins"
 local terms = require "gpuport.fem.terms"
 
 local MAX_RATIO = 1e7 -- Of lambda to mu, which multiplies the solver's error in a stress.
+local CONFINED = 0.25 -- Of what a free material yields to a uniform pressure.
 -- Repeated solves, as for modes, turn to a factorisation within these limits.
 local MAX_UNKNOWNS, MAX_BYTES = 1 << 18, 4e9
 local FLOPS_PER_ENTRY = 1000 -- Of that, which each iteration so far pays for.
@@ -34,6 +37,7 @@ local FLOPS_PER_ENTRY = 1000 -- Of that, which each iteration so far pays for.
 ---@field form gpuport.Form All that involves them.
 ---@field system any Its Jacobian.
 ---@field inverses? table<string, any> This and the next come with the first solve.
+---@field films table<string, any>
 ---@field units table<string, number>
 ---@field values? table The option that gives its residual the Dirichlet values.
 ---@field iterations? integer Of all the solves.
@@ -76,6 +80,11 @@ local function indicator(value)
   return gp.where(gp.gt(value, 0), 1.0, 0.0)
 end
 
+local function volume_of(scalars, share)
+  local by_node <close> = Space._source(scalars, share, nil, false)
+  return by_node:sum()
+end
+
 local function find_shares(space, constants, excess)
   local of_cells, count =
     materials.of_cells(space:_layout(), space.device, { constants.lambda, constants.mu })
@@ -85,7 +94,7 @@ local function find_shares(space, constants, excess)
     local share = excess:with(own or Quantity.uniform(1, 1, "a material"), function(value, is_own)
       return indicator(value) * is_own
     end)
-    if largest(space, share) > 0 then
+    if volume_of(space, share) > 0 then
       table.insert(names, "p" .. number)
       shares["p" .. number] = share
     end
@@ -126,7 +135,7 @@ function Pressures.new(space, model, constants)
   self.soft_lambda = constants.lambda:with(excess, function(lambda, part)
     return lambda - part
   end)
-  self.names, self.shares = find_shares(space, constants, excess)
+  self.names, self.shares = find_shares(self.scalars, constants, excess)
   -- Outside its material a pressure only needs to be definite, and mustn't yield.
   local least, inputs = 1e-3 / largest(space, excess), {}
   for name, quantity in pairs(constants) do
@@ -213,17 +222,45 @@ function Pressures:forces(u)
   return self.form:residual(self:complete(u), { constrained = false }).u
 end
 
+---A thin layer between walls, as in a bearing, is squeezed out sideways like a film of oil.
+---Reynolds's equation then gives the pressure's long waves.
+local function film_inverse(self, name, stiffness, ones)
+  local system, scalars = self.system, self.scalars
+  local forces <close> = system:unconstrained():_multiply("u", name, ones)
+  local radius = volume_of(scalars, self.shares[name]) / gp.abs(forces):sum() -- Over its area.
+  local mobility = self.schur_weights[name]:times(Quantity.uniform(radius ^ 2, 1, "a film"))
+  local outlets = PressureInverse.outlets(system, name, "u", stiffness.operator or stiffness)
+  local ring, own = scalars:_layout().ring, system:_state().diagonal[name]
+  mobility = ring and mobility:times(ring) or mobility
+  local escape =
+    { kind = "mass", coefficient = mobility:times(outlets), faces = true, factor = 1 / radius }
+  local list = { terms.new { kind = "laplace", coefficient = mobility }, terms.new(escape) }
+  local laplacian <close> = Operator._derive(own:_state(), { terms = list }) - own
+  return FieldInverse.new(laplacian)
+end
+
+local function force_of(self, name, pressure, restraints)
+  local force = self.system:_multiply("u", name, pressure)
+  return restraints and restraints:collect(force) or force
+end
+
 -- A pressure's unit makes its rows as large as the stiffness's.
-local function set_up(self, stiffness)
-  self.inverses, self.units = {}, {}
-  local size = stiffness:diagonal():max()
+local function set_up(self, stiffness, restraints)
+  local best, size = stiffness:preconditioner(), stiffness:diagonal():max()
+  self.inverses = { u = type(best) == "string" and stiffness:multigrid() or best }
+  self.films, self.units = {}, {}
+  local ones <close> = self.scalars:zeros():fill(1)
   for _, name in ipairs(self.names) do
     local mass <close> = built_in.mass(self.scalars, { coefficient = self.schur_weights[name] })
     self.inverses[name] = FieldInverse.new(mass)
     self.units[name] = math.sqrt(size / mass:diagonal():max())
+    local force <close> = force_of(self, name, ones, restraints)
+    local motion <close> = gp.empty_like(force)
+    self.inverses.u:into(motion, force)
+    if force:dot(motion) < CONFINED * mass(ones):sum() then
+      self.films[name] = film_inverse(self, name, stiffness, ones)
+    end
   end
-  local best = stiffness:preconditioner()
-  self.inverses.u = type(best) == "string" and stiffness:multigrid() or best
 end
 
 function Pressures:forget_stiffness()
@@ -283,9 +320,15 @@ function Pressures:solve(stiffness, restraints, b, swelling, options)
     local from, to = system:unpack(r), system:unpack(z)
     local rest <close> = from.u:clone()
     for _, name in ipairs(self.names) do
-      self.inverses[name]:into(to[name], from[name]):scale(-1 / self.units[name])
-      local force <close> = system:_multiply("u", name, to[name])
-      rest:axpy(-1, restraints and restraints:collect(force) or force)
+      local film = self.films[name]
+      local waves <close> = film and film:into(gp.empty_like(to[name]), from[name])
+      self.inverses[name]:into(to[name], from[name])
+      if waves then
+        to[name]:axpy(1, waves)
+      end
+      to[name]:scale(-1 / self.units[name])
+      local force <close> = force_of(self, name, to[name], restraints)
+      rest:axpy(-1, force)
       to[name]:scale(1 / self.units[name])
     end
     self.inverses.u:into(to.u, rest)
@@ -298,7 +341,7 @@ function Pressures:solve(stiffness, restraints, b, swelling, options)
     self.factors = factor(self, stiffness)
   end
   if not self.inverses then
-    set_up(self, stiffness)
+    set_up(self, stiffness, restraints)
   end
   local load = in_units(system:pack(swelling or {}))
   -- Dirichlet values also move the DoFs that depend on them.
