@@ -46,7 +46,7 @@ local full_names = setmetatable({}, {
 ---@param class string
 ---@return boolean
 function check.is(value, class)
-  return type(value) == "userdata" and getmetatable(value) == full_names[class]
+  return getmetatable(value) == full_names[class]
 end
 
 ---Whether a device runs native kernels on the host's own memory.
@@ -187,7 +187,10 @@ function check.options(options, known)
   if options == nil then
     return no_options
   end
-  for key in pairs(check.type(options, "table", "the options")) do
+  for key in
+    next,
+    type(options) == "table" and options or check.type(options, "table", "the options")
+  do
     if key ~= known[1] and key ~= known[2] and not contains(known, key) then
       if is_report(options) then
         return no_options

@@ -67,8 +67,10 @@ gp_array gp_array_retain(const gp_array *array) {
 }
 
 void gp_array_release(gp_array *array) {
-  gp_buffer_release(array->buffer);
-  *array = (gp_array){0};
+  if (array->buffer != NULL) {
+    gp_buffer_release(array->buffer);
+    *array = (gp_array){0};
+  }
 }
 
 gp_status gp_array_read(gp_context *context, const gp_array *array, int64_t first, int64_t count,

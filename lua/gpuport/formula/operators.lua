@@ -62,6 +62,9 @@ end
 function Array:conj()
   return apply("conj", 1, storage.check_self(self))
 end
+object.add_shortcut(Array, "conj", "operation", 1, function()
+  return built_in.operation("conj", 1)
+end)
 
 function meta.__lt()
   check.fail "<, <=, > and >= can't give an array; use gp.lt, gp.le, gp.gt or gp.ge, with gp.where"

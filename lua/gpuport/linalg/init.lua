@@ -53,6 +53,10 @@ local function multiply_by_parts(a, b, out)
   return out and out:assign(product) or product
 end
 
+local function number_or_array(product)
+  return product.size == 1 and #product.shape == 0 and product:get() or product
+end
+
 local matmul_names = { "out", "portable" }
 
 ---@class gpuport.MatmulOptions
@@ -68,8 +72,11 @@ local matmul_names = { "out", "portable" }
 ---@return any
 function linalg.matmul(a, b, options)
   check_operands("matmul", a, b)
-  options = check.options(options, matmul_names)
   local dtype = a.dtype
+  if options == nil and (dtype == "f64" or dtype == "f32") and dtype == b.dtype then
+    return number_or_array(core.matmul(a, b))
+  end
+  options = check.options(options, matmul_names)
   if dtype ~= b.dtype then
     local is_single = (dtype == "f32" or dtype == "c64") and (b.dtype == "f32" or b.dtype == "c64")
     dtype = is_single and "c64" or core.common_dtype(core.common_dtype(dtype, "f64"), b.dtype)
@@ -82,8 +89,7 @@ function linalg.matmul(a, b, options)
       and (is_portable or not core.linalg_library(a.device, false))
       and multiply_by_parts(a, b, options.out)
     or core.matmul(a, b, is_portable, options.out)
-  local is_number = product.size == 1 and #product.shape == 0 and not options.out
-  return is_number and product:get() or product
+  return options.out and product or number_or_array(product)
 end
 
 ---The x with `a` x = `b`, for a square matrix and a vector or a matrix of columns. Raises if `a` is

@@ -185,7 +185,7 @@ static void release_array(void *payload) {
   } else if (freed->array.buffer->references > 1) {
     freed->array.buffer->has_lost_first_array = true;
   }
-  gp_array_release(&freed->array);
+  gp_buffer_release(freed->array.buffer);
 }
 
 const gp_lua_class gp_lua_array_class = {

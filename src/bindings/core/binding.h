@@ -16,7 +16,8 @@ typedef struct gp_lua_state {
   int64_t object_bytes;       // Host memory that objects hold outside buffers.
   int64_t surviving_object_bytes, surviving_heap_bytes;
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
-  int64_t held_after_step, step_bytes;     // What its last step left, and what pays for the next.
+  int64_t held_after_step, held_last;      // What its last step left, and what there was just now.
+  int64_t step_bytes, step_cost;           // What is still to pay for the next, and the last one's.
   char package_source[1024];               // How the chunk names of gpuport's Lua files begin.
 } gp_lua_state;
 

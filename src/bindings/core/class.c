@@ -212,10 +212,18 @@ static int index_object(lua_State *L) {
   if (index_number != NULL && lua_type(L, 2) != LUA_TSTRING) {
     return index_number(L);
   }
-  if (lua_gettable(L, lua_upvalueindex(FIELDS)) != LUA_TNIL) {
-    lua_pushvalue(L, 1);
-    lua_call(L, 1, 1);
+  if (lua_gettable(L, lua_upvalueindex(FIELDS)) == LUA_TNIL) {
+    return 1;
   }
+  // The core's getters have only the state as an upvalue, and so can run in this frame.
+  const lua_CFunction getter = lua_tocfunction(L, 2);
+  if (getter != NULL && lua_getupvalue(L, 2, STATE + 1) == NULL) {
+    lua_settop(L, 1);
+    return getter(L);
+  }
+  lua_settop(L, 2);
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 1);
   return 1;
 }
 

@@ -65,11 +65,14 @@ static int64_t held_on_devices(const gp_context *context) {
 }
 
 // In generational mode a step frees the temporaries of a loop, whose memory the next ones then
-// find in the cache. The longer a step takes, the more memory is made before the next.
+// find in the cache. The longer a step takes, the more memory is made before the next. One
+// slow step doesn't count, since the thread may have lost its core.
 static void step_if_due(lua_State *L, gp_lua_state *state) {
   const int64_t held = held_on_devices(state->context);
   state->held_after_step = gp_min(state->held_after_step, held);
-  if (held - state->held_after_step <= gp_max(state->step_bytes, gp_second_cache / 2) ||
+  state->step_bytes -= gp_max(held - state->held_last, 0);
+  state->held_last = held;
+  if (held - state->held_after_step <= gp_second_cache / 2 || state->step_bytes > 0 ||
       lua_gc(L, LUA_GCISRUNNING) != 1) {
     return;
   }
@@ -77,8 +80,10 @@ static void step_if_due(lua_State *L, gp_lua_state *state) {
   const uint64_t releases = state->releases;
   lua_gc(L, LUA_GCSTEP, 0);
   const double freeing = (double)(state->releases - releases) * SECONDS_PER_RELEASE;
-  state->step_bytes = (int64_t)((gp_clock() - start - freeing) * BYTES_PER_STEP_SECOND);
-  state->held_after_step = held_on_devices(state->context);
+  const int64_t cost = (int64_t)((gp_clock() - start - freeing) * BYTES_PER_STEP_SECOND);
+  state->step_bytes = gp_min(cost, state->step_cost);
+  state->step_cost = cost;
+  state->held_last = state->held_after_step = held_on_devices(state->context);
   gp_lua_check_stack_alive(L);
 }
 

@@ -175,7 +175,9 @@ static gp_status map_apart(const job *work, const gp_array *const *outputs) {
   }
   gp_array copies[GP_MAX_MAP_ARRAYS];
   const int count = gp_tape_array_inputs(work->call->tape);
-  memset(copies, 0, (size_t)count * sizeof *copies);
+  for (int k = 0; k < count; k++) {
+    copies[k].buffer = NULL;
+  }
   const gp_status status = map_views(work, &launch, outputs, copies);
   release_all(copies, count);
   return status;
