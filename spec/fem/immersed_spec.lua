@@ -28,6 +28,11 @@ local function bowl(x, y, z)
   return 1 + x - x * x - 2 * y * y + y * z
 end
 
+local function neo_hooke(q)
+  local F = gp.identity(#q.u) + q.grad_u
+  return F:dot(F) / 2 - gp.log(F:det()) + 2 * gp.log(F:det()) ^ 2
+end
+
 support.on_each_device("immersed meshes", function()
   it("hold a quadratic exactly, with every kind of condition", function()
     local mesh = immerse(geo.rectangle({ 1.5, 1 }):rotate(0.4), 3):tag("left", {
@@ -318,11 +323,19 @@ describe("fem.immerse #numerics", function()
     local function turned(x, y)
       return 0.6 * x - 0.9 * y - x, 0.9 * x + 0.6 * y - y
     end
-    local energy = fem.energy(V, function(q)
-      local F = gp.identity(2) + q.grad_u
-      return F:dot(F) / 2 - gp.log(F:det()) + 2 * gp.log(F:det()) ^ 2
-    end)
+    local energy = fem.energy(V, neo_hooke)
     assert.is_true(V:error(energy:solve { values = turned, steps = 4 }, turned) < 1e-5)
+  end)
+
+  it("twists a clamped rubber rod by a quarter turn #slow", function()
+    local mesh = fem.immerse(geo.cylinder(1, 3), { cells = 7 })
+    local V = fem.space(mesh, { order = 2, components = 3, dirichlet = { "zmin", "zmax" } })
+    local function twist(x, y)
+      return -y - x, x - y, 0.5
+    end
+    local u, info = fem.energy(V, neo_hooke):solve { values = { zmax = twist } }
+    assert_close({ 0, 0, 0.25 }, V:probe({ 0, 0, 0 })(u)[1], 0.01)
+    assert.is_true(info.iterations <= 15)
   end)
 
   it("follows heat in time, with values that move", function()

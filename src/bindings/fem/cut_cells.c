@@ -126,7 +126,7 @@ static gp_status make_penalty(gp_context *context, const gp_space *space, const 
 
 // fem_ghost_penalty(space, weights): a matrix on their device.
 static int ghost_penalty(lua_State *L) {
-  const double *weights = gp_lua_push_doubles(L, 2, gp_lua_check_space(L, 1)->mesh->cell_count);
+  const double *weights = gp_lua_push_doubles(L, 2, 2 * gp_lua_check_space(L, 1)->mesh->cell_count);
   gp_device *device = gp_array_device(gp_lua_check_array(L, 2, "the weights"));
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
   GP_LUA_CALL(L,
@@ -138,7 +138,8 @@ static int ghost_penalty(lua_State *L) {
 static int add_ghost_penalty(lua_State *L) {
   const gp_operator *op = gp_lua_check_operator(L, 1);
   luaL_argcheck(L, op->integral_count > 0, 1, "it has no integrals");
-  const double *weights = gp_lua_push_doubles(L, 2, op->integrals->block->space->mesh->cell_count);
+  const double *weights =
+      gp_lua_push_doubles(L, 2, 2 * op->integrals->block->space->mesh->cell_count);
   GP_LUA_CALL(
       L, gp_operator_add_ghost_penalty(gp_lua_context(L), gp_lua_check_operator(L, 1), weights));
   return 0;

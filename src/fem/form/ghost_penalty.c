@@ -11,7 +11,8 @@ typedef struct penalty {
   const gp_space *space;
   gp_points nodes;
   int cell_nodes;
-  GP_LIST(int32_t) cells; // Those with a root.
+  GP_LIST(int32_t) cells; // Those with a root, and then those whose high degrees are damped.
+  int64_t rooted;         // The count of the first.
   // A row for each of their nodes, and the transpose.
   gp_blocks differences, uses;
   double *row_weights;
@@ -30,10 +31,38 @@ static void add_to_row(const penalty *p, int32_t cell, double *values, gp_row_su
   }
 }
 
+// By the nodes' own quadrature, which keeps Legendre's polynomials orthogonal.
+static double legendre_share(const gp_points *nodes, int degree, int node) {
+  const double t = 2 * nodes->at[node] - 1;
+  const double values[] = {1, t, (3 * t * t - 1) / 2, t * (5 * t * t - 3) / 2};
+  return nodes->weights[node] * values[degree];
+}
+
+// A coefficient of a cell's field, if its total degree is above the order.
+static void degree_row(const penalty *p, int32_t cell, int mode, gp_row_sum *sum) {
+  const int side = p->nodes.count;
+  const int degrees[3] = {mode % side, mode / side % side, mode / side / side};
+  if (degrees[0] + degrees[1] + degrees[2] < side) {
+    return;
+  }
+  double values[GP_MAX_CELL_NODES];
+  for (int local = 0; local < p->cell_nodes; local++) {
+    values[local] = 1;
+    for (int axis = 0, rest = local; axis < p->space->mesh->dim; axis++, rest /= side) {
+      values[local] *= legendre_share(&p->nodes, degrees[axis], rest % side);
+    }
+  }
+  add_to_row(p, cell, values, sum);
+}
+
 static void difference_row(const void *data, int64_t row, gp_row_sum *sum) {
   const penalty *p = data;
   const gp_mesh *mesh = p->space->mesh;
   const int32_t cell = p->cells.items[row / p->cell_nodes], root = mesh->cuts->cells[cell].root;
+  if (row / p->cell_nodes >= p->rooted) {
+    degree_row(p, cell, (int)(row % p->cell_nodes), sum);
+    return;
+  }
   const gp_cell_box own = gp_box_of_cell(mesh, cell), other = gp_box_of_cell(mesh, root);
   const int side = p->nodes.count, node = (int)(row % p->cell_nodes);
   double along[3][GP_MAX_AXIS_NODES] = {{1}, {1}, {1}}, values[GP_MAX_CELL_NODES];
@@ -70,6 +99,7 @@ static void penalty_row(const void *data, int64_t node, gp_row_sum *sum) {
 static gp_status weigh_rows(penalty *p, const double *weights) {
   const gp_blocks *rows = &p->differences;
   const gp_cell_cut *cuts = p->space->mesh->cuts->cells;
+  const double *dampings = weights + p->space->mesh->cell_count;
   GP_TRY(GP_ALLOC(p->row_weights, rows->rows));
   for (int64_t row = 0; row < rows->rows; row++) {
     const int32_t cell = p->cells.items[row / p->cell_nodes];
@@ -77,7 +107,11 @@ static gp_status weigh_rows(penalty *p, const double *weights) {
     for (int64_t k = rows->starts[row]; k < rows->starts[row + 1]; k++) {
       square += rows->values[k] * rows->values[k];
     }
-    p->row_weights[row] = weights[cell] * cuts[cuts[cell].root].fraction / fmax(square, 1);
+    const double lent = cuts[cell].root >= 0 ? cuts[cuts[cell].root].fraction : 0;
+    const double exposed = fmax(lent, cuts[cell].fraction) * (1 - cuts[cell].fraction);
+    p->row_weights[row] = row / p->cell_nodes < p->rooted
+                              ? weights[cell] * lent / fmax(square, 1)
+                              : dampings[cell] * exposed / fmax(square, 1e-9);
   }
   return GP_OK;
 }
@@ -86,6 +120,13 @@ static gp_status build(penalty *p, const double *weights, gp_csr *csr) {
   const gp_space *space = p->space;
   for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
     if (space->mesh->cuts->cells[cell].root >= 0 && gp_space_owns(space, cell)) {
+      GP_TRY(GP_LIST_ADD(p->cells, cell));
+    }
+  }
+  p->rooted = p->cells.count;
+  for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    const double damping = weights[space->mesh->cell_count + cell];
+    if (damping != 0 && gp_is_cut(space->mesh, cell) && gp_space_owns(space, cell)) {
       GP_TRY(GP_LIST_ADD(p->cells, cell));
     }
   }
@@ -100,8 +141,8 @@ static gp_status build(penalty *p, const double *weights, gp_csr *csr) {
 }
 
 gp_status gp_ghost_penalty(const gp_space *space, const double *weights, gp_csr *csr) {
-  if (space->mesh->cuts == NULL) {
-    return gp_fail(GP_ERROR_ARGUMENT, "only an immersed mesh has a ghost penalty");
+  if (space->mesh->cuts == NULL || space->order > 3) {
+    return gp_fail(GP_ERROR_ARGUMENT, "a ghost penalty needs an immersed mesh, and order 1 to 3");
   }
   penalty p = {space, gp_lobatto_points(space->order + 1),
                .cell_nodes = gp_space_nodes_per_cell(space)};

@@ -15,7 +15,7 @@ local forms = {}
 
 local PRESSURE_WEIGHT = 50 -- Over that of a mass, whose penalty is too slight to steady anything.
 -- A form is also evaluated just outside the solid, where a nonlinear one needs tamer values.
-local NONLINEAR_WEIGHT = 20
+local NONLINEAR_WEIGHT, DAMPING = 20, 5
 
 ---@class (private) gpuport._FormState
 ---@field boundary_values? table<string, gpuport._BoundaryValue[]> Only a solve's own copy has them.
@@ -29,9 +29,9 @@ local function sum_over(list, scale_of)
   return sum
 end
 
-local function add_ghost(list, mass)
+local function add_ghost(list, mass, damping)
   local coefficient = Quantity.of_cells(mass, "the ghost penalty's weight")
-  table.insert(list, terms.new { kind = "ghost", coefficient = coefficient })
+  table.insert(list, terms.new { kind = "ghost", coefficient = coefficient, damping = damping })
 end
 
 ---The mass that a field's terms amount to within each cell.
@@ -74,7 +74,7 @@ function forms.add_ghosts(state, lists, is_linear)
   for name, layout in object.in_order(is_linear and {} or state.spaces) do
     local inertia = inertia_of(lists[name][name], layout, state.device)
     if inertia ~= 0 then
-      add_ghost(lists[name][name], NONLINEAR_WEIGHT * inertia)
+      add_ghost(lists[name][name], NONLINEAR_WEIGHT * inertia, DAMPING)
     end
   end
 end

@@ -1,29 +1,34 @@
 -- What an operator has besides its own terms on an immersed mesh.
 
 local Quantity = require "gpuport.fem.quantity"
+local gp = require "gpuport"
 local nitsche = require "gpuport.fem.cut.nitsche"
 local scales = require "gpuport.fem.cut.scales"
 local terms = require "gpuport.fem.terms"
 
 local operators = {}
 
+---@class (private) gpuport._Term
+---@field damping? number A ghost's, over its weight.
+
 ---@class (private) gpuport._OperatorState
 ---@field penalty_order? integer That of the top level, whose penalties multigrid's others keep.
 
----Each cell's weight in the ghost penalty, or nil if it has none.
+---Each cell's weights in the ghost penalty's two parts, or nil if it has none.
 ---@param list gpuport._Term[]
 ---@param layout gpuport._Layout
 ---@param device gpuport.Device
 ---@return gpuport.Array?
 function operators.ghost_weights(list, layout, device)
-  local weights
+  local weights, dampings = nil, 0
   for _, term in ipairs(list) do
     if not term.faces and term.kind ~= "wind" then
       local own = scales.ghost_weights(layout, device, scales.of_term(term, layout, device))
       weights = (weights or 0) + term.factor * own
+      dampings = dampings + term.factor * (term.damping or 0) * own
     end
   end
-  return weights
+  return weights and gp.stack { weights, dampings }
 end
 
 local has_flux = { laplace = true, lambda = true, mu = true }
