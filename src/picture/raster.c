@@ -221,19 +221,38 @@ static void draw_patch(const gp_scene *scene, const tile *t, int64_t patch) {
   }
 }
 
-// `b` is one sample to the right of `a`, or one below.
-static inline int line_between(const sample *a, const sample *b, bool is_below) {
+// `b` is some samples to the right of `a`, or below it.
+static inline int line_between(const sample *a, const sample *b, bool is_below, int distance) {
   if (a->patch == 0 || b->patch == 0) {
     return a->patch != b->patch ? EDGE_LINE : NO_LINE;
   }
   // At a step, each is off the other's plane. At a slight crease, it is so on the same side.
-  const vector apart = {(float)!is_below, (float)is_below, b->depth - a->depth};
+  const vector apart = {(float)(distance * !is_below), (float)(distance * is_below),
+                        b->depth - a->depth};
   const float off_a = dot(a->normal, apart), off_b = dot(b->normal, apart);
   const bool is_step = least(off_a, off_b) > least_step || most(off_a, off_b) < -least_step;
   if (is_step || dot(a->normal, b->normal) < crease_cosine) {
     return EDGE_LINE;
   }
   return a->patch != b->patch ? PATCH_LINE : NO_LINE;
+}
+
+// Within a smooth surface, a break of a sample or two is a crack or a folded sliver. Near an
+// outline that can't be told.
+static void mend_specks(const tile *t, bool is_below) {
+  const int step = is_below ? t->side : 1;
+  for (int row = 0; row + 3 < t->side; row++) {
+    for (int column = 0; column + 3 < t->side; column++) {
+      sample *s = &t->samples[row * t->side + column], *next = s + step;
+      if (fabsf(s->normal.z) > 0.3f && line_between(s, next, is_below, 1) == EDGE_LINE &&
+          (next->patch == 0 || next->depth > s->depth - 2 * least_step) &&
+          (line_between(s, next + step, is_below, 2) != EDGE_LINE ||
+           line_between(s, next + 2 * step, is_below, 3) != EDGE_LINE)) {
+        *next = *s;
+        next->depth -= (is_below ? s->normal.y : s->normal.x) / s->normal.z;
+      }
+    }
+  }
 }
 
 // Marks the samples within a round pen.
@@ -255,7 +274,7 @@ static void find_lines(const gp_scene *scene, const tile *t) {
     for (int column = 0; column + 1 < t->side; column++) {
       const sample *s = &t->samples[row * t->side + column];
       for (int is_below = 0; is_below < 2; is_below++) {
-        int line = line_between(s, s + (is_below ? t->side : 1), is_below);
+        int line = line_between(s, s + (is_below ? t->side : 1), is_below, 1);
         line = line == EDGE_LINE && radii[line] == 0 ? PATCH_LINE : line;
         if (radii[line] > 0) {
           stamp(t, (float)column + (is_below ? 0 : 0.5f), (float)row + (is_below ? 0.5f : 0),
@@ -326,6 +345,8 @@ static void draw_tiles(void *data, int64_t begin, int64_t end, int thread) {
     for (size_t i = 0; i < count; i++) {
       t.samples[i].normal = t.samples[i].patch != 0 ? unit(t.samples[i].normal) : (vector){0};
     }
+    mend_specks(&t, false);
+    mend_specks(&t, true);
     find_lines(r->scene, &t);
     write_pixels(r, &t, left, top);
   }

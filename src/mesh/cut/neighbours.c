@@ -133,6 +133,7 @@ gp_status gp_choose_roots(gp_mesh *mesh) {
 typedef struct gap_search {
   double cosine, width;
   bool *flags;
+  bool *are_sure; // Cutting may leave specks that face the wrong way, so those alone don't count.
   double place[3];
 } gap_search;
 
@@ -140,8 +141,7 @@ static void compare_faces(void *data, const gp_mesh *mesh, int32_t cell, int32_t
   gap_search *search = data;
   const gp_cell_cut *own = &mesh->cuts->cells[cell], *other = &mesh->cuts->cells[neighbour];
   const gp_cell_box near = gp_box_of_cell(mesh, cell), far = gp_box_of_cell(mesh, neighbour);
-  const double least_area = 1e-4 * near.size[1] * near.size[2];
-  for (int64_t k = 0; k < own->faces.count * other->faces.count && !search->flags[cell]; k++) {
+  for (int64_t k = 0; k < own->faces.count * other->faces.count && !search->are_sure[cell]; k++) {
     const gp_cut_face *a = &own->faces.items[k / other->faces.count];
     const gp_cut_face *b = &other->faces.items[k % other->faces.count];
     double start[3], step[3];
@@ -150,10 +150,12 @@ static void compare_faces(void *data, const gp_mesh *mesh, int32_t cell, int32_t
       step[axis] = far.low[axis] + b->centre[axis] * far.size[axis] - start[axis];
     }
     const double width = fmin(gp_dot3(step, a->normal), -gp_dot3(step, b->normal));
-    if (gp_dot3(a->normal, b->normal) < search->cosine && fmin(a->area, b->area) > least_area &&
+    const double area = fmin(a->area, b->area) / (near.size[1] * near.size[2]);
+    if (gp_dot3(a->normal, b->normal) < search->cosine && area > 1e-4 &&
         width > fmax(search->width, 1e-8 * near.size[0])) {
-      search->flags[cell] = true;
-      for (int axis = 0; axis < 3; axis++) {
+      search->are_sure[cell] = area > (width > 1e-3 * near.size[0] ? 0.02 : 0.3);
+      search->flags[cell] |= search->are_sure[cell] || search->are_sure[neighbour];
+      for (int axis = 0; axis < 3 && search->are_sure[cell]; axis++) {
         search->place[axis] = start[axis] + a->normal[axis] * width / 2;
       }
     }
@@ -164,7 +166,10 @@ gp_status gp_find_gaps(const gp_mesh *mesh, double cosine, double width, bool *f
                        double *place) {
   gap_search search = {.cosine = cosine, .width = width};
   search.flags = flags;
-  const gp_status status = each_pair(mesh, compare_faces, &search);
+  GP_TRY(GP_ALLOC(search.are_sure, mesh->cell_count));
+  gp_status status = each_pair(mesh, compare_faces, &search);
+  status = status == GP_OK ? each_pair(mesh, compare_faces, &search) : status; // For neighbours.
+  free(search.are_sure);
   memcpy(place, search.place, sizeof search.place);
   return status;
 }
