@@ -149,7 +149,8 @@ support.on_each_device("dense decompositions", function(device)
       for _, shapes in ipairs {
         { { 5, 3, 3 }, { 5, 3, 3 } }, { { 3, 9, 4 }, { 4, 2 } }, { { 1, 2 }, { 3, 2, 4 } },
         { { 2, 1, 6, 5 }, { 3, 5, 7 } }, { { 3, 2, 1, 6 }, { 3, 1, 6, 5 } },
-        { { 2, 5, 5 }, { 2, 5, 1 } },
+        { { 2, 5, 5 }, { 2, 5, 1 } }, { { 3, 8, 8 }, { 3, 8, 8 } }, { { 2, 3, 16 }, { 2, 16, 16 } },
+        { { 2, 2, 3 }, { 2, 3, 11 } }, { { 2, 3, 17 }, { 2, 17, 5 } },
       } do
         local a, b = random(shapes[1], dtype, 1), random(shapes[2], dtype, 2)
         for _, portable in ipairs { false, true } do
@@ -209,6 +210,14 @@ support.on_each_device("dense decompositions", function(device)
       (gp.eigh(gp.array { { 0, 1e-300 }, { 1e-300, 0 } }) * 1e300):totable(),
       1e-15
     )
+  end)
+
+  it("keep a determinant whose cofactors leave the range, or cancel", function()
+    for _, scale in ipairs { 1e170, 1e-170 } do
+      local a = gp.array { { scale, 0, 0 }, { 0, 1 / scale, 0 }, { 0, 0, 1 / scale } }
+      assert.near(1, gp.det(a) * scale, 1e-14)
+    end
+    assert.equal(0, gp.det(gp.array { { 0.1, 0.7, 0.3 }, { 0.9, 0.2, 0.6 }, { 0.1, 0.7, 0.3 } }))
   end)
 
   it("may be empty", function()

@@ -198,7 +198,11 @@ static gp_status multiply_portably(const batch *work) {
 // A host's product is cut into bands of rows, between which it can be interrupted.
 static gp_status multiply(batch work) {
   gp_matmul_args *args = &work.first;
-  if (gp_dtype_is_float(args->dtype) && args->k <= GP_TINY_ORDER && args->n <= GP_TINY_ORDER) {
+  // A call of the host's library costs more than such a product.
+  const int order = gp_device_is_host(work.device) && work.count > 1 && args->m <= GP_SMALL_ORDER
+                        ? GP_PRODUCT_ORDER
+                        : GP_TINY_ORDER;
+  if (gp_dtype_is_float(args->dtype) && args->k <= order && args->n <= order) {
     return multiply_tiny(&work);
   }
   const bool is_for_library = suits_library(&work);

@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "base/integer.h"
 #include "linalg/matmul_kernels.h"
+#include "platform/chunks.h"
 #include "platform/parallel.h"
 #include "portable/vector.h"
 
@@ -143,21 +144,32 @@ GP_SPECIALIZED void times_vector(const gp_matmul_args *args, int64_t begin, int6
   }
 }
 
+typedef struct vector_product {
+  gp_matmul_args args;
+  bool goes_backwards; // See gp_take_turn.
+} vector_product;
+
 // Threads get whole vectors of rows, so that a row is rounded the same way whoever has it.
 static void vector_share(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
-  const gp_matmul_args args = *(const gp_matmul_args *)data; // Stores can't alias a copy.
-  if (args.dtype == GP_F32) {
-    times_vector(&args, begin * LANES, gp_min(end * LANES, args.m), GP_F32);
-  } else {
-    times_vector(&args, begin * LANES, gp_min(end * LANES, args.m), GP_F64);
+  const vector_product work = *(const vector_product *)data; // Stores can't alias a copy.
+  const int64_t band = work.goes_backwards ? gp_groups(VECTOR_GRAIN, work.args.k) : end - begin;
+  for (; end > begin; end -= band) {
+    const int64_t first = gp_max(begin, end - band) * LANES,
+                  last = gp_min(end * LANES, work.args.m);
+    if (work.args.dtype == GP_F32) {
+      times_vector(&work.args, first, last, GP_F32);
+    } else {
+      times_vector(&work.args, first, last, GP_F64);
+    }
   }
 }
 
 static gp_status multiply_vector(const void *data, int threads) {
   const gp_matmul_args *args = data;
+  vector_product work = {*args, args->a.inner == 1 && gp_take_turn()};
   gp_parallel_for(gp_threads_for(threads, args->m * args->k, VECTOR_GRAIN),
-                  gp_groups(args->m, LANES), vector_share, (void *)args);
+                  gp_groups(args->m, LANES), vector_share, &work);
   return GP_OK;
 }
 

@@ -31,10 +31,61 @@ GP_ELEMENTAL void multiply_by_columns(const gp_small_args *args, int64_t begin, 
   }
 }
 
+// Each row of the product is a sum of the rows of b, which are padded to `width`.
+GP_ELEMENTAL void combine_rows(gp_small_args args, int64_t begin, int64_t end, int width,
+                               gp_dtype dtype) {
+  args.dtype = dtype;
+  double b[GP_PRODUCT_ORDER][GP_PRODUCT_ORDER] = {0};
+  const bool is_whole = args.columns == width && args.b.across == 1;
+  for (int64_t matrix = begin / args.rows; matrix * args.rows < end; matrix++) {
+    for (int k = 0; k < args.order; k++) {
+      const int64_t start = matrix * args.b.step + k * args.b.down;
+      GP_ALWAYS_UNROLL
+      for (int j = 0; is_whole && j < width; j += GP_LANES_F64) {
+        gp_store_f64(b[k] + j, dtype == GP_F64
+                                   ? gp_load_f64((const double *)args.b.data + start + j)
+                                   : gp_load_widened((const float *)args.b.data + start + j));
+      }
+      for (int j = 0; !is_whole && j < args.columns; j++) {
+        b[k][j] = load_entry(&args, &args.b, matrix, k, j);
+      }
+    }
+    const int64_t top = matrix * args.rows;
+    for (int64_t row = gp_max(begin - top, 0); row < gp_min(end - top, args.rows); row++) {
+      gp_vector_f64 sums[GP_PRODUCT_ORDER / GP_LANES_F64] = {0};
+      for (int k = 0; k < args.order; k++) {
+        const gp_vector_f64 factor = gp_splat_f64(load_entry(&args, &args.a, matrix, row, k));
+        GP_ALWAYS_UNROLL
+        for (int j = 0; j < width / GP_LANES_F64; j++) {
+          sums[j] = gp_multiply_add_f64(factor, gp_load_f64(b[k] + j * GP_LANES_F64), sums[j]);
+        }
+      }
+      GP_ALWAYS_UNROLL
+      for (int j = 0; j < width; j++) {
+        if (j < args.columns) {
+          store_entry(&args, matrix, row, j, sums[j / GP_LANES_F64][j % GP_LANES_F64]);
+        }
+      }
+    }
+  }
+}
+
+GP_ELEMENTAL void combine_rows_as(const gp_small_args *args, int64_t begin, int64_t end,
+                                  int width) {
+  args->dtype == GP_F64 ? combine_rows(*args, begin, end, width, GP_F64)
+                        : combine_rows(*args, begin, end, width, GP_F32);
+}
+
 static void product_share(void *data, int64_t begin, int64_t end, int thread) {
   (void)thread;
   const gp_small_args *args = data;
-  WITH_ORDER(args->columns, multiply_by_columns, args, begin, end);
+  if (args->order <= GP_TINY_ORDER && args->columns <= GP_TINY_ORDER) {
+    WITH_ORDER(args->columns, multiply_by_columns, args, begin, end);
+  } else if (args->columns <= GP_PRODUCT_ORDER / 2) {
+    combine_rows_as(args, begin, end, GP_PRODUCT_ORDER / 2);
+  } else {
+    combine_rows_as(args, begin, end, GP_PRODUCT_ORDER);
+  }
 }
 
 static gp_status product(const void *data, int threads) {

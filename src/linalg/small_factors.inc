@@ -167,6 +167,9 @@ GP_ELEMENTAL void SIZED(solve)(const gp_small_args *args, gp_index matrix, int n
 }
 
 GP_ELEMENTAL void SIZED(determinant)(const gp_small_args *args, gp_index matrix, int n) {
+  if (n == 3 && expand_by_cofactors(args, matrix)) {
+    return;
+  }
   SIZED(factors) lu;
   SIZED(factor)(args, matrix, n, &lu);
   double product = lu.sign;

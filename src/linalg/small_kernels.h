@@ -4,11 +4,12 @@
 
 #include "array/kernels/element.h"
 
-// Up to the first order a matrix fits in registers. The host has kernels up to the second.
-enum { GP_TINY_ORDER = 4, GP_SMALL_ORDER = 48, GP_SMALL_THREADS = 128 };
+// Up to the first order a matrix fits in registers. The host has kernels up to the second, and
+// for products up to the third.
+enum { GP_TINY_ORDER = 4, GP_SMALL_ORDER = 48, GP_PRODUCT_ORDER = 16, GP_SMALL_THREADS = 128 };
 
 typedef enum gp_small_job {
-  GP_SMALL_PRODUCT,  // a is rows x order, and b order x columns. Both of the last are tiny.
+  GP_SMALL_PRODUCT, // a is rows x order, and b order x columns. On a GPU both of the last are tiny.
   GP_SMALL_SOLUTION, // Of a x = b, where a b with no data is the identity.
   GP_SMALL_DETERMINANT,
   GP_SMALL_CHOLESKY,

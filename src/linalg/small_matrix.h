@@ -48,6 +48,26 @@ GP_ELEMENTAL double inverse_binade(double magnitude) {
   return gp_real_of_bits((gp_bits)(1023 - (exponent < 1022 ? exponent : 1022)) << 52);
 }
 
+// Stores the determinant of a 3 x 3 matrix, unless its terms cancel or leave the range of f64.
+GP_ELEMENTAL bool expand_by_cofactors(const gp_small_args *args, gp_index matrix) {
+  double sum = 0, sizes = 0, top = 0;
+  GP_ALWAYS_UNROLL
+  for (int j = 0; j < 3; j++) {
+    const int next = (j + 1) % 3, last = (j + 2) % 3;
+    const double entry = load_entry(args, &args->a, matrix, 0, j);
+    const double plus =
+        load_entry(args, &args->a, matrix, 1, next) * load_entry(args, &args->a, matrix, 2, last);
+    const double minus =
+        load_entry(args, &args->a, matrix, 1, last) * load_entry(args, &args->a, matrix, 2, next);
+    sum += entry * (plus - minus);
+    sizes += fabs(entry) * (fabs(plus) + fabs(minus));
+    top += fabs(entry);
+  }
+  store_entry(args, matrix, 0, 0, sum);
+  args->doubts[matrix] = 0;
+  return 32 * fabs(sum) > sizes && sizes > 1e-100 && sizes < 1e300 && top < 1e100;
+}
+
 #define ROOM GP_TINY_ORDER
 #define RUN 1
 #define EACH(...) GP_ALWAYS_UNROLL for (__VA_ARGS__)
