@@ -140,6 +140,22 @@ describe("fem.immerse #numerics", function()
     assert_within(0.03, 3, info.stress:von_mises():max())
   end)
 
+  it("finds a small hole, and takes a faceted one for the circle that it stands for", function()
+    local corners = {}
+    for k = 1, 24 do
+      corners[k] = { math.cos(k * math.pi / 12), math.sin(k * math.pi / 12) }
+    end
+    for width, hole in pairs { [300] = geo.circle(1), [60] = geo.polygon(corners) } do
+      local _, _, info = fem.solve {
+        mesh = fem.immerse(geo.rectangle { width, width } - hole:translate { 0.1, 0.23, 0 }),
+        elasticity = { young = 1, poisson = 0 },
+        dirichlet = { x = "xmin", y = "ymin" },
+        pressure = { xmax = -1 },
+      }
+      assert_within(width == 300 and 0.01 or 0.06, 3, info.stress:von_mises():max())
+    end
+  end)
+
   it("gives Lamé's ring under pressure, even in rubber", function()
     local ring = (geo.circle(2) - geo.circle(1)) & geo.rectangle({ 3, 3 }):translate { 1.5, 1.5, 0 }
     local mesh = fem.immerse(ring, { cells = 16 }):tag("bore", {

@@ -14,7 +14,8 @@ local MAX_GRID_CELLS = 1 << 27
 -- part them. The sides of a notch meet, so those are never quite parted.
 local NOTCH, SLOT = { cosine = -0.5, levels = 2 }, { cosine = -0.9, levels = 4 }
 -- A cell of `turn` times a hole's radius leaves the stress there 1% wrong in 2-D, and 2% in 3-D.
-local HOLLOW = { turn = { [2] = 0.1, [3] = 0.2 }, levels = 5, growth = 2.5 }
+-- The mesh may grow by the first factor to reach that, and by the second to reach twice that.
+local HOLLOW = { turn = { [2] = 0.1, [3] = 0.2 }, levels = 5, growths = { 2.5, 10 } }
 
 ---@class (private) gpuport._Immersion
 ---@field sdf userdata
@@ -89,11 +90,13 @@ end
 ---that it is given, if it needs another.
 local function follow_hollows(mesh)
   local children = 2 ^ mesh.dim
-  local most = HOLLOW.growth * math.max(mesh.cells, DEFAULT_CELLS)
+  local first = math.max(mesh.cells, DEFAULT_CELLS)
   for _ = 1, HOLLOW.levels do
-    local turns = core.mesh_hollows(mesh, gp.device "cpu")
-    local count =
-      math.min(gp.gt(turns, HOLLOW.turn[mesh.dim]):count(), (most - mesh.cells) // children)
+    local turns, count = core.mesh_hollows(mesh, gp.device "cpu"), 0
+    for excess, growth in pairs(HOLLOW.growths) do
+      local wanted = gp.gt(turns, excess * HOLLOW.turn[mesh.dim]):count()
+      count = math.max(count, math.min(wanted, (growth * first - mesh.cells) // children))
+    end
     if count < 1 then
       break
     end
@@ -169,7 +172,8 @@ function immersed.new(shape, options)
     local coarser <close> = mesh
     mesh = cut_finer(coarser, immersed.cells_at_surface(coarser))
   end
-  return part_gaps(options.refine and mesh or follow_hollows(mesh))
+  mesh = part_gaps(mesh) -- To large cells a small hole is a gap.
+  return options.refine and mesh or part_gaps(follow_hollows(mesh))
 end
 
 ---@param mesh gpuport.Mesh

@@ -47,10 +47,6 @@ static inline int gp_lattice_node(const gp_lattice *lattice, const int *point) {
   return lattice->nodes[point[2]][point[1]][point[0]];
 }
 
-static inline int gp_corner_node(gp_cell_kind kind, int order, int corner) {
-  return gp_lattice_of(kind, order)->corner_nodes[corner];
-}
-
 // Renumbers a cell so that its corner k is the old `corners[k]`, which must be a symmetry of its
 // kind. Writes the old number of each node. Only the first corner and its neighbours are read.
 void gp_lattice_turn(const gp_lattice *lattice, const uint8_t *corners, int16_t *old_nodes);

@@ -187,25 +187,66 @@ static double hollow_curvature(const gp_cell_box *box, const gp_cut_face *face) 
   return is_large ? (sqrt(fmax(2 * squares - trace * trace, 0)) - trace) / 2 : 0;
 }
 
+// Whether a face is just two flat ones. Finer cells would only resolve the stress at their crease,
+// which the hole that they stand for doesn't have.
+static bool is_one_crease(const gp_cell_box *box, const gp_piece *facets, const gp_cut_face *face) {
+  static const double places[2][2] = {{0.6, 0.2}, {0.2, 0.5}};
+  enum { MOST = 8 };
+  double normals[MOST][3], areas[MOST] = {0}, first = 0, second = 0;
+  for (int k = 0, count = 0; k < 2 * face->count; k++) {
+    const gp_facet_point point = gp_facet_at(&facets[k / 2], places[k % 2], 1);
+    double normal[3];
+    const double area = gp_facet_measure(box, &facets[k / 2], &point, normal) / 4;
+    int match = 0;
+    while (match < count && gp_dot3(normals[match], normal) < 1 - 1e-7) {
+      match++;
+    }
+    if (match == count && count < MOST && area > 0.002 * face->area) {
+      memcpy(normals[count++], normal, sizeof normal);
+    }
+    if (match < count) {
+      areas[match] += area;
+    }
+  }
+  for (int k = 0; k < MOST; k++) {
+    second = fmax(second, fmin(first, areas[k]));
+    first = fmax(first, areas[k]);
+  }
+  return first + second > 0.9 * face->area;
+}
+
+typedef struct hollow_search {
+  double *turns;
+  int32_t cell; // That of the curvatures.
+  double curvatures[UINT8_MAX + 1];
+} hollow_search;
+
 static void note_turn(void *data, const gp_mesh *mesh, int32_t cell, int32_t neighbour) {
-  double *turns = data;
+  hollow_search *search = data;
   const gp_cell_cut *cut = &mesh->cuts->cells[cell];
   const gp_cell_box box = gp_box_of_cell(mesh, cell), other = gp_box_of_cell(mesh, neighbour);
   const double width = pow(gp_box_volume(&other), 1.0 / mesh->dim);
   for (int64_t k = 0; k < cut->faces.count; k++) {
     const gp_cut_face *face = &cut->faces.items[k];
+    if (search->cell != cell) {
+      const double curvature = hollow_curvature(&box, face);
+      const bool counts = curvature * box.size[0] > 1e-3 &&
+                          !is_one_crease(&box, cut->pieces.items + face->first, face);
+      search->curvatures[k] = counts ? curvature : 0;
+    }
     double gap = 0;
     for (int axis = 0; axis < mesh->dim; axis++) {
       const double offset = box.low[axis] + face->centre[axis] * box.size[axis] - other.low[axis];
       gap = hypot(gap, fmax(fmax(-offset, offset - other.size[axis]), 0));
     }
     if (gap < hollow_reach * width) {
-      turns[neighbour] = fmax(turns[neighbour], width * hollow_curvature(&box, face));
+      search->turns[neighbour] = fmax(search->turns[neighbour], width * search->curvatures[k]);
     }
   }
+  search->cell = cell;
 }
 
 gp_status gp_find_hollows(const gp_mesh *mesh, double *turns) {
   memset(turns, 0, (size_t)mesh->cell_count * sizeof *turns);
-  return each_pair(mesh, note_turn, turns);
+  return each_pair(mesh, note_turn, &(hollow_search){.turns = turns, .cell = -1});
 }
