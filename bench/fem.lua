@@ -73,5 +73,5 @@ if #ratios > 0 then
     product = product * ratio
   end
   local mean = product ^ (1 / #ratios)
-  support.report { name = "geometric mean", value = mean, unit = "x peer", peer = 1, at_least = 2 }
+  support.report { name = "geometric mean", value = mean, unit = "x", peer = 1, at_least = 2.5 }
 end

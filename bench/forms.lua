@@ -60,7 +60,7 @@ function parts.laplace()
           value = own,
           unit = "MDoF/s",
           peer = peer,
-          at_least = is_plain and (generate == "on" and 0.8 or 0.35) or nil,
+          at_least = generate == "on" and 0.8 or 0.35,
         }
       end
     end

@@ -79,7 +79,7 @@ def solve(mesh):
             inverse = a.Assemble().mat.Inverse(V.FreeDofs(), "sparsecholesky")
         else:
             jacobi = a.Assemble().mat.CreateSmoother(V.FreeDofs())
-            inverse = ng.CGSolver(a.mat, jacobi, tol=1e-8, maxsteps=10000)
+            inverse = ng.CGSolver(a.mat, jacobi, tol=1e-8, maxiter=10000)
         return (inverse * f.vec).Evaluate()
 
 

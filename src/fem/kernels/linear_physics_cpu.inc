@@ -4,7 +4,7 @@
 enum { MAX_TERMS = 4 * GP_MAX_COMPONENTS };
 
 typedef struct point_span {
-  void *inputs[MAX_TERMS], *outputs[MAX_TERMS]; // They may be the same arrays.
+  void *inputs[MAX_TERMS], *outputs[MAX_TERMS]; // They are the same arrays, if the first are.
   const value *factors;                         // The batch's.
   const real *weights;                          // Of all its points.
   int first, count, batch_points;
@@ -34,11 +34,12 @@ static void interpret_linear_tape(const gp_linear_tape *tape, tape_runner *runne
   for (int k = 0; k < tape->point_factors; k++) {
     *input++ = span->factors + tape->cell_factors + k * span->batch_points + span->first;
   }
+  const bool is_in_place = span->outputs[0] == span->inputs[0];
   for (int k = 0; k < outputs; k++) {
-    runner->outputs[k] = scratch + k * count;
+    runner->outputs[k] = is_in_place ? scratch + k * count : span->outputs[k];
   }
   gp_block_run(&runner->block, runner->inputs, runner->outputs, (int64_t)count * LANES);
-  for (int k = 0; k < outputs; k++) {
+  for (int k = 0; k < outputs && is_in_place; k++) {
     memcpy(span->outputs[k], scratch + k * count, (size_t)count * sizeof(value));
   }
 }

@@ -20,14 +20,32 @@ static bool comes_before(const placed_cell *a, const placed_cell *b, int axis) {
   return a->centre[axis] != b->centre[axis] ? a->centre[axis] < b->centre[axis] : a->cell < b->cell;
 }
 
+// One of about the wanted rank. Samples at scattered places stay good on regular meshes.
+static placed_cell choose_pivot(const placed_cell *cells, int64_t count, int64_t rank, int axis,
+                                uint64_t *random) {
+  enum { MOST_SAMPLES = 31 };
+  const placed_cell *sorted[MOST_SAMPLES];
+  const int samples = (int)gp_min(1 + count / 32, MOST_SAMPLES);
+  for (int i = 0; i < samples; i++) {
+    *random = *random * 6364136223846793005U + 1442695040888963407U;
+    const placed_cell *sample = &cells[(int64_t)(*random >> 33) % count];
+    int place = i;
+    for (; place > 0 && comes_before(sample, sorted[place - 1], axis); place--) {
+      sorted[place] = sorted[place - 1];
+    }
+    sorted[place] = sample;
+  }
+  const int64_t own = rank * samples / count; // A step to the middle leaves the smaller side.
+  return *sorted[own + (own < samples / 2) - (own > samples / 2)];
+}
+
 // Moves the cells that come before the one of rank `split` in front of it.
 static void select_rank(placed_cell *cells, range part, int64_t split, int axis) {
   int64_t low = part.begin;
   int64_t high = part.end - 1;
-  uint64_t random = 1; // Pivots at scattered places stay good on regular meshes.
+  uint64_t random = 1;
   while (low < high) {
-    random = random * 6364136223846793005U + 1442695040888963407U;
-    const placed_cell pivot = cells[low + (int64_t)(random >> 33) % (high - low + 1)];
+    const placed_cell pivot = choose_pivot(cells + low, high - low + 1, split - low, axis, &random);
     int64_t left = low;
     int64_t right = high;
     while (left <= right) {

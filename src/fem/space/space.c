@@ -6,6 +6,7 @@
 #include "mesh/cell/lagrange.h"
 #include "mesh/cell_map.h"
 #include "mesh/cut/cuts.h"
+#include "platform/parallel.h"
 
 #include <float.h>
 #include <math.h>
@@ -46,17 +47,28 @@ static bool cell_is_affine(const gp_mesh *mesh, int64_t cell) {
   return true;
 }
 
-static void find_affine_cells(gp_space *space) {
-  const gp_mesh *mesh = space->mesh;
-  const gp_cell_kind tensor = gp_tensor_kind(mesh->dim);
-  bool are_tensors_affine = true;
-  for (int64_t cell = 0; cell < mesh->cell_count && are_tensors_affine; cell++) {
-    are_tensors_affine = gp_kind_of(mesh->topology, cell) != tensor || cell_is_affine(mesh, cell);
+static void test_cells(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  gp_space *space = data;
+  bool has_bent_tensor = false;
+  for (int64_t cell = begin; cell < end; cell++) {
+    const bool is_tensor = gp_is_tensor(gp_kind_of(space->mesh->topology, cell));
+    space->is_affine[cell] = !(is_tensor && has_bent_tensor) && cell_is_affine(space->mesh, cell);
+    has_bent_tensor |= is_tensor && !space->is_affine[cell];
   }
-  for (int64_t cell = 0; cell < mesh->cell_count; cell++) {
-    space->is_affine[cell] = gp_kind_of(mesh->topology, cell) == tensor
-                                 ? are_tensors_affine
-                                 : cell_is_affine(mesh, cell);
+}
+
+// Tensor products count as affine only if all of them are.
+static void find_affine_cells(gp_space *space) {
+  const gp_topology *topology = space->mesh->topology;
+  const int64_t count = space->mesh->cell_count;
+  gp_parallel_for(gp_host_threads_for(count, GP_CELL_GRAIN), count, test_cells, space);
+  bool are_tensors_affine = true;
+  for (int64_t cell = 0; cell < count && are_tensors_affine; cell++) {
+    are_tensors_affine = space->is_affine[cell] || !gp_is_tensor(gp_kind_of(topology, cell));
+  }
+  for (int64_t cell = 0; cell < count && !are_tensors_affine; cell++) {
+    space->is_affine[cell] = space->is_affine[cell] && !gp_is_tensor(gp_kind_of(topology, cell));
   }
 }
 

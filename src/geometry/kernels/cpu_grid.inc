@@ -99,14 +99,15 @@ static void trace_tile(const gp_grid_args *args, const gp_tile *tile, gp_block_r
 }
 
 // `items` has one of `size` bytes for each cell of a whole leaf.
-static inline void store_rows(const grid_job *job, const gp_tile *tile, const void *items,
-                              size_t size) {
-  const int *shifts = job->tiling.shifts[0];
+__attribute__((always_inline)) static inline void
+store_rows(const grid_job *job, const gp_tile *tile, const void *items, size_t size) {
+  const int shifts[3] = {0, job->tiling.shifts[0][1], job->tiling.shifts[0][2]};
+  char *results = job->args->results;
   const tile_rows rows = rows_of(&job->args->grid, tile);
   for (int i = 0; i < rows.count[0]; i++) {
     for (int j = 0; j < rows.count[1]; j++) {
       const gp_index cell = rows.first + i * rows.steps[0] + j * rows.steps[1];
-      char *to = (char *)job->args->results + (size_t)cell * size;
+      char *to = results + (size_t)cell * size;
       const char *from = (const char *)items + (size_t)(((i << shifts[1]) + j) << shifts[2]) * size;
       if (rows.length == 8) { // The usual one, which then takes no call.
         memcpy(to, from, 8 * size);
@@ -141,8 +142,9 @@ static void evaluate_tile(void *data, int thread, const gp_tile *tile, const gp_
   if (job->runs_by_lines) {
     _Alignas(64) real lines[3][LINE_CELLS];
     for (int axis = 0; axis < 3; axis++) {
+      const double first = tile->first[axis];
       EACH_LANE(i, LINE_CELLS) {
-        lines[axis][i] = (real)gp_cell_centre(&grid, axis, tile->first[axis] + i);
+        lines[axis][i] = (real)gp_cell_centre(&grid, axis, first + i);
       }
     }
     run_by_lines(runner, job->tiling.shifts[0], lines, at, values);

@@ -47,26 +47,29 @@ static bool has_costly_lines(const gp_block_runner *runner, const gp_program *pr
 
 // Fills a whole tile from the line at its start.
 static void spread_line(const int *shifts, int axis, void *memory) {
+  enum { RUN = 8 }; // The usual tile is 4 x 8 x 8.
   real line[LINE_CELLS], *cells = memory;
-  memcpy(line, memory, sizeof line);
+  EACH_LANE(i, LINE_CELLS) {
+    line[i] = cells[i];
+  }
   const int shift = axis == 0 ? shifts[1] + shifts[2] : axis == 1 ? shifts[2] : 0;
-  const int mask = (1 << shifts[axis]) - 1,
-            period = (int)gp_max(1 << (shift + shifts[axis]), LINE_CELLS);
-  for (int first = 0; first < period; first += LINE_CELLS) {
-    _Alignas(64) real unit[LINE_CELLS];
-    if (1 << shift >= LINE_CELLS) {
-      EACH_LANE(i, LINE_CELLS) {
-        unit[i] = line[first >> shift];
-      }
-    } else {
-      for (int i = 0; i < LINE_CELLS; i++) {
-        unit[i] = line[(first + i) >> shift & mask];
+  const int mask = (1 << shifts[axis]) - 1;
+  if (1 << shift >= RUN) {
+    for (int first = 0; first < LEAF_CELLS; first += RUN) {
+      const real value = line[first >> shift & mask];
+      EACH_LANE(i, RUN) {
+        cells[first + i] = value;
       }
     }
-    for (int at = first; at < LEAF_CELLS; at += period) {
-      EACH_LANE(i, LINE_CELLS) {
-        cells[at + i] = unit[i];
+  } else if (shift == 0 && mask + 1 >= RUN) {
+    for (int first = 0; first < LEAF_CELLS; first += RUN) {
+      EACH_LANE(i, RUN) {
+        cells[first + i] = line[(first & mask) + i];
       }
+    }
+  } else {
+    for (int i = 0; i < LEAF_CELLS; i++) {
+      cells[i] = line[i >> shift & mask];
     }
   }
 }
