@@ -5,6 +5,7 @@ time CODE      answers the seconds that a statement takes, or that JAX's version
 """
 
 import sys
+import time
 import timeit
 
 import numpy
@@ -17,6 +18,8 @@ except ImportError:
     jax = None
 
 WINDOW, WINDOWS, TOTAL = 0.001, 4, 0.03
+# After a call this long, the libraries' threads spin for a while, on the cores that gpuport needs.
+THREADED, SPIN = 1e-4, 0.1
 JAX_DISPATCH = 4e-6  # No call of JAX's is quicker.
 
 
@@ -67,4 +70,5 @@ with open(sys.argv[1], "w") as answers:
         if command == "run":
             exec(code, names)  # noqa: S102 (running the benchmark's statements is the job)
         answer = fastest_time(code, names) if command == "time" else 0
+        time.sleep(SPIN if answer > THREADED else 0)
         print(answer, file=answers, flush=True)

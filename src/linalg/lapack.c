@@ -11,7 +11,9 @@
 
 enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 }; // From cblas.h.
 enum { TYPES = GP_DTYPE_COUNT };
-enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16, LIBRARY_GRAIN = 1 << 19 }; // In multiply-adds.
+enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16 }; // In multiply-adds.
+// Below these, the library's threads lose more to waking, and to OpenMP's spinning, than they gain.
+enum { SHARED_PRODUCT = 1 << 19, SHARED_FACTORS = 1 << 28 };
 
 typedef struct blas_calls {
   void (*sgemm)(int order, int op_a, int op_b, int m, int n, int k, float alpha, const void *a,
@@ -335,7 +337,8 @@ gp_status gp_run_routine_on_host(const void *data, int threads) {
   const int64_t depth = call->k > 0 ? call->k : gp_min(call->m, call->n);
   const int64_t cost = gp_min((int64_t)call->m * call->n, THREAD_GRAIN) * depth + CALL_COST;
   const bool is_shared_out =
-      call->count >= threads || (double)call->m * call->n * (double)depth < LIBRARY_GRAIN;
+      call->count >= threads || (double)call->m * call->n * (double)depth <
+                                    (call->routine == GP_GEMM ? SHARED_PRODUCT : SHARED_FACTORS);
   const int workers =
       is_shared_out ? gp_threads_for(threads, call->count, gp_groups(THREAD_GRAIN, cost)) : 1;
   const int64_t spare_column = work.sizes.size > 0 ? call->m : 0; // For OpenBLAS, as in factors.c.
