@@ -18,23 +18,24 @@ GP_ELEMENTAL void order_vectors(__m256i *low, __m256i *high, int size) {
   *high = size == 4 ? _mm256_max_epu32(a, b) : _mm256_xor_si256(b, swaps);
 }
 
-// The steps at `1 << depth - 1` times the distance, and so on down to it, in registers.
+// The steps at 2^(depth - 1) times the distance, and so on down to it, in registers.
 GP_ELEMENTAL void halve_by(__m256i *keys, int count, int distance, int depth, int size) {
+  const int held_count = 1 << depth, steps = depth * held_count / 2;
   for (int block = 0; block < count; block += distance << depth) {
     for (__m256i *first = keys + block; first < keys + block + distance; first++) {
       __m256i held[8];
       GP_ALWAYS_UNROLL
-      for (int k = 0; k < 1 << depth; k++) {
+      for (int k = 0; k < held_count; k++) {
         held[k] = first[k * distance];
       }
       GP_ALWAYS_UNROLL
-      for (int step = 0; step < depth << (depth - 1); step++) {
+      for (int step = 0; step < steps; step++) {
         const int gap = 1 << (depth - 1 - (step >> (depth - 1)));
         const int pair = step & ((1 << (depth - 1)) - 1), k = pair / gap * 2 * gap + pair % gap;
         order_vectors(&held[k], &held[k + gap], size);
       }
       GP_ALWAYS_UNROLL
-      for (int k = 0; k < 1 << depth; k++) {
+      for (int k = 0; k < held_count; k++) {
         first[k * distance] = held[k];
       }
     }
