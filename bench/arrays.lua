@@ -28,15 +28,21 @@ local function fused_expression()
   local x <close> = uniform(n, -2, 2)
   local y <close> = gp.zeros(n)
   local z <close> = uniform(n, -3, 3)
-  support.report {
-    name = "a*x + sin(z)*exp(-x*x), 2e7",
-    value = support.best_time(function()
-      formula:into(y, 1.5, x, z)
-    end),
-    unit = "s",
-    peer = peers.fused_2e7,
-    at_most = 1.4,
-  }
+  local function report(suffix, least_ratio)
+    support.report {
+      name = "a*x + sin(z)*exp(-x*x), 2e7" .. suffix,
+      value = support.best_time(function()
+        formula:into(y, 1.5, x, z)
+      end),
+      unit = "s",
+      peer = peers.fused_2e7,
+      at_most = 1 / least_ratio,
+    }
+  end
+  report("", 0.71)
+  local previous = gp.configure { generate = "on" }
+  report(", generated", 0.95)
+  gp.configure(previous)
 end
 
 local function report_bandwidth(name, bytes, action, at_least)

@@ -72,7 +72,7 @@ function cases.heat(peers)
   end, peer or nil, is_host and 1.0 or 0.8)
   report("heat, iterate(24)", 24 * cells, function()
     heat:iterate(24, u, 0.1)
-  end, peers.heat_256, 2.2)
+  end, peers.heat_256, 2.5)
 end
 
 function cases.wave(peers)
@@ -105,7 +105,7 @@ function cases.wave(peers)
   }
   report("wave, source, 100 receivers, iterate(20)", 20 * cells, function()
     wave:iterate(20, p, old, m, probes)
-  end, peers.wave_256, 1.5)
+  end, peers.wave_256, os.getenv "GPUPORT_GENERATE" == "on" and 1.7 or 1.5)
 end
 
 cases["gray-scott"] = function()

@@ -200,8 +200,8 @@ local function run(plan, x, out)
     plan.out_kind = kind_of(out)
   end
   local converted <close> = plan.converts and x:astype(plan.input)
-  ---@type any
   local spare <close> = plan.middle and not converted and result_for(x, plan.middle, plan.input)
+    or nil
   local from, middle, last = converted or x, plan.middle and (converted or spare) or out, #plan - 2
   for k = 1, last, 3 do
     local to = k == last and out or middle

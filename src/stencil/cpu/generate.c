@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { ROW_OVERHEAD = 64, MANY_STREAMS = 12, SHORT_ROW_VECTORS = 10 };
+enum { ROW_OVERHEAD = 64, MANY_STREAMS = 12, MANY_STEPS = 256, SHORT_ROW_VECTORS = 10 };
 
 // Whether no later tap reads the same plane of the slot further on.
 static bool leads_plane(const gp_stencil_stage *stage, const gp_stencil_op *tap) {
@@ -146,6 +146,10 @@ static void write_fixed_cells(const writer *at) {
   }
 }
 
+static int steps_of(const gp_stencil_stage *stage) {
+  return stage->op_count + (stage->tape != NULL ? stage->tape->program.length : 0);
+}
+
 static gp_status write_stage(writer at, int number) {
   at.stage = &at.stencil->stages[number];
   gp_find_windows(&at);
@@ -168,8 +172,8 @@ static gp_status write_stage(writer at, int number) {
   }
   fputs("#undef BODY\n#define BODY ", at.text);
   GP_TRY(gp_write_stage_body(at.text, at.stage, is_f32(&at)));
-  fprintf(at.text, "\nstatic void stage_%d(const gp_stencil_rows *job) {\n  ROWS_PROLOGUE(",
-          number);
+  fprintf(at.text, "\n%s void stage_%d(const gp_stencil_rows *job) {\n  ROWS_PROLOGUE(",
+          steps_of(at.stage) >= MANY_STEPS ? "FEW_REGISTERS static" : "static", number);
   gp_write_row_index(&at, loop_first);
   fputs(", ", at.text);
   gp_write_row_index(&at, loop_end);
@@ -265,7 +269,7 @@ void gp_sweep_use_generated_code(const gp_context *context, gp_device *device, g
   for (int i = 0; i < stencil->stage_count; i++) {
     gp_stencil_stage *stage = &stencil->stages[i];
     if (stage->can_be_written) {
-      steps += stage->op_count + (stage->tape != NULL ? stage->tape->program.length : 0);
+      steps += steps_of(stage);
     } else if (stage->tape != NULL) {
       sweep->stages[i].tape.generated = gp_generate_block(context, device, &stage->tape->on_host,
                                                           &stage->tape->program, cells, NULL);

@@ -59,6 +59,15 @@ typedef __typeof__(((vector){0} < (vector){0})[0]) lane_bits
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (lane_bits){__VA_ARGS__})
 #endif
 
+// Has gcc order a long body so that it spills less. The rest repeats the command line.
+#ifdef __clang__
+#define FEW_REGISTERS
+#else
+#define FEW_REGISTERS                                                                              \
+  __attribute__((optimize("schedule-insns", "sched-pressure", "fp-contract=off", "no-math-errno",  \
+                          "no-trapping-math", "no-strict-aliasing")))
+#endif
+
 // For the operations that have no form for whole vectors.
 #define BY_LANE(x, y, expression)                                                                  \
   ({                                                                                               \

@@ -72,7 +72,8 @@ static bool suits_one_loop(const writer *at) {
   for (int i = 0; suits && i < at->program->length; i++) {
     const gp_instruction *step = &at->program->instructions[i];
     const bool is_call = step->op >= GP_OP_CBRT && step->op < GP_OP_ADD &&
-                         !gp_has_exact_points(step->op) && !(step->uniform & 1);
+                         !gp_has_exact_points(step->op) && !(step->uniform & 1) &&
+                         GP_BEST(gp_block_cpu)->vector_functions[step->dtype][step->op] != NULL;
     calls += is_call;
     suits = is_call || is_simple(at, i);
   }
@@ -203,10 +204,8 @@ static void write_one_loop(writer at) {
     const gp_instruction *step = &at.program->instructions[i];
     if (!is_simple(&at, i)) {
       size = step->dtype == GP_F32 ? sizeof(float) : size;
-      fprintf(at.text,
-              "  void (*const call%d)(void) = frame->vector_functions[%d][%d];\n"
-              "  if (!call%d) {\n    frame->interpret(frame, 0, %d, count);\n    return;\n  }\n",
-              i, step->dtype, step->op, i, length);
+      fprintf(at.text, "  void (*const call%d)(void) = frame->vector_functions[%d][%d];\n", i,
+              step->dtype, step->op);
     }
   }
   fprintf(at.text, "  GP_FOR_EACH_VECTOR(%zu, %d, %d) {\n", size, at.program->register_count,

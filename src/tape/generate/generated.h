@@ -19,7 +19,7 @@ typedef struct gp_block_frame {
 
 typedef struct gp_generated_block {
   void (*run)(const gp_block_frame *frame, int count);
-  int is_one_loop; // With calls of libmvec, which then hide its waits for memory.
+  int is_one_loop; // With calls of libmvec, which hide its waits for memory. It takes any count.
 } gp_generated_block;
 
 #ifdef GP_RUN_TIME

@@ -3,7 +3,6 @@
 #include "platform/chunks.h"
 #include "platform/parallel.h"
 #include "portable/vector.h"
-#include "tape/generate/generated.h"
 #include "tape/map/walker.h"
 
 enum {
@@ -100,13 +99,11 @@ static void deposit_block(const gp_map_args *args, int64_t part, void *const *li
 static void map_block(gp_walker *walker, int64_t first, int count, int64_t part) {
   const gp_map_args *args = walker->walk->args;
   const int input_count = args->program.input_count, output_count = args->program.output_count;
-  const gp_generated_block *generated = args->program.generated;
   void *places[GP_MAX_MAP_ARRAYS], *outputs[GP_MAX_MAP_ARRAYS];
   for (int k = 0, array = input_count; k < output_count; k++, array++) {
     places[k] = args->arrays[array].is_held ? NULL : gp_walker_find(walker, array, first, count);
-    const bool streams = !(generated != NULL && generated->is_one_loop) &&
-                         args->arrays[array].is_streamed &&
-                         (uintptr_t)places[k] % GP_VECTOR_BYTES == 0;
+    const bool streams =
+        args->arrays[array].is_streamed && (uintptr_t)places[k] % GP_VECTOR_BYTES == 0;
     outputs[k] = places[k] == NULL || streams ? gp_walker_block(walker, array) : places[k];
   }
   gp_walker_read(walker, first, count);

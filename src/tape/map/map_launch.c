@@ -6,6 +6,7 @@
 #include "runtime/launch_shape.h"
 #include "runtime/ordering.h"
 #include "tape/generate/generate.h"
+#include "tape/generate/generated.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -166,6 +167,10 @@ static gp_status run_with(gp_context *context, gp_map_launch *launch, const gp_c
     args->program.generated = may_generate ? gp_generate_block(context, device, &tape->on_host,
                                                                &tape->program, args->count, NULL)
                                            : NULL;
+    const gp_generated_block *generated = args->program.generated;
+    for (int k = 0; generated != NULL && generated->is_one_loop && k < launch->array_count; k++) {
+      args->arrays[k].is_streamed = false;
+    }
   } else if (!may_generate || !gp_map_use_generated_kernel(context, launch, tape, record)) {
     GP_TRY(gp_program_create_spills(context, device, &tape->program,
                                     (int64_t)record->shape.grid[0] * GP_MAP_THREADS,

@@ -37,7 +37,8 @@ void gp_block_runner_release(gp_block_runner *runner);
 typedef struct gp_block_interpreter {
   void (*run)(gp_block_runner *runner, const void *const *inputs, void *const *outputs,
               int64_t count);
-  bool splits_fma; // Whether it rounds a multiply-add twice.
+  bool splits_fma;                              // Whether it rounds a multiply-add twice.
+  void (*const *const *vector_functions)(void); // As in gp_block_frame.
 } gp_block_interpreter;
 
 GP_DECLARE_PER_ISA(gp_block_interpreter, gp_block_cpu);

@@ -268,7 +268,10 @@ static void run(gp_block_runner *runner, const void *const *inputs, void *const 
   const bool needs_blocks =
       program->length != 1 ||
       (loop_of(only) == NULL && (only->op != GP_OP_CONVERT || only->uniform != 0));
-  const int longest = needs_blocks ? runner->block_size : LONGEST_LOOP;
+  const gp_generated_block *generated = program->generated;
+  const int longest = needs_blocks && !(generated != NULL && generated->is_one_loop)
+                          ? runner->block_size
+                          : LONGEST_LOOP;
 
   for (int64_t first = 0; first < count;) {
     for (int k = 0; k < program->input_count; k++) {
@@ -293,4 +296,4 @@ static void run(gp_block_runner *runner, const void *const *inputs, void *const 
   }
 }
 
-const gp_block_interpreter GP_ISA_NAME(gp_block_cpu) = {run, SPLITS_FMA};
+const gp_block_interpreter GP_ISA_NAME(gp_block_cpu) = {run, SPLITS_FMA, vector_functions};
