@@ -190,7 +190,7 @@ local function new_plan(name, x, kind, axis, option)
   return plan
 end
 
----@param plan gpuport._TransformPlan
+---@param plan gpuport._TransformPlan|any
 ---@param x any
 ---@param out any
 ---@return gpuport.Array
@@ -199,7 +199,7 @@ local function run(plan, x, out)
     out = result_for(x, plan.shape, plan.dtype, out)
     plan.out_kind = kind_of(out)
   end
-  local converted <close> = plan.converts and x:astype(plan.input)
+  local converted <close> = plan.converts and x:astype(plan.input) or nil
   local spare <close> = plan.middle and not converted and result_for(x, plan.middle, plan.input)
     or nil
   local from, middle, last = converted or x, plan.middle and (converted or spare) or out, #plan - 2
