@@ -256,13 +256,8 @@ local function l2_norm(layout, values, cells, quadrature)
   local weights <close> = Space._weights(cells, quadrature, layout.ring)
   local own = fused(weighted):into(values, values, weights):norm()
   if layout.is_immersed and own > 0 and own < math.huge then -- Some of its weights are negative.
-    own = own
-      * math.sqrt(
-        math.max(
-          gp.where(gp.lt(weights, 0), -1 / own, 1 / own):dot((values ^ 2):sum { axis = 1 }) / own,
-          0
-        )
-      )
+    local negative = gp.where(gp.lt(weights, 0), values, 0):norm() / own
+    own = own * math.sqrt(math.max(1 - 2 * negative ^ 2, 0))
   end
   local largest = layout:reduce(own, "max") -- Dividing by it keeps the squares in range.
   local is_ordinary = largest > 0 and largest < math.huge

@@ -20,6 +20,7 @@ local operators = {}
 ---@param device gpuport.Device
 ---@return gpuport.Array?
 function operators.ghost_weights(list, layout, device)
+  ---@type any, any
   local weights, dampings = nil, 0
   for _, term in ipairs(list) do
     if not term.faces and term.kind ~= "wind" then

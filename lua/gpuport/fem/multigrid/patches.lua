@@ -19,7 +19,8 @@ local most_cell_dofs = 400
 local free_entries, entries_per_dof = 2 ^ 24, 8
 local power_steps = 12
 -- Of a cell, by order. The diagonal is a good enough smoother for one with more solid.
-local small_cuts = { 0.3, 0.5, 0.9 }
+local small_cuts = { 0.3, 0.6, 0.9 }
+local cut_weight = 2 -- It brings the eigenvalues of those cells' solves up to the diagonal's.
 
 ---@class (private) gpuport._Patches
 ---@field operator gpuport.Operator In f64.
@@ -96,7 +97,7 @@ function Patches.of_cut_cells(hierarchy, plan, inverse)
       residual:axpy(-1, layout:own_rows(product))
     end
     sum:into(flat_solved, flat_residual)
-    layout:own_rows(out):axpy(length, layout:add_up(solved))
+    layout:own_rows(out):axpy(cut_weight * length, layout:add_up(solved))
   end
   local outside = gp.where(layout:add_up(sum:diagonal():reshape(own.shape)), 0, own)
   return { overlap = true, add_solved = add_solved, inverse = layout:wrap(hierarchy.keep(outside)) }
