@@ -91,10 +91,6 @@ typedef struct gp_stencil_step {
   gp_stencil_field outputs[GP_STENCIL_MAX_FIELDS];
 } gp_stencil_step;
 
-GP_HOST_DEVICE GP_INLINE int gp_stencil_has_tape(const gp_stencil_step *step) {
-  return step->tape.output_count > 0;
-}
-
 // A cell where values are injected or recorded. Lists of them are sorted by cell, then by column.
 typedef struct gp_stencil_point {
   gp_index cell; // In row-major order.
