@@ -117,7 +117,8 @@ support.on_each_device("sorting", function(device)
   it("matches table.sort at lengths around those of the host's networks", function()
     for k, length in ipairs { 8, 9, 17, 33, 100, 257, 1025, 2048, 2049, 4097 } do
       local dtype = ({ "f64", "f32", "i64", "i32" })[k % 4 + 1]
-      for _, x in ipairs { gp.normal(length, { seed = k, std = 1e4 }), gp.arange(length) % 5 - 2 } do
+      local spread = gp.normal(length, { seed = k, std = 1e4 })
+      for _, x in ipairs { spread, gp.arange(length) % 5 - 2 } do
         local values = x:astype(dtype)
         local expected = values:totable()
         table.sort(expected)

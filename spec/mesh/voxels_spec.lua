@@ -191,7 +191,7 @@ support.on_each_device("the staircase of a shape's voxels", function()
     for _, stress in ipairs { info.stress, fem.elasticity(V, steel) } do
       support.assert_raises(function()
         stress:von_mises(stress ~= info.stress and u or nil):max()
-      end, "staircase", "fem.mesh")
+      end, "staircase", "fem.immerse")
     end
   end)
 

@@ -48,7 +48,7 @@ static void degree_row(const penalty *p, int32_t cell, int mode, gp_row_sum *sum
   double values[GP_MAX_CELL_NODES];
   for (int local = 0; local < p->cell_nodes; local++) {
     values[local] = 1;
-    for (int axis = 0, rest = local; axis < p->space->mesh->dim; axis++, rest /= side) {
+    for (int axis = 0, rest = local; axis < p->space->mesh->dim && axis < 3; axis++, rest /= side) {
       values[local] *= legendre_share(&p->nodes, degrees[axis], rest % side);
     }
   }

@@ -136,7 +136,7 @@ static gp_status measure_cells(survey *job, const gp_sdf *sdf) {
     job->workers[i].side_areas = job->side_areas;
   }
   for (int axis = 0; axis < job->axes; axis++) {
-    const double inset = job->team.cutters[0].inset / job->grid.step[axis];
+    const double inset = gp_cutter_inset(&job->grid, job->axes) / job->grid.step[axis];
     job->rounding = fmax(job->rounding, fmin(8 * inset, 1e-3));
   }
   GP_TRY(

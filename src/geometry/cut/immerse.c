@@ -34,8 +34,8 @@ static gp_cell_grid shifted_grid(const gp_immersion *immersion) {
   static const double shares[3] = {1, 1.3247, 1.7549};
   gp_cell_grid grid = immersion->grid;
   const double inset = gp_cutter_inset(&grid, immersion->axes);
-  for (int axis = 0; axis < immersion->axes; axis++) {
-    grid.low[axis] += shares[axis] * 16 * inset;
+  for (int axis = 0; axis < 3; axis++) {
+    grid.low[axis] += axis < immersion->axes ? shares[axis] * 16 * inset : 0;
   }
   return grid;
 }

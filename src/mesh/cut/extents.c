@@ -41,7 +41,7 @@ void gp_cut_bounds(const gp_mesh *mesh, double *min, double *max) {
     }
   }
   const double scale = gp_tidy_scale(gp_box_of_cell(mesh, 0).size[0]);
-  for (int axis = 0; axis < mesh->dim; axis++) {
+  for (int axis = 0; axis < mesh->dim && axis < 3; axis++) {
     min[axis] = gp_tidy(all.min[axis], scale);
     max[axis] = gp_tidy(all.max[axis], scale);
   }

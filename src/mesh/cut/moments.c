@@ -58,6 +58,7 @@ SIZED void add_product(int dim, int count, double weight, const double *x, const
   }
   for (int c = 0; c < (dim == 3 ? count : 1); c++) {
     for (int k = 0; k < count * count; k++) {
+      // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` is positive.
       moments[c * count * count + k] += z[c] * plane[k];
     }
   }
