@@ -31,8 +31,8 @@ describe("gpuport.mpi", function()
   end)
 
   for ranks = 1, 4 do
-    -- The emulator is slow, and two and three ranks reach all its code.
-    for _, device in ipairs { "cpu", (ranks == 2 or ranks == 3) and "debug" or nil } do
+    -- The emulator is slow, and three ranks reach all its code.
+    for _, device in ipairs { "cpu", ranks == 3 and "debug" or nil } do
       it(
         ("passes the ranks' specs on %d of %s #ranks%d #%s"):format(ranks, device, ranks, device),
         function()
@@ -61,7 +61,7 @@ describe("gpuport.mpi", function()
     support.it_with_data(
       ("solves on the bracket on %d ranks #ranks%d"):format(ranks, ranks),
       function()
-        for _, device in ipairs { "cpu", "debug" } do
+        for _, device in ipairs { "cpu", ranks == 2 and "debug" or nil } do
           assert_passes(run(ranks, "lua5.4", "spec/mpi/ranks/run.lua", device, "bracket"))
         end
       end

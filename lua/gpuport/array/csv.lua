@@ -136,6 +136,7 @@ local function write(path, blocks, names, options)
     count = count + (block.shape[2] or 1)
   end
   local heading = names ~= nil and heading_of(names, count, delimiter) or ""
+  storage.check_native(blocks, "delimited text")
   core.save_table(path, blocks, heading, delimiter, decimal or ".", options.digits or 17)
 end
 

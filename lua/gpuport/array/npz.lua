@@ -70,6 +70,7 @@ function npz.save_many(names, arrays, path, options)
     end
     files[i] = name .. ".npy"
   end
+  storage.check_native(arrays, ".npz files")
   core.save_npz(path, arrays, files, check.type(options.compress or false, "boolean", "compress"))
 end
 

@@ -166,4 +166,15 @@ function storage.along(array, axis, range)
   return array:slice(table.unpack(ranges, 1, axis))
 end
 
+---Raises if any of some arrays is of the lua device.
+---@param arrays gpuport.Array[]
+---@param feature string What that lacks.
+function storage.check_native(arrays, feature)
+  for _, array in ipairs(arrays) do
+    if array.device.backend == "lua" then
+      check.fail("this needs the native core: the lua device has no %s", feature)
+    end
+  end
+end
+
 return storage

@@ -140,13 +140,14 @@ end
 function Sdf.methods.on_grid(self, ends, cells, task, skipped, block)
   local sdf, shape = Sdf.check(self), layout.check_shape(block or cells)
   local strides, results, inside = layout.packed(shape), {}, 0
+  local fit = numbers.dtypes[sdf.dtype].fit
   for i = 1, Array.check_size(shape) do
     local centre = { 0.0, 0.0, 0.0 }
     for axis, extent in ipairs(shape) do
       local index = (i - 1) // strides[axis] % extent + (skipped and skipped[axis] or 0)
-      centre[axis] = ends[axis] + (index + 0.5) * ((ends[axis + 3] - ends[axis]) / cells[axis])
+      centre[axis] = fit(ends[axis] + (index + 0.5) * ((ends[axis + 3] - ends[axis]) / cells[axis]))
     end
-    local value = numbers.dtypes[sdf.dtype].fit(sdf.value(centre))
+    local value = fit(sdf.value(centre))
     inside = inside + (value < 0 and 1 or 0)
     results[i] = task == "sample" and value or task == "inside" and (value < 0 and 1 or 0) or nil
   end

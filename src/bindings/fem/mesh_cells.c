@@ -232,7 +232,10 @@ static int tag_surface(lua_State *L) {
   int32_t tag;
   gp_mesh *tagged = push_with_group(L, GP_FACE_TAG, &tag);
   int64_t count = 0;
-  GP_LUA_CALL(L, gp_tag_surface(tagged, tag, is_true_on_surface, L, &count));
+  // A failure leaves a cell half sorted, so it can't be tried again.
+  if (gp_tag_surface(tagged, tag, is_true_on_surface, L, &count) != GP_OK) {
+    gp_lua_raise(L, "%s", gp_message());
+  }
   lua_pushboolean(L, count > 0);
   return 2;
 }
