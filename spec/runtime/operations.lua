@@ -192,13 +192,14 @@ function operations.fractions()
 end
 
 function operations.cut_cells()
-  local mesh = gp.fem.immerse(gp.geometry.circle(1), { cells = 2 }):refine { cells = { 1 } }
+  local mesh = gp.fem.immerse(gp.geometry.circle(1), { cells = 2 })
   mesh = mesh:tag("top", {
     faces = function(_, y)
       return y > 0.3
     end,
   })
-  return gp.fem.solve({ mesh = mesh, order = 1, source = 1, dirichlet = "top" }):max()
+  local V = gp.fem.space(mesh)
+  return gp.fem.laplace(V)(V:interpolate(1)):sum() + V:source(1, { boundary = "top" }):sum()
 end
 
 function operations.meshes()
