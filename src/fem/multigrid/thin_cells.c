@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/disjoint_sets.h"
+#include "base/products.h"
 #include "fem/form/assemble.h"
 #include "fem/space/nodes.h"
 #include "platform/parallel.h"
@@ -41,10 +42,6 @@ typedef struct cell_shape {
   double longest, shortest, thickness;
 } cell_shape;
 
-static double dot(const double *a, const double *b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 // The square of the least height, from the edges at the first corner.
 static double simplex_thickness(int dim, double (*edges)[3]) {
   const double *axes[] = {edges[0], edges[1], dim == 3 ? edges[2] : (const double[]){0, 0, 1}};
@@ -55,10 +52,10 @@ static double simplex_thickness(int dim, double (*edges)[3]) {
       normal[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
       opposite[k] += normal[k];
     }
-    widest = dot(normal, normal) > widest ? dot(normal, normal) : widest;
-    volume = dot(normal, axes[side]);
+    widest = gp_dot3(normal, normal) > widest ? gp_dot3(normal, normal) : widest;
+    volume = gp_dot3(normal, axes[side]);
   }
-  return volume * volume / fmax(widest, dot(opposite, opposite));
+  return volume * volume / fmax(widest, gp_dot3(opposite, opposite));
 }
 
 static cell_shape measure(const gp_mesh *mesh, int64_t cell) {
@@ -74,7 +71,7 @@ static cell_shape measure(const gp_mesh *mesh, int64_t cell) {
     for (int axis = 0; axis < dim; axis++) {
       edges[k][axis] = to[axis] - from[axis];
     }
-    const double length = shape.lengths[k] = dot(edges[k], edges[k]);
+    const double length = shape.lengths[k] = gp_dot3(edges[k], edges[k]);
     shape.longest = length > shape.longest ? length : shape.longest;
     shape.shortest = length < shape.shortest ? length : shape.shortest;
   }

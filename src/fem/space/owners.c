@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/integer.h"
+#include "base/products.h"
 #include "fem/space/bisection.h"
 #include "mesh/cut/cuts.h"
 
@@ -46,10 +47,6 @@ static void subtract(int dim, const double *a, const double *b, double *differen
   }
 }
 
-static double dot(const double *a, const double *b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 // The distance from a side to the mean of the cell's corners, over the side's width.
 static double depth_of(const gp_mesh *mesh, int64_t cell, int side) {
   const gp_reference_cell *reference = gp_reference_of(mesh->topology, cell);
@@ -65,10 +62,10 @@ static double depth_of(const gp_mesh *mesh, int64_t cell, int side) {
   }
   for (int corner = 0; corner < reference->corner_count; corner++) {
     subtract(mesh->dim, gp_mesh_corner(mesh, cell, corner), origin, offset);
-    sum += dot(offset, normal);
+    sum += gp_dot3(offset, normal);
   }
-  const double width = sqrt(fmax(dot(a, a), mesh->dim == 3 ? dot(b, b) : 0));
-  return fabs(sum) / reference->corner_count / sqrt(dot(normal, normal)) / width;
+  const double width = sqrt(fmax(gp_dot3(a, a), mesh->dim == 3 ? gp_dot3(b, b) : 0));
+  return fabs(sum) / reference->corner_count / sqrt(gp_dot3(normal, normal)) / width;
 }
 
 // Thin cells couple as the square of their stretch, and a smoother can't follow that across ranks.

@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "base/list.h"
+#include "base/products.h"
 #include "mesh/cell/cubature.h"
 #include "mesh/cell_map.h"
 #include "platform/interrupt.h"
@@ -46,17 +47,13 @@ typedef struct frame {
   double normal[3]; // Its length is the ratio of areas.
 } frame;
 
-static double dot(const double *a, const double *b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 static double distance(const double *a, const double *b) {
   const double step[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-  return sqrt(dot(step, step));
+  return sqrt(gp_dot3(step, step));
 }
 
 static double height_of(const double *point) {
-  return dot(point, (const double[]){0.7548777, 0.5698403, 0.3247180});
+  return gp_dot3(point, (const double[]){0.7548777, 0.5698403, 0.3247180});
 }
 
 // The cell's node that is one of a side's.
@@ -180,7 +177,7 @@ static gp_status add_normals(surface *s, const face *f) {
   for (int q = 0; q < s->rule.count; q++) {
     const frame at = frame_at(&p, s->rule.at[q]);
     gp_basis_weights(p.field, s->rule.at[q], values);
-    area += s->rule.weights[q] * sqrt(dot(at.normal, at.normal));
+    area += s->rule.weights[q] * sqrt(gp_dot3(at.normal, at.normal));
     for (int k = 0; k < 3 * lattice->count; k++) {
       sums[k % 3][k / 3] += s->rule.weights[q] * values[k / 3] * at.normal[k % 3];
     }
@@ -194,9 +191,9 @@ static gp_status add_normals(surface *s, const face *f) {
   for (int i = 0; i < lattice->count; i++, s->rows->size += 5) {
     const frame at = frame_at(&p, p.field->nodes[i]);
     const double sum[3] = {sums[0][i], sums[1][i], sums[2][i]};
-    const double weight = sqrt(dot(sum, sum)), least = least_share * area;
+    const double weight = sqrt(gp_dot3(sum, sum)), least = least_share * area;
     const double *normal = is_pointwise || weight < least ? at.normal : sum;
-    const double length = copysign(sqrt(dot(normal, normal)), dot(normal, at.normal));
+    const double length = copysign(sqrt(gp_dot3(normal, normal)), gp_dot3(normal, at.normal));
     const double row[] = {nodes[i], copysign(fmax(weight, least), length), normal[0] / length,
                           normal[1] / length, normal[2] / length};
     memcpy(s->rows->values + s->rows->size, row, sizeof row);
@@ -235,7 +232,7 @@ static gp_status add_samples(surface *s, const face *f) {
   gather(s, f, &p, nodes, values);
   for (int q = 0; q < s->rule.count; q++) {
     const frame at = frame_at(&p, s->rule.at[q]);
-    const double weight = s->rule.weights[q] * sqrt(dot(at.normal, at.normal));
+    const double weight = s->rule.weights[q] * sqrt(gp_dot3(at.normal, at.normal));
     double *row = first + q * width;
     memcpy(row, at.point, sizeof at.point);
     memcpy(row + 3, nodes, (size_t)s->width * sizeof *nodes);
@@ -275,16 +272,16 @@ static double find_foot(const face *f, const patch *p, const double *point, doub
     const frame at = frame_at(p, place);
     const double *s = at.tangents[0], *t = at.tangents[1], before[2] = {place[0], place[1]};
     const double gap[3] = {point[0] - at.point[0], point[1] - at.point[1], point[2] - at.point[2]};
-    const double square = dot(at.normal, at.normal);
-    place[0] += (dot(t, t) * dot(s, gap) - dot(s, t) * dot(t, gap)) / square;
-    place[1] += (dot(s, s) * dot(t, gap) - dot(s, t) * dot(s, gap)) / square;
+    const double square = gp_dot3(at.normal, at.normal);
+    place[0] += (gp_dot3(t, t) * gp_dot3(s, gap) - gp_dot3(s, t) * gp_dot3(t, gap)) / square;
+    place[1] += (gp_dot3(s, s) * gp_dot3(t, gap) - gp_dot3(s, t) * gp_dot3(s, gap)) / square;
     gp_clamp_to_cell(kind, place);
     if (fabs(place[0] - before[0]) + fabs(place[1] - before[1]) < 1e-9 || step == NEWTON_STEPS) {
-      const double across = dot(gap, at.normal) * dot(gap, at.normal) / square;
-      if (!(dot(gap, gap) - across <= pow(reach * f->shortest_edge, 2))) {
+      const double across = gp_dot3(gap, at.normal) * gp_dot3(gap, at.normal) / square;
+      if (!(gp_dot3(gap, gap) - across <= pow(reach * f->shortest_edge, 2))) {
         return INFINITY;
       }
-      return across <= pow(2 * reach * f->radius, 2) ? sqrt(dot(gap, gap)) : DBL_MAX;
+      return across <= pow(2 * reach * f->radius, 2) ? sqrt(gp_dot3(gap, gap)) : DBL_MAX;
     }
   }
 }
@@ -318,7 +315,7 @@ static bool try_face(const surface *s, const face *f, const double *point, foot 
   const double step[3] = {point[0] - f->centre[0], point[1] - f->centre[1],
                           point[2] - f->centre[2]};
   const double radius = (1 + 3 * reach) * f->radius;
-  if (dot(step, step) > radius * radius) {
+  if (gp_dot3(step, step) > radius * radius) {
     return false;
   }
   patch p;

@@ -2,6 +2,8 @@
 #ifndef GP_MESH_CUT_PIECE_H
 #define GP_MESH_CUT_PIECE_H
 
+#include "base/products.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -28,16 +30,6 @@ typedef struct gp_facet_point {
   double at[3], lift[3];
   double normal[3]; // The cross product of the two tangents.
 } gp_facet_point;
-
-static inline double gp_dot3(const double *a, const double *b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-static inline void gp_cross3(const double *a, const double *b, double *product) {
-  product[0] = a[1] * b[2] - a[2] * b[1];
-  product[1] = a[2] * b[0] - a[0] * b[2];
-  product[2] = a[0] * b[1] - a[1] * b[0];
-}
 
 // A triangle's point at a place (u, v), lifted by a share of the way to the surface.
 gp_facet_point gp_facet_at(const gp_piece *piece, const double *place, double share);

@@ -1,5 +1,6 @@
 // Parts, their instances, and where their nodes lie in the model.
 #include "base/integer.h"
+#include "base/products.h"
 #include "mesh/read/abaqus/reader.h"
 #include "platform/interrupt.h"
 
@@ -142,12 +143,6 @@ gp_status gp_inp_visit(gp_inp_reader *r, gp_status (*visit)(gp_inp_reader *)) {
   return GP_OK;
 }
 
-static void cross(const double *a, const double *b, double *product) {
-  for (int i = 0; i < 3; i++) {
-    product[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
-  }
-}
-
 static bool normalise(double *v) {
   const double length = hypot(hypot(v[0], v[1]), v[2]);
   for (int i = 0; i < 3 && length > 0; i++) {
@@ -180,13 +175,13 @@ gp_status gp_inp_read_system(gp_inp_reader *r) {
     z[i] = i == 2;
   }
   if (line == 2) {
-    cross(x, y, z);
+    gp_cross3(x, y, z);
   }
   r->has_system = line > 0;
   if (r->has_system && !(normalise(x) && normalise(z))) {
     return gp_scan_fail(r->scanner, "the points of a *SYSTEM are in one line");
   }
-  cross(z, x, y);
+  gp_cross3(z, x, y);
   return GP_OK;
 }
 
@@ -208,7 +203,7 @@ void gp_inp_place(const gp_inp_reader *r, double *point) {
   if (angle == 0 || !normalise(axis)) {
     return;
   }
-  cross(axis, v, across);
+  gp_cross3(axis, v, across);
   const double along = axis[0] * v[0] + axis[1] * v[1] + axis[2] * v[2];
   for (int i = 0; i < 3; i++) {
     point[i] =
