@@ -122,6 +122,53 @@ describe("gp.eigs #numerics", function()
     assert_relative({ 1, 1.5, 2.5 }, gp.eigs(own, { mass = gp.array { 1, 2, 2 } }), 1e-13)
   end)
 
+  local function through_file(matrix)
+    local stem = os.tmpname()
+    matrix:save(stem .. ".mtx")
+    local loaded = gp.load(stem .. ".mtx")
+    os.remove(stem .. ".mtx")
+    os.remove(stem)
+    return loaded
+  end
+
+  it("gives Dirichlet DoFs no mass in a file, so that they aren't modes", function()
+    for _, cells in ipairs { 6, 40 } do
+      local K, M = square(cells, "all")
+      local expected = lowest_sums(element_values(cells, 1), 2, 6)
+      local S, T = through_file(K:assemble()), through_file((2 * M):assemble():to "cpu")
+      assert_relative(expected, 2 * gp.eigs(S, { mass = T }), 1e-10)
+      assert.equal(4 * cells, gp.eq(T:diagonal(), 0):sum())
+      for _, whole in ipairs { (K + M):assemble(), M:assemble { dirichlet = "identity" } } do
+        assert.equal(4 * cells, gp.eq(through_file(whole):diagonal(), 1):sum())
+      end
+    end
+  end)
+
+  it("treats the Dirichlet DoFs of several fields alike", function()
+    local mesh = gp.fem.box { cells = { 6, 6 } }
+    local spaces = {
+      a = gp.fem.space(mesh, { order = 1, dirichlet = "all" }),
+      b = gp.fem.space(mesh, { order = 1, dirichlet = "all" }),
+    }
+    local rest = { a = spaces.a:zeros(), b = spaces.b:zeros() }
+    local K = gp.fem
+      .form(spaces, function(q)
+        return { a = { 0, q.grad_a }, b = { 0, q.grad_b } }
+      end)
+      :linearize(rest)
+    local M = gp.fem
+      .form(spaces, function(q)
+        return { a = { q.a }, b = { 0.01 * q.b } }
+      end)
+      :linearize(rest)
+    local expected = lowest_sums(element_values(6, 1), 2, 6)
+    local S, T = through_file(K:assemble()), through_file(M:assemble())
+    assert_relative(expected, gp.eigs(S, { mass = T }), 1e-10)
+    local rule = { dirichlet = "remove" }
+    assert.equal(50, K:assemble(rule).shape[1])
+    assert_relative(expected, gp.eigs(K:assemble(rule), { mass = M:assemble(rule) }), 1e-10)
+  end)
+
   it("takes singular and indefinite operators", function()
     local K, M = square(12)
     local expected = lowest_sums(element_values(12, 0), 2, 6)

@@ -161,14 +161,12 @@ end
 
 ---The operator as a sparse matrix, whose `save` writes Matrix Market. Component c of node i is row
 ---(i - 1) * components + c. On a distributed mesh, every rank gets the matrix of one process.
----Dirichlet rows and columns are the identity's, or with `dirichlet = "remove"` are left out.
----@param options? {device?: gpuport.Device|string, dirichlet?: "identity"|"remove"}
+---@param options? gpuport.AssembleOptions
 ---@return gpuport.Sparse
 function Operator:assemble(options)
   local state = self:_state()
   local layout = state.layout
-  options = check.options(options, { "device", "dirichlet" })
-  local rule = check.choice(options.dirichlet or "identity", "dirichlet", { "identity", "remove" })
+  options = fixed_rows.check_options(options)
   local matrix = layout:assemble(state, gp.device(options.device or state.device))
   if not state.constrained or layout.total.fixed_count == 0 then
     return matrix
@@ -176,12 +174,8 @@ function Operator:assemble(options)
   local fixed = layout:wrap(layout:fixed(state.device):astype "f32")
   local whole = layout.is_divided and dispatch.find("replicate", fixed)(fixed) or fixed
   local mask = gp.ne(whole:to "cpu", 0):reshape(-1)
-  if rule == "identity" then
-    fixed_rows.masks[matrix] = mask
-    return matrix
-  end
-  local _ <close> = matrix
-  return fixed_rows.remove(matrix, mask)
+  local rows = { mask = mask, is_mass = terms.are_masses(state.terms) }
+  return fixed_rows.treat(matrix, rows, options.dirichlet)
 end
 
 ---@param operator gpuport.Operator

@@ -65,6 +65,20 @@ function terms.scaled(list, factor)
   return scaled
 end
 
+---Whether none of the terms has a derivative.
+---@param list gpuport._Term[]
+---@return boolean
+function terms.are_masses(list)
+  for _, term in ipairs(list) do
+    local block = term.block
+    local has_values_only = block and block.test_terms == "value" and block.trial_terms == "value"
+    if not (has_values_only or term.kind == "mass" or term.kind == "ghost") then
+      return false
+    end
+  end
+  return true
+end
+
 ---@class (private) gpuport._Group
 ---@field faces? gpuport._Faces
 ---@field quadrature string

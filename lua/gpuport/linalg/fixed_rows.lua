@@ -1,39 +1,78 @@
 -- The rows of assembled matrices that only stand in for Dirichlet DoFs. Their entries don't tell.
 
+local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 
 local fixed_rows = {}
 
----A mask for each such matrix.
----@type table<gpuport.Sparse, gpuport.Array?>
-fixed_rows.masks = setmetatable({}, { __mode = "k" })
+---@class (private) gpuport._FixedRows
+---@field mask gpuport.Array On the host.
+---@field is_mass boolean Whether a file gets zeros there.
+
+---@type table<gpuport.Sparse, gpuport._FixedRows?>
+fixed_rows.known = setmetatable({}, { __mode = "k" })
 
 ---@param matrix any
 ---@param like gpuport.Array
 ---@return gpuport.Array? mask With the vector's shape and device.
 function fixed_rows.of(matrix, like)
-  local mask = fixed_rows.masks[matrix]
+  local mask = fixed_rows.known[matrix] and fixed_rows.known[matrix].mask
   return mask and mask.size == like.size and mask:to(like.device):reshape(like.shape) or nil
 end
 
----A new matrix without those rows and their columns.
+---A new matrix without the entries in those rows and their columns.
 ---@param matrix gpuport.Sparse
----@param mask gpuport.Array On the host.
+---@param mask gpuport.Array
+---@param keeps_size boolean Otherwise the other rows close up.
 ---@return gpuport.Sparse
-function fixed_rows.remove(matrix, mask)
+local function without(matrix, mask, keeps_size)
   local rows <close>, columns, values = core.sparse_entries(matrix, mask.device)
   local is_free <close> = gp.eq(mask, 0)
-  local numbers <close> = is_free:cumsum()
+  local numbers <close> = (keeps_size and gp.ones_like(is_free) or is_free):cumsum()
   local kept <close> = (is_free:gather(rows) & is_free:gather(columns)):nonzero()
   return gp.sparse {
-    shape = { is_free:sum(), is_free:sum() },
+    shape = { numbers[numbers.size], numbers[numbers.size] },
     rows = numbers:gather(rows:gather(kept)),
     cols = numbers:gather(columns:gather(kept)),
     values = values:gather(kept),
     device = matrix.device,
     dtype = matrix.dtype,
   }
+end
+
+---@class gpuport.AssembleOptions
+---@field device? gpuport.Device|string
+---@field dirichlet? "identity"|"remove" What becomes of Dirichlet rows and columns. By default they are the identity's, but zero in the file that a mass matrix saves.
+
+---@param options? gpuport.AssembleOptions
+---@return gpuport.AssembleOptions
+function fixed_rows.check_options(options)
+  options = check.options(options, { "device", "dirichlet" })
+  check.choice(options.dirichlet or "identity", "dirichlet", { "identity", "remove" })
+  return options
+end
+
+---@param matrix gpuport.Sparse It has the identity's rows, and is used up.
+---@param rows gpuport._FixedRows
+---@param rule? "identity"|"remove"
+---@return gpuport.Sparse
+function fixed_rows.treat(matrix, rows, rule)
+  if rule == "remove" then
+    local _ <close> = matrix
+    return without(matrix, rows.mask, false)
+  end
+  fixed_rows.known[matrix] = { mask = rows.mask, is_mass = rows.is_mass and not rule }
+  return matrix
+end
+
+---A file has no mask, so a DoF with the identity's row in both K and M would be a mode. With no
+---mass it is none.
+---@param matrix any
+---@return gpuport.Sparse? copy Nil if the matrix is right as it is.
+function fixed_rows.for_file(matrix)
+  local rows = fixed_rows.known[matrix]
+  return rows and rows.is_mass and without(matrix, rows.mask, true) or nil
 end
 
 return fixed_rows

@@ -273,9 +273,16 @@ end
 ---@return gpuport.Sparse
 function Sparse:to(device)
   local copy = core.sparse_to(self, devices.device(device))
-  local masks = require("gpuport.linalg.fixed_rows").masks
-  masks[copy] = masks[self]
+  local known = require("gpuport.linalg.fixed_rows").known
+  known[copy] = known[self]
   return copy
+end
+
+---Writes the matrix in Matrix Market's coordinate format.
+---@param path string
+function Sparse:save(path, ...)
+  local copy <close> = require("gpuport.linalg.fixed_rows").for_file(self)
+  core.sparse_save(copy or self, path, ...)
 end
 
 ---The LU factors of a square matrix, to solve with many times. Raises if it is singular, or if they

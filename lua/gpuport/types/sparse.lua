@@ -36,9 +36,5 @@ function Sparse:dense() end
 ---@return gpuport.Sparse
 function Sparse:transpose() end
 
----Writes the matrix in Matrix Market's coordinate format.
----@param path string
-function Sparse:save(path) end
-
 ---Releases the matrix's memory now.
 function Sparse:free() end

@@ -266,7 +266,6 @@ const gp_lua_class gp_lua_sparse_class = {
                                   {"diagonal", diagonal},
                                   {"dense", dense},
                                   {"transpose", transpose},
-                                  {"save", save},
                                   {NULL, NULL}},
     .fields = (const luaL_Reg[]){{"shape", get_shape},
                                  {"nonzeros", get_nonzeros},
@@ -277,11 +276,9 @@ const gp_lua_class gp_lua_sparse_class = {
 };
 
 void gp_lua_open_sparse(lua_State *L) {
-  static const luaL_Reg functions[] = {{"sparse", sparse},
-                                       {"sparse_to", copy_to},
-                                       {"sparse_entries", entries},
-                                       {"load_matrix_market", load},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"sparse", sparse},           {"sparse_to", copy_to},
+                                       {"sparse_save", save},        {"sparse_entries", entries},
+                                       {"load_matrix_market", load}, {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_sparse_class);
 }

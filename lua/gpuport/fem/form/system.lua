@@ -5,6 +5,7 @@ local Packing = require "gpuport.fem.form.packing"
 local blocks = require "gpuport.linalg.blocks"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local fixed_rows = require "gpuport.linalg.fixed_rows"
 local gp = require "gpuport"
 local object = require "gpuport.object"
 local terms = require "gpuport.fem.terms"
@@ -191,18 +192,22 @@ function System:diagonal()
 end
 
 ---The operator as a sparse matrix, whose rows are those of a vector from `pack`.
----@param options? {device?: gpuport.Device|string}
+---@param options? gpuport.AssembleOptions
 ---@return gpuport.Sparse
 function System:assemble(options)
-  local held, grid, sizes = self:_state(), {}, {}
-  local device = gp.device(check.options(options, { "device" }).device or self.device)
+  local held, grid, sizes, masks, is_mass = self:_state(), {}, {}, {}, true
+  options = fixed_rows.check_options(options)
+  local device = gp.device(options.device or self.device)
   for i, test in ipairs(self.names) do
     grid[i], sizes[i] = {}, held.diagonal[test].dofs
     for j, trial in ipairs(self.names) do
-      local coupling = self:_coupling(test, trial)
+      local state = i == j and held.diagonal[test]:_state() or self:_coupling(test, trial)
       grid[i][j] = i == j and held.diagonal[test]:assemble { device = device }
-        or coupling and coupling.layout:assemble(coupling, device)
+        or state and state.layout:assemble(state, device)
+      is_mass = is_mass and terms.are_masses(state and state.terms or {})
     end
+    local own = fixed_rows.known[grid[i][i]]
+    masks[i] = own and own.mask or gp.zeros(sizes[i], { device = "cpu", dtype = "bool" })
   end
   local matrix = blocks.join(grid, sizes)
   for _, row in ipairs(grid) do
@@ -210,7 +215,7 @@ function System:assemble(options)
       block:free()
     end
   end
-  return matrix
+  return fixed_rows.treat(matrix, { mask = gp.concat(masks), is_mass = is_mass }, options.dirichlet)
 end
 
 ---Releases the operator's memory now.
