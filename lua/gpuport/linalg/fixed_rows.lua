@@ -42,8 +42,9 @@ local function without(matrix, mask, keeps_size)
 end
 
 ---@class gpuport.AssembleOptions
----@field device? gpuport.Device|string
----@field dirichlet? "identity"|"remove" What becomes of Dirichlet rows and columns. By default they are the identity's, but zero in the file that a mass matrix saves.
+---@field device? gpuport.Device|string By default the operator's.
+---@field dirichlet? "identity"|"remove" What becomes of Dirichlet rows and columns. By default
+---they are the identity's, but zero in the file that a mass matrix saves.
 
 ---@param options? gpuport.AssembleOptions
 ---@return gpuport.AssembleOptions

@@ -280,9 +280,9 @@ end
 
 ---Writes the matrix in Matrix Market's coordinate format.
 ---@param path string
-function Sparse:save(path, ...)
+function Sparse:save(path)
   local copy <close> = require("gpuport.linalg.fixed_rows").for_file(self)
-  core.sparse_save(copy or self, path, ...)
+  core.sparse_save(copy or self, path)
 end
 
 ---The LU factors of a square matrix, to solve with many times. Raises if it is singular, or if they
