@@ -37,6 +37,15 @@ local function count_iteration(name, A, b, targets)
   report("", added.instructions / b.size, "instr/DoF", targets.instructions)
 end
 
+local function report_steps(name, few, more, steps, cells)
+  local function added(count)
+    return (more[count] - few[count]) / steps
+  end
+  report(name, added "launches" + added "copies_on_device", "launches")
+  report("", added "instructions" / cells, "instr/cell")
+  report("", added "global_bytes" / cells, "bytes/cell")
+end
+
 local f32 = { dtype = "f32" }
 local plane = support.small and { 16, 32 } or { 1024, 2048 }
 local side = support.small and 8 or 128
@@ -86,6 +95,32 @@ family("stencils", function()
   count_call("27-point stencil", cube.size, "point", function()
     box(cube):free()
   end, { instructions = 90 })
+end)
+
+family("stages", function()
+  local previous = gp.configure { generate = "on" } -- As in a long run.
+  local n = support.small and 16 or 1000
+  for _, name in ipairs { "cahn", "euler" } do
+    local prepare = require("bench.apps." .. name).prepare
+    prepare(16, 2)()
+    local few, more =
+      counting.of_call(standin, prepare(n, 0)), counting.of_call(standin, prepare(n, 2))
+    report_steps(name .. ", a step", few, more, 2, n * n)
+  end
+  for _, name in ipairs { "cahn", "fdtd", "euler" } do
+    require("bench.apps.plain." .. name).prepare(n, 0, function(_, step)
+      local capture <close> = gp.device():capture(step)
+      local function count(times)
+        return counting.of_call(standin, function()
+          capture:replay(times)
+        end)
+      end
+      report_steps(name .. ", its calls", count(0), count(1), 1, n * n)
+      count(8)
+      report_steps(name .. ", those fused", count(0), count(2), 2, n * n)
+    end)()
+  end
+  gp.configure(previous)
 end)
 
 family("fem", function()

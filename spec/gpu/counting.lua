@@ -4,7 +4,7 @@ local gp = require "gpuport"
 
 local counting = {}
 
----@alias spec.Counts table<"launches"|"graph_launches"|"copies_to_host"|"instructions", number>
+---@alias spec.Counts table<string, number> With the names of `take_counts` in spec/standin/control.c.
 
 ---@param standin table
 ---@param action function

@@ -1,4 +1,5 @@
 local gp = require "gpuport"
+local model = require "spec.stencil.model"
 local support = require "spec.support"
 
 local function fields(count, shape, dtype)
@@ -9,12 +10,14 @@ local function fields(count, shape, dtype)
   return list
 end
 
--- Gives whether the replays were fused.
-local function compare(make, step, counts)
+-- Gives whether the replays were fused. Only they have the setting `generate`, if there is one.
+local function compare(make, step, counts, generate)
   local direct, replayed = make(), make()
   local capture <close> = gp.device():capture(step, replayed)
   for _, count in ipairs(counts) do
+    local previous = gp.configure { generate = generate }
     capture:replay(count)
+    gp.configure(previous)
     for _ = 1, count do
       step(direct)
     end
@@ -26,7 +29,9 @@ local function compare(make, step, counts)
 end
 
 local function at(u, axes, distance, across)
-  return axes == 2 and u(distance, across) or u(distance, across, -across)
+  return axes == 1 and u(distance)
+    or axes == 2 and u(distance, across)
+    or u(distance, across, -across)
 end
 
 local boundaries = { "fixed", "periodic", "nearest", "reflect", "mirror", "odd", 0.5 }
@@ -38,11 +43,11 @@ end)
 -- Each gives an action on a list of arrays, from three different places in it.
 -- stylua: ignore
 local operations = {
-  function(a, b, c, axes)
+  function(a, b, c, axes, boundary)
     local back, on = math.random(0, 3), math.random(0, 3)
     local stencil = gp.stencil(function(u, v)
       return 0.3 * (at(u, axes, -back, 1) + at(u, axes, on, 0)) + 0.4 * v
-    end, { boundary = boundaries[math.random(#boundaries - 1)] })
+    end, { boundary = boundary or boundaries[math.random(#boundaries - 1)] })
     local out = ({ a, b, c })[math.random(3)]
     return function(f) stencil:into(f[out], f[a], f[b]) end
   end,
@@ -62,6 +67,19 @@ local operations = {
   function(a) return function(f) f[a][#f[a] // 2]:fill(0.25) end end,
   function(a, b) return function(f) f[a]:assign(f[b]:slice { -1, 1, -1 }) end end,
   function(a, b) return function(f) f[a]:assign(f[a] / (1 + f[b]:max { keepdims = true })) end end,
+}
+
+-- Those that a GPU's kernels can take in, and some that come between them.
+-- stylua: ignore
+local joining = {
+  operations[1], operations[3], operations[4], operations[11],
+  function(a, b, c) return function(f) f[a]:assign(0.5 * f[b] + 0.25 * gp.cos(f[c])) end end,
+  function(a, b, _, axes, boundary)
+    local pair = gp.stencil(function(u, v)
+      return gp.tanh(at(u, axes, 1, -1) - v), at(v, axes, -1, 0)
+    end, { boundary = boundary })
+    return function(f) pair:iterate(2, f[a], f[b]) end
+  end,
 }
 
 support.on_each_device("a capture that is replayed often", function(device)
@@ -84,9 +102,44 @@ support.on_each_device("a capture that is replayed often", function(device)
       electric:into(e, e, h)
       e[1]:assign(e[2])
       e:slice(rows // 2, { 3, 3 }):assign(gp.sin(time:assign(time + 1)))
-    end, is_host and { 1, 45, 1, 3 } or { 9 })
-    assert.equal(is_host, is_fused)
+    end, is_host and { 1, 45, 1, 3 } or { 9, 2 }, not is_host and "on" or nil)
+    assert.equal(device.backend ~= "lua", is_fused)
   end)
+
+  if not is_host and device.backend ~= "lua" then
+    local function compare_steps(seed, shape, boundary)
+      math.randomseed(seed)
+      local axes, actions = #shape, {}
+      for i = 1, math.random(2, 4) do
+        local a, others = math.random(3), math.random(2)
+        local operation = joining[math.max(math.random(-3, #joining), 1)]
+        actions[i] =
+          operation(a, (a + others - 1) % 3 + 1, (a + 2 - others) % 3 + 1, axes, boundary)
+      end
+      local function make()
+        return fields(3, shape, seed % 5 == 0 and "f32" or "f64")
+      end
+      return compare(make, function(state)
+        for _, action in ipairs(actions) do
+          action(state)
+        end
+      end, { 8 + seed % 2 }, "on")
+    end
+
+    it("makes one kernel of steps that read each other's neighbours", function()
+      assert.is_true(compare_steps(2, { 13, 270 }, { "nearest", "periodic" }))
+    end)
+
+    it("does so on any number of axes, at any boundary #slow", function()
+      local cases, fused = 6, 0
+      for seed = 1, cases do
+        local shape = ({ { 700 }, { 23, 300 }, { 14, 11, 37 } })[seed % 3 + 1]
+        local boundary = model.random_boundary(model.generator(seed), #shape)
+        fused = fused + (compare_steps(seed, shape, boundary) and 1 or 0)
+      end
+      assert.is_true(fused >= cases // 2)
+    end)
+  end
 
   it("has the bits of the calls, whatever they are", function()
     local cases, fused = is_host and 40 or 2, 0

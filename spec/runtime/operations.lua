@@ -174,6 +174,14 @@ function operations.stencils()
   return u:sum() + out:sum()
 end
 
+function operations.stencils_in_stages()
+  local staged = gp.stencil(function(u)
+    local flux = gp.exp(u * u(1))
+    return flux - flux(-1)
+  end, { boundary = 0 })
+  return staged(gp.array { 0.5, 1, 0.25 })[2]
+end
+
 function operations.geometry()
   local geo = gp.geometry
   local radius, balls = geo.parameter("radius", 0.3), {}

@@ -45,10 +45,11 @@ static int live(lua_State *L) {
 
 // Since the last call.
 static int take_counts(lua_State *L) {
-  static const char *const names[] = {"launches", "graph_launches", "copies_to_host",
-                                      "instructions"};
+  static const char *const names[] = {"launches",     "graph_launches",   "copies_to_host",
+                                      "instructions", "copies_on_device", "global_bytes"};
   const standin_counts *of = &standin.counts;
-  const int64_t counts[] = {of->launches, of->graph_launches, of->copies_to_host, of->instructions};
+  const int64_t counts[] = {of->launches,     of->graph_launches,   of->copies_to_host,
+                            of->instructions, of->copies_on_device, of->global_bytes};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
     lua_pushinteger(L, counts[i]);

@@ -125,8 +125,9 @@ static void execute(const launch_work *launch) {
   if (launch->function == NULL) {
     launch->run(launch->args);
   } else if (launch->function->decoded != NULL) {
-    const char *cause = ptx_run(launch->function->decoded, launch->shape, launch->args,
-                                launch->args_size, &standin.counts.instructions);
+    const char *cause =
+        ptx_run(launch->function->decoded, launch->shape, launch->args, launch->args_size,
+                &standin.counts.instructions, &standin.counts.global_bytes);
     if (cause != NULL) {
       fault(launch, STANDIN_LAUNCH_FAILED, cause);
     }

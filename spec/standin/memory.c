@@ -172,6 +172,10 @@ int standin_copy(void *to, const void *from, size_t bytes, void *stream) {
                       standin_this_vendor.current_device()};
   STANDIN_REQUIRE(copy->held[0] != NULL || copy->held[1] != NULL, "neither side is the driver's");
   standin.counts.copies_to_host += copy->held[0] == NULL || copy->held[0]->kind == GP_MEMORY_PINNED;
+  if (copy->held[0] != NULL && copy->held[1] != NULL) {
+    standin.counts.copies_on_device++;
+    standin.counts.global_bytes += 2 * (int64_t)bytes;
+  }
   for (int side = 0; side < 2; side++) {
     if (copy->held[side] != NULL) {
       check_range(copy->held[side], side == 0 ? to : from, bytes);

@@ -44,6 +44,7 @@ typedef struct standin_device {
 // What the devices have been asked to do. Instructions are those of PTX that has run.
 typedef struct standin_counts {
   int64_t launches, graph_launches, copies_to_host, instructions;
+  int64_t copies_on_device, global_bytes; // The bytes include those of such copies.
 } standin_counts;
 
 typedef struct standin_state {

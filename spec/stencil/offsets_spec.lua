@@ -28,6 +28,19 @@ support.on_each_device("a traced value at an offset", function()
     end
   end)
 
+  it("is computed once, by the interpreter and by generated code alike", function()
+    local shape, boundary = { 11, 260 }, { { low = "fixed", high = "odd" }, "periodic" }
+    local stencil, arguments, body = model.problem("conserving", shape, 1, boundary)
+    local expected, found = model.step(body, boundary, shape, model.tables(arguments)), {}
+    for i, generate in ipairs { "off", "on" } do
+      local previous = gp.configure { generate = generate }
+      found[i] = model.tables { stencil(table.unpack(arguments)) }
+      gp.configure(previous)
+    end
+    support.assert_close(expected, found[1], 1e-13)
+    assert.same(found[1], found[2])
+  end)
+
   it("holds only the cells from which the result reads outside", function()
     local u = gp.array { 1, 4, 9, 16 }
     local backward = gp.stencil(function(v)
@@ -123,20 +136,23 @@ support.on_each_device("a wall", function()
   end)
 end)
 
-describe("the CPU's stages", function()
-  local function count_stages(stencil)
+describe("stages", function()
+  local function count_stages(stencil, is_cpu)
     local body, slots = stencil._body, {}
     for argument = 1, stencil.arguments do
       slots[argument] = argument < stencil.arguments and argument or nil
     end
-    local target = { slots = slots, fields = #slots, axes = 2, is_cpu = true, ends = body.ends }
+    local target = { slots = slots, fields = #slots, axes = 2, is_cpu = is_cpu, ends = body.ends }
+    target.is_gpu = not is_cpu
     target.reach, target.masks = body.reach, {}
     return #require "gpuport.stencil.compile"(body, target).stages
   end
 
   it("are found in bodies that never ask for one, where they pay", function()
     for name, stages in pairs { heat = 1, conductive = 1, separating = 2, conserving = 5 } do
-      assert.equal(stages, count_stages((model.problem(name, { 4, 4 }, 1, 0))), name)
+      for _, is_cpu in ipairs { true, false } do
+        assert.equal(stages, count_stages(model.problem(name, { 4, 4 }, 1, 0), is_cpu), name)
+      end
     end
   end)
 end)

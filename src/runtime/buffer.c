@@ -6,6 +6,7 @@
 #include "runtime/loan.h"
 #include "runtime/ordering.h"
 #include "runtime/profile.h"
+#include "runtime/transfer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -110,27 +111,20 @@ gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice) {
   return buffer->device->backend->advise(&buffer->memory, advice);
 }
 
-typedef struct transfer {
-  gp_span to, from;
-  const void *host_source;
-  void *host_target;
-  size_t bytes;
-} transfer;
-
 static gp_status queue_upload(gp_stream *stream, const void *work) {
-  const transfer *upload = work;
+  const gp_transfer *upload = work;
   return stream->device->backend->upload(stream->native, upload->to, upload->host_source,
                                          upload->bytes);
 }
 
 static gp_status run_download(gp_stream *stream, const void *work) {
-  const transfer *download = work;
+  const gp_transfer *download = work;
   return stream->device->backend->download(stream->native, download->host_target, download->from,
                                            download->bytes);
 }
 
-static gp_status queue_copy(gp_stream *stream, const void *work) {
-  const transfer *copy = work;
+gp_status gp_queue_copy(gp_stream *stream, const void *work) {
+  const gp_transfer *copy = work;
   return stream->device->backend->copy(stream->native, copy->to, copy->from, copy->bytes);
 }
 
@@ -148,7 +142,7 @@ gp_status gp_buffer_read(gp_context *context, gp_buffer *buffer, size_t offset, 
   }
   // This waits, so unlike gp_submit it takes no lock and leaves no use.
   gp_stream *stream = gp_current_stream(context, buffer->device);
-  const transfer download = {.from = from, .host_target = data, .bytes = bytes};
+  const gp_transfer download = {.from = from, .host_target = data, .bytes = bytes};
   if (context->profile != NULL) {
     return gp_profile_time(context->profile, "download", (int64_t)bytes, stream, run_download,
                            &download);
@@ -164,7 +158,7 @@ gp_status gp_buffer_write(gp_context *context, gp_buffer *buffer, size_t offset,
   if (context->capture != NULL) {
     return gp_capture_upload(context, buffer, offset, data, bytes);
   }
-  const transfer upload = {.to = {&buffer->memory, offset}, .host_source = data, .bytes = bytes};
+  const gp_transfer upload = {.to = {&buffer->memory, offset}, .host_source = data, .bytes = bytes};
   const gp_access access = gp_writes(buffer);
   if (gp_device_is_host(buffer->device)) {
     GP_TRY(gp_wait_on_host(access));
@@ -210,14 +204,15 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
   if (bytes == 0) {
     return GP_OK;
   }
-  const transfer copy = {
+  const gp_transfer copy = {
       .to = {&to->memory, to_offset}, .from = {&from->memory, from_offset}, .bytes = bytes};
   gp_device *device = copier(to, from);
   if (device != NULL) {
     const gp_access accesses[] = {gp_writes(to), gp_reads(from)};
     const int64_t moved = (to->device == from->device ? 2 : 1) * (int64_t)bytes;
-    return gp_submit(context, device,
-                     &(gp_work){"copy", moved, accesses, 2, queue_copy, &copy, sizeof copy, true});
+    return gp_submit(
+        context, device,
+        &(gp_work){"copy", moved, accesses, 2, gp_queue_copy, &copy, sizeof copy, true});
   }
   GP_TRY(gp_check_host_may_read(context));
   if (gp_device_is_host(from->device)) {

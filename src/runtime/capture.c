@@ -1,6 +1,7 @@
 #include "runtime/capture.h"
 
 #include "base/list.h"
+#include "runtime/transfer.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -384,6 +385,27 @@ gp_status gp_capture_replay(gp_context *context, const gp_capture *capture) {
 
 const gp_launch *gp_capture_launch_at(const gp_capture *capture, int64_t command) {
   return capture->commands[command].kind == LAUNCH ? capture->commands[command].record : NULL;
+}
+
+const gp_transfer *gp_capture_copy_at(const gp_capture *capture, int64_t command) {
+  const struct command *step = &capture->commands[command];
+  return step->kind == WORK && step->queue == gp_queue_copy ? step->record->args : NULL;
+}
+
+bool gp_capture_uses(const gp_capture *capture, int64_t command, const gp_buffer *buffer) {
+  const struct command *step = &capture->commands[command];
+  if (step->kind == UPLOAD) {
+    return step->target->buffer == buffer;
+  }
+  bool uses = false;
+  for (int i = 0; i < step->record->access_count; i++) {
+    uses |= step->record->accesses[i].memory == &buffer->memory;
+  }
+  return uses;
+}
+
+gp_status gp_capture_run_command(gp_context *context, const gp_capture *capture, int64_t command) {
+  return run_command(context, capture->device, &capture->commands[command]);
 }
 
 gp_status gp_capture_submit(gp_context *context, const gp_capture *capture,

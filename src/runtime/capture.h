@@ -24,6 +24,10 @@ gp_status gp_capture_submit(gp_context *context, const gp_capture *capture,
                             gp_queue_function *queue, const void *data);
 gp_status gp_capture_queue(const gp_capture *capture, gp_stream *stream, int64_t first,
                            int64_t count);
+// For making another capture of it. The first gives NULL for a command that isn't a copy.
+const struct gp_transfer *gp_capture_copy_at(const gp_capture *capture, int64_t command);
+bool gp_capture_uses(const gp_capture *capture, int64_t command, const gp_buffer *buffer);
+gp_status gp_capture_run_command(gp_context *context, const gp_capture *capture, int64_t command);
 
 typedef struct gp_capture_facts {
   gp_device *device;

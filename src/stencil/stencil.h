@@ -12,7 +12,7 @@ enum {
   GP_STENCIL_VARIANTS = 16, // Of generated code that a stencil keeps track of.
 };
 
-// The first stage gives the outputs. On the CPU there may be more, each of which gives values that
+// The first stage gives the outputs. There may be more, each of which gives values that
 // one earlier stage reads at several offsets. A value's slot follows those of the fields.
 typedef struct gp_stencil_stage {
   gp_stencil_op *ops;
@@ -53,6 +53,7 @@ typedef struct gp_stencil {
   int copies[GP_STENCIL_MAX_FIELDS];     // The field that an output just copies, or -1.
   bool is_stored[GP_STENCIL_MAX_FIELDS]; // On the CPU, the ops may leave out such an output.
   gp_hot hot_kernel;                     // For GPUs.
+  gp_buffer *number_buffer;              // For that, if its arguments have no room for the weights.
   struct {
     gp_row_variant variant;
     gp_hot hot;

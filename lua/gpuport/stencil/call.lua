@@ -178,6 +178,7 @@ local function new_variant(stencil, arguments, dtype, axes, device)
   end
   local target = { slots = slots, fields = count, axes = axes, ends = stencil._boundary }
   target.reach, target.masks, target.is_cpu = reach, masks, check.is_native_host(device)
+  target.is_gpu = not target.is_cpu and device.backend ~= "lua"
   local function make(as_written)
     local made = compile(body, target, as_written)
     local native =

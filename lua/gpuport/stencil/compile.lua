@@ -2,10 +2,12 @@
 
 local Program = require "gpuport.stencil.program"
 local boundary = require "gpuport.stencil.boundary"
+local core = require "gpuport.core"
 local graphs = require "gpuport.stencil.graph"
 local normalise = require "gpuport.stencil.normalise"
+local pay_on_gpu = require "gpuport.stencil.gpu_cost"
 local schedule = require "gpuport.stencil.schedule"
-local split = require "gpuport.stencil.stages"
+local split = require("gpuport.stencil.stages").split
 
 ---@class gpuport.stencil._Target
 ---@field slots table<integer, integer> The field of each argument that is an array, and each index.
@@ -14,6 +16,7 @@ local split = require "gpuport.stencil.stages"
 ---@field reach integer[][]
 ---@field masks table<integer, true> The arguments that are arrays of bool.
 ---@field is_cpu boolean Whether it is for the native core's CPU devices.
+---@field is_gpu? boolean Whether it is for its others.
 ---@field ends gpuport.stencil._Boundary The kernels'.
 
 ---@class gpuport.stencil._Compiled
@@ -123,6 +126,33 @@ local function resolve_boundaries(body, target)
     field_ends
 end
 
+local function programs_of(stages, slots, target, as_written)
+  local programs = {}
+  for i, stage in ipairs(stages) do
+    local sums = not as_written and normalise(stage.graph, slots)
+    local on_machine = sums and schedule(sums, stage.targets, target.axes)
+    local suits = on_machine and not (target.is_cpu and is_faster_on_tape(stage.graph, on_machine))
+    programs[i] = suits and on_machine or on_tape(stage, slots, target.axes)
+    programs[i].margins = {}
+    for axis = 1, target.axes do
+      table.move(stage.margins[axis], 1, 2, 2 * axis - 1, programs[i].margins)
+    end
+  end
+  return programs
+end
+
+-- A GPU's interpreter takes the values as further fields.
+local function choose_programs(first, slots, target, as_written)
+  local limits = core.stencil_limits
+  if target.is_cpu then
+    return programs_of(split(first, slots, target.fields, limits.values), slots, target, as_written)
+  end
+  local whole = programs_of({ first }, slots, target, as_written)
+  local stages = target.is_gpu and split(first, slots, target.fields, limits.arrays - target.fields)
+  local staged = stages and #stages > 1 and programs_of(stages, slots, target, as_written)
+  return staged and pay_on_gpu(staged, whole, target.fields) and staged or whole
+end
+
 ---@param body gpuport.stencil._Body
 ---@param target gpuport.stencil._Target
 ---@param as_written? boolean Whether to leave sums in their order, and their weights unmerged.
@@ -134,16 +164,7 @@ return function(body, target, as_written)
   for output, node in ipairs(graph.outputs) do
     copies[output] = copied_field(graph, node, slots)
   end
-  local first, programs = first_stage(graph, copies, target.is_cpu), {}
-  for i, stage in ipairs(target.is_cpu and split(first, slots, target.fields) or { first }) do
-    local sums = not as_written and normalise(stage.graph, slots)
-    local on_machine = sums and schedule(sums, stage.targets, target.axes)
-    local suits = on_machine and not (target.is_cpu and is_faster_on_tape(stage.graph, on_machine))
-    programs[i] = suits and on_machine or on_tape(stage, slots, target.axes)
-    programs[i].margins = {}
-    for axis = 1, target.axes do
-      table.move(stage.margins[axis], 1, 2, 2 * axis - 1, programs[i].margins)
-    end
-  end
+  local first = first_stage(graph, copies, target.is_cpu)
+  local programs = choose_programs(first, slots, target, as_written)
   return { stages = programs, copies = copies, field_ends = field_ends }
 end

@@ -1,5 +1,5 @@
 -- Finds the values that a body computes at several offsets, such as the flux through both faces of
--- a cell, so that the CPU computes each once, in a stage of its own.
+-- a cell, so that each is computed once, in a stage of its own.
 --
 -- A form is an expression without its place, and an instance is a form at a shift. Shifts are
 -- integers with a digit for each axis, so they add.
@@ -7,7 +7,7 @@
 local core = require "gpuport.core"
 local graphs = require "gpuport.stencil.graph"
 
-local MAX_STAGES, MAX_VALUES = core.stencil_limits.stages, core.stencil_limits.values
+local MAX_STAGES = core.stencil_limits.stages
 local MAX_NODES = 50000
 local BASE = 128
 
@@ -219,8 +219,9 @@ end
 ---@param first gpuport.stencil._Stage The whole body.
 ---@param slots table<integer, integer> The field of each array argument. Gets the values' too.
 ---@param fields integer
+---@param most_values integer
 ---@return gpuport.stencil._Stage[]
-return function(first, slots, fields)
+local function split(first, slots, fields, most_values)
   local state = { stages = { first }, slots = slots, fields = fields, values = 0 }
   if #first.graph.op > MAX_NODES then
     return state.stages
@@ -229,7 +230,7 @@ return function(first, slots, fields)
   for number, stage in ipairs(state.stages) do
     local own, staged = number == 1 and roots or stage.roots, {}
     for _, group in ipairs(group_by_size(find_repeated(own))) do
-      if #state.stages < MAX_STAGES and state.values + #group <= MAX_VALUES and pays(group) then
+      if #state.stages < MAX_STAGES and state.values + #group <= most_values and pays(group) then
         add_stage(state, stage, group)
         for _, repeated in ipairs(group) do
           staged[repeated.form] = repeated
@@ -240,3 +241,16 @@ return function(first, slots, fields)
   end
   return state.stages
 end
+
+---Roughly the time of computing a graph at one cell, in additions.
+---@param graph gpuport._Graph
+---@return number
+local function cost_of(graph)
+  local cost = 0
+  for _, op in ipairs(graph.op) do
+    cost = cost + (costs[op] or LIBRARY_COST)
+  end
+  return cost
+end
+
+return { split = split, cost_of = cost_of }

@@ -25,7 +25,7 @@ function Kernel:free() end
 ---@field device gpuport.Device Where it runs.
 ---@field operations integer The launches and copies in one replay.
 ---@field is_graph boolean Whether it is a CUDA or HIP graph, rather than a list of commands.
----@field is_fused boolean Whether the CPU now takes its calls together, a few rows at a time.
+---@field is_fused boolean Whether it now takes some of its calls together.
 ---@field freed boolean Whether the capture has been freed.
 local Capture = {}
 

@@ -87,6 +87,7 @@ typedef struct ptx_block {
   const char *args;
   size_t shared_bytes, args_size;
   const char *fault;
+  int64_t global_bytes;
 } ptx_block;
 
 struct ptx_warp {

@@ -20,6 +20,7 @@ static inline char *locate(ptx_warp *warp, const ptx_instruction *step, uint32_t
     return nowhere;
   }
   if (step->space == PTX_GLOBAL) {
+    block->global_bytes += (int64_t)bytes;
     return (char *)address; // NOLINT(performance-no-int-to-ptr): the stand-in fences its memory.
   }
   const bool is_parameter = step->space == PTX_LOCAL && (uint32_t)address >= PTX_PARAMETERS;

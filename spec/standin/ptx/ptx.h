@@ -20,8 +20,9 @@ void ptx_free(ptx_kernel *kernel);
 int ptx_shared_bytes(const ptx_kernel *kernel);
 
 // Gives NULL, or else why the kernel has faulted. Adds the instructions that the threads executed,
-// without mov, cvta and ld.param, of which ptxas leaves next to nothing.
+// without mov, cvta and ld.param, of which ptxas leaves next to nothing, and their loads and stores
+// of global memory.
 const char *ptx_run(const ptx_kernel *kernel, gp_launch_shape shape, const void *args,
-                    size_t args_size, int64_t *instructions);
+                    size_t args_size, int64_t *instructions, int64_t *global_bytes);
 
 #endif

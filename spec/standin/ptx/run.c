@@ -176,10 +176,10 @@ static void run_block(ptx_warp *warps, int threads, const gp_launch_shape *shape
 }
 
 const char *ptx_run(const ptx_kernel *kernel, gp_launch_shape shape, const void *args,
-                    size_t args_size, int64_t *instructions) {
+                    size_t args_size, int64_t *instructions, int64_t *global_bytes) {
   enum { MAX_WARPS = 1024 / LANES };
   const size_t shared_bytes = (size_t)kernel->shared_bytes + shape.shared_bytes;
-  ptx_block block = {kernel, malloc(shared_bytes + 1), args, shared_bytes, args_size, NULL};
+  ptx_block block = {kernel, malloc(shared_bytes + 1), args, shared_bytes, args_size, NULL, 0};
   STANDIN_REQUIRE(block.shared != NULL, "out of host memory");
   const int threads = (int)(shape.block[0] * shape.block[1] * shape.block[2]);
   ptx_warp warps[MAX_WARPS] = {{.block = &block}};
@@ -196,5 +196,6 @@ const char *ptx_run(const ptx_kernel *kernel, gp_launch_shape shape, const void 
     free(warps[w].local);
   }
   free(block.shared);
+  *global_bytes += block.global_bytes;
   return block.fault;
 }

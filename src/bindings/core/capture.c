@@ -34,8 +34,13 @@ static int record(lua_State *L, bool run_counts) {
   return lua_gettop(L) - 1;
 }
 
+// A GPU needn't store the temporaries that no script can see any more.
 static int capture(lua_State *L) {
-  return record(L, false);
+  const int results = record(L, false);
+  if (!gp_device_is_host(gp_lua_check_device(L, 1))) {
+    gp_lua_collect(L);
+  }
+  return results;
 }
 
 static int run_and_capture(lua_State *L) {

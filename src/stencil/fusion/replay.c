@@ -148,8 +148,25 @@ static gp_status run_fused(gp_stream *stream, const void *data) {
   return GP_OK;
 }
 
+static gp_status replay_on_gpu(gp_context *context, gp_replayer *replayer, int64_t times,
+                               int64_t *taken) {
+  gp_gpu_fusion *fusion = &replayer->on_gpu;
+  const bool may_fuse = context->capture == NULL && context->profile == NULL;
+  if (may_fuse && times >= WORTHY_REPLAYS - replayer->replays) {
+    const int64_t replays = replayer->replays + gp_min(times, INT32_MAX);
+    GP_TRY(gp_gpu_fuse_if_due(context, replayer->capture, replays, fusion));
+  }
+  const bool fuses = may_fuse && fusion->capture != NULL && times >= fusion->repeats;
+  *taken = fuses ? fusion->repeats : 1;
+  replayer->replays += *taken;
+  return gp_capture_replay(context, fuses ? fusion->capture : replayer->capture);
+}
+
 gp_status gp_replay(gp_context *context, gp_replayer *replayer, int64_t times, int64_t *taken) {
   const gp_device *device = gp_capture_describe(replayer->capture).device;
+  if (!gp_device_is_host(device)) {
+    return replay_on_gpu(context, replayer, times, taken);
+  }
   const bool may_fuse = gp_current_stream(context, device)->runs_inline &&
                         context->capture == NULL && context->profile == NULL;
   GP_TRY(may_fuse ? plan_if_due(context, replayer, times) : GP_OK);
@@ -162,11 +179,15 @@ gp_status gp_replay(gp_context *context, gp_replayer *replayer, int64_t times, i
 }
 
 bool gp_replayer_fuses(const gp_replayer *replayer) {
-  return replayer->fusion != NULL && replayer->fusion->repeats > 0;
+  return replayer->on_gpu.capture != NULL ||
+         (replayer->fusion != NULL && replayer->fusion->repeats > 0);
 }
 
 void gp_replayer_release(gp_replayer *replayer) {
   destroy(replayer->fusion);
+  if (replayer->on_gpu.capture != NULL) {
+    gp_capture_destroy(replayer->on_gpu.capture);
+  }
   if (replayer->capture != NULL) {
     gp_capture_destroy(replayer->capture);
   }

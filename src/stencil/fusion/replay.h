@@ -1,15 +1,16 @@
-// Replays a capture on the CPU with its launches fused, and its replays tiled in time. That only
-// reorders whole rows of the recorded work, so the bits are those of plain replays.
+// Replays a capture with its launches fused, and on the CPU with its replays tiled in time. There
+// that only reorders whole rows of the recorded work, so the bits are those of plain replays.
 #ifndef GP_STENCIL_FUSION_REPLAY_H
 #define GP_STENCIL_FUSION_REPLAY_H
 
-#include "runtime/capture.h"
+#include "stencil/fusion/gpu_replay.h"
 
 // Starts as zeros, but for the capture, which it owns.
 typedef struct gp_replayer {
   gp_capture *capture;
   int64_t replays;          // So far.
   struct gp_fusion *fusion; // NULL until it is worth planning.
+  gp_gpu_fusion on_gpu;
 } gp_replayer;
 
 // Takes at least one of `times` replays, and says how many.

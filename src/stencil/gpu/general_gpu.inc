@@ -17,6 +17,9 @@ GP_DEVICE GP_INLINE REAL TYPED(read_plane)(const gp_stencil_source *plane, const
 static GP_DEVICE GP_NOINLINE REAL TYPED(read_outside)(const gp_stencil_step *step, int slot,
                                                       gp_index z, gp_index y, gp_index x) {
   const gp_stencil_field *field = &step->fields[slot];
+  if (slot >= step->field_count) { // A value, which has its margins.
+    return ((const REAL *)field->data)[cell_of(field, z, y, x)];
+  }
   const gp_stencil_source in_plane = resolve_in_plane(step, field, y, x);
   if (in_plane.sign == 0) {
     return (REAL)in_plane.constant;
@@ -109,7 +112,7 @@ GP_DEVICE GP_INLINE void TYPED(run_ops)(const gp_stencil_step *step, const colum
 
 GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_stencil), gp_march_args, GP_STENCIL_THREADS, 3) {
   for (gp_index tile = gp_block_x(); tile < tile_count(args); tile += gp_grid_size_x()) {
-    const column own = column_of(args, args->step.axes, 3, tile);
+    const column own = column_of_stage(args, tile);
     for (gp_index z = own.z; z < own.z_end && own.is_inside; z += GENERAL_BATCH) {
       TYPED(run_ops)(&args->step, &own, z);
     }

@@ -19,7 +19,11 @@ typedef struct gp_march_args {
   gp_stencil_step step;
   gp_index tiles[3];
   int planes;
-  gp_scalar *spills; // For a tape's registers.
+  int axis_count;    // For a capture, as is the next.
+  bool has_stages;   // Whether the stencil has several.
+  int margins[3][2]; // Of the one that an interpreter runs. Values are fields after the others.
+  const gp_scalar *many_numbers; // In place of `numbers`, where they don't fit.
+  gp_scalar *spills;             // For a tape's registers.
   // For the star kernels. The first `star_ops` ops sum one field along the axes, and come down to
   // these weights. Bit k of a mask says whether there is a tap at offset k - GP_STENCIL_MAX_REACH.
   int star_ops, star_field;
@@ -28,7 +32,7 @@ typedef struct gp_march_args {
   union {
     float star_weights_f32[3][GP_STAR_ARM];
     double star_weights_f64[3][GP_STAR_ARM];
-    // For generated code, where they fit: the ops' weights, or a tape's constants and scalars.
+    // For generated code: each stage's weights, or its tape's constants and scalars.
     gp_scalar numbers[GP_MARCH_NUMBERS];
   };
 } gp_march_args;

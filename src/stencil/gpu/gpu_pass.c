@@ -1,15 +1,13 @@
 // Chooses and launches the GPU kernels of one step.
 #include "array/copy.h"
 #include "base/integer.h"
+#include "runtime/capture.h"
 #include "runtime/launch_shape.h"
 #include "runtime/ordering.h"
 #include "stencil/gpu/generate_kernel.h"
+#include "stencil/gpu/march.h"
 
-enum {
-  BLOCKS_PER_MULTIPROCESSOR = 32, // Several rounds of resident blocks, so that the last is short.
-  RESIDENT_BLOCKS = 3,
-  MAX_PLANES = 256,
-};
+#include <string.h>
 
 // Adds the op to the star, unless it is off the axes or repeats a tap.
 static bool add_to_star(const gp_stencil *stencil, const gp_stencil_op *op, gp_march_args *args) {
@@ -31,8 +29,8 @@ static bool add_to_star(const gp_stencil *stencil, const gp_stencil_op *op, gp_m
   return true;
 }
 
-// Whether the body is a star of one field, followed by ops that read only the cell itself.
-static bool find_star(const gp_stencil *stencil, gp_march_args *args) {
+// Sets `star_ops` if the body is a star of one field, and then ops that read only the cell itself.
+static void find_star(const gp_stencil *stencil, gp_march_args *args) {
   args->star_field = stencil->stages->ops->slot;
   while (args->star_ops < stencil->stages->op_count &&
          add_to_star(stencil, &stencil->stages->ops[args->star_ops], args)) {
@@ -44,7 +42,6 @@ static bool find_star(const gp_stencil *stencil, gp_march_args *args) {
       args->star_ops = 0;
     }
   }
-  return args->star_ops > 0;
 }
 
 static int longest_reach(const gp_stencil_step *step) {
@@ -53,23 +50,17 @@ static int longest_reach(const gp_stencil_step *step) {
   return (int)gp_max(gp_stencil_reach(&step->axes[GP_Z]), in_plane);
 }
 
-// Longer marches reload fewer planes at their start, and shorter ones give more blocks.
+// For the interpreter of the step's stage.
 static gp_launch_shape cut_into_tiles(const gp_pass *pass, gp_march_args *args) {
-  const gp_stencil_axis *axes = args->step.axes;
-  const int width = pass->grid.axes == 3 ? GP_STENCIL_TILE_WIDTH : GP_STENCIL_THREADS;
-  const int height = GP_STENCIL_THREADS / width;
-  args->tiles[GP_X] = gp_groups(axes[GP_X].extent, width);
-  args->tiles[GP_Y] = gp_groups(axes[GP_Y].extent, height);
-  const int64_t columns = args->tiles[GP_X] * args->tiles[GP_Y];
-  const int64_t tile_planes = columns * axes[GP_Z].extent / pass->device->info.multiprocessors;
-  const int64_t least =
-      gp_min(16 * gp_max(gp_stencil_reach(&axes[GP_Z]), 1), tile_planes / RESIDENT_BLOCKS);
-  const int64_t planes = gp_max(tile_planes / BLOCKS_PER_MULTIPROCESSOR, gp_max(least, 1));
-  args->planes = (int)gp_round_up(gp_min(planes, MAX_PLANES), 4);
-  args->tiles[GP_Z] = gp_groups(axes[GP_Z].extent, args->planes);
-  const int64_t most = gp_program_thread_limit(pass->tapes) / GP_STENCIL_THREADS;
-  const int64_t blocks = gp_min(columns * args->tiles[GP_Z], gp_min(most, GP_STENCIL_MAX_BLOCKS));
-  return (gp_launch_shape){{(uint32_t)blocks, 1, 1}, {(uint32_t)width, (uint32_t)height, 1}, 0};
+  gp_index extents[3];
+  for (int axis = GP_Z; axis <= GP_X; axis++) {
+    extents[axis] =
+        args->step.axes[axis].extent + args->margins[axis][GP_LOW] + args->margins[axis][GP_HIGH];
+  }
+  gp_launch_shape shape = gp_march_cut(pass->device, pass->grid.axes, extents, (int[3]){0}, args);
+  const int64_t most = gp_program_thread_limit(&args->step.tape) / GP_STENCIL_THREADS;
+  shape.grid[0] = (uint32_t)gp_min(shape.grid[0], most);
+  return shape;
 }
 
 static void choose_star_kernel(const gp_pass *pass, const gp_stencil_gpu_kernels *kernels,
@@ -104,42 +95,148 @@ static gp_status run_probe(const gp_pass *pass, const gp_stencil_probe *probe,
   return gp_run(pass->context, pass->device, &launch);
 }
 
-static void describe_step(const gp_pass *pass, gp_stencil_step *step) {
+static void describe_stage(const gp_pass *pass, int number, gp_march_args *args) {
+  const gp_stencil_stage *stage = &pass->stencil->stages[number];
+  args->step.ops = gp_buffer_data(stage->op_buffer);
+  args->step.tape = pass->tapes[number];
+  args->step.scalars = gp_buffer_data(stage->scalar_buffer);
+  args->step.op_count = stage->op_count;
+  memcpy(args->margins, stage->margins, sizeof args->margins);
+}
+
+static void describe_step(const gp_pass *pass, gp_march_args *args) {
   const gp_stencil *stencil = pass->stencil;
-  gp_pass_describe_axes(pass, step->axes);
-  gp_pass_describe_arrays(pass, step->fields, step->outputs);
-  step->ops = gp_buffer_data(stencil->stages->op_buffer);
-  step->tape = pass->tapes[0];
-  step->scalars = gp_buffer_data(stencil->stages->scalar_buffer);
-  step->op_count = stencil->stages->op_count;
-  step->field_count = stencil->field_count;
-  step->output_count = stencil->output_count;
+  *args =
+      (gp_march_args){.axis_count = stencil->axis_count, .has_stages = stencil->stage_count > 1};
+  gp_pass_describe_axes(pass, args->step.axes);
+  gp_pass_describe_arrays(pass, args->step.fields, args->step.outputs);
+  args->step.field_count = stencil->field_count;
+  args->step.output_count = stencil->output_count;
+  describe_stage(pass, 0, args);
 }
 
 gp_status gp_pass_reserve_on_gpu(gp_pass *pass) {
+  if (pass->stencil->field_count + pass->stencil->value_count > GP_STENCIL_MAX_FIELDS) {
+    return gp_fail(GP_ERROR_ARGUMENT, "the stencil has too many stages for a GPU");
+  }
   gp_march_args args;
-  describe_step(pass, &args.step);
-  const int64_t threads = (int64_t)cut_into_tiles(pass, &args).grid[0] * GP_STENCIL_THREADS;
-  return gp_program_create_spills(pass->context, pass->device, pass->tapes, threads,
+  describe_step(pass, &args);
+  gp_program widest = {0};
+  int64_t blocks = 0;
+  for (int i = 0; i < pass->stencil->stage_count; i++) {
+    describe_stage(pass, i, &args);
+    if (args.step.tape.register_count > GP_FAST_REGISTERS) {
+      blocks = gp_max(blocks, cut_into_tiles(pass, &args).grid[0]);
+      widest = args.step.tape.register_count > widest.register_count ? args.step.tape : widest;
+    }
+  }
+  return gp_program_create_spills(pass->context, pass->device, &widest, blocks * GP_STENCIL_THREADS,
                                   &pass->scratch);
 }
 
-gp_status gp_pass_run_on_gpu(const gp_pass *pass) {
-  const gp_stencil_gpu_kernels *kernels =
-      pass->stencil->dtype == GP_F32 ? &gp_stencil_gpu_f32 : &gp_stencil_gpu_f64;
-  gp_march_args args = {.spills = gp_buffer_data(pass->scratch)};
-  describe_step(pass, &args.step);
-  gp_access accesses[GP_PASS_MAX_ACCESSES];
-  gp_launch launch = gp_pass_launch(pass, accesses);
-  launch.args = &args;
-  launch.args_size = sizeof args;
-  launch.shape = cut_into_tiles(pass, &args);
-  launch.kernel = pass->stencil->stages->tape != NULL ? kernels->tape : kernels->general;
-  const bool is_star = pass->stencil->stages->tape == NULL && find_star(pass->stencil, &args);
-  if (!gp_stencil_use_generated_kernel(pass, &args, &launch) && is_star) {
-    choose_star_kernel(pass, kernels, &args, &launch);
+static const gp_stencil_gpu_kernels *kernels_of(const gp_pass *pass) {
+  return pass->stencil->dtype == GP_F32 ? &gp_stencil_gpu_f32 : &gp_stencil_gpu_f64;
+}
+
+static const gp_kernel *interpreter_of(const gp_pass *pass, int stage) {
+  return pass->stencil->stages[stage].tape != NULL ? kernels_of(pass)->tape
+                                                   : kernels_of(pass)->general;
+}
+
+// Gives each value a grid with margins, after the fields.
+static gp_status create_values(const gp_pass *pass, gp_stencil_step *step, gp_buffer **values) {
+  const gp_stencil *stencil = pass->stencil;
+  int margins[3][2] = {{0}};
+  for (int i = 0; i < stencil->stage_count; i++) {
+    gp_widen_margins(margins, stencil->stages[i].margins);
   }
-  GP_TRY(gp_run(pass->context, pass->device, &launch));
+  gp_stencil_field field;
+  int64_t cells = 1, origin = 0;
+  for (int axis = GP_X; axis >= GP_Z; axis--) {
+    field.strides[axis] = cells;
+    origin += margins[axis][GP_LOW] * cells;
+    cells *= step->axes[axis].extent + margins[axis][GP_LOW] + margins[axis][GP_HIGH];
+  }
+  const int64_t size = (int64_t)gp_dtype_size(stencil->dtype);
+  GP_TRY(gp_create_scratch(pass->context, pass->device,
+                           (size_t)(stencil->value_count * cells * size), values));
+  for (int value = 0; value < stencil->value_count; value++) {
+    field.data = (char *)gp_buffer_data(*values) + (value * cells + origin) * size;
+    step->fields[stencil->field_count + value] = field;
+  }
+  return GP_OK;
+}
+
+// A tape numbers its results from 0.
+static void direct_results(const gp_stencil_stage *stage, gp_stencil_step *step) {
+  for (int i = 0, result = 0; i < stage->op_count; i++) {
+    const gp_stencil_op *op = &stage->ops[i];
+    if (op->code == GP_STENCIL_STORE) {
+      step->outputs[stage->tape != NULL ? result++ : op->slot] = step->fields[op->slot];
+    }
+  }
+}
+
+static gp_status interpret_values(const gp_pass *pass, gp_march_args args, gp_launch launch) {
+  for (int i = 0; i < 6; i++) {
+    int *mode = &args.step.axes[i / 2].edges[i % 2].mode;
+    *mode = *mode == GP_EDGE_FIXED ? GP_EDGE_NEAREST : *mode;
+  }
+  launch.args = &args;
+  launch.bytes_moved = 0;
+  for (int i = pass->stencil->stage_count - 1; i > 0; i--) {
+    describe_stage(pass, i, &args);
+    direct_results(&pass->stencil->stages[i], &args.step);
+    launch.kernel = interpreter_of(pass, i);
+    launch.shape = cut_into_tiles(pass, &args);
+    GP_TRY(gp_run(pass->context, pass->device, &launch));
+  }
+  return GP_OK;
+}
+
+// A launch for each stage. `spare` is the last of the launch's accesses.
+static gp_status interpret(const gp_pass *pass, gp_march_args *args, gp_launch launch,
+                           gp_access *spare) {
+  gp_buffer *values = NULL;
+  gp_status status = args->has_stages ? create_values(pass, &args->step, &values) : GP_OK;
+  *spare = gp_writes(values);
+  if (status == GP_OK && args->has_stages) {
+    status = interpret_values(pass, *args, launch);
+  }
+  launch.shape = cut_into_tiles(pass, args);
+  if (args->star_ops > 0) {
+    choose_star_kernel(pass, kernels_of(pass), args, &launch);
+  }
+  status = status == GP_OK ? gp_run(pass->context, pass->device, &launch) : status;
+  gp_buffer_release(values);
+  return status;
+}
+
+static gp_status take_step(const gp_pass *pass, gp_march_args *args, gp_launch launch,
+                           gp_access *accesses) {
+  launch.kernel = interpreter_of(pass, 0);
+  launch.args = args;
+  launch.args_size = sizeof *args;
+  gp_access *spare = &accesses[launch.access_count++];
+  if (pass->stencil->stages->tape == NULL && !args->has_stages) {
+    find_star(pass->stencil, args);
+  }
+  GP_TRY(gp_stencil_use_generated_kernel(pass, args, &launch));
+  if (launch.kernel == interpreter_of(pass, 0)) {
+    return interpret(pass, args, launch, spare);
+  }
+  *spare = gp_reads(args->many_numbers != NULL ? pass->stencil->number_buffer : NULL);
+  return gp_run(pass->context, pass->device, &launch);
+}
+
+gp_status gp_pass_run_on_gpu(const gp_pass *pass) {
+  const gp_stencil_gpu_kernels *kernels = kernels_of(pass);
+  gp_march_args args;
+  describe_step(pass, &args);
+  args.spills = gp_buffer_data(pass->scratch);
+  gp_access accesses[GP_PASS_MAX_ACCESSES + 1];
+  const gp_launch launch = gp_pass_launch(pass, accesses);
+  GP_TRY(take_step(pass, &args, launch, accesses));
   GP_TRY(run_probe(pass, &pass->run.inject, kernels->inject, &args.step, launch));
   if (gp_pass_has_history(pass)) {
     const gp_array row = gp_pass_history(pass);

@@ -187,7 +187,7 @@ GP_DEVICE GP_INLINE void TYPED(march_star)(const gp_march_args *args, const colu
 
 GP_DEVICE GP_INLINE void TYPED(run_star)(const gp_march_args *args, int reach) {
   for (gp_index tile = gp_block_x(); tile < tile_count(args); tile += gp_grid_size_x()) {
-    const column own = column_of(args, args->step.axes, 3, tile);
+    const column own = column_of(args, tile);
     TYPED(march_star)(args, &own, reach);
   }
 }

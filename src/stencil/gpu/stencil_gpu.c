@@ -13,8 +13,23 @@ typedef struct tape_point {
   gp_index z;
 } tape_point;
 
-GP_DEVICE GP_INLINE int thread_in_block(void) {
-  return gp_thread_y() * gp_block_size_x() + gp_thread_x();
+GP_DEVICE GP_INLINE column column_of(const gp_march_args *args, gp_index tile) {
+  return column_in_tiles(args, args->step.axes, 3, tile, 0, 0);
+}
+
+// A stage of values covers its margins too. It has no fixed cells.
+GP_DEVICE GP_INLINE column column_of_stage(const gp_march_args *args, gp_index tile) {
+  const gp_stencil_axis *axes = args->step.axes;
+  const int(*margins)[2] = args->margins;
+  column own = column_of(args, tile);
+  own.z -= margins[GP_Z][GP_LOW];
+  own.y -= margins[GP_Y][GP_LOW];
+  own.x -= margins[GP_X][GP_LOW];
+  const gp_index z_end = axes[GP_Z].extent + margins[GP_Z][GP_HIGH];
+  own.z_end = own.z + args->planes < z_end ? own.z + args->planes : z_end;
+  own.is_inside = own.y < axes[GP_Y].extent + margins[GP_Y][GP_HIGH] &&
+                  own.x < axes[GP_X].extent + margins[GP_X][GP_HIGH];
+  return own;
 }
 
 // Places further out than any tap reaches are of no use, and might take many folds.

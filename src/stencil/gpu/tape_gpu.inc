@@ -21,7 +21,7 @@ GP_DEFINE_BOUNDED_KERNEL(TYPED(gp_stencil_tape), gp_march_args, GP_STENCIL_THREA
                             (gp_index)gp_block_x() * GP_STENCIL_THREADS + thread_in_block(),
                             (gp_index)gp_grid_size_x() * GP_STENCIL_THREADS};
   for (gp_index tile = gp_block_x(); tile < tile_count(args); tile += gp_grid_size_x()) {
-    tape_point point = {&args->step, column_of(args, args->step.axes, 3, tile), 0};
+    tape_point point = {&args->step, column_of_stage(args, tile), 0};
     for (point.z = point.own.z; point.z < point.own.z_end && point.own.is_inside; point.z++) {
       TYPED(run_tape)(&args->step.tape, args->step.scalars, spills, &point);
     }
