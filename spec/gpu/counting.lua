@@ -4,7 +4,7 @@ local gp = require "gpuport"
 
 local counting = {}
 
----@alias spec.Counts table<string, number> With the names of `take_counts` in spec/standin/control.c.
+---@alias spec.Counts table<string, number> As spec/standin/control.c names them.
 
 ---@param standin table
 ---@param action function
