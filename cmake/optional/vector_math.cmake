@@ -1,6 +1,7 @@
 # The loops of the tape interpreters and the array kernels are vectorised by the compiler.
 # None of these options changes a result. (clang-tidy reads gcc's too, and lacks -fpeel-loops.)
-file(GLOB_RECURSE vectorised_sources CONFIGURE_DEPENDS src/tape/*_cpu.c src/array/*_cpu.c)
+file(GLOB_RECURSE vectorised_sources CONFIGURE_DEPENDS src/tape/*_cpu.c src/array/*_cpu.c
+     src/linalg/small_cpu.c)
 set_property(SOURCE ${vectorised_sources} APPEND PROPERTY COMPILE_OPTIONS
              -fopenmp-simd -fno-trapping-math "$<$<C_COMPILER_ID:GNU>:-fpeel-loops;-Wno-ignored-optimization-argument>"
              $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)

@@ -18,11 +18,16 @@ local function guarded(name, action, is_method)
     return action
   end
   local function guard(...)
-    local _, second, third = ... -- Quicker than select, for the usual counts.
-    if not (count == 1 and second == nil or count == 2 and third == nil) then
-      if select("#", ...) > count then
-        check.no_surplus(name, is_method and count - 1 or count, select(count + 1, ...))
-      end
+    local _, second, third, fourth, fifth = ... -- Quicker than select, for the usual counts.
+    if
+      not (
+        count == 2 and third == nil
+        or count == 3 and fourth == nil
+        or count == 1 and second == nil
+        or count == 4 and fifth == nil
+      ) and select("#", ...) > count
+    then
+      check.no_surplus(name, is_method and count - 1 or count, select(count + 1, ...))
     end
     return action(...)
   end

@@ -42,6 +42,13 @@ support.on_each_device("searching", function()
     end
   end)
 
+  it("finds one pair out of order at each place of a long vector", function()
+    local rising = gp.arange(1, 150)
+    for place = 1, 149 do
+      assert.is_false(pcall(rising.searchsorted, rising:clone():set(place, place + 1.5), 7))
+    end
+  end)
+
   it("counts the distinct elements", function()
     local values, counts = gp.array({ { 3, NAN, 0 }, { 3, NAN, -0.0 } }):unique()
     assert.same({ 0, 3 }, values:slice({ 1, 2 }):totable())

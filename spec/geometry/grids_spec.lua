@@ -161,6 +161,32 @@ describe("an interval", function()
 end)
 
 describe("the omp device", function()
+  it("sweeps short formulas of any coordinates, in boxes that end mid-patch", function()
+    local formulas = {
+      function(x, y, z)
+        return gp.sin(x) * gp.cos(y) + gp.sin(y) * gp.cos(z) + gp.sin(z) * gp.cos(x)
+      end,
+      function(x)
+        return gp.sin(3 * x) - 0.1
+      end,
+      function(x, y, z)
+        return gp.max(gp.exp(y * z) - x - 1, gp.cos(x) * (gp.cos(x) + z) - gp.sin(x * y))
+      end,
+      function(_, y, z)
+        return gp.tanh(y) - z * z
+      end,
+    }
+    for _, dtype in ipairs { "f64", "f32" } do
+      for _, formula in ipairs(formulas) do
+        local tape = geo.shape(formula):compile { device = "omp", dtype = dtype }
+        for _, cells in ipairs { { 67, 19, 15 }, { 1, 1, 300 }, { 5, 256, 1 } } do
+          local box = { min = { -2, -1, -1.5 }, max = { 2, 1.5, 1 }, cells = cells }
+          assert_like_brute_force(tape, box)
+        end
+      end
+    end
+  end)
+
   it("gives the bits of one thread", function()
     local box, points = geometry.cube(1.2, 40), geometry.random_points(3000, 1.2)
     for _, shape in ipairs { scenes.csg(scenes.csg_rows(20)), geometry.gallery().crowd } do

@@ -220,6 +220,13 @@ support.on_each_device("dense decompositions", function(device)
     assert.equal(0, gp.det(gp.array { { 0.1, 0.7, 0.3 }, { 0.9, 0.2, 0.6 }, { 0.1, 0.7, 0.3 } }))
   end)
 
+  it("give the determinants of many 3 x 3 matrices, of which one is singular", function()
+    local factors = gp.arange(1, 200)
+    local stack = factors:reshape { -1, 1, 1 } * gp.array { { 2, 1, 0 }, { 1, 3, 1 }, { 0, 1, 4 } }
+    stack[130] = { { 0.1, 0.2, 0.3 }, { 0.7, 0.5, 0.9 }, { 0.1, 0.2, 0.3 } }
+    assert.same((18 * factors ^ 3):set(130, 0):totable(), gp.det(stack):totable())
+  end)
+
   it("may be empty", function()
     local u, values, vt = gp.svd(gp.zeros { 2, 0 }, { full = true })
     assert.same(

@@ -139,3 +139,26 @@ support.on_each_device("sparse matrices", function()
     end, "holds f64, but the array holds f32")
   end)
 end)
+
+describe("on several threads", function()
+  local omp = { device = "omp" }
+
+  local function entries_of(matrix)
+    return require("gpuport.core").sparse_entries(matrix, matrix.device)
+  end
+
+  it("a transpose has the swapped entries", function()
+    local rows = gp.randint(150000, 1, 700, { seed = 1, device = "omp" })
+    local cols = gp.randint(150000, 1, 9001, { seed = 2, device = "omp" })
+    for _, dtype in ipairs { "f64", "f32" } do
+      local entries = { shape = { 700, 9003 }, rows = rows, cols = cols, dtype = dtype }
+      entries.values, entries.device = gp.arange(150000, omp), "omp"
+      local transposed = gp.sparse(entries):transpose()
+      entries.shape, entries.rows, entries.cols = { 9003, 700 }, cols, rows
+      local found, expected = { entries_of(transposed) }, { entries_of(gp.sparse(entries)) }
+      for k = 1, 3 do
+        assert.is_true(gp.eq(found[k], expected[k]):all())
+      end
+    end
+  end)
+end)

@@ -155,6 +155,25 @@ for _, mode in ipairs { "incremental", "generational" } do
   end)
 end
 
+describe("an array that a finaliser brings back", function()
+  it("counts as freed, though another array has its record", function()
+    local kept
+    setmetatable({ gp.ones(3) }, {
+      __gc = function(holder)
+        kept = holder[1]
+      end,
+    })
+    collectgarbage()
+    local other = gp.zeros(5)
+    assert.is_true(kept.freed)
+    support.assert_raises(function()
+      return kept.size
+    end, "freed")
+    kept:free()
+    assert.equal(5, other.size)
+  end)
+end)
+
 describe("gp.finalize", function()
   it("frees every object, closes the devices and leaves the module usable #device", function()
     for _, name in ipairs(support.device_names) do

@@ -122,6 +122,15 @@ support.on_each_device("operators", function(device)
     end
   end)
 
+  it("give tanh in f32 to 4 units in the last place, at all sizes", function()
+    local sizes = gp.concat { gp.exp(gp.linspace(-80, 4, 500)), gp.linspace(0.01, 11, 1500) }
+    local x = gp.concat({ sizes, -sizes }):astype "f32"
+    local exact = gp.tanh(x:astype "f64")
+    assert.is_true(gp.abs(gp.tanh(x) / exact - 1):max() < 4 * 2 ^ -24)
+    local ends = gp.tanh(gp.array({ -math.huge, 1e30, -0.0, 0 / 0 }, { dtype = "f32" })):totable()
+    assert.same({ -1, 1, -math.huge, true }, { ends[1], ends[2], 1 / ends[3], ends[4] ~= ends[4] })
+  end)
+
   it("let a Lua number take the array's dtype, as NumPy 2 does", function()
     local single, bytes = gp.array({ 0.1 }, { dtype = "f32" }), gp.array({ 200 }, { dtype = "u8" })
     assert.equal("f32", (2.5 * single + 1).dtype)

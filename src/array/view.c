@@ -5,45 +5,56 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-// Sets the fields that follow from the shape and strides.
-static inline __attribute__((always_inline)) gp_array finished(gp_array view) {
+// Sets the fields that follow from the shape and strides. Views are finished where they lie, since
+// copying a struct that has just been written stalls the processor.
+static inline void finish(gp_array *view) {
   int64_t size = 1;
   bool is_dense = true;
-  for (int axis = view.shape.axes - 1; axis >= 0; axis--) {
-    is_dense &= view.shape.extents[axis] == 1 || view.strides[axis] == size;
-    size *= view.shape.extents[axis];
+  for (int axis = view->shape.axes - 1; axis >= 0; axis--) {
+    is_dense &= view->shape.extents[axis] == 1 || view->strides[axis] == size;
+    size *= view->shape.extents[axis];
   }
-  view.size = size;
-  view.is_contiguous = is_dense || size == 0;
-  view.offset = size > 0 ? view.offset : 0; // An empty view's may lie outside the buffer.
-  return view;
+  view->size = size;
+  view->is_contiguous = is_dense || size == 0;
+  view->offset = size > 0 ? view->offset : 0; // An empty view's may lie outside the buffer.
+}
+
+void gp_slice_in_place(gp_array *view, int axis, int64_t first, int64_t count, int64_t step) {
+  view->offset += count > 0 ? first * view->strides[axis] : 0;
+  view->shape.extents[axis] = count;
+  view->strides[axis] *= count > 1 ? step : 1;
+  finish(view);
+}
+
+void gp_select_in_place(gp_array *view, int axis, int64_t index) {
+  view->offset += index * view->strides[axis];
+  view->shape.axes--;
+  for (int later = axis; later < view->shape.axes; later++) {
+    view->shape.extents[later] = view->shape.extents[later + 1];
+    view->strides[later] = view->strides[later + 1];
+  }
+  finish(view);
 }
 
 gp_array gp_view_slice(const gp_array *array, int axis, int64_t first, int64_t count,
                        int64_t step) {
   gp_array view = *array;
-  view.offset += count > 0 ? first * array->strides[axis] : 0;
-  view.shape.extents[axis] = count;
-  view.strides[axis] *= count > 1 ? step : 1;
-  return finished(view);
+  gp_slice_in_place(&view, axis, first, count, step);
+  return view;
 }
 
 gp_array gp_view_select(const gp_array *array, int axis, int64_t index) {
   gp_array view = *array;
-  view.offset += index * array->strides[axis];
-  view.shape.axes--;
-  for (int later = axis; later < view.shape.axes; later++) {
-    view.shape.extents[later] = array->shape.extents[later + 1];
-    view.strides[later] = array->strides[later + 1];
-  }
-  return finished(view);
+  gp_select_in_place(&view, axis, index);
+  return view;
 }
 
 gp_array gp_view_diagonal(const gp_array *matrix) {
   gp_array view = *matrix;
   view.shape = gp_vector_shape(gp_min(matrix->shape.extents[0], matrix->shape.extents[1]));
   view.strides[0] += matrix->strides[1];
-  return finished(view);
+  finish(&view);
+  return view;
 }
 
 gp_array gp_view_part(const gp_array *array, int part) {
@@ -57,7 +68,17 @@ gp_array gp_view_part(const gp_array *array, int part) {
   for (int axis = 0; axis < view.shape.axes; axis++) {
     view.strides[axis] *= parts;
   }
-  return finished(view);
+  finish(&view);
+  return view;
+}
+
+gp_array gp_view_pairs(const gp_array *array) {
+  gp_array view = gp_view_part(array, 0);
+  view.shape = (gp_shape){2, {array->size, 2}};
+  view.strides[0] = 2;
+  view.strides[1] = 1;
+  finish(&view);
+  return view;
 }
 
 gp_array gp_view_permute(const gp_array *array, const int *order) {
@@ -66,7 +87,8 @@ gp_array gp_view_permute(const gp_array *array, const int *order) {
     view.shape.extents[axis] = array->shape.extents[order[axis]];
     view.strides[axis] = array->strides[order[axis]];
   }
-  return finished(view);
+  finish(&view);
+  return view;
 }
 
 gp_array gp_view_transpose(const gp_array *array) {
@@ -129,7 +151,8 @@ gp_status gp_view_reshape(const gp_array *array, gp_shape shape, gp_array *resul
                    "use x:clone():reshape(shape)",
                    gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text);
   }
-  *result = finished(view);
+  *result = view;
+  finish(result);
   return GP_OK;
 }
 
@@ -174,7 +197,8 @@ gp_status gp_view_broadcast(const gp_array *array, const gp_shape *shape, gp_arr
       view.strides[shape->axes - back] = extent != 1 ? array->strides[array->shape.axes - back] : 0;
     }
   }
-  *result = finished(view);
+  *result = view;
+  finish(result);
   return GP_OK;
 }
 

@@ -11,9 +11,13 @@
 gp_array gp_view_slice(const gp_array *array, int axis, int64_t first, int64_t count, int64_t step);
 // One index of an axis, which is dropped. Along axis 0 that is a row.
 gp_array gp_view_select(const gp_array *array, int axis, int64_t index);
+void gp_slice_in_place(gp_array *view, int axis, int64_t first, int64_t count, int64_t step);
+void gp_select_in_place(gp_array *view, int axis, int64_t index);
 gp_array gp_view_diagonal(const gp_array *matrix);
 // The real parts (0) or the imaginary ones (1). A real array is its own part 0.
 gp_array gp_view_part(const gp_array *array, int part);
+// A contiguous complex array as real, with a row of two parts for each element.
+gp_array gp_view_pairs(const gp_array *array);
 
 // Axis k of the view is axis `order[k]` of the array.
 gp_array gp_view_permute(const gp_array *array, const int *order);

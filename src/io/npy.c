@@ -130,7 +130,7 @@ gp_status gp_npy_load(gp_context *context, const char *path, gp_device *device, 
 typedef struct writer {
   gp_context *context;
   gp_array packed;
-  gp_bits *chunk;
+  gp_bits *chunk; // NULL where the host has the elements.
 } writer;
 
 static gp_status write_contents(FILE *file, void *data) {
@@ -138,6 +138,10 @@ static gp_status write_contents(FILE *file, void *data) {
   const gp_array *array = &from->packed;
   const gp_npy_prefix prefix = gp_npy_prefix_of(array->dtype, &array->shape);
   fwrite(prefix.bytes, 1, prefix.length, file);
+  if (from->chunk == NULL) {
+    fwrite(gp_array_data(array), gp_dtype_size(array->dtype), (size_t)array->size, file);
+    return GP_OK;
+  }
   for (int64_t first = 0; first < array->size && !ferror(file); first += CHUNK) {
     const int64_t count = gp_min(CHUNK, array->size - first);
     GP_TRY(gp_array_read(from->context, array, first, count, from->chunk));
@@ -148,9 +152,12 @@ static gp_status write_contents(FILE *file, void *data) {
 
 gp_status gp_npy_save(gp_context *context, const gp_array *array, const char *path) {
   writer from = {.context = context};
-  GP_TRY(gp_array_stage_input(context, array, NULL, &from.packed));
+  const bool is_on_host = gp_device_is_host(gp_array_device(array));
+  GP_TRY(is_on_host ? gp_array_stage_on_host(context, array, &from.packed)
+                    : gp_array_stage_input(context, array, NULL, &from.packed));
   gp_status status =
-      GP_ALLOC(from.chunk, gp_dtype_parts(array->dtype) * gp_min(CHUNK, array->size));
+      is_on_host ? GP_OK
+                 : GP_ALLOC(from.chunk, gp_dtype_parts(array->dtype) * gp_min(CHUNK, array->size));
   if (status == GP_OK) {
     status = gp_write_file(path, write_contents, &from);
   }

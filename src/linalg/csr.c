@@ -1,4 +1,4 @@
-// Compressed-row matrices on the host: assembly and transposition.
+// Compressed-row matrices on the host: their assembly.
 #include "base/alloc.h"
 #include "linalg/sparse.h"
 #include "platform/parallel.h"
@@ -160,14 +160,4 @@ gp_status gp_csr_row_indices(const gp_csr *csr, int64_t **rows) {
     }
   }
   return GP_OK;
-}
-
-gp_status gp_csr_transpose(const gp_csr *csr, gp_csr *transposed) {
-  const int64_t count = csr->row_starts[csr->rows];
-  int64_t *rows;
-  GP_TRY(gp_csr_row_indices(csr, &rows));
-  const gp_triplets swapped = {count, 0, csr->column_indices, rows, csr->values};
-  const gp_status status = gp_csr_from_triplets(csr->columns, csr->rows, &swapped, transposed);
-  free(rows);
-  return status;
 }

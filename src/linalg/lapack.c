@@ -14,6 +14,7 @@ enum { TYPES = GP_DTYPE_COUNT };
 enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16 }; // In multiply-adds.
 // Below these, the library's threads lose more to waking, and to OpenMP's spinning, than they gain.
 enum { SHARED_PRODUCT = 1 << 19, SHARED_FACTORS = 1 << 28 };
+enum { SHARED_COLUMNS = 128 }; // Of right-hand sides, which our own threads then share.
 
 typedef struct blas_calls {
   void (*sgemm)(int order, int op_a, int op_b, int m, int n, int k, float alpha, const void *a,
@@ -316,6 +317,16 @@ static void run_share(void *data, int64_t begin, int64_t end, int thread) {
   }
 }
 
+static void solve_columns(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  gp_routine_call part = *(const gp_routine_call *)data;
+  int info; // Only bad arguments would set it.
+  part.info = &info;
+  part.n = (int)(end - begin);
+  part.b.data = (char *)part.b.data + begin * part.b.leading * (int64_t)gp_dtype_size(part.dtype);
+  call_library(&part, &(workspace){0});
+}
+
 int gp_set_blas_threads(const gp_lazy_library *library, int threads) {
   const bool has_threads = library->get_threads != NULL && library->set_threads != NULL;
   const int before = has_threads ? library->get_threads() : threads;
@@ -336,9 +347,10 @@ gp_status gp_run_routine_on_host(const void *data, int threads) {
   GP_TRY(measure_workspace(call, &work.sizes));
   const int64_t depth = call->k > 0 ? call->k : gp_min(call->m, call->n);
   const int64_t cost = gp_min((int64_t)call->m * call->n, THREAD_GRAIN) * depth + CALL_COST;
+  const double products = (gp_dtype_is_complex(call->dtype) ? 4.0 : 1.0) * call->m * call->n;
   const bool is_shared_out =
-      call->count >= threads || (double)call->m * call->n * (double)depth <
-                                    (call->routine == GP_GEMM ? SHARED_PRODUCT : SHARED_FACTORS);
+      call->count >= threads ||
+      products * (double)depth < (call->routine == GP_GEMM ? SHARED_PRODUCT : SHARED_FACTORS);
   const int workers =
       is_shared_out ? gp_threads_for(threads, call->count, gp_groups(THREAD_GRAIN, cost)) : 1;
   const int64_t spare_column = work.sizes.size > 0 ? call->m : 0; // For OpenBLAS, as in factors.c.
@@ -352,7 +364,12 @@ gp_status gp_run_routine_on_host(const void *data, int threads) {
   }
   const gp_lazy_library *library = call->routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
   const int before = gp_set_blas_threads(library, is_shared_out ? 1 : threads);
-  gp_parallel_for(workers, call->count, run_share, &work);
+  if (call->routine == GP_GETRS && call->count == 1 && is_shared_out && call->n >= SHARED_COLUMNS) {
+    gp_parallel_for(gp_threads_for(threads, call->n, SHARED_COLUMNS / 2), call->n, solve_columns,
+                    (void *)call);
+  } else {
+    gp_parallel_for(workers, call->count, run_share, &work);
+  }
   gp_set_blas_threads(library, before);
   free(work.memory);
   return call->count > 1 ? gp_check_interrupt() : GP_OK;

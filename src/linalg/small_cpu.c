@@ -116,13 +116,49 @@ static gp_status share_matrices(const gp_small_args *args, int threads, gp_range
 
 DEFINE_FOR_EACH_MATRIX(solve, small_solve(&args, matrix, args.order))
 DEFINE_FOR_EACH_MATRIX(determinant, small_determinant(&args, matrix, args.order))
+
+// Tries the cofactors of packed 3 x 3 matrices in a loop that vectorises.
+GP_ELEMENTAL void expand_packed(gp_small_args *args, int64_t begin, int64_t end, gp_dtype dtype) {
+  enum { AT_ONCE = 64 };
+  gp_small_args known = *args;
+  known.dtype = dtype;
+  known.a = (gp_stack){args->a.data, 9, 3, 1};
+  known.result_step = known.columns = 1;
+  memset(args->doubts + begin, 0, (size_t)(end - begin));
+  for (int64_t first = begin; first < end; first += AT_ONCE) {
+    const int64_t last = gp_min(first + AT_ONCE, end);
+    int64_t misses = 0;
+#pragma omp simd reduction(| : misses)
+    for (int64_t matrix = first; matrix < last; matrix++) {
+      misses |= expand_by_cofactors(&known, matrix) ? 0 : -1;
+    }
+    if (misses != 0) {
+      determinant_share(args, first, last, 0);
+    }
+  }
+}
+
+static void packed_determinant_share(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  gp_small_args *args = data;
+  args->dtype == GP_F64 ? expand_packed(args, begin, end, GP_F64)
+                        : expand_packed(args, begin, end, GP_F32);
+}
+
+static gp_status any_determinant(const void *data, int threads) {
+  const gp_small_args *args = data;
+  return args->order == 3 && args->a.step == 9 && args->a.down == 3 && args->a.across == 1
+             ? share_matrices(args, threads, packed_determinant_share)
+             : determinant(args, threads);
+}
+
 DEFINE_FOR_EACH_MATRIX(cholesky, small_cholesky(&args, matrix, args.order))
 DEFINE_FOR_EACH_MATRIX(eigenpairs, (void)0)
 
 const gp_small_kernels GP_ISA_NAME(gp_small_cpu) = {{
     &(const gp_kernel){.name = "gp_small_product", .run_host = product},
     &(const gp_kernel){.name = "gp_small_solve", .run_host = solve},
-    &(const gp_kernel){.name = "gp_small_determinant", .run_host = determinant},
+    &(const gp_kernel){.name = "gp_small_determinant", .run_host = any_determinant},
     &(const gp_kernel){.name = "gp_small_cholesky", .run_host = cholesky},
     &(const gp_kernel){.name = "gp_small_eigenpairs", .run_host = eigenpairs},
 }};

@@ -168,6 +168,7 @@ GP_ELEMENTAL void SIZED(solve)(const gp_small_args *args, gp_index matrix, int n
 
 GP_ELEMENTAL void SIZED(determinant)(const gp_small_args *args, gp_index matrix, int n) {
   if (n == 3 && expand_by_cofactors(args, matrix)) {
+    args->doubts[matrix] = 0;
     return;
   }
   SIZED(factors) lu;

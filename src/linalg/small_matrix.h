@@ -64,8 +64,7 @@ GP_ELEMENTAL bool expand_by_cofactors(const gp_small_args *args, gp_index matrix
     top += fabs(entry);
   }
   store_entry(args, matrix, 0, 0, sum);
-  args->doubts[matrix] = 0;
-  return 32 * fabs(sum) > sizes && sizes > 1e-100 && sizes < 1e300 && top < 1e100;
+  return (32 * fabs(sum) > sizes) & (sizes > 1e-100) & (sizes < 1e300) & (top < 1e100);
 }
 
 #define ROOM GP_TINY_ORDER

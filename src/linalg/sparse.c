@@ -14,7 +14,7 @@ enum { MAX_BLOCKS = 1 << 20 };
 static gp_status upload(gp_context *context, gp_device *device, gp_dtype dtype, const gp_csr *csr,
                         gp_sparse *matrix) {
   const gp_shape entries = gp_vector_shape(csr->row_starts[csr->rows]);
-  const gp_dtype index_dtype = csr->columns <= INT32_MAX ? GP_I32 : GP_I64;
+  const gp_dtype index_dtype = gp_sparse_index_dtype(csr->columns);
   GP_TRY(gp_array_from_wide(context, device, dtype, entries, csr->values, &matrix->values));
   GP_TRY(gp_array_from_wide(context, device, index_dtype, entries, csr->column_indices,
                             &matrix->column_indices));

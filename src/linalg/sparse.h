@@ -25,7 +25,6 @@ gp_status gp_csr_from_triplets(int64_t rows, int64_t columns, const gp_triplets 
                                gp_csr *csr);
 // The row of each entry, in a block for free().
 gp_status gp_csr_row_indices(const gp_csr *csr, int64_t **rows);
-gp_status gp_csr_transpose(const gp_csr *csr, gp_csr *transposed);
 // Safe on all zeros.
 void gp_csr_release(gp_csr *csr);
 
@@ -41,6 +40,8 @@ typedef struct gp_sparse {
 gp_status gp_sparse_create(gp_context *context, gp_device *device, gp_dtype dtype,
                            const gp_csr *csr, gp_sparse *matrix);
 void gp_sparse_release(gp_sparse *matrix);
+// A new matrix on the same device. The host does the work.
+gp_status gp_sparse_transpose(gp_context *context, const gp_sparse *matrix, gp_sparse *transposed);
 // Copies the matrix to the host.
 gp_status gp_sparse_read(gp_context *context, const gp_sparse *matrix, gp_csr *csr);
 
@@ -56,6 +57,10 @@ gp_status gp_sparse_apply_add(gp_context *context, const gp_sparse *matrix, cons
 // New arrays.
 gp_status gp_sparse_diagonal(gp_context *context, const gp_sparse *matrix, gp_array *diagonal);
 gp_status gp_sparse_to_dense(gp_context *context, const gp_sparse *matrix, gp_array *dense);
+
+static inline gp_dtype gp_sparse_index_dtype(int64_t columns) {
+  return columns <= INT32_MAX ? GP_I32 : GP_I64;
+}
 
 static inline gp_device *gp_sparse_device(const gp_sparse *matrix) {
   return gp_array_device(&matrix->values);

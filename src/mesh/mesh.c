@@ -17,6 +17,7 @@ gp_mesh *gp_mesh_retain(gp_mesh *mesh) {
   return mesh;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): an owner of nodes has no owner.
 void gp_mesh_release(gp_mesh *mesh) {
   if (mesh == NULL || --mesh->references > 0) {
     return;
@@ -33,8 +34,11 @@ void gp_mesh_release(gp_mesh *mesh) {
   free(mesh->tagged_faces);
   free(mesh->tagged_entities);
   free(mesh->cell_tags);
-  free(mesh->cell_nodes);
-  free(mesh->nodes);
+  if (mesh->node_owner == NULL) {
+    free(mesh->cell_nodes);
+    free(mesh->nodes);
+  }
+  gp_mesh_release(mesh->node_owner);
   free(mesh);
 }
 
@@ -184,17 +188,24 @@ gp_status gp_mesh_copy_groups(const gp_mesh *from, gp_mesh *to) {
   return GP_OK;
 }
 
-gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy) {
+static gp_status copy_mesh(const gp_mesh *mesh, bool shares_nodes, gp_mesh **copy) {
   GP_TRY(allocate(mesh->forest, mesh->geometry_order, copy));
   gp_mesh *made = *copy;
   made->topology = gp_topology_retain(mesh->topology);
   made->node_count = mesh->node_count;
   made->node_stride = mesh->node_stride;
-  GP_TRY(GP_ALLOC(made->cell_nodes, mesh->cell_count * mesh->node_stride));
-  GP_TRY(GP_ALLOC(made->nodes, mesh->node_count * mesh->dim));
-  memcpy(made->nodes, mesh->nodes, (size_t)(mesh->node_count * mesh->dim) * sizeof(double));
-  memcpy(made->cell_nodes, mesh->cell_nodes,
-         (size_t)(mesh->cell_count * mesh->node_stride) * sizeof(int32_t));
+  if (shares_nodes) {
+    made->node_owner =
+        gp_mesh_retain(mesh->node_owner != NULL ? mesh->node_owner : (gp_mesh *)mesh);
+    made->nodes = mesh->nodes;
+    made->cell_nodes = mesh->cell_nodes;
+  } else {
+    GP_TRY(GP_ALLOC(made->cell_nodes, mesh->cell_count * mesh->node_stride));
+    GP_TRY(GP_ALLOC(made->nodes, mesh->node_count * mesh->dim));
+    memcpy(made->nodes, mesh->nodes, (size_t)(mesh->node_count * mesh->dim) * sizeof(double));
+    memcpy(made->cell_nodes, mesh->cell_nodes,
+           (size_t)(mesh->cell_count * mesh->node_stride) * sizeof(int32_t));
+  }
   memcpy(made->cell_tags, mesh->cell_tags, (size_t)mesh->cell_count * sizeof(int32_t));
   for (int64_t i = 0; i < mesh->tagged_face_count; i++) {
     GP_TRY(gp_mesh_tag_face(made, mesh->tagged_faces[i]));
@@ -204,4 +215,12 @@ gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy) {
   }
   GP_TRY(gp_cuts_copy(mesh, NULL, made));
   return gp_mesh_copy_groups(mesh, made);
+}
+
+gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy) {
+  return copy_mesh(mesh, false, copy);
+}
+
+gp_status gp_mesh_copy_tags(const gp_mesh *mesh, gp_mesh **copy) {
+  return copy_mesh(mesh, true, copy);
 }

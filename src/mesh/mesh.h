@@ -92,9 +92,10 @@ typedef struct gp_mesh {
   // the cell's own even where it hangs, so geometry needs no constraints.
   int geometry_order;
   int64_t node_count;
-  double *nodes;       // `dim` coordinates each.
-  int node_stride;     // The most nodes that a cell has.
-  int32_t *cell_nodes; // Room for that many for each cell, in the order of its lattice.
+  double *nodes;              // `dim` coordinates each.
+  int node_stride;            // The most nodes that a cell has.
+  int32_t *cell_nodes;        // Room for that many for each cell, in the order of its lattice.
+  struct gp_mesh *node_owner; // The mesh whose nodes and cell_nodes these are, or NULL.
 
   int32_t *cell_tags; // 0 for none.
   int64_t tagged_face_count;
@@ -155,6 +156,8 @@ gp_status gp_mesh_find_loose_pieces(const gp_mesh *mesh, int32_t **pieces, int64
 gp_status gp_mesh_load(const char *path, gp_load_options options, gp_mesh **mesh);
 // The copy's nodes and tags may be changed until it is shared.
 gp_status gp_mesh_copy(const gp_mesh *mesh, gp_mesh **copy);
+// Likewise, but only its tags may be changed, since it has the same nodes.
+gp_status gp_mesh_copy_tags(const gp_mesh *mesh, gp_mesh **copy);
 
 // Splits every cell, `levels` times. In a mesh of tensor products, child k of cell c becomes cell
 // c * 2^dim + k each time. It lies at its parent's corner k and has its axes and tags.

@@ -285,21 +285,22 @@ gp_status gp_topology_side_roles(const gp_topology *topology, uint8_t *roles) {
   const int dim = topology->dim;
   for (int64_t cell = 0; cell < topology->cell_count; cell++) {
     const int mask = gp_topology_mask(topology, cell);
-    for (int side = 0; side < 2 * dim; side++) {
-      const int entity = gp_side_entity(gp_kind_of(topology, cell), side);
+    const gp_reference_cell *reference = gp_reference_of(topology, cell);
+    const int32_t *entities = gp_cell_entities(topology, cell);
+    const int side_count = reference->side_count;
+    for (int side = 0; side < side_count; side++) {
+      const int entity = reference->sides[side].entity;
       const bool hangs = mask != 0 && gp_entity_hangs(dim, mask, entity);
-      uint8_t *use = &uses[gp_cell_entities(topology, cell)[entity]];
-      if (side >= gp_reference_of(topology, cell)->side_count) {
-        *roles++ = GP_SIDE_ABSENT;
-      } else if (*use == 1) {
-        *roles++ = GP_SIDE_BOUNDARY;
-      } else if (*use < BEGUN_WHOLE || (*use == BEGUN_HANGING && hangs)) {
-        *roles++ = GP_SIDE_FIRST;
-        *use = hangs ? BEGUN_HANGING : BEGUN_WHOLE;
-      } else {
-        *roles++ = GP_SIDE_SECOND;
-      }
+      const uint8_t use = uses[entities[entity]];
+      // With no branches, which would be as good as random.
+      const bool begins = (use != 1) & ((use < BEGUN_WHOLE) | ((use == BEGUN_HANGING) & hangs));
+      roles[side] = use == 1 ? GP_SIDE_BOUNDARY : begins ? GP_SIDE_FIRST : GP_SIDE_SECOND;
+      uses[entities[entity]] = !begins ? use : hangs ? BEGUN_HANGING : BEGUN_WHOLE;
     }
+    for (int side = side_count; side < 2 * dim; side++) {
+      roles[side] = GP_SIDE_ABSENT;
+    }
+    roles += 2 * dim;
   }
   free(uses);
   return GP_OK;

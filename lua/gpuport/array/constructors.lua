@@ -72,8 +72,7 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.zeros(shape, options)
-  local array = constructors.empty(shape, options)
-  return core.set_all(array, 0)
+  return core.set_all(storage.allocate(shape, storage.options_after_shape(shape, options)), 0)
 end
 
 ---An array of ones.
@@ -81,8 +80,7 @@ end
 ---@param options? gpuport.ArrayOptions
 ---@return gpuport.Array
 function constructors.ones(shape, options)
-  local array = constructors.empty(shape, options)
-  return core.set_all(array, 1)
+  return core.set_all(storage.allocate(shape, storage.options_after_shape(shape, options)), 1)
 end
 
 ---An array with the shape, dtype and device of another, whose elements are undefined.

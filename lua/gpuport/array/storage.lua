@@ -1,6 +1,7 @@
 -- Checks the arguments of array functions, and allocates as their options ask.
 
 local check = require "gpuport.check"
+local core = require "gpuport.core"
 local devices = require "gpuport.device"
 local memory = require "gpuport.device.memory"
 
@@ -62,7 +63,11 @@ end
 ---@param dtype? gpuport.Dtype For when the options name none.
 ---@return gpuport.Array
 function storage.allocate(shape, options, dtype)
-  return memory.empty(shape, options.dtype or dtype or "f64", options)
+  dtype = options.dtype or dtype or "f64"
+  if options.memory == nil then
+    return core.empty(devices.device(options.device), dtype, shape)
+  end
+  return memory.empty(shape, dtype, options)
 end
 
 ---An array whose contents are undefined, like another where the options don't differ.
@@ -121,7 +126,7 @@ end
 ---@param values any
 ---@return gpuport.Dtype
 function storage.dtype_of(values)
-  return holds_complex(values, 8) and "c128" or "f64"
+  return type(values) ~= "number" and holds_complex(values, 8) and "c128" or "f64"
 end
 
 ---@param value any

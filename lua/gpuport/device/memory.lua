@@ -14,13 +14,10 @@ local kinds = { "device", "pinned", "managed" }
 ---is on the host. The GPU that pins it is the one named, or else the current device.
 ---@param shape integer|integer[]
 ---@param dtype string
----@param options {device?: string|gpuport.Device, memory?: gpuport.Memory}
+---@param options {device?: string|gpuport.Device, memory: gpuport.Memory}
 ---@return gpuport.Array
 function memory.empty(shape, dtype, options)
   local device = devices.device(options.device)
-  if options.memory == nil then
-    return core.empty(device, dtype, shape)
-  end
   local kind = check.choice(options.memory, "kind of memory", kinds)
   local gpu = device
   if kind == "pinned" and not check.is_native_host(device) then

@@ -12,6 +12,11 @@ local function copy()
 end
 
 local function by_parts(z, name, axes, keeps_axes)
+  if axes == nil and not keeps_axes and z.dtype == "c128" and z.contiguous then -- In one pass.
+    local parts <close> = core.pairs(z)
+    local totals <close> = core.reduce(copy(), name, 1, false, parts)
+    return core.complex(totals[1], totals[2])
+  end
   local re <close> = z:real()
   local im <close> = z:imag()
   local of_re = core.reduce(copy(), name, axes, keeps_axes, re)

@@ -4,16 +4,29 @@
 
 enum { GRAIN = 2048 };
 
+GP_ELEMENTAL bool plainly_rises(const void *sorted, int64_t i, bool are_knots, gp_dtype dtype) {
+  return are_knots || !gp_element_is_real(dtype)
+             ? !gp_is_disordered(sorted, i, are_knots, dtype)
+             : gp_load_real(sorted, i, dtype) <= gp_load_real(sorted, i + 1, dtype);
+}
+
 // Only a pair that fails the plain test, which vectorises, needs the full one.
 GP_ELEMENTAL bool has_disorder(const void *sorted, int64_t begin, int64_t end, bool are_knots,
                                gp_dtype dtype) {
+  enum { SECTIONS = 4, UNIT = 8 }; // A core reads memory faster from several places at once.
+  const int64_t units = (end - begin) / (SECTIONS * UNIT);
+  const int64_t section = UNIT * (units > 0 ? (units - 1) | 1 : 0); // Odd, for the cache's sets.
   int64_t doubts = 0;
 #pragma omp simd reduction(| : doubts)
-  for (int64_t i = begin; i < end; i++) {
-    const bool rises = are_knots || !gp_element_is_real(dtype)
-                           ? !gp_is_disordered(sorted, i, are_knots, dtype)
-                           : gp_load_real(sorted, i, dtype) <= gp_load_real(sorted, i + 1, dtype);
-    doubts |= rises ? 0 : -1;
+  for (int64_t i = begin; i < begin + section; i++) {
+    GP_ALWAYS_UNROLL
+    for (int k = 0; k < SECTIONS; k++) {
+      doubts |= plainly_rises(sorted, i + k * section, are_knots, dtype) ? 0 : -1;
+    }
+  }
+#pragma omp simd reduction(| : doubts)
+  for (int64_t i = begin + SECTIONS * section; i < end; i++) {
+    doubts |= plainly_rises(sorted, i, are_knots, dtype) ? 0 : -1;
   }
   for (int64_t i = begin; doubts != 0 && i < end; i++) {
     if (gp_is_disordered(sorted, i, are_knots, dtype)) {

@@ -73,13 +73,35 @@ GP_ELEMENTAL void gp_copy_tiny_rows(gp_strided_rows to, gp_strided_rows from, in
   }
 }
 
+// Fills what follows the first `done` bytes with copies of them.
+static inline void gp_repeat_bytes(char *bytes, int64_t done, int64_t total) {
+  enum { CACHED = 4096 };
+  for (int64_t piece = done; done < total; done += piece) {
+    piece = done <= CACHED ? done : piece;
+    memcpy(bytes + done, bytes, (size_t)gp_min(piece, total - done));
+  }
+}
+
 GP_ELEMENTAL void gp_copy_rows(gp_strided_rows to, gp_strided_rows from, int64_t rows,
                                int64_t width, int size) {
+  enum { SEED_ROWS = 16, ROWS_AHEAD = 32, LONG_ROW_BYTES = 16 * GP_VECTOR_BYTES };
+  const bool is_packed = to.across == 1 && from.across == 1;
+  if (is_packed && width * size >= GP_VECTOR_BYTES && width * size <= LONG_ROW_BYTES) {
+    for (int64_t row = 0; row < rows; row++) {
+      const char *source = (const char *)from.data + row * from.down * size;
+      __builtin_prefetch(source + ROWS_AHEAD * from.down * size);
+      __builtin_prefetch(source + (ROWS_AHEAD * from.down + width - 1) * size);
+      gp_copy_to_packed((char *)to.data + row * to.down * size, source, 1, width, size);
+    }
+    return;
+  }
   const bool spreads = from.across == 0 && from.down == 1 && to.down == width;
   if (width >= 2 && width <= 4 && to.across == 1 && (from.across == 1 || spreads)) {
-    width == 2   ? gp_copy_tiny_rows(to, from, rows, 2, size)
-    : width == 3 ? gp_copy_tiny_rows(to, from, rows, 3, size)
-                 : gp_copy_tiny_rows(to, from, rows, 4, size);
+    const int64_t copied = from.down == 0 && to.down == width ? gp_min(rows, SEED_ROWS) : rows;
+    width == 2   ? gp_copy_tiny_rows(to, from, copied, 2, size)
+    : width == 3 ? gp_copy_tiny_rows(to, from, copied, 3, size)
+                 : gp_copy_tiny_rows(to, from, copied, 4, size);
+    gp_repeat_bytes(to.data, copied * width * size, rows * width * size);
     return;
   }
   const bool goes_down = width < GP_SHORT_ROW && rows > width;

@@ -28,10 +28,11 @@ gp_dtype gp_lua_check_dtype(lua_State *L, int index) {
 }
 
 gp_shape gp_lua_check_shape(lua_State *L, int index) {
-  if (lua_type(L, index) == LUA_TNUMBER) {
+  const int type = lua_type(L, index);
+  if (type == LUA_TNUMBER) {
     return gp_vector_shape(gp_lua_check_integer(L, index, "the length"));
   }
-  if (!lua_istable(L, index)) {
+  if (type != LUA_TTABLE) {
     gp_lua_raise_expected(L, index, "the shape", "a length or a list of extents");
   }
   index = lua_absindex(L, index);
@@ -171,7 +172,8 @@ typedef struct array_payload {
 
 void gp_lua_push_view(lua_State *L, const gp_array *view) {
   array_payload *pushed = gp_lua_new(L, &gp_lua_array_class);
-  pushed->array = gp_array_retain(view);
+  pushed->array = *view;
+  gp_buffer_retain(view->buffer);
   pushed->is_view = view->buffer->owner == gp_lua_state_of(L)->context;
   if (pushed->is_view) {
     view->buffer->views++;

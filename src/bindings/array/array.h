@@ -19,6 +19,11 @@ static inline gp_array *gp_lua_array_self(lua_State *L) {
   return gp_lua_check_any_array(L, 1, "the method's object");
 }
 
+// A table's key if it is an integer, and otherwise 0.
+static inline int64_t gp_lua_to_key(lua_State *L, int index) {
+  return lua_isinteger(L, index) ? lua_tointeger(L, index) : 0;
+}
+
 gp_dtype gp_lua_check_any_dtype(lua_State *L, int index);
 // Refuses the complex ones.
 gp_dtype gp_lua_check_dtype(lua_State *L, int index);

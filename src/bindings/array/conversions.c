@@ -110,7 +110,7 @@ static _Noreturn void raise_ragged(lua_State *L, const table_reader *reader, int
 
 // The key below the top of the stack, or 0 for the count that table.pack adds.
 static int64_t check_key(lua_State *L, const table_reader *reader, int depth) {
-  const int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+  const int64_t key = gp_lua_to_key(L, -2);
   const int64_t extent = reader->layout.shape.extents[depth];
   if (key >= 1 && key <= extent) {
     return key;

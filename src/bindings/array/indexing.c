@@ -134,13 +134,6 @@ typedef struct range {
   int64_t first, count, step; // `first` counts from 0.
 } range;
 
-static int64_t range_part(lua_State *L, int table, int key, const char *what, int64_t otherwise) {
-  const int64_t part =
-      lua_rawgeti(L, table, key) == LUA_TNIL ? otherwise : gp_lua_check_integer(L, -1, what);
-  lua_pop(L, 1);
-  return part;
-}
-
 static int64_t from_front(int64_t index, int64_t extent) {
   return index < 0 ? extent + index + 1 : index;
 }
@@ -155,17 +148,24 @@ static int64_t check_end(lua_State *L, int64_t end, const gp_shape *shape, int a
 }
 
 static range check_range(lua_State *L, int table, const gp_shape *shape, int axis) {
+  static const char *const names[] = {"a range's first index", "a range's last index",
+                                      "a range's step"};
+  int64_t parts[] = {0, 0, 1};
+  bool is_given[] = {false, false, false};
   for (lua_pushnil(L); lua_next(L, table) != 0; lua_pop(L, 1)) {
-    if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3) {
+    const uint64_t place = (uint64_t)gp_lua_to_key(L, -2) - 1;
+    if (place > 2) {
       gp_lua_raise_expected(L, -2, "each key of a range {first, last, step}", "1, 2 or 3");
     }
+    parts[place] = gp_lua_check_integer(L, -1, names[place]);
+    is_given[place] = true;
   }
-  const int64_t step = range_part(L, table, 3, "a range's step", 1);
+  const int64_t step = parts[2];
   if (step == 0) {
     gp_lua_raise(L, "a range's step can't be 0");
   }
-  const int64_t first = range_part(L, table, 1, "a range's first index", step > 0 ? 1 : -1);
-  const int64_t last = range_part(L, table, 2, "a range's last index", step > 0 ? -1 : 1);
+  const int64_t first = is_given[0] ? parts[0] : step > 0 ? 1 : -1;
+  const int64_t last = is_given[1] ? parts[1] : step > 0 ? -1 : 1;
 
   // {k, k - 1} is the empty range before index k, and there is one after the last index too.
   const int64_t extent = shape->extents[axis];
@@ -189,12 +189,13 @@ static int slice(lua_State *L) {
   gp_array view = *array;
   for (int axis = count - 1; axis >= 0; axis--) {
     const int argument = axis + 2;
-    if (lua_istable(L, argument)) {
+    const int type = lua_type(L, argument);
+    if (type == LUA_TTABLE) {
       const range chosen = check_range(L, argument, &array->shape, axis);
-      view = gp_view_slice(&view, axis, chosen.first, chosen.count, chosen.step);
-    } else if (lua_type(L, argument) == LUA_TNUMBER) {
+      gp_slice_in_place(&view, axis, chosen.first, chosen.count, chosen.step);
+    } else if (type == LUA_TNUMBER) {
       const int64_t index = gp_lua_check_integer(L, argument, "an array's index");
-      view = gp_view_select(&view, axis, check_end(L, index, &array->shape, axis));
+      gp_select_in_place(&view, axis, check_end(L, index, &array->shape, axis));
     } else {
       gp_lua_raise_expected(L, argument, "each argument of slice",
                             "{first, last, step}, {} or an index");
@@ -204,22 +205,17 @@ static int slice(lua_State *L) {
   return 1;
 }
 
-// Replaces an extent of -1 with the one that gives `size` elements, if there is one.
-static void infer_extent(gp_shape *shape, int64_t size) {
-  int unknown = -1;
+// Sets the extent that gives `size` elements, if there is one.
+static bool infer_extent(gp_shape *shape, int unknown, int64_t size) {
   for (int axis = 0; axis < shape->axes; axis++) {
-    const int64_t extent = shape->extents[axis];
-    if (extent == -1 && unknown < 0) {
-      unknown = axis;
-    } else if (extent > 0 && size % extent == 0) {
-      size /= extent;
-    } else {
-      return;
+    const int64_t extent = axis == unknown ? 1 : shape->extents[axis];
+    if (extent <= 0 || size % extent != 0) {
+      return false;
     }
+    size /= extent;
   }
-  if (unknown >= 0) {
-    shape->extents[unknown] = size;
-  }
+  shape->extents[unknown] = size;
+  return true;
 }
 
 static int reshape(lua_State *L) {
@@ -228,12 +224,10 @@ static int reshape(lua_State *L) {
     gp_lua_raise(L, "reshape takes one list of extents, as in x:reshape{3, 4}");
   }
   gp_shape shape = gp_lua_check_shape(L, 2);
-  const gp_shape wanted = shape;
-  infer_extent(&shape, array->size);
   for (int axis = 0; axis < shape.axes; axis++) {
-    if (shape.extents[axis] == -1) {
+    if (shape.extents[axis] == -1 && !infer_extent(&shape, axis, array->size)) {
       gp_lua_raise(L, "can't reshape %s to %s: no single extent fits in place of -1",
-                   gp_shape_describe(&array->shape).text, gp_shape_describe(&wanted).text);
+                   gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text);
     }
   }
   gp_array view;
@@ -289,8 +283,18 @@ static int part(lua_State *L) {
   return 1;
 }
 
+// pairs(array)
+static int pairs(lua_State *L) {
+  const gp_array *array = gp_lua_array_self(L);
+  luaL_argcheck(L, gp_dtype_is_complex(array->dtype) && array->is_contiguous, 1,
+                "not packed pairs");
+  const gp_array view = gp_view_pairs(array);
+  gp_lua_push_view(L, &view);
+  return 1;
+}
+
 void gp_lua_open_array_indexing(lua_State *L) {
-  gp_lua_add_functions(L, (const luaL_Reg[]){{"part", part}, {NULL, NULL}});
+  gp_lua_add_functions(L, (const luaL_Reg[]){{"part", part}, {"pairs", pairs}, {NULL, NULL}});
   static const luaL_Reg methods[] = {
       {"get", get},
       {"set", set},

@@ -9,11 +9,12 @@
 
 // One for each Lua state. It is the first upvalue of every function that the module registers.
 typedef struct gp_lua_state {
-  gp_context *context;        // NULL once lua_close has finalised the module.
-  bool streams_chosen;        // Whether any coroutine has chosen a stream yet.
-  uint64_t releases;          // Counts the objects released, to notice what finalisers have done.
-  int tracked, tracked_limit; // The length of the list of objects, and when to close its gaps.
-  int64_t object_bytes;       // Host memory that objects hold outside buffers.
+  gp_context *context; // NULL once lua_close has finalised the module.
+  bool streams_chosen; // Whether any coroutine has chosen a stream yet.
+  uint64_t releases;   // Counts the objects released, to notice what finalisers have done.
+  struct gp_lua_record *newest_record, *spare_records; // See class.c.
+  int64_t spare_count, record_bytes;
+  int64_t object_bytes; // Host memory that objects hold outside buffers.
   int64_t surviving_object_bytes, surviving_heap_bytes;
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
   int64_t held_after_step, held_last;      // What its last step left, and what there was just now.
@@ -21,15 +22,18 @@ typedef struct gp_lua_state {
   char package_source[1024];               // How the chunk names of gpuport's Lua files begin.
 } gp_lua_state;
 
-static inline gp_lua_state *gp_lua_state_of(lua_State *L) {
-  return lua_touserdata(L, lua_upvalueindex(1));
-}
+// A function always gets the same one, and the attribute lets the compiler ask just once.
+__attribute__((const)) gp_lua_state *gp_lua_state_of(lua_State *L);
 
 // Pushes a table with weak keys ("k") or values ("v").
 void gp_lua_push_weak_table(lua_State *L, const char *mode);
 
 // The context, with the running coroutine's streams. Ask again after running any Lua code.
-gp_context *gp_lua_context(lua_State *L);
+gp_context *gp_lua_find_context(lua_State *L);
+static inline gp_context *gp_lua_context(lua_State *L) {
+  const gp_lua_state *state = gp_lua_state_of(L);
+  return state->context != NULL && !state->streams_chosen ? state->context : gp_lua_find_context(L);
+}
 
 // Errors and arguments
 
@@ -112,9 +116,10 @@ void gp_lua_extend_class(lua_State *L, const gp_lua_class *class, const char *pa
 // Adds functions to the module. It is at index 1, and the state at index 2.
 void gp_lua_add_functions(lua_State *L, const luaL_Reg *functions);
 
-// Pushes an object that holds nothing yet and gives its zeroed payload. It has one user value.
-// Any other call that allocates Lua memory may run a finaliser that frees an argument, so check
-// objects after those; this one raises if that happens to an object on the stack.
+// Pushes an object that holds nothing yet and gives its zeroed payload. It has one user value,
+// unless it is an array. Any other call that allocates Lua memory may run a finaliser that frees an
+// argument, so check objects after those; this one raises if that happens to an object on the
+// stack.
 void *gp_lua_new(lua_State *L, const gp_lua_class *class);
 // Tells the collector that the object at `index` holds host memory outside buffers.
 void gp_lua_account(lua_State *L, int index, int64_t bytes);
@@ -136,8 +141,9 @@ void *gp_lua_take(lua_State *L, int index, const char *class_name);
 // Raises if an object on this function's stack has been freed.
 void gp_lua_check_stack_alive(lua_State *L);
 
-// Frees every object of the Lua state, but for those that await their finaliser.
-void gp_lua_free_all(lua_State *L, gp_lua_state *state);
+// Frees every object of the Lua state. The second is for lua_close, and leaves nothing behind.
+void gp_lua_free_all(gp_lua_state *state);
+void gp_lua_close_records(gp_lua_state *state);
 
 // The types that other bindings use
 

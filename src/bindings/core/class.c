@@ -1,32 +1,49 @@
 // Userdata classes: methods, fields, and one path for free, <close> and the finaliser.
+#include "base/alloc.h"
 #include "bindings/core/binding.h"
-#include "bindings/core/open.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-// Comparing pointers in the userdata is several times faster than looking up a metatable.
-typedef struct object {
-  const void *mark;
+// What an object holds. Lua's allocator and its weak tables are slow for arrays, which come and go
+// by the million, so an object that has a finaliser keeps this outside the userdata.
+typedef struct gp_lua_record {
+  struct gp_lua_record *older, *newer;
   const gp_lua_class *class;
   int64_t host_bytes;
   bool was_freed;
   void *payload[];
+} record;
+
+// The userdata. Comparing pointers in it is several times faster than looking up a metatable.
+typedef struct object {
+  const void *mark;
+  const gp_lua_class *class;
+  gp_lua_state *state; // That lists the record, or NULL.
+  record *held;        // NULL once the object is finalised.
 } object;
 
 static const char object_mark;
 
-// In the registry: a weak list of the objects that hold something.
-static const char tracked_key;
-
-enum { MIN_TRACKED = 128 };
+enum { MAX_SPARE_RECORDS = 4096 };
 
 enum { STATE = 1, METHODS, FIELDS, INDEX_NUMBER }; // The upvalues of __index.
 
 static object *object_at(lua_State *L, int index) {
   object *found = lua_touserdata(L, index);
   const bool is_ours =
-      found != NULL && lua_rawlen(L, index) > sizeof(object) && found->mark == &object_mark;
+      found != NULL && lua_rawlen(L, index) >= sizeof(object) && found->mark == &object_mark;
   return is_ours ? found : NULL;
+}
+
+// What is made during lua_close gets no finaliser, and so may outlast the state's records.
+static record *record_of(const object *found) {
+  return found->state != NULL && found->state->context == NULL ? NULL : found->held;
+}
+
+static bool is_live(const object *found) {
+  const record *held = record_of(found);
+  return held != NULL && held->payload[0] != NULL;
 }
 
 bool gp_lua_is_native(lua_State *L, int index) {
@@ -35,7 +52,7 @@ bool gp_lua_is_native(lua_State *L, int index) {
 
 bool gp_lua_is_live(lua_State *L, int index) {
   const object *found = object_at(L, index);
-  return found != NULL && found->payload[0] != NULL;
+  return found != NULL && is_live(found);
 }
 
 static _Noreturn void raise_freed(lua_State *L, const object *freed) {
@@ -43,14 +60,14 @@ static _Noreturn void raise_freed(lua_State *L, const object *freed) {
 }
 
 void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class) {
-  object *found = object_at(L, index);
+  const object *found = object_at(L, index);
   if (found == NULL || found->class != class) {
     return NULL;
   }
-  if (found->payload[0] == NULL) {
+  if (!is_live(found)) {
     raise_freed(L, found);
   }
-  return found->payload;
+  return found->held->payload;
 }
 
 void *gp_lua_check(lua_State *L, int index, const gp_lua_class *class, const char *what) {
@@ -70,7 +87,7 @@ void gp_lua_check_stack_alive(lua_State *L) {
     }
     lua_pop(L, 1);
     const object *found = object_at(L, index);
-    if (found != NULL && found->was_freed) {
+    if (found != NULL && (record_of(found) == NULL || found->held->was_freed)) {
       raise_freed(L, found);
     }
   }
@@ -84,36 +101,42 @@ void gp_lua_push_weak_table(lua_State *L, const char *mode) {
   lua_setmetatable(L, -2);
 }
 
-// Every step of the collector walks the whole list, so it is made anew, without its gaps.
-static void close_gaps(lua_State *L, gp_lua_state *state) {
-  lua_createtable(L, state->tracked_limit + MIN_TRACKED, 0); // First, since finalisers may run.
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
-  lua_getmetatable(L, -1);
-  lua_setmetatable(L, -3);
-  int kept = 0;
-  for (int i = 1; i <= state->tracked; i++) {
-    if (lua_rawgeti(L, -1, i) == LUA_TNIL) {
-      lua_pop(L, 1);
-    } else {
-      lua_rawseti(L, -3, ++kept);
-    }
-  }
-  lua_pop(L, 1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &tracked_key);
-  state->tracked = kept;
-  state->tracked_limit = 2 * kept;
+static size_t record_size(const gp_lua_class *class) {
+  return sizeof(record) + class->payload_size;
 }
 
-// Adds the object on top of the stack to the list.
-static void track(lua_State *L, gp_lua_state *state) {
-  if (state->tracked >= state->tracked_limit + MIN_TRACKED) {
-    luaL_checkstack(L, 3, NULL);
-    close_gaps(L, state);
+static gp_status add_record(gp_lua_state *state, const gp_lua_class *class, record **result) {
+  record *made = class == &gp_lua_array_class ? state->spare_records : NULL;
+  if (made != NULL) {
+    state->spare_records = made->older;
+    state->spare_count--;
+    memset(made, 0, record_size(class));
+  } else if ((made = gp_alloc(1, record_size(class))) == NULL) {
+    return GP_ERROR_MEMORY;
   }
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
-  lua_pushvalue(L, -2);
-  lua_rawseti(L, -2, ++state->tracked);
-  lua_pop(L, 1);
+  made->class = class;
+  made->older = state->newest_record;
+  if (made->older != NULL) {
+    made->older->newer = made;
+  }
+  state->newest_record = *result = made;
+  state->record_bytes += (int64_t)record_size(class);
+  return GP_OK;
+}
+
+static void remove_record(gp_lua_state *state, record *held) {
+  *(held->newer != NULL ? &held->newer->older : &state->newest_record) = held->older;
+  if (held->older != NULL) {
+    held->older->newer = held->newer;
+  }
+  state->record_bytes -= (int64_t)record_size(held->class);
+  if (held->class != &gp_lua_array_class || state->spare_count == MAX_SPARE_RECORDS) {
+    free(held);
+    return;
+  }
+  held->older = state->spare_records;
+  state->spare_records = held;
+  state->spare_count++;
 }
 
 void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
@@ -122,83 +145,104 @@ void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
   gp_lua_collect_if_due(L);
 
   const uint64_t releases = state->releases;
-  const size_t size = sizeof(object) + class->payload_size;
-  object *made = memset(lua_newuserdatauv(L, size, 1), 0, size);
-  made->mark = &object_mark;
-  made->class = class;
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
-  lua_setmetatable(L, -2);
-  if (class->release != NULL) {
-    track(L, state);
-  }
+  const size_t inline_size = class->release == NULL ? record_size(class) : 0;
+  object *made = lua_newuserdatauv(L, sizeof *made + inline_size, class != &gp_lua_array_class);
   if (state->releases != releases) {
     gp_lua_check_stack_alive(L);
   }
-  return made->payload;
+  *made = (object){.mark = &object_mark, .class = class};
+  if (inline_size > 0) {
+    made->held = memset(made + 1, 0, inline_size);
+  } else {
+    GP_LUA_CALL(L, add_record(state, class, &made->held));
+    made->state = state;
+  }
+  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  lua_setmetatable(L, -2);
+  return made->held->payload;
 }
 
 void gp_lua_account(lua_State *L, int index, int64_t bytes) {
-  object_at(L, index)->host_bytes += bytes;
+  object_at(L, index)->held->host_bytes += bytes;
   gp_lua_state_of(L)->object_bytes += bytes;
 }
 
-static void mark_freed(gp_lua_state *state, object *found) {
-  found->payload[0] = NULL;
-  found->was_freed = true;
-  state->object_bytes -= found->host_bytes;
+static void mark_freed(gp_lua_state *state, record *held) {
+  held->payload[0] = NULL;
+  held->was_freed = true;
+  state->object_bytes -= held->host_bytes;
   state->releases++;
 }
 
-static void release(gp_lua_state *state, object *found) {
-  if (found->payload[0] != NULL) {
-    found->class->release(found->payload);
-    mark_freed(state, found);
+static void release(gp_lua_state *state, record *held) {
+  if (held->payload[0] != NULL) {
+    held->class->release(held->payload);
+    mark_freed(state, held);
   }
 }
 
 void *gp_lua_take(lua_State *L, int index, const char *class_name) {
-  object *found = object_at(L, index);
-  if (found == NULL || strcmp(found->class->name, class_name) != 0 || found->payload[0] == NULL) {
+  const object *found = object_at(L, index);
+  if (found == NULL || strcmp(found->class->name, class_name) != 0 || !is_live(found)) {
     gp_lua_raise_expected(L, index, "what is taken", class_name);
   }
-  void *pointer = found->payload[0];
-  mark_freed(gp_lua_state_of(L), found);
+  void *pointer = found->held->payload[0];
+  mark_freed(gp_lua_state_of(L), found->held);
   return pointer;
 }
 
-static int free_object(lua_State *L) {
+static object *release_first_argument(lua_State *L) {
   object *found = object_at(L, 1);
   if (found == NULL || found->class->release == NULL) {
     gp_lua_raise_expected(L, 1, "what free releases", "an object that holds memory");
   }
-  release(gp_lua_state_of(L), found);
+  if (record_of(found) != NULL) {
+    release(found->state, found->held);
+  }
+  return found;
+}
+
+static int close_object(lua_State *L) {
+  release_first_argument(L);
   return 0;
 }
 
 static int free_method(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "free");
-  return free_object(L);
+  return close_object(L);
 }
 
-void gp_lua_free_all(lua_State *L, gp_lua_state *state) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &tracked_key);
-  for (int i = state->tracked; i > 0; i--) {
-    if (lua_rawgeti(L, -1, i) != LUA_TNIL) {
-      release(state, lua_touserdata(L, -1));
-    }
-    lua_pop(L, 1);
+static int finalize_object(lua_State *L) {
+  object *found = release_first_argument(L);
+  if (record_of(found) != NULL) {
+    remove_record(found->state, found->held);
   }
-  lua_pop(L, 1);
+  found->state = NULL;
+  found->held = NULL;
+  return 0;
 }
 
-void gp_lua_open_classes(lua_State *L) {
-  gp_lua_push_weak_table(L, "v");
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &tracked_key);
+void gp_lua_free_all(gp_lua_state *state) {
+  for (record *held = state->newest_record; held != NULL; held = held->older) {
+    release(state, held);
+  }
+}
+
+void gp_lua_close_records(gp_lua_state *state) {
+  gp_lua_free_all(state);
+  while (state->newest_record != NULL) {
+    remove_record(state, state->newest_record);
+  }
+  while (state->spare_records != NULL) {
+    record *spare = state->spare_records;
+    state->spare_records = spare->older;
+    free(spare);
+  }
 }
 
 static int is_freed(lua_State *L) {
   const object *found = object_at(L, 1);
-  lua_pushboolean(L, found != NULL && found->payload[0] == NULL);
+  lua_pushboolean(L, found != NULL && !is_live(found));
   return 1;
 }
 
@@ -257,7 +301,7 @@ void gp_lua_add_class(lua_State *L, const gp_lua_class *class) {
   static const luaL_Reg free_methods[] = {{"free", free_method}, {NULL, NULL}};
   static const luaL_Reg free_fields[] = {{"freed", is_freed}, {NULL, NULL}};
   static const luaL_Reg free_meta[] = {
-      {"__gc", free_object}, {"__close", free_object}, {NULL, NULL}};
+      {"__gc", finalize_object}, {"__close", close_object}, {NULL, NULL}};
   const bool frees = class->release != NULL;
   const int top = lua_gettop(L);
 

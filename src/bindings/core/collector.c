@@ -21,7 +21,7 @@ static void collect(lua_State *L) {
   gp_lua_state *state = gp_lua_state_of(L);
   lua_gc(L, LUA_GCCOLLECT);
   state->surviving_heap_bytes = heap_bytes(L);
-  state->surviving_object_bytes = state->object_bytes;
+  state->surviving_object_bytes = state->object_bytes + state->record_bytes;
   for (int device = 0; device < gp_devices_opened(); device++) {
     state->surviving_bytes[device] = state->context->held_bytes[device];
   }
@@ -56,10 +56,10 @@ static bool is_due(lua_State *L, int64_t excess_bytes) {
          excess_bytes > HEADROOM + gp_min(gp_lua_state_of(L)->surviving_heap_bytes, heap_bytes(L));
 }
 
-static int64_t held_on_devices(const gp_context *context) {
-  int64_t held = 0;
+static int64_t held_by_arrays(const gp_lua_state *state) {
+  int64_t held = state->record_bytes;
   for (int device = gp_devices_opened() - 1; device >= 0; device--) {
-    held += context->held_bytes[device];
+    held += state->context->held_bytes[device];
   }
   return held;
 }
@@ -68,7 +68,7 @@ static int64_t held_on_devices(const gp_context *context) {
 // find in the cache. The longer a step takes, the more memory is made before the next. One
 // slow step doesn't count, since the thread may have lost its core.
 static void step_if_due(lua_State *L, gp_lua_state *state) {
-  const int64_t held = held_on_devices(state->context);
+  const int64_t held = held_by_arrays(state);
   state->held_after_step = gp_min(state->held_after_step, held);
   state->step_bytes -= gp_max(held - state->held_last, 0);
   state->held_last = held;
@@ -83,14 +83,15 @@ static void step_if_due(lua_State *L, gp_lua_state *state) {
   const int64_t cost = (int64_t)((gp_clock() - start - freeing) * BYTES_PER_STEP_SECOND);
   state->step_bytes = gp_min(cost, state->step_cost);
   state->step_cost = cost;
-  state->held_last = state->held_after_step = held_on_devices(state->context);
+  state->held_last = state->held_after_step = held_by_arrays(state);
   gp_lua_check_stack_alive(L);
 }
 
 void gp_lua_collect_if_due(lua_State *L) {
   gp_lua_state *state = gp_lua_state_of(L);
   step_if_due(L, state);
-  bool due = is_due(L, excess(state->object_bytes, &state->surviving_object_bytes));
+  bool due =
+      is_due(L, excess(state->object_bytes + state->record_bytes, &state->surviving_object_bytes));
   for (int device = 0; device < gp_devices_opened() && !due; device++) {
     due = is_due(L, excess(state->context->held_bytes[device], &state->surviving_bytes[device]));
   }

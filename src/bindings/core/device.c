@@ -98,7 +98,7 @@ static int is_in_use(lua_State *L) {
 
 static int finalize(lua_State *L) {
   lua_gc(L, LUA_GCCOLLECT);
-  gp_lua_free_all(L, gp_lua_state_of(L));
+  gp_lua_free_all(gp_lua_state_of(L));
   gp_lua_reset_streams(L);
   if (gp_context_reset(gp_lua_context(L)) != GP_OK) {
     gp_lua_raise(L, "%s", gp_message());

@@ -6,10 +6,14 @@
 
 static const char module_key;
 
+gp_lua_state *gp_lua_state_of(lua_State *L) {
+  return lua_touserdata(L, lua_upvalueindex(1));
+}
+
 // Finalisers run newest first, so this one follows those of all the module's objects.
 static int close_state(lua_State *L) {
   gp_lua_state *state = lua_touserdata(L, 1);
-  gp_lua_free_all(L, state); // What other finalisers have just made gets none of its own.
+  gp_lua_close_records(state); // What other finalisers have just made gets none of its own.
   for (int index = 0; index < GP_MAX_DEVICES; index++) {
     gp_context_adopt(state->context, index, NULL);
   }
@@ -41,7 +45,6 @@ __attribute__((visibility("default"))) int luaopen_gpuport_core(lua_State *L) {
 
   gp_lua_open_errors(L);
   gp_lua_open_facilities(L);
-  gp_lua_open_classes(L);
   gp_lua_open_devices(L);
   gp_lua_open_settings(L);
   gp_lua_open_profiler(L);

@@ -6,7 +6,6 @@
 
 void gp_lua_open_errors(lua_State *L);
 void gp_lua_open_facilities(lua_State *L);
-void gp_lua_open_classes(lua_State *L);
 void gp_lua_open_devices(lua_State *L);
 void gp_lua_open_settings(lua_State *L);
 void gp_lua_open_profiler(lua_State *L);

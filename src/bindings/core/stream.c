@@ -19,7 +19,7 @@ static gp_stream_choice *choice_of_coroutine(lua_State *L) {
   return choice;
 }
 
-gp_context *gp_lua_context(lua_State *L) {
+gp_context *gp_lua_find_context(lua_State *L) {
   const gp_lua_state *state = gp_lua_state_of(L);
   if (state->context == NULL) {
     gp_lua_raise(L, "gpuport can't be used while its Lua state is closing");

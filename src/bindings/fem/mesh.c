@@ -42,10 +42,10 @@ gp_status gp_lua_adopt_mesh(lua_State *L, gp_mesh **mesh, gp_status status) {
   return status;
 }
 
-gp_mesh *gp_lua_push_mesh_copy(lua_State *L, int index) {
-  const gp_mesh *mesh = gp_lua_check_mesh(L, index);
+gp_mesh *gp_lua_push_mesh_copy(lua_State *L, gp_status (*make)(const gp_mesh *, gp_mesh **)) {
+  const gp_mesh *mesh = gp_lua_check_mesh(L, 1);
   gp_mesh **copy = gp_lua_new_mesh(L);
-  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, copy, gp_mesh_copy(mesh, copy)));
+  GP_LUA_CALL(L, gp_lua_adopt_mesh(L, copy, make(mesh, copy)));
   return *copy;
 }
 
@@ -167,7 +167,7 @@ static int warp(lua_State *L) {
   if (mesh->cuts != NULL) {
     gp_lua_raise(L, "an immersed mesh can't be warped; warp its shape, and immerse that");
   }
-  gp_mesh *warped = gp_lua_push_mesh_copy(L, 1);
+  gp_mesh *warped = gp_lua_push_mesh_copy(L, gp_mesh_copy);
   for (int64_t node = 0; node < warped->node_count; node++) {
     warp_node(L, warped->dim, warped->nodes + node * warped->dim);
   }

@@ -16,7 +16,7 @@ gp_tag_kind gp_lua_check_tag_kind(lua_State *L, int index);
 // to gp_lua_adopt_mesh, which gives it back.
 gp_mesh **gp_lua_new_mesh(lua_State *L);
 gp_status gp_lua_adopt_mesh(lua_State *L, gp_mesh **mesh, gp_status status);
-gp_mesh *gp_lua_push_mesh_copy(lua_State *L, int index);
+gp_mesh *gp_lua_push_mesh_copy(lua_State *L, gp_status (*make)(const gp_mesh *, gp_mesh **));
 
 // Zeroed memory that the collector frees, even if a callback raises. Making it may free objects, so
 // this raises if it did.

@@ -187,7 +187,7 @@ static gp_mesh *push_with_group(lua_State *L, gp_tag_kind kind, int32_t *tag) {
   }
   *tag = (int32_t)number;
   const char *name = lua_isnil(L, 4) ? NULL : gp_lua_check_string(L, 4, "the name");
-  gp_mesh *copy = gp_lua_push_mesh_copy(L, 1);
+  gp_mesh *copy = gp_lua_push_mesh_copy(L, gp_mesh_copy_tags);
   GP_LUA_CALL(L, name != NULL ? gp_mesh_add_name(copy, kind, *tag, name) : GP_OK);
   return copy;
 }

@@ -82,12 +82,18 @@ void gp_lua_check_captured(lua_State *L, int list) {
 }
 
 // A formula's source has its function as `body`, and lists what that captured: see captures.lua.
-int gp_lua_check_captures(lua_State *L) {
-  gp_lua_check_formula(L);
+static gp_formula *check_formula_and_captures(lua_State *L) {
+  gp_formula *formula = gp_lua_check_formula(L);
   if (lua_getiuservalue(L, 1, 1) == LUA_TTABLE) {
     gp_lua_check_captured(L, lua_gettop(L));
+    formula = gp_lua_check_formula(L); // That may have run Lua code.
   }
   lua_pop(L, 1);
+  return formula;
+}
+
+int gp_lua_check_captures(lua_State *L) {
+  check_formula_and_captures(L);
   return 0;
 }
 
@@ -158,8 +164,7 @@ static int read_number(lua_State *L, int index, gp_scalar *scalars, uint8_t *dty
 
 // Gives the place of the first that is neither an array nor a number, from 1, or 0.
 static int read_arguments(lua_State *L, int first, gp_lua_arguments *arguments) {
-  gp_lua_check_captures(L);
-  gp_formula *formula = gp_lua_check_formula(L);
+  gp_formula *formula = check_formula_and_captures(L);
   check_argument_count(L, formula, lua_gettop(L) - first + 1);
   begin_arguments(formula, arguments);
   gp_scalar *number = arguments->numbers;

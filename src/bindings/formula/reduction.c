@@ -102,7 +102,10 @@ static void push_reduction(lua_State *L, gp_lua_arguments *arguments, gp_reducti
                            gp_dtype own, const gp_shape *shape) {
   const bool is_real = (gp_dtype_is_float(own) || reduction.gives_mean) && !reduction.is_logical;
   const gp_dtype total = is_real ? GP_F64 : GP_I64;
-  arguments->key.outputs[0] = (uint8_t)total;
+  // The host folds bytes, of which a vector holds more.
+  const bool folds_masks =
+      reduction.is_logical && gp_device_is_host(gp_array_device(arguments->arrays[0]));
+  arguments->key.outputs[0] = (uint8_t)(folds_masks ? GP_BOOL : total);
   gp_lua_choose_tape(L, arguments);
   if (shape != NULL) {
     gp_array *result = gp_lua_new_array(L);

@@ -69,13 +69,14 @@ static int reduce(lua_State *L) {
 }
 
 // The detail is a table, in which this keeps the formula for each dtype. A float that is to become
-// an integer may not fit, and that takes a message.
+// an integer may not fit, and then the general function finds the one to name.
 static int cast(lua_State *L) {
   const gp_array *array = lua_gettop(L) == 2 ? plain_array(L, 1) : NULL;
   const char *dtype = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
-  if (array == NULL || (dtype[0] != 'f' && (dtype[0] != 'i' || gp_dtype_is_float(array->dtype)))) {
+  if (array == NULL || (dtype[0] != 'f' && dtype[0] != 'i')) {
     return hand_over(L);
   }
+  const bool may_not_fit = dtype[0] == 'i' && gp_dtype_is_float(array->dtype);
   lua_pushvalue(L, 2);
   lua_rawget(L, lua_upvalueindex(DETAIL));
   if (!gp_lua_is_live(L, 3)) {
@@ -85,6 +86,14 @@ static int cast(lua_State *L) {
     lua_pushvalue(L, 2);
     lua_pushvalue(L, 3);
     lua_rawset(L, lua_upvalueindex(DETAIL));
+  }
+  if (may_not_fit) {
+    lua_pushvalue(L, 1);
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK) {
+      return 1;
+    }
+    lua_settop(L, 2);
+    return hand_over(L);
   }
   lua_copy(L, 1, 2);
   lua_replace(L, 1);

@@ -98,17 +98,11 @@ static int load(lua_State *L) {
 }
 
 static gp_status copy(gp_context *context, const gp_sparse *from, gp_device *device,
-                      bool transposes, gp_sparse *to) {
+                      gp_sparse *to) {
   gp_csr csr;
-  gp_csr transposed = {0};
   GP_TRY(gp_sparse_read(context, from, &csr));
-  gp_status status = transposes ? gp_csr_transpose(&csr, &transposed) : GP_OK;
-  if (status == GP_OK) {
-    status =
-        gp_sparse_create(context, device, from->values.dtype, transposes ? &transposed : &csr, to);
-  }
+  const gp_status status = gp_sparse_create(context, device, from->values.dtype, &csr, to);
   gp_csr_release(&csr);
-  gp_csr_release(&transposed);
   return status;
 }
 
@@ -117,7 +111,7 @@ static int copy_to(lua_State *L) {
   const gp_sparse *matrix = check_self(L);
   gp_device *device = gp_lua_check_device(L, 2);
   gp_sparse *result = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_CALL(L, copy(gp_lua_context(L), matrix, device, false, result));
+  GP_LUA_CALL(L, copy(gp_lua_context(L), matrix, device, result));
   return 1;
 }
 
@@ -160,7 +154,7 @@ static int transpose(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "transpose");
   const gp_sparse *matrix = check_self(L);
   gp_sparse *result = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_CALL(L, copy(gp_lua_context(L), matrix, gp_sparse_device(matrix), true, result));
+  GP_LUA_CALL(L, gp_sparse_transpose(gp_lua_context(L), matrix, result));
   return 1;
 }
 

@@ -1,4 +1,5 @@
 // PLY, as text and in both byte orders. Elements and properties may come in any order.
+#include "base/integer.h"
 #include "geometry/files/mesh_files.h"
 
 #include <assert.h>
@@ -227,6 +228,43 @@ static gp_status read_ply(gp_scanner *scanner, gp_triangles *triangles) {
   return status;
 }
 
+static void write_text(FILE *file, const gp_triangles *triangles) {
+  for (int64_t i = 0; i < triangles->vertices.count; i++) {
+    const double *at = triangles->vertices.items[i].at;
+    fprintf(file, "%.17g %.17g %.17g\n", at[0], at[1], at[2]);
+  }
+  for (int64_t i = 0; i < triangles->faces.count; i++) {
+    const int32_t *corners = triangles->faces.items[i].corners;
+    fprintf(file, "3 %d %d %d\n", corners[0], corners[1], corners[2]);
+  }
+}
+
+static void write_binary(FILE *file, const gp_triangles *triangles) {
+  enum { AT_ONCE = 256 };
+  char records[AT_ONCE * sizeof(gp_vertex)];
+  for (int64_t first = 0; first < triangles->vertices.count; first += AT_ONCE) {
+    char *next = records;
+    for (int64_t i = first; i < gp_min(first + AT_ONCE, triangles->vertices.count); i++) {
+      for (int axis = 0; axis < 3; axis++) {
+        uint64_t bits;
+        memcpy(&bits, &triangles->vertices.items[i].at[axis], sizeof bits);
+        next = gp_put_little_endian(next, bits, 8);
+      }
+    }
+    fwrite(records, 1, (size_t)(next - records), file);
+  }
+  for (int64_t first = 0; first < triangles->faces.count; first += AT_ONCE) {
+    char *next = records;
+    for (int64_t i = first; i < gp_min(first + AT_ONCE, triangles->faces.count); i++) {
+      *next++ = 3;
+      for (int corner = 0; corner < 3; corner++) {
+        next = gp_put_little_endian(next, (uint64_t)triangles->faces.items[i].corners[corner], 4);
+      }
+    }
+    fwrite(records, 1, (size_t)(next - records), file);
+  }
+}
+
 static void write_ply(FILE *file, const gp_triangles *triangles, bool as_text) {
   fprintf(file,
           "ply\nformat %s 1.0\nelement vertex %lld\n"
@@ -234,31 +272,7 @@ static void write_ply(FILE *file, const gp_triangles *triangles, bool as_text) {
           "element face %lld\nproperty list uchar int vertex_indices\nend_header\n",
           as_text ? "ascii" : "binary_little_endian", (long long)triangles->vertices.count,
           (long long)triangles->faces.count);
-  for (int64_t i = 0; i < triangles->vertices.count; i++) {
-    const double *at = triangles->vertices.items[i].at;
-    if (as_text) {
-      fprintf(file, "%.17g %.17g %.17g\n", at[0], at[1], at[2]);
-      continue;
-    }
-    uint64_t bits[3];
-    memcpy(bits, at, sizeof bits);
-    for (int axis = 0; axis < 3; axis++) {
-      bits[axis] = htole64(bits[axis]);
-    }
-    fwrite_unlocked(bits, sizeof bits, 1, file);
-  }
-  for (int64_t i = 0; i < triangles->faces.count; i++) {
-    const int32_t *corners = triangles->faces.items[i].corners;
-    if (as_text) {
-      fprintf(file, "3 %d %d %d\n", corners[0], corners[1], corners[2]);
-      continue;
-    }
-    char record[13] = {3};
-    for (int corner = 0; corner < 3; corner++) {
-      gp_put_little_endian(record + 1 + 4 * corner, (uint64_t)corners[corner], 4);
-    }
-    fwrite_unlocked(record, sizeof record, 1, file);
-  }
+  (as_text ? write_text : write_binary)(file, triangles);
 }
 
 const gp_mesh_format gp_ply_format = {"ply", read_ply, write_ply};

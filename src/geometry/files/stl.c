@@ -1,4 +1,5 @@
 // STL. Stored normals are ignored: many programs leave them zero, or NaN.
+#include "base/integer.h"
 #include "geometry/files/mesh_files.h"
 #include "geometry/kernels/real.h"
 
@@ -110,27 +111,34 @@ static vec3 unit_normal(const gp_triangles *triangles, int64_t face) {
   return unit(load_vec3(normal));
 }
 
-static char *put_floats(char *to, vec3 vector) {
-  const float values[3] = {(float)vector.x, (float)vector.y, (float)vector.z};
-  uint32_t bits[3];
-  memcpy(bits, values, sizeof bits);
-  for (int axis = 0; axis < 3; axis++) {
-    to = gp_put_little_endian(to, bits[axis], 4);
-  }
-  return to;
+static inline char *put_float(char *to, double value) {
+  const float single = (float)value;
+  uint32_t bits;
+  memcpy(&bits, &single, sizeof bits);
+  return gp_put_little_endian(to, bits, 4);
+}
+
+static inline char *put_floats(char *to, vec3 vector) {
+  return put_float(put_float(put_float(to, vector.x), vector.y), vector.z);
 }
 
 static void write_binary(FILE *file, const gp_triangles *triangles) {
+  enum { AT_ONCE = 128 };
   fprintf(file, "%-*s", TITLE_BYTES, "gpuport");
-  char record[FACE_BYTES] = {0};
-  gp_put_little_endian(record, (uint64_t)triangles->faces.count, 4);
-  fwrite(record, 4, 1, file);
-  for (int64_t face = 0; face < triangles->faces.count; face++) {
-    char *next = put_floats(record, unit_normal(triangles, face));
-    for (int corner = 0; corner < 3; corner++) {
-      next = put_floats(next, load_vec3(gp_corner(triangles, face, corner)));
+  char records[AT_ONCE * FACE_BYTES];
+  gp_put_little_endian(records, (uint64_t)triangles->faces.count, 4);
+  fwrite(records, 4, 1, file);
+  for (int64_t first = 0; first < triangles->faces.count; first += AT_ONCE) {
+    const int64_t count = gp_min(AT_ONCE, triangles->faces.count - first);
+    char *next = records;
+    for (int64_t face = first; face < first + count; face++) {
+      const vec3 a = load_vec3(gp_corner(triangles, face, 0));
+      const vec3 b = load_vec3(gp_corner(triangles, face, 1));
+      const vec3 c = load_vec3(gp_corner(triangles, face, 2));
+      next = put_floats(next, unit(cross(minus(b, a), minus(c, a))));
+      next = gp_put_little_endian(put_floats(put_floats(put_floats(next, a), b), c), 0, 2);
     }
-    fwrite_unlocked(record, sizeof record, 1, file);
+    fwrite(records, FACE_BYTES, (size_t)count, file);
   }
 }
 

@@ -7,6 +7,8 @@
 
 #include "geometry/kernels/cpu_lines.inc"
 
+#include "geometry/kernels/cpu_sweep.inc"
+
 #include "geometry/kernels/cpu_grid.inc"
 #include "geometry/kernels/cpu_intervals.inc"
 #include "geometry/kernels/cpu_points.inc"

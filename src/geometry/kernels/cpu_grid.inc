@@ -1,5 +1,5 @@
 // The host kernel for a grid: it evaluates each tile that pruning leaves undecided.
-// Needs cpu_blocks.inc and cpu_lines.inc. Defines run_grid.
+// Needs cpu_blocks.inc, cpu_lines.inc and cpu_sweep.inc. Defines run_grid.
 #include "geometry/evaluate/prune.h"
 
 typedef struct grid_job {
@@ -185,9 +185,13 @@ static void list_offsets(grid_job *job) {
 static gp_status run_grid(const void *data, int threads) {
   const gp_grid_args *args = data;
   const gp_program program = gp_routine_program(args->block, &args->block->value);
+  threads = gp_grid_threads(args->block, &args->grid, threads);
+  sweep_plan plan;
+  if (plan_sweep(args, &program, &plan)) {
+    return run_sweeps(&plan, threads);
+  }
   grid_job job = {.args = args, .tiling = gp_tiling_of(&args->grid, LEAF_SHIFT)};
   list_offsets(&job);
-  threads = gp_grid_threads(args->block, &args->grid, threads);
   gp_status status = gp_sdf_workers_create(args->block, &program, threads, &job.workers);
   if (status == GP_OK) {
     job.runs_by_lines =

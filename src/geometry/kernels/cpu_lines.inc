@@ -1,6 +1,6 @@
 // On a grid, what depends on one coordinate is computed along that axis of a tile alone. That pays
 // for functions such as the sines of a lattice.
-// Needs cpu_blocks.inc. Defines has_costly_lines and run_by_lines.
+// Needs cpu_blocks.inc. Defines is_costly, has_costly_lines and run_by_lines.
 #include "tape/run/block_memory.h"
 
 enum { LEAF_SHIFT = 8, LEAF_CELLS = 1 << LEAF_SHIFT, MOST_LINE_REGISTERS = 64 };
@@ -23,6 +23,10 @@ static int axes_of_step(const uint8_t *of_registers, const gp_instruction *step)
   return is_plain && (axes == 1 || axes == 2 || axes == 4) ? axes : ALL_AXES;
 }
 
+static bool is_costly(const gp_instruction *step) {
+  return (step->op >= GP_OP_CBRT && step->op <= GP_OP_ERFC) || step->op == GP_OP_POW;
+}
+
 static bool has_costly_lines(const gp_block_runner *runner, const gp_program *program,
                              const int *shifts) {
   if (program->register_count > MOST_LINE_REGISTERS || runner->block_size < LEAF_CELLS ||
@@ -34,8 +38,7 @@ static bool has_costly_lines(const gp_block_runner *runner, const gp_program *pr
   for (const gp_instruction *step = program->instructions;
        step < program->instructions + program->length; step++) {
     const int own = axes_of_step(axes, step);
-    if (own != ALL_AXES &&
-        ((step->op >= GP_OP_CBRT && step->op <= GP_OP_ERFC) || step->op == GP_OP_POW)) {
+    if (own != ALL_AXES && is_costly(step)) {
       return true;
     }
     if (GP_OPERAND_KIND(step->result) == GP_OPERAND_REGISTER) {

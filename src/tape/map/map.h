@@ -47,8 +47,8 @@ typedef struct gp_reduction {
   unsigned axes;   // A bit for each axis of the broadcast shape that is reduced.
 } gp_reduction;
 
-// The tape has one output, in f64 or i64. `result` is contiguous and new, with an element for each
-// index of the other axes.
+// The tape has one output, in f64 or i64, or on the host a mask. `result` is contiguous and new,
+// with an element for each index of the other axes.
 gp_status gp_reduce(gp_context *context, const gp_call *call, gp_reduction reduction,
                     const gp_array *result);
 

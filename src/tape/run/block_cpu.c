@@ -8,6 +8,7 @@
 #include "tape/generate/generated.h"
 #include "tape/operations/operations.h"
 #include "tape/operations/vector_math.h"
+#include "tape/operations/vector_tanh.h"
 #include "tape/run/block_memory.h"
 
 #ifdef GP_SPLIT_FMA
@@ -194,20 +195,24 @@ static void interpret_for_generated(const gp_block_frame *frame, int first, int 
 }
 
 // A program that only makes a mask needn't hold it as floats first.
+static bool is_comparison(const gp_program *program) {
+  const gp_instruction *test = program->instructions, *narrowing = test + 1;
+  return program->length == 2 && program->output_count == 1 && test->op >= GP_OP_LT &&
+         test->op <= GP_OP_NE && gp_dtype_is_float(test->dtype) && narrowing->op == GP_OP_CONVERT &&
+         narrowing->dtype == GP_U8 && narrowing->operands[0] == test->result;
+}
+
 static bool run_if_comparison(const gp_block_runner *runner, const address_book *book, int count) {
   const gp_program *program = &runner->program;
-  const gp_instruction *test = program->instructions, *narrowing = test + 1;
-  if (program->length != 2 || count < 2 * GP_BLOCK_UNIT || program->output_count != 1 ||
-      test->op < GP_OP_LT || test->op > GP_OP_NE || !gp_dtype_is_float(test->dtype) ||
-      narrowing->op != GP_OP_CONVERT || narrowing->dtype != GP_U8 ||
-      narrowing->operands[0] != test->result) {
+  const gp_instruction *test = program->instructions;
+  if (count < COMPARED_RUN || !is_comparison(program)) {
     return false;
   }
   const void *operands[3] = {address_of(book->bases, book->steps, test->operands[0]),
                              address_of(book->bases, book->steps, test->operands[1])};
-  repeat_uniforms(runner, test, operands, count);
+  repeat_uniforms(runner, test, operands, COMPARED_RUN);
   uint8_t *const *ends = (uint8_t *const *)book->bases[GP_OPERAND_INPUT];
-  compare_into_bytes(test, ends[program->input_count], operands[0], operands[1], count);
+  compare_into_bytes(test, ends[program->input_count], operands, count);
   return true;
 }
 
@@ -266,8 +271,9 @@ static void run(gp_block_runner *runner, const void *const *inputs, void *const 
   // One loop from inputs to an output keeps nothing in a block.
   const gp_instruction *only = program->instructions;
   const bool needs_blocks =
-      program->length != 1 ||
-      (loop_of(only) == NULL && (only->op != GP_OP_CONVERT || only->uniform != 0));
+      program->length == 1
+          ? loop_of(only) == NULL && (only->op != GP_OP_CONVERT || only->uniform != 0)
+          : !is_comparison(program);
   const gp_generated_block *generated = program->generated;
   const int longest = needs_blocks && !(generated != NULL && generated->is_one_loop)
                           ? runner->block_size

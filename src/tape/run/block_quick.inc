@@ -152,38 +152,46 @@ static bool run_by_uniform(const gp_instruction *instruction, void *result, cons
   return true;
 }
 
-// Of at least two units of points. The last run may overlap the one before.
-GP_ELEMENTAL void compare_as(int op, uint8_t *mask, const void *as, const void *bs, int count,
-                             gp_dtype dtype) {
-  enum { RUN = 2 * GP_BLOCK_UNIT, AHEAD = 2048 };
+enum { COMPARED_RUN = 2 * GP_BLOCK_UNIT };
+
+// Of at least one run of points. The last may overlap the one before. A uniform operand is one run.
+GP_ELEMENTAL void compare_as(int op, uint8_t *mask, const void *const *operands, int uniform,
+                             int count, gp_dtype dtype) {
+  enum { AHEAD = 2048 };
   const int size = gp_element_size(dtype);
-  for (int run = 0; run < count; run += RUN) {
-    const int64_t first = gp_min(run, count - RUN);
+  const int64_t a_step = uniform & 1 ? 0 : size, b_step = uniform & 2 ? 0 : size;
+  const char *const all_as = operands[0], *const all_bs = operands[1];
+  for (int run = 0; run < count; run += COMPARED_RUN) {
+    const int64_t first = gp_min(run, count - COMPARED_RUN);
+    const char *as = all_as + first * a_step, *bs = all_bs + first * b_step;
     GP_ALWAYS_UNROLL
-    for (int byte = 0; byte < RUN * size; byte += GP_CACHE_LINE) {
-      __builtin_prefetch((const char *)as + first * size + AHEAD + byte);
-      __builtin_prefetch((const char *)bs + first * size + AHEAD + byte);
+    for (int byte = 0; byte < COMPARED_RUN * size; byte += GP_CACHE_LINE) {
+      __builtin_prefetch(as + AHEAD + byte);
+      __builtin_prefetch(bs + AHEAD + byte);
     }
 #pragma omp simd
-    for (int64_t i = first; i < first + RUN; i++) {
+    for (int64_t i = 0; i < COMPARED_RUN; i++) {
       const double a = gp_load_real(as, i, dtype), b = gp_load_real(bs, i, dtype);
-      mask[i] = op == GP_OP_LT ? a < b : op == GP_OP_LE ? a <= b : op == GP_OP_EQ ? a == b : a != b;
+      mask[first + i] = op == GP_OP_LT   ? a < b
+                        : op == GP_OP_LE ? a <= b
+                        : op == GP_OP_EQ ? a == b
+                                         : a != b;
     }
   }
 }
 
-GP_ELEMENTAL void compare_by(int op, uint8_t *mask, const void *as, const void *bs, int count,
-                             gp_dtype dtype) {
-  dtype == GP_F32 ? compare_as(op, mask, as, bs, count, GP_F32)
-                  : compare_as(op, mask, as, bs, count, GP_F64);
+GP_ELEMENTAL void compare_by(int op, const gp_instruction *test, uint8_t *mask,
+                             const void *const *operands, int count) {
+  test->dtype == GP_F32 ? compare_as(op, mask, operands, test->uniform, count, GP_F32)
+                        : compare_as(op, mask, operands, test->uniform, count, GP_F64);
 }
 
-static void compare_into_bytes(const gp_instruction *test, uint8_t *mask, const void *as,
-                               const void *bs, int count) {
-  test->op == GP_OP_LT   ? compare_by(GP_OP_LT, mask, as, bs, count, test->dtype)
-  : test->op == GP_OP_LE ? compare_by(GP_OP_LE, mask, as, bs, count, test->dtype)
-  : test->op == GP_OP_EQ ? compare_by(GP_OP_EQ, mask, as, bs, count, test->dtype)
-                         : compare_by(GP_OP_NE, mask, as, bs, count, test->dtype);
+static void compare_into_bytes(const gp_instruction *test, uint8_t *mask,
+                               const void *const *operands, int count) {
+  test->op == GP_OP_LT   ? compare_by(GP_OP_LT, test, mask, operands, count)
+  : test->op == GP_OP_LE ? compare_by(GP_OP_LE, test, mask, operands, count)
+  : test->op == GP_OP_EQ ? compare_by(GP_OP_EQ, test, mask, operands, count)
+                         : compare_by(GP_OP_NE, test, mask, operands, count);
 }
 
 static bool run_quickly(const gp_instruction *instruction, void *result,

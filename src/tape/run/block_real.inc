@@ -11,13 +11,18 @@
   LOOP(name##_0, 0, expression)                                                                    \
   LOOP(name##_2, 2, expression) LOOP(name##_4, 4, expression) LOOP(name##_6, 6, expression)
 
+#define VECTOR_FUNCTION(name, function)                                                            \
+  __builtin_choose_expr(GP_OP_##name == GP_OP_TANH && sizeof(TYPED(type)) == sizeof(float),        \
+                        gp_vector_tanh_f32, TYPED(vector_##function))
+
 #define LIBRARY_UNARY(name, function)                                                              \
   TYPED(gp_vector)                                                                                 \
   TYPED(vector_##function)(TYPED(gp_vector)) GP_MVEC_SYMBOL(TYPED(GP_MVEC), "v", MATH(function));  \
   static void TYPED(name##_0)(void *result, const void *as, const void *bs, const void *cs,        \
                               int count) {                                                         \
     (void)bs, (void)cs;                                                                            \
-    TYPED(call_unary)(GP_OP_##name, TYPED(vector_##function), MATH(function), result, as, count);  \
+    TYPED(call_unary)                                                                              \
+    (GP_OP_##name, VECTOR_FUNCTION(name, function), MATH(function), result, as, count);            \
   }
 #define LIBRARY_BINARY(name, function)                                                             \
   TYPED(gp_vector)                                                                                 \
@@ -165,11 +170,13 @@ static void (*const TYPED(vector_functions)[GP_OP_FAMILY])(void) = {
 #define UNARY(name, expression)
 #define BINARY UNARY
 #define TERNARY UNARY
-#define LIBRARY_UNARY(name, function) [GP_OP_##name] = (void (*)(void))TYPED(vector_##function),
+#define LIBRARY_UNARY(name, function)                                                              \
+  [GP_OP_##name] = (void (*)(void))VECTOR_FUNCTION(name, function),
 #define LIBRARY_BINARY UNARY
 #include "tape/operations/real_operations.inc"
 };
 
+#undef VECTOR_FUNCTION
 #undef MODULO_LOOP
 #undef LOOP
 #undef REAL
