@@ -62,6 +62,29 @@ support.on_each_device("immersed meshes", function()
     )
   end)
 
+  it("take a function only for what it is in the solid", function()
+    local V = fem.space(disc(8), { order = 2 })
+    local function depth(x, y)
+      return 1 - x * x - y * y
+    end
+    local function root(x, y)
+      return gp.sqrt(depth(x, y))
+    end
+    local function masked(x, y)
+      return gp.where(gp.gt(depth(x, y), 0), bowl(x, y, 0), 100)
+    end
+    assert_close(V:source(bowl):totable(), V:source(masked), 1e-14)
+    assert_close(V:interpolate(bowl):totable(), V:interpolate(masked), 1e-14)
+    local on_surface = { boundary = "surface" }
+    assert_close(V:source(bowl, on_surface):totable(), V:source(masked, on_surface), 1e-14)
+    assert_within(2e-3, 2 * math.pi / 3, V:source(root):sum())
+    local height, sign = V:integrate(function(q)
+      return root(q.x[1], q.x[2]), gp.sign(q.depth)
+    end, { depth = depth })
+    assert_within(2e-3, 2 * math.pi / 3, height)
+    assert_within(1e-4, math.pi, sign)
+  end)
+
   it("integrate the energy of a solid's stretch", function()
     local mesh = immerse(geo.box({ 1, 1.2, 0.8 }):rotate({ 1, 2, 3 }, 0.5), 2)
     for order = 1, 2 do
@@ -110,6 +133,86 @@ describe("fem.immerse #numerics", function()
       assert.is_true(math.log(errors[1] / errors[2], 2) > order + 0.85)
     end)
   end
+
+  it("continues each kind of branch from the solid, and keeps clear of each pole", function()
+    local V = fem.space(disc(12), { order = 2 })
+    -- Each is a function of s = 1 - r^2, with its integral from 0 to 1.
+    -- stylua: ignore
+    for _, case in ipairs {
+      { gp.abs, 1 / 2 }, { gp.sign, 1 }, { gp.ceil, 1 },
+      { function(s) return gp.max(s, 0) + gp.min(0, s) end, 1 / 2 },
+      { function(s) return (s / 2) % 1 + s // 2 end, 1 / 4 },
+      { function(s) return gp.copysign(1, s) end, 1 },
+      { function(s) return gp.astype(s / 2 + 1, "i64") & 1 end, 1 },
+      { function(s) return gp.atan2(s, -1) end, 3 * math.pi / 4 + math.log(2) / 2 },
+      { function(s) return gp.tanh(1e3 * (s + 0.02)) end, 1 },
+      { function(s) return s ^ 1.5 end, 0.4, 1e-4 },
+      { function(s) return gp.acos(1 - s) end, 1, 1e-3 },
+      { function(s) return gp.log(s + 0.1) end, math.log(1.1 ^ 1.1 * 10 ^ 0.1) - 1, 2e-3 },
+      { function(s) return 1 / (s + 0.1) end, math.log(11), 1e-2 },
+    } do
+      local integral = V:source(function(x, y)
+        return case[1](1 - x * x - y * y)
+      end):sum()
+      assert_within(case[3] or 2e-5, math.pi * case[2], integral)
+    end
+  end)
+
+  it("takes a value on a flat face there, and not beside it", function()
+    local box = { cells = 5, min = { -1.2, -1.3 }, max = { 1.1, 1.4 } }
+    local V = fem.space(fem.immerse(geo.rectangle { 2, 2 }, box), { order = 2 })
+    local function right(x)
+      return gp.where(gp.ge(x, 1), 1, 0)
+    end
+    assert_close(2, V:source(right, { boundary = "surface" }):sum(), 1e-9)
+  end)
+
+  it("solves with a coefficient that is negative just outside, or that jumps", function()
+    local function source(x, y)
+      return 4.04 - 8 * (x * x + y * y)
+    end
+    local function conductivity(x, y)
+      return 1.01 - x * x - y * y
+    end
+    local u, V =
+      fem.solve { mesh = disc(16), coefficient = conductivity, source = source, dirichlet = "all" }
+    assert_within(1e-5, math.pi / 2, V:integrate(u))
+    u, V = fem.solve {
+      mesh = immerse(geo.sphere(1), 5),
+      coefficient = function(x, y)
+        return gp.where(gp.gt(x + 0.3 * y, 0), 10, 1)
+      end,
+      dirichlet = {
+        surface = function(_, _, z)
+          return z
+        end,
+      },
+    }
+    assert_within(0.01, math.sqrt(4 * math.pi / 15), V:norm(u))
+  end)
+
+  it("gives no stress if it had too few cells for a hole, and says how many it needs", function()
+    local plate = geo.rectangle { 60, 60 } - geo.circle(1):translate { 10, 0, 0 }
+    local function peak(mesh)
+      local _, _, info = fem.solve {
+        mesh = mesh,
+        elasticity = { young = 1, poisson = 0 },
+        dirichlet = { x = "xmin", y = "ymin" },
+        pressure = { xmax = -1 },
+      }
+      return info.stress:von_mises():max()
+    end
+    local short = fem.immerse(plate, { cells = 20, max_cells = 500 })
+    local _, message = pcall(peak, short)
+    assert.near(10, tonumber(message:match "hole or fillet near %((.-),"), 2)
+    local max_cells = tonumber(message:match "max_cells = (%d+)")
+    assert_within(0.02, 3, peak(fem.immerse(plate, { cells = 20, max_cells = max_cells })))
+    assert_within(
+      0.03,
+      3,
+      peak(short:refine { near = geo.circle(1):translate { 10, 0, 0 }, distance = 1, times = 3 })
+    )
+  end)
 
   it("is indifferent to where the grid falls, down to cuts of a billionth", function()
     for _, sliver in ipairs { 0.5, 1e-2, 1e-4, 1e-6, 1e-9, 0, -1e-9 } do

@@ -207,7 +207,13 @@ function operations.cut_cells()
     end,
   })
   local V = gp.fem.space(mesh)
-  return gp.fem.laplace(V)(V:interpolate(1)):sum() + V:source(1, { boundary = "top" }):sum()
+  local u = V:interpolate(function(x)
+    return gp.abs(x)
+  end)
+  local F = gp.fem.form(V, function(q)
+    return gp.abs(q.x[1]), q.grad_u
+  end)
+  return gp.fem.laplace(V)(u):sum() + V:source(1, { boundary = "top" }):sum() + F:residual(u):sum()
 end
 
 function operations.meshes()

@@ -7,6 +7,7 @@ local anisotropy = require "gpuport.fem.form.anisotropy"
 local check = require "gpuport.check"
 local facts = require "gpuport.mesh.facts"
 local gp = require "gpuport"
+local rough = require "gpuport.fem.cut.rough"
 local terms = require "gpuport.fem.terms"
 
 ---@class gpuport.fem.built_in
@@ -74,7 +75,7 @@ end
 ---@return gpuport._Quantity
 local function coefficient(space, value, what)
   local layout = Space._layout(space, "the first argument")
-  return Quantity.in_cells(layout, value, 1, what, true)
+  return rough.flattened(layout, space.device, Quantity.in_cells(layout, value, 1, what, true))
 end
 
 ---The Laplacian: the integral of k grad u . grad v, for each component. k may be a matrix.
@@ -121,7 +122,7 @@ end
 
 local function read_poisson(space, given)
   local layout, poisson = space:_layout(), coefficient(space, given, "poisson")
-  local values = poisson:on(layout:cells(space.device), "gauss")[1]
+  local values = poisson:on(layout:cells(space.device), "gauss", "anchors")[1]
   for _, which in ipairs(poisson.constant and { "max" } or { "min", "max" }) do
     local ratio = poisson.constant and values
       or layout:reduce(values.size > 0 and values[which](values) or 0, which)

@@ -7,6 +7,7 @@ local check = require "gpuport.check"
 local core = require "gpuport.core"
 local facts = require "gpuport.mesh.facts"
 local gp = require "gpuport"
+local immersed = require "gpuport.mesh.immersed"
 local tags = require "gpuport.mesh.tags"
 local terms = require "gpuport.fem.terms"
 
@@ -60,7 +61,7 @@ function Layout.new(mesh, order, components, conditions, fixes_cells)
   end
   return setmetatable({
     numbering = numbering,
-    mesh = core.fem_mesh(numbering),
+    mesh = immersed.adopt(core.fem_mesh(numbering), mesh),
     dim = mesh.dim,
     has_hanging_nodes = has_hanging_nodes,
     is_immersed = is_immersed,

@@ -2,6 +2,7 @@
 
 local built_in = require "gpuport.formula.built_in"
 local check = require "gpuport.check"
+local continuation = require "gpuport.fem.cut.continuation"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local parameters = require "gpuport.fem.parameters"
@@ -25,11 +26,12 @@ local INWARDS = 1e-7 -- Of a cell: more than a file's nodes are off the planes t
 ---@field on_faces boolean|nil
 ---@field constant? number[]
 ---@field formula? gpuport.Formula Of x, y, z and, on faces, the normal.
+---@field graph? gpuport._Graph Its own.
 ---@field factors? gpuport._Quantity[] Two scalar ones,
 ---@field combine? fun(a: any, b: any): any and how it comes from their numbers or arrays.
 ---@field by_cell? gpuport.Array
----@field compute? fun(cells: userdata, quadrature: string): ... Each component's values.
----@field varies? boolean Whether those vary within a cell.
+---@field compute? fun(cells: userdata, quadrature: string, are_anchors: boolean): ...
+---@field varies? boolean Whether the components that it gives vary within a cell.
 ---@field shape? integer[] A matrix's.
 ---@field by_tag? {tags: integer[], quantity: gpuport._Quantity}[]
 local Quantity = {}
@@ -109,6 +111,7 @@ local traces = setmetatable({}, { __mode = "k" })
 ---@param what string
 ---@param on_faces boolean?
 ---@return gpuport.Formula
+---@return gpuport._Graph
 local function trace(body, width, what, on_faces)
   local function results(first, ...)
     local is_list = type(first) == "table" and getmetatable(first) == nil
@@ -131,7 +134,7 @@ local function trace(body, width, what, on_faces)
       { graph = graph, formula = core.formula(graph, count, { body = run, without_body = {} }) }
     traces[body] = last
   end
-  return last.formula
+  return last.formula, last.graph
 end
 
 ---A quantity that is the same rule everywhere. A number stands for every component.
@@ -143,7 +146,7 @@ end
 function Quantity.uniform(value, width, what, on_faces)
   local self = setmetatable({ what = what, width = width, on_faces = on_faces }, Quantity)
   if type(value) == "function" then
-    self.formula = trace(value, width, what, on_faces)
+    self.formula, self.graph = trace(value, width, what, on_faces)
   elseif type(value) == "number" then
     self.constant = check_constant(repeated(value, width), width, what)
   elseif type(value) == "table" and is_vector(value, width) then
@@ -205,7 +208,7 @@ end
 
 ---@param what string
 ---@param varies boolean
----@param compute fun(cells: userdata, quadrature: string): ...
+---@param compute fun(cells: userdata, quadrature: string, are_anchors: boolean): ...
 ---@return gpuport._Quantity
 function Quantity.computed(what, varies, compute)
   return setmetatable({ what = what, width = 1, varies = varies, compute = compute }, Quantity)
@@ -340,16 +343,47 @@ local function xyz(rows)
   return rows[1], rows[2], #rows == 3 and rows[3] or 0.0
 end
 
+local continued = setmetatable({}, { __mode = "k" }) -- By graph: a formula, or false.
+
+---@param graph gpuport._Graph
+---@return gpuport.Formula|false
+local function continued_formula(graph)
+  if continued[graph] == nil then
+    local changed = continuation.of_graph(graph)
+    continued[graph] = changed and core.formula(changed, #graph.inputs + 3) or false
+  end
+  return continued[graph]
+end
+
+---A scalar quantity that changes just where a function takes another branch. Nil if it has none.
+---@return gpuport._Quantity?
+function Quantity:branches()
+  local found = setmetatable({ what = self.what, width = 1 }, Quantity)
+  for _, part in ipairs(self.by_tag or {}) do
+    local own = part.quantity:branches()
+    if own then
+      found.by_tag = { { tags = part.tags, quantity = own }, table.unpack(found.by_tag or {}) }
+    end
+  end
+  found.graph = self.graph and continuation.branches(self.graph)
+  found.formula = found.graph and core.formula(found.graph, #self.graph.inputs)
+  return (found.by_tag or found.graph) and found
+end
+
 ---The values at points, which are given coordinate by coordinate. Not for tags or cells.
 ---@param coordinates gpuport.Array
 ---@param normals? gpuport.Array
+---@param anchors? fun(): gpuport.Array Gives those of the points, on an immersed mesh.
 ---@return gpuport._Values
-function Quantity:at(coordinates, normals)
+function Quantity:at(coordinates, normals, anchors)
   if self.constant then
     return self.constant
   end
-  local x, y, z = xyz(coordinates)
-  local values = normals and { self.formula(x, y, z, xyz(normals)) } or { self.formula(x, y, z) }
+  local formula, arguments = anchors and continued_formula(self.graph), {}
+  for _, rows in ipairs { coordinates, normals or false, formula and anchors and anchors() } do
+    table.move(rows and { xyz(rows) } or {}, 1, 3, #arguments + 1, arguments)
+  end
+  local values = { (formula or self.formula)(table.unpack(arguments)) }
   for i, value in ipairs(values) do
     values[i] = value.dtype == "f64" and value or value:astype "f64"
   end
@@ -360,8 +394,9 @@ end
 ---@param self gpuport._Quantity
 ---@param cells userdata
 ---@param coordinates fun(): gpuport.Array
+---@param anchors? fun(): gpuport.Array
 ---@return gpuport._Values
-local function select_by_tag(self, cells, coordinates)
+local function select_by_tag(self, cells, coordinates, anchors)
   local stored, owners = {}, {}
   for number, part in ipairs(self.by_tag) do
     for _, tag in ipairs(part.tags) do
@@ -388,7 +423,7 @@ local function select_by_tag(self, cells, coordinates)
     values[component] = by_component[component]:gather(parts)
   end
   for number, part in ipairs(self.by_tag) do
-    local varying = part.quantity.formula and part.quantity:at(coordinates()) or {}
+    local varying = part.quantity.formula and part.quantity:at(coordinates(), nil, anchors) or {}
     for component, value in ipairs(varying) do
       values[component] = gp.where(gp.eq(parts, number + 1), value, values[component])
     end
@@ -411,48 +446,89 @@ function Quantity:check_finite(value, coordinates)
   check.fail("%s is %s at %s", self.what, kind, format:format(table.unpack(place)))
 end
 
+local function points_of(cells, quadrature, from_inside)
+  local points = core.fem_evaluate(cells, quadrature, "coordinates")
+  return from_inside
+      and points:assign(points + INWARDS * (points:mean { axis = 3, keepdims = true } - points))
+    or points
+end
+
+local kept_anchors = setmetatable({}, { __mode = "k" }) -- By set.
+
+---The anchors of an immersed set's points: see fem/cut/continuation.lua. Don't change them.
+---@param cells userdata
+---@param quadrature string
+---@return gpuport.Array
+function Quantity.anchors(cells, quadrature)
+  local kept = kept_anchors[cells] or {}
+  if not kept[quadrature] then
+    local points <close> = points_of(cells, quadrature, quadrature == "lobatto")
+    kept_anchors[cells], kept[quadrature] = kept, core.fem_anchor_points(cells, points)
+  end
+  return kept[quadrature]
+end
+
 ---The values at the quadrature points of a set of cells or faces. Raises unless they are finite.
 ---@param cells userdata
 ---@param quadrature string
----@param from_inside? boolean For a function that jumps between cells, each one's own limit.
+---@param where? "limits"|"anchors" For a function that jumps between cells, each one's own limits.
+---Or for checks and sizes, only values that it has within an immersed solid.
 ---@return gpuport._Values
-function Quantity:on(cells, quadrature, from_inside)
+function Quantity:on(cells, quadrature, where)
   if self.constant then
     return self.constant
   elseif self.factors then
     local a, b = table.unpack(self.factors)
-    a, b = a:on(cells, quadrature, from_inside), b:on(cells, quadrature, from_inside)
+    a, b = a:on(cells, quadrature, where), b:on(cells, quadrature, where)
     return { self.combine(a[1], b[1]) }
   end
   local points
   local function coordinates()
-    if not points then
-      points = core.fem_evaluate(cells, quadrature, "coordinates")
-      if from_inside then
-        points:assign(points + INWARDS * (points:mean { axis = 3, keepdims = true } - points))
-      end
-    end
+    points = points or points_of(cells, quadrature, where == "limits")
     return points
+  end
+  ---@type any
+  local anchors = core.fem_are_immersed(cells)
+      and function()
+        return Quantity.anchors(cells, quadrature)
+      end
+    or nil
+  local are_anchors = anchors ~= nil and where == "anchors"
+  if are_anchors then
+    coordinates, anchors = anchors, nil
   end
   local values
   if self.by_tag then
-    values = select_by_tag(self, cells, coordinates)
+    values = select_by_tag(self, cells, coordinates, anchors)
   elseif self.compute then
-    values = { self.compute(cells, quadrature) }
+    values = { self.compute(cells, quadrature, are_anchors) }
   elseif self.by_cell then
     local numbers = gp.max(core.fem_labels(cells, "cell"), 1)
     values = { self.by_cell:to(numbers.device):gather(numbers) }
   else
     local normals = self.on_faces and core.fem_evaluate(cells, quadrature, "normals") or nil
-    values = self:at(coordinates(), normals)
+    values = self:at(coordinates(), normals, anchors)
   end
   for _, value in ipairs(values) do
-    self:check_finite(value --[[@as gpuport.Array]], coordinates)
+    self:check_finite(value --[[@as gpuport.Array]], anchors or coordinates)
   end
   if points then
     points:free()
   end
   return values
+end
+
+---The quantity whose values are this one's at the anchors.
+---@return gpuport._Quantity
+function Quantity:anchored()
+  if not self:varies_within_cells() then
+    return self
+  end
+  local anchored = Quantity.computed(self.what, true, function(cells, quadrature)
+    return table.unpack(self:on(cells, quadrature, "anchors"))
+  end)
+  anchored.width, anchored.shape = self.width, self.shape
+  return anchored
 end
 
 return Quantity

@@ -9,6 +9,7 @@ local Space = require "gpuport.fem.space"
 local core = require "gpuport.core"
 local gp = require "gpuport"
 local overlaps = require "gpuport.mesh.overlaps"
+local terms = require "gpuport.fem.terms"
 
 ---The faces on which a component is fixed, and those of them that are among the chosen.
 ---@param layout gpuport._Layout
@@ -50,10 +51,8 @@ local function inflow(state, gradients, cells, component)
       and not term.block
       and term.factor * term.coefficient:on(cells, "gauss")[1]
     for j = 1, factor and dim or 0 do
-      local part = kind == "laplace" and slope(component, j) * normals[j]
-        or kind == "lambda" and slope(j, j) * normals[component]
-        or (slope(component, j) + slope(j, component)) * normals[j]
-      sum = sum + factor * part
+      local flux = terms.flux(kind, slope, dim, component, j)
+      sum = flux and sum + factor * flux * normals[j] or sum
     end
   end
   return sum

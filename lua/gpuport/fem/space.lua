@@ -185,7 +185,15 @@ end
 ---@return gpuport.Array
 function Space._at_nodes(layout, device, quantity)
   local field = gp.empty({ layout.nodes, layout.components }, { device = device })
-  local values = quantity.constant or quantity:at(layout:points(device):transpose())
+  local function anchors()
+    return layout
+      :cached("anchors", device, function()
+        return core.fem_anchor_nodes(layout.numbering, layout:points(device))
+      end)
+      :transpose()
+  end
+  local values = quantity.constant
+    or quantity:at(layout:points(device):transpose(), nil, layout.is_immersed and anchors or nil)
   for component, value in ipairs(values) do
     field:slice({}, component):assign(value)
   end

@@ -26,6 +26,25 @@ function terms.new(term)
   return term
 end
 
+---An entry of a built-in stiffness's flux for a unit coefficient, or nil if it is zero.
+---@param kind string "laplace", "lambda" or "mu".
+---@param slope fun(component: integer, axis: integer): any An array or an expression.
+---@param dim integer
+---@param component integer
+---@param axis integer
+---@return any
+function terms.flux(kind, slope, dim, component, axis)
+  if kind ~= "lambda" then
+    return kind == "mu" and slope(component, axis) + slope(axis, component)
+      or slope(component, axis)
+  end
+  local divergence
+  for k = 1, component == axis and dim or 0 do
+    divergence = divergence and divergence + slope(k, k) or slope(k, k)
+  end
+  return divergence
+end
+
 ---A text that equal faces share.
 ---@param faces? gpuport._Faces
 ---@return string

@@ -2,6 +2,7 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
+local immersed = require "gpuport.mesh.immersed"
 local tags = require "gpuport.mesh.tags"
 
 local facts = {}
@@ -96,8 +97,11 @@ end
 
 ---@param mesh gpuport.Mesh
 function facts.check_stress(mesh)
-  local found = core.mesh_facts(tags.wholes[mesh] or mesh)
-  if found & STAIRCASE ~= 0 then
+  mesh = tags.wholes[mesh] or mesh
+  local found, fault = core.mesh_facts(mesh), immersed.stress_fault(mesh)
+  if fault then
+    check.fail("%s", fault)
+  elseif found & STAIRCASE ~= 0 then
     refuse_staircase "the stress there grows without bound as they get smaller"
   elseif found & FLAT_FACES ~= 0 then
     check.fail(

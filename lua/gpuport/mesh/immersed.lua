@@ -13,9 +13,14 @@ local MAX_GRID_CELLS = 1 << 27
 -- Faces that look at each other: the cosine of their normals, and how often cells are halved to
 -- part them. The sides of a notch meet, so those are never quite parted.
 local NOTCH, SLOT = { cosine = -0.5, levels = 2 }, { cosine = -0.9, levels = 4 }
--- A cell of `turn` times a hole's radius leaves the stress there 1% wrong in 2-D, and 2% in 3-D.
--- The mesh may grow by the first factor to reach that, and by the second to reach twice that.
-local HOLLOW = { turn = { [2] = 0.1, [3] = 0.2 }, levels = 5, growths = { 2.5, 10 } }
+-- A cell's width over a hole's radius, and the mesh's growth for the sake of that. The stress is
+-- then 1% wrong in 2-D and 2% in 3-D, or at the worst 2% and 3%.
+local HOLLOW = {
+  [2] = { wanted = { turn = 0.1, growth = 10 }, worst = { turn = 0.2, growth = 40 } },
+  [3] = { wanted = { turn = 0.2, growth = 2.5 }, worst = { turn = 0.3, growth = 10 } },
+}
+-- A curve that is seen at all is followed by then. What still seems hollow is a sharp crease.
+local HOLLOW_LEVELS = 8
 
 ---@class (private) gpuport._Immersion
 ---@field sdf userdata
@@ -25,6 +30,7 @@ local HOLLOW = { turn = { [2] = 0.1, [3] = 0.2 }, levels = 5, growths = { 2.5, 1
 ---@field background gpuport.Mesh With the cells that turned out to be empty, and the cells' tags.
 ---@field numbers gpuport.Array Each cell's, in the background.
 ---@field face_tags table[] The arguments of each call that gave one.
+---@field is_short? boolean Whether it ran out of cells for its holes.
 
 ---@type table<gpuport.Mesh, gpuport._Immersion>
 local origins = setmetatable({}, { __mode = "k" })
@@ -34,6 +40,10 @@ local function changed(origin, changes)
     changes[name] = changes[name] or value
   end
   return changes
+end
+
+local function describe_place(place)
+  return (#place == 2 and "%g, %g" or "%g, %g, %g"):format(table.unpack(place))
 end
 
 local function ends_of(min, max)
@@ -78,7 +88,7 @@ local function part_gaps(mesh)
     elseif level > SLOT.levels then
       local format = "the shape has a gap near (%s) that is too narrow for cells of this size; use "
         .. "more cells, or give gap = w to let gaps narrower than w close"
-      check.fail(format, (#place == 2 and "%g, %g" or "%g, %g, %g"):format(table.unpack(place)))
+      check.fail(format, describe_place(place))
     end
     local coarser <close> = mesh
     mesh = cut_finer(coarser, cells)
@@ -86,17 +96,24 @@ local function part_gaps(mesh)
   return mesh
 end
 
+local function hollows_of(mesh)
+  return core.mesh_hollows(mesh, gp.device "cpu")
+end
+
 ---Splits the cells at holes and fillets, and of too many those at the tightest. It frees the mesh
 ---that it is given, if it needs another.
-local function follow_hollows(mesh)
-  local children = 2 ^ mesh.dim
-  local first = math.max(mesh.cells, DEFAULT_CELLS)
-  for _ = 1, HOLLOW.levels do
-    local turns, count = core.mesh_hollows(mesh, gp.device "cpu"), 0
-    for excess, growth in pairs(HOLLOW.growths) do
-      local wanted = gp.gt(turns, excess * HOLLOW.turn[mesh.dim]):count()
-      count = math.max(count, math.min(wanted, (growth * first - mesh.cells) // children))
+local function follow_hollows(mesh, max_cells)
+  local first, worst = math.max(mesh.cells, DEFAULT_CELLS), HOLLOW[mesh.dim].worst
+  max_cells = max_cells or worst.growth * first
+  for _ = 1, HOLLOW_LEVELS do
+    local turns, count = hollows_of(mesh), 0
+    for _, aim in pairs(HOLLOW[mesh.dim]) do
+      local most = aim == worst and max_cells or math.min(aim.growth * first, max_cells)
+      local room = (most - mesh.cells) // 2 ^ mesh.dim
+      count = math.max(count, math.min(gp.gt(turns, aim.turn):count(), room))
     end
+    origins[mesh].is_short = max_cells - mesh.cells
+      < 2 ^ mesh.dim * gp.gt(turns, worst.turn):count()
     if count < 1 then
       break
     end
@@ -105,6 +122,24 @@ local function follow_hollows(mesh)
       cut_finer(coarser, turns:scale(-1):argsort():slice({ 1, math.tointeger(count) }):totable())
   end
   return mesh
+end
+
+---Says why a mesh can't give the stress, if it ran out of cells for its holes.
+---@param mesh gpuport.Mesh
+---@return string?
+function immersed.stress_fault(mesh)
+  local origin, turns, place = origins[mesh], nil, nil
+  if origin and origin.is_short then
+    turns, place = hollows_of(mesh)
+  end
+  if not (turns and turns:max() > HOLLOW[mesh.dim].worst.turn) then
+    return nil
+  end
+  local growths = 2 ^ (mesh.dim * gp.ceil(gp.log2(turns / HOLLOW[mesh.dim].worst.turn)))
+  return (
+    "the cells are too large for the stress at the hole or fillet near (%s), and the mesh may grow "
+    .. "no more; give fem.immerse max_cells = %d, or refine = 0 to accept the cells that you choose"
+  ):format(describe_place(place), math.ceil(gp.max(growths, 1):sum() / 5000 + 1) * 10000)
 end
 
 ---Cells that are nearly cubes, and that fit the box unless it is much thinner than they are.
@@ -155,6 +190,11 @@ function immersed.new(shape, options)
     check.fail "this needs the native core: the lua device has no cut cells"
   end
   local gap = check.type(options.gap or 0, "number", "gap")
+  local max_cells = options.max_cells
+    and check.integer(options.max_cells, "max_cells", 1, MAX_GRID_CELLS)
+  if max_cells and options.refine then
+    check.fail "max_cells limits the refinement at holes, which refine replaces; give only one"
+  end
   local origin = { sdf = tape:_precise(), bounds = tape.bounds, gap = gap, face_tags = {} }
   local cells = options.cells
   local box =
@@ -173,7 +213,7 @@ function immersed.new(shape, options)
     mesh = cut_finer(coarser, immersed.cells_at_surface(coarser))
   end
   mesh = part_gaps(mesh) -- To large cells a small hole is a gap.
-  return options.refine and mesh or part_gaps(follow_hollows(mesh))
+  return options.refine and mesh or part_gaps(follow_hollows(mesh, max_cells))
 end
 
 ---@param mesh gpuport.Mesh
@@ -196,9 +236,16 @@ end
 ---@param mesh gpuport.Mesh
 ---@return gpuport.Mesh
 function immersed.copy(mesh)
-  local copy = core.mesh_refine(mesh, 0)
-  origins[copy] = origins[mesh]
-  return copy
+  return immersed.adopt(core.mesh_refine(mesh, 0), mesh)
+end
+
+---Lets another handle of a mesh know how that was made.
+---@param handle gpuport.Mesh
+---@param mesh gpuport.Mesh
+---@return gpuport.Mesh handle
+function immersed.adopt(handle, mesh)
+  origins[handle] = origins[mesh]
+  return handle
 end
 
 ---@param mesh gpuport.Mesh

@@ -132,6 +132,7 @@ end
 ---@field max? number[] Its high corner, likewise.
 ---@field refine? integer How often to halve the cells at the surface. By default, those at holes
 ---and fillets are halved until the stress there is right.
+---@field max_cells? integer How large the mesh may grow for that. With too few, a stress raises.
 ---@field gap? number Gaps narrower than this may close. By default none may.
 
 ---A grid whose cells a shape cuts, on which problems are solved in the true shape, at orders 1 to
@@ -141,7 +142,7 @@ end
 ---@param options? gpuport.ImmerseOptions
 ---@return gpuport.Mesh
 function meshes.immerse(shape, options)
-  options = check.options(options, { "cells", "min", "max", "refine", "gap" })
+  options = check.options(options, { "cells", "min", "max", "refine", "gap", "max_cells" })
   if options.cells ~= nil and type(options.cells) ~= "number" then
     complete_box { cells = options.cells, min = options.min, max = options.max }
   end

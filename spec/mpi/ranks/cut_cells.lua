@@ -16,12 +16,16 @@ return function(checks)
     end,
   })
 
+  local function young(x, y)
+    return gp.where(gp.gt(x + y, 0.1), 2, 1)
+  end
+
   it("solves on cut cells, with their stresses, extremes and reactions", function()
     compare(coarse, is_emulated and 0 or 1, 1e-7, function(mesh)
       local u, V, info = fem.solve {
         mesh = mesh,
         order = is_emulated and 1 or 2,
-        elasticity = { young = 1, poisson = 0.3 },
+        elasticity = { young = young, poisson = 0.3 },
         dirichlet = { left = { 0.1, 0 } },
         source = { 1, 2 },
       }
@@ -41,7 +45,7 @@ return function(checks)
       local V = fem.space(mesh, { order = 2, dirichlet = "left" })
       local u = fem
         .form(V, function(q)
-          return q.grad_u[1] - 1, (1 + q.u ^ 2) * q.grad_u
+          return q.grad_u[1] - gp.sqrt(q.x:dot(q.x) - 0.16), (1 + q.u ^ 2) * q.grad_u
         end)
         :solve { values = 0.5, preconditioner = "multigrid" }
       local path = os.getenv "SPEC_FOLDER" .. "/cut.pvtu"

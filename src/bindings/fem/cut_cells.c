@@ -1,5 +1,4 @@
 // Immersed meshes. lua/gpuport/mesh/immersed.lua and fem/cut wrap these.
-#include "array/copy.h"
 #include "bindings/array/array.h"
 #include "bindings/core/interrupt.h"
 #include "bindings/fem/fem.h"
@@ -7,6 +6,7 @@
 #include "bindings/geometry/sdf.h"
 #include "bindings/solver/sparse.h"
 #include "fem/form/ghost_penalty.h"
+#include "fem/space/anchors.h"
 #include "geometry/cut/immerse.h"
 #include "geometry/evaluate/on_grid.h"
 #include "mesh/cut/neighbours.h"
@@ -78,14 +78,23 @@ static int gaps(lua_State *L) {
   return 2;
 }
 
-// mesh_hollows(mesh, device): what gp_find_hollows gives.
+// mesh_hollows(mesh, device): what gp_find_hollows gives, and the centre of the cell with most.
 static int hollows(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 2);
   const int64_t count = check_immersed(L, 1)->cell_count;
   double *turns = gp_lua_push_scratch(L, count * (int64_t)sizeof *turns);
   GP_LUA_CALL(L, gp_find_hollows(check_immersed(L, 1), turns));
   gp_lua_push_array_from(L, device, GP_F64, gp_vector_shape(count), turns);
-  return 1;
+  int64_t worst = 0;
+  for (int64_t cell = 0; cell < count; cell++) {
+    worst = turns[cell] > turns[worst] ? cell : worst;
+  }
+  gp_cell_box box = gp_box_of_cell(check_immersed(L, 1), worst);
+  for (int axis = 0; axis < 3; axis++) {
+    box.low[axis] += box.size[axis] / 2;
+  }
+  gp_lua_push_point(L, check_immersed(L, 1)->dim, box.low);
+  return 2;
 }
 
 // mesh_cut_measures(mesh, device): rows with each cell's volume, its fraction, that of its root,
@@ -107,12 +116,36 @@ static int measures(lua_State *L) {
   return 1;
 }
 
-double *gp_lua_push_doubles(lua_State *L, int index, int64_t count) {
-  double *numbers = gp_lua_push_scratch(L, count * (int64_t)sizeof *numbers);
-  const gp_array *array = gp_lua_check_array(L, index, "the numbers");
-  luaL_argcheck(L, array->dtype == GP_F64 && array->size == count, index, "not as many f64");
-  GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), array, numbers));
-  return numbers;
+// fem_anchor_points(set, coordinates): their anchors.
+static int anchor_points(lua_State *L) {
+  const gp_array *given = gp_lua_check_array(L, 2, "the points");
+  const gp_shape shape = given->shape;
+  gp_device *device = gp_array_device(given);
+  const gp_cell_set *set = gp_lua_check_cell_set(L, 1);
+  luaL_argcheck(L, set->space->mesh->cuts != NULL && shape.axes == 4, 1, "not immersed");
+  const int64_t points = shape.extents[2];
+  double *moved = gp_lua_push_elements(L, 2, GP_F64, set->space->mesh->dim * set->count * points);
+  GP_LUA_LONG_CALL(L, gp_anchor_points(gp_lua_check_cell_set(L, 1), (int)points, moved));
+  gp_lua_push_array_from(L, device, GP_F64, shape, moved);
+  return 1;
+}
+
+// fem_anchor_nodes(space, points): their anchors.
+static int anchor_nodes(lua_State *L) {
+  gp_device *device = gp_array_device(gp_lua_check_array(L, 2, "the points"));
+  const gp_space *space = gp_lua_check_space(L, 1);
+  luaL_argcheck(L, space->mesh->cuts != NULL, 1, "not immersed");
+  const gp_shape shape = {2, {space->node_count, space->mesh->dim}};
+  double *moved = gp_lua_push_elements(L, 2, GP_F64, shape.extents[0] * shape.extents[1]);
+  GP_LUA_CALL(L, gp_anchor_nodes(gp_lua_check_space(L, 1), moved));
+  gp_lua_push_array_from(L, device, GP_F64, shape, moved);
+  return 1;
+}
+
+// fem_are_immersed(set)
+static int are_immersed(lua_State *L) {
+  lua_pushboolean(L, gp_lua_check_cell_set(L, 1)->space->mesh->cuts != NULL);
+  return 1;
 }
 
 static gp_status make_penalty(gp_context *context, const gp_space *space, const double *weights,
@@ -126,7 +159,8 @@ static gp_status make_penalty(gp_context *context, const gp_space *space, const 
 
 // fem_ghost_penalty(space, weights): a matrix on their device.
 static int ghost_penalty(lua_State *L) {
-  const double *weights = gp_lua_push_doubles(L, 2, 2 * gp_lua_check_space(L, 1)->mesh->cell_count);
+  const double *weights =
+      gp_lua_push_elements(L, 2, GP_F64, 2 * gp_lua_check_space(L, 1)->mesh->cell_count);
   gp_device *device = gp_array_device(gp_lua_check_array(L, 2, "the weights"));
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
   GP_LUA_CALL(L,
@@ -134,12 +168,23 @@ static int ghost_penalty(lua_State *L) {
   return 1;
 }
 
+// fem_ghost_differences(space, device, is_damped)
+static int ghost_differences(lua_State *L) {
+  gp_device *device = gp_lua_check_device(L, 2);
+  const bool is_damped = lua_toboolean(L, 3);
+  gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
+  gp_array *rows = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_ghost_differences(gp_lua_context(L), gp_lua_check_space(L, 1), is_damped,
+                                      device, matrix, rows));
+  return 2;
+}
+
 // fem_add_ghost_penalty(operator, weights)
 static int add_ghost_penalty(lua_State *L) {
   const gp_operator *op = gp_lua_check_operator(L, 1);
   luaL_argcheck(L, op->integral_count > 0, 1, "it has no integrals");
   const double *weights =
-      gp_lua_push_doubles(L, 2, 2 * op->integrals->block->space->mesh->cell_count);
+      gp_lua_push_elements(L, 2, GP_F64, 2 * op->integrals->block->space->mesh->cell_count);
   GP_LUA_CALL(
       L, gp_operator_add_ghost_penalty(gp_lua_context(L), gp_lua_check_operator(L, 1), weights));
   return 0;
@@ -152,7 +197,11 @@ void gp_lua_open_cut_cells(lua_State *L) {
       {"mesh_gaps", gaps},
       {"mesh_hollows", hollows},
       {"mesh_cut_measures", measures},
+      {"fem_anchor_points", anchor_points},
+      {"fem_anchor_nodes", anchor_nodes},
+      {"fem_are_immersed", are_immersed},
       {"fem_ghost_penalty", ghost_penalty},
+      {"fem_ghost_differences", ghost_differences},
       {"fem_add_ghost_penalty", add_ghost_penalty},
       {NULL, NULL},
   };

@@ -35,7 +35,4 @@ void gp_lua_open_sides(lua_State *L);
 void gp_lua_open_cut_cells(lua_State *L);
 void gp_lua_open_surfaces(lua_State *L);
 
-// Pushes a copy of an array that must have `count` numbers of f64.
-double *gp_lua_push_doubles(lua_State *L, int index, int64_t count);
-
 #endif

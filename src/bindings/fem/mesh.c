@@ -1,5 +1,7 @@
 // Meshes.
 #include "bindings/fem/mesh.h"
+
+#include "array/copy.h"
 #include "base/integer.h"
 #include "bindings/core/closed.h"
 #include "bindings/core/interrupt.h"
@@ -237,6 +239,14 @@ void *gp_lua_push_scratch(lua_State *L, int64_t bytes) {
   void *scratch = memset(lua_newuserdatauv(L, (size_t)bytes, 0), 0, (size_t)bytes);
   gp_lua_check_stack_alive(L);
   return scratch;
+}
+
+void *gp_lua_push_elements(lua_State *L, int index, gp_dtype dtype, int64_t count) {
+  void *elements = gp_lua_push_scratch(L, count * (int64_t)gp_dtype_size(dtype));
+  const gp_array *array = gp_lua_check_array(L, index, "the numbers");
+  luaL_argcheck(L, array->dtype == dtype && array->size == count, index, "wrong dtype or size");
+  GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), array, elements));
+  return elements;
 }
 
 void gp_lua_push_array_from(lua_State *L, gp_device *device, gp_dtype dtype, gp_shape shape,

@@ -21,6 +21,8 @@ gp_mesh *gp_lua_push_mesh_copy(lua_State *L, gp_status (*make)(const gp_mesh *, 
 // Zeroed memory that the collector frees, even if a callback raises. Making it may free objects, so
 // this raises if it did.
 void *gp_lua_push_scratch(lua_State *L, int64_t bytes);
+// Likewise, with the elements of an array that must have this dtype and size.
+void *gp_lua_push_elements(lua_State *L, int index, gp_dtype dtype, int64_t count);
 void gp_lua_push_array_from(lua_State *L, gp_device *device, gp_dtype dtype, gp_shape shape,
                             const void *data);
 void gp_lua_push_point(lua_State *L, int dim, const double *point);

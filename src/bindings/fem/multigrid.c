@@ -230,7 +230,7 @@ static int invert_on_cells(lua_State *L) {
   int64_t more_count = 0;
   if (!lua_isnoneornil(L, 4)) {
     more_count = gp_lua_check_array(L, 4, "the diagonal")->size;
-    more = gp_lua_push_doubles(L, 4, more_count);
+    more = gp_lua_push_elements(L, 4, GP_F64, more_count);
   }
   gp_sparse *inverse = gp_lua_new(L, &gp_lua_sparse_class);
   const gp_operator *op = gp_lua_check_operator(L, 1);

@@ -1,6 +1,5 @@
 // Parts of meshes and spaces, for gpuport.mpi. Lists are arrays of i32, and count from 0.
 #include "fem/space/subdomain.h"
-#include "array/copy.h"
 #include "base/alloc.h"
 #include "bindings/array/array.h"
 #include "bindings/fem/fem.h"
@@ -11,12 +10,7 @@
 #include <stdlib.h>
 
 static const int32_t *check_by_cell(lua_State *L, int index, const gp_mesh *mesh) {
-  const gp_array *list = gp_lua_check_array(L, index, "the list");
-  luaL_argcheck(L, list->dtype == GP_I32 && list->size == mesh->cell_count, index,
-                "not an i32 for each cell");
-  int32_t *values = gp_lua_push_scratch(L, list->size * (int64_t)sizeof *values);
-  GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), list, values));
-  return values;
+  return gp_lua_push_elements(L, index, GP_I32, mesh->cell_count);
 }
 
 static gp_device *device_of(lua_State *L, int index) {

@@ -1,6 +1,5 @@
 // The tables of fem/space/surface.h, as matrices on the host.
 #include "fem/space/surface.h"
-#include "array/copy.h"
 #include "bindings/array/array.h"
 #include "bindings/core/interrupt.h"
 #include "bindings/fem/fem.h"
@@ -40,11 +39,8 @@ static int surface(lua_State *L) {
   j.space = gp_lua_check_space(L, 1);
   j.host = gp_lua_check_device(L, 2);
   if (j.task == PROJECTION) {
-    const gp_array *points = gp_lua_check_array(L, 5, "the points");
-    luaL_argcheck(L, points->dtype == GP_F64, 5, "not of f64");
-    j.count = points->size / 3;
-    j.points = gp_lua_push_scratch(L, points->size * (int64_t)sizeof *j.points);
-    GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), points, j.points));
+    j.count = gp_lua_check_array(L, 5, "the points")->size / 3;
+    j.points = gp_lua_push_elements(L, 5, GP_F64, 3 * j.count);
   }
   gp_array *array = gp_lua_new_array(L);
   GP_LUA_LONG_CALL(L, make_table(L, &j, array));

@@ -1,8 +1,10 @@
 #include "fem/form/ghost_penalty.h"
 
+#include "array/copy.h"
 #include "base/integer.h"
 #include "mesh/cell/lagrange.h"
 #include "mesh/cut/cuts.h"
+#include "platform/parallel.h"
 #include "solver/algebraic/blocks.h"
 
 #include <stdlib.h>
@@ -15,7 +17,8 @@ typedef struct penalty {
   int64_t rooted;         // The count of the first.
   // A row for each of their nodes, and the transpose.
   gp_blocks differences, uses;
-  double *row_weights;
+  gp_ghost_row *rows;
+  const double *weights;
   gp_blocks matrix;
 } penalty;
 
@@ -88,19 +91,18 @@ static void penalty_row(const void *data, int64_t node, gp_row_sum *sum) {
   const gp_blocks *rows = &p->differences;
   for (int64_t use = p->uses.starts[node]; use < p->uses.starts[node + 1]; use++) {
     const int32_t row = p->uses.indices[use];
+    const double weight = p->weights[(int64_t)p->rows[row].weight - 1] * p->rows[row].scale;
     for (int64_t k = rows->starts[row]; k < rows->starts[row + 1]; k++) {
-      *gp_row_block(sum, rows->indices[k]) +=
-          p->row_weights[row] * (p->uses.values[use] * rows->values[k]);
+      *gp_row_block(sum, rows->indices[k]) += weight * (p->uses.values[use] * rows->values[k]);
     }
   }
 }
 
 // A far node's row has large entries, and would otherwise stiffen the root.
-static gp_status weigh_rows(penalty *p, const double *weights) {
+static gp_status weigh_rows(penalty *p) {
   const gp_blocks *rows = &p->differences;
   const gp_cell_cut *cuts = p->space->mesh->cuts->cells;
-  const double *dampings = weights + p->space->mesh->cell_count;
-  GP_TRY(GP_ALLOC(p->row_weights, rows->rows));
+  GP_TRY(GP_ALLOC(p->rows, rows->rows));
   for (int64_t row = 0; row < rows->rows; row++) {
     const int32_t cell = p->cells.items[row / p->cell_nodes];
     double square = 0;
@@ -109,48 +111,81 @@ static gp_status weigh_rows(penalty *p, const double *weights) {
     }
     const double lent = cuts[cell].root >= 0 ? cuts[cuts[cell].root].fraction : 0;
     const double exposed = fmax(lent, cuts[cell].fraction) * (1 - cuts[cell].fraction);
-    p->row_weights[row] = row / p->cell_nodes < p->rooted
-                              ? weights[cell] * lent / fmax(square, 1)
-                              : dampings[cell] * exposed / fmax(square, 1e-9);
+    p->rows[row] = row / p->cell_nodes < p->rooted
+                       ? (gp_ghost_row){1 + cell, lent / fmax(square, 1)}
+                       : (gp_ghost_row){1 + cell + (double)p->space->mesh->cell_count,
+                                        exposed / fmax(square, 1e-9)};
   }
   return GP_OK;
 }
 
-static gp_status build(penalty *p, const double *weights, gp_csr *csr) {
-  const gp_space *space = p->space;
+static int threads_for(const penalty *p) {
+  return gp_host_threads_for(p->cells.count, 256);
+}
+
+static gp_status find_differences(const gp_space *space, bool is_damped, penalty *p) {
+  if (space->mesh->cuts == NULL || space->order > 3) {
+    return gp_fail(GP_ERROR_ARGUMENT, "a ghost penalty needs an immersed mesh, and order 1 to 3");
+  }
+  *p = (penalty){space, gp_lobatto_points(space->order + 1),
+                 .cell_nodes = gp_space_nodes_per_cell(space)};
   for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
     if (space->mesh->cuts->cells[cell].root >= 0 && gp_space_owns(space, cell)) {
       GP_TRY(GP_LIST_ADD(p->cells, cell));
     }
   }
   p->rooted = p->cells.count;
-  for (int32_t cell = 0; cell < space->mesh->cell_count; cell++) {
-    const double damping = weights[space->mesh->cell_count + cell];
-    if (damping != 0 && gp_is_cut(space->mesh, cell) && gp_space_owns(space, cell)) {
+  for (int32_t cell = 0; cell < space->mesh->cell_count && is_damped; cell++) {
+    if (gp_is_cut(space->mesh, cell) && gp_space_owns(space, cell)) {
       GP_TRY(GP_LIST_ADD(p->cells, cell));
     }
   }
   p->matrix = (gp_blocks){space->node_count, space->node_count, .height = 1, .width = 1};
   p->differences = p->matrix;
   p->differences.rows = p->cells.count * p->cell_nodes;
-  GP_TRY(gp_blocks_build(1, difference_row, p, &p->differences));
+  GP_TRY(gp_blocks_build(threads_for(p), difference_row, p, &p->differences));
+  return weigh_rows(p);
+}
+
+static void release(penalty *p) {
+  free(p->cells.items);
+  free(p->rows);
+  gp_blocks_release(&p->differences);
+  gp_blocks_release(&p->uses);
+  gp_blocks_release(&p->matrix);
+}
+
+static gp_status build(const gp_space *space, const double *weights, penalty *p, gp_csr *csr) {
+  bool is_damped = false;
+  for (int64_t cell = 0; cell < space->mesh->cell_count; cell++) {
+    is_damped = is_damped || weights[space->mesh->cell_count + cell] != 0;
+  }
+  GP_TRY(find_differences(space, is_damped, p));
+  p->weights = weights;
   GP_TRY(gp_blocks_transpose(&p->differences, &p->uses));
-  GP_TRY(weigh_rows(p, weights));
-  GP_TRY(gp_blocks_build(1, penalty_row, p, &p->matrix));
+  GP_TRY(gp_blocks_build(threads_for(p), penalty_row, p, &p->matrix));
   return gp_blocks_expand(&p->matrix, csr);
 }
 
 gp_status gp_ghost_penalty(const gp_space *space, const double *weights, gp_csr *csr) {
-  if (space->mesh->cuts == NULL || space->order > 3) {
-    return gp_fail(GP_ERROR_ARGUMENT, "a ghost penalty needs an immersed mesh, and order 1 to 3");
+  penalty p = {0};
+  const gp_status status = build(space, weights, &p, csr);
+  release(&p);
+  return status;
+}
+
+gp_status gp_ghost_differences(gp_context *context, const gp_space *space, bool is_damped,
+                               gp_device *device, gp_sparse *differences, gp_array *rows) {
+  penalty p = {0};
+  gp_status status = find_differences(space, is_damped, &p);
+  if (status == GP_OK) {
+    const gp_shape shape = {2, {p.differences.rows, 2}};
+    status = gp_array_create_from(context, device, GP_F64, shape, p.rows, rows);
   }
-  penalty p = {space, gp_lobatto_points(space->order + 1),
-               .cell_nodes = gp_space_nodes_per_cell(space)};
-  const gp_status status = build(&p, weights, csr);
-  free(p.cells.items);
-  free(p.row_weights);
-  gp_blocks_release(&p.differences);
-  gp_blocks_release(&p.uses);
-  gp_blocks_release(&p.matrix);
+  if (status == GP_OK) {
+    status = gp_array_keep_if_ok(
+        rows, gp_blocks_upload(context, device, GP_F64, &p.differences, differences));
+  }
+  release(&p);
   return status;
 }

@@ -15,4 +15,13 @@
 // it after a failure too.
 gp_status gp_ghost_penalty(const gp_space *space, const double *weights, gp_csr *csr);
 
+// Which of those weights a squared difference has, from 1, and a factor of that.
+typedef struct gp_ghost_row {
+  double weight, scale;
+} gp_ghost_row;
+
+// The matrix of the differences, and an array with a gp_ghost_row for each.
+gp_status gp_ghost_differences(gp_context *context, const gp_space *space, bool is_damped,
+                               gp_device *device, gp_sparse *differences, gp_array *rows);
+
 #endif

@@ -151,21 +151,10 @@ static int count_at(const gp_piece *piece, const double *point) {
                                                                                           : 0;
 }
 
-// About the nearest, if the point is beyond an edge.
 static gp_facet_point facet_point_near(const gp_piece *facet, const double *point, double share) {
-  const gp_facet_point flat = gp_facet_at(facet, gp_lift_places[0], 0);
-  double offset[3], edges[2][3], across[3], place[2];
-  for (int axis = 0; axis < 3; axis++) {
-    offset[axis] = point[axis] - flat.at[axis];
-    edges[0][axis] = flat.at[axis] - facet->corners[2][axis];
-    edges[1][axis] = facet->corners[1][axis] - flat.at[axis];
-  }
-  for (int k = 0; k < 2; k++) {
-    gp_cross3(edges[k], offset, across);
-    place[k] = fmax(gp_dot3(across, flat.normal) / gp_dot3(flat.normal, flat.normal), 0);
-  }
-  const double total = fmax(place[0] + place[1], 1);
-  return gp_facet_at(facet, (double[]){place[0] / total, place[1] / total}, share);
+  double place[2];
+  gp_facet_place_near(facet, point, place);
+  return gp_facet_at(facet, place, share);
 }
 
 // Of the curved facet, to first order.

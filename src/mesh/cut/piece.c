@@ -30,6 +30,38 @@ gp_facet_point gp_facet_at(const gp_piece *piece, const double *place, double sh
   return point;
 }
 
+// The share of an edge at which it is nearest, from its products with itself and with the point.
+static double share_of_edge(double square, double product) {
+  return product <= 0 ? 0 : product >= square ? 1 : product / square;
+}
+
+void gp_facet_place_near(const gp_piece *piece, const double *point, double *place) {
+  double a[3], b[3], p[3];
+  for (int axis = 0; axis < 3; axis++) {
+    a[axis] = piece->corners[1][axis] - piece->corners[0][axis];
+    b[axis] = piece->corners[2][axis] - piece->corners[0][axis];
+    p[axis] = point[axis] - piece->corners[0][axis];
+  }
+  const double aa = gp_dot3(a, a), ab = gp_dot3(a, b), bb = gp_dot3(b, b);
+  const double ap = gp_dot3(a, p), bp = gp_dot3(b, p), determinant = aa * bb - ab * ab;
+  const double across = share_of_edge(aa - 2 * ab + bb, bp - ap + aa - ab);
+  const double candidates[4][2] = {
+      {share_of_edge(aa, ap), 0},
+      {0, share_of_edge(bb, bp)},
+      {1 - across, across},
+      {(bb * ap - ab * bp) / determinant, (aa * bp - ab * ap) / determinant}};
+  double least = INFINITY;
+  for (int k = 0; k < 4; k++) {
+    const double u = candidates[k][0], v = candidates[k][1];
+    const double gap = u * (u * aa + 2 * v * ab - 2 * ap) + v * (v * bb - 2 * bp);
+    if (k == 0 || (gap < least && (k < 3 || (u > 0 && v > 0 && u + v < 1)))) {
+      least = gap;
+      place[0] = u;
+      place[1] = v;
+    }
+  }
+}
+
 gp_piece gp_facet_part(const gp_piece *piece, const double *a, const double *b, const double *c) {
   gp_piece part = *piece;
   for (int node = 0; node < 6; node++) {

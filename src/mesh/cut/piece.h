@@ -33,6 +33,8 @@ typedef struct gp_facet_point {
 
 // A triangle's point at a place (u, v), lifted by a share of the way to the surface.
 gp_facet_point gp_facet_at(const gp_piece *piece, const double *place, double share);
+// The place (u, v) of the flat triangle that is nearest to a point.
+void gp_facet_place_near(const gp_piece *piece, const double *point, double *place);
 // The places of its six lifts.
 extern const double gp_lift_places[6][2];
 // The corners of its quarters, among those.

@@ -79,15 +79,37 @@ function forms.add_ghosts(state, lists, is_linear)
   end
 end
 
+---The penalty is D' W D, of which only the diagonal W changes with a form's fields and inputs.
+local function ghost_factors(layout, device, is_damped)
+  return layout:cached(is_damped and "damped ghost" or "ghost", device, function()
+    local differences, rows = core.fem_ghost_differences(layout.numbering, device, is_damped)
+    return {
+      differences = differences,
+      uses = differences:transpose(),
+      numbers = rows:slice({}, 1):astype "i64",
+      scales = rows:slice({}, 2),
+      free = function(self)
+        self.differences:free()
+        self.uses:free()
+      end,
+    }
+  end)
+end
+
 ---@param sums gpuport.Array
 ---@param list gpuport._Term[] The Jacobian's between the field and itself.
 ---@param layout gpuport._Layout
 ---@param field gpuport.Array
 function forms.add_ghost_penalty(sums, list, layout, field)
   local weights = operators.ghost_weights(list, layout, sums.device)
-  if weights then
-    local penalty <close> = core.fem_ghost_penalty(layout.numbering, weights)
-    penalty:add_into(sums, field)
+  if not weights then
+    return
+  end
+  local ghost = ghost_factors(layout, sums.device, gp.ne(weights[2], 0):any())
+  if #ghost.scales > 0 then
+    local differences <close> = ghost.differences(field)
+    local own = weights:reshape(-1):gather(ghost.numbers) * ghost.scales
+    ghost.uses:add_into(sums, differences * own:reshape { -1, layout.shape[2] and 1 })
   end
 end
 

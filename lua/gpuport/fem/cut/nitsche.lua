@@ -58,22 +58,6 @@ function nitsche.supports(layout)
   return supports
 end
 
-local built_in_fluxes = {
-  laplace = function(u, i, a)
-    return u[i][a]
-  end,
-  mu = function(u, i, a)
-    return u[i][a] + u[a][i]
-  end,
-  lambda = function(u, i, a)
-    local divergence = zero
-    for k = 1, i == a and #u or 0 do
-      divergence = divergence + u[k][k]
-    end
-    return divergence
-  end,
-}
-
 ---A term as a block of an integral, and the inputs of that.
 ---@param term gpuport._Term
 ---@param layout gpuport._Layout
@@ -86,10 +70,13 @@ function nitsche.block_of(term, layout)
   local k = term.coefficient.constant and term.coefficient.constant[1] or term.coefficient
   local integral = Integral.new({ u = layout }, layout, { inputs = { k = k } })
   local u = point_terms.of_field("u", layout.components, layout.dim)
+  local function slope(i, a)
+    return u[i][a]
+  end
   integral.fluxes = {
     u = point_terms.build(layout.components, layout.dim, function(i, a)
-      return a > 0 and expression.leaf("input", "k", 1) * built_in_fluxes[term.kind](u, i, a)
-        or zero
+      local flux = a > 0 and terms.flux(term.kind, slope, layout.dim, i, a)
+      return flux and expression.leaf("input", "k", 1) * flux or zero
     end),
   }
   return Block.of(integral, "u", "u"), integral.given

@@ -26,7 +26,8 @@ function operators.ghost_weights(list, layout, device)
     if not term.faces and term.kind ~= "wind" then
       local own = scales.ghost_weights(layout, device, scales.of_term(term, layout, device))
       weights = (weights or 0) + term.factor * own
-      dampings = dampings + term.factor * (term.damping or 0) * own
+      dampings = dampings
+        + term.factor * ((term.damping or 0) * own + scales.dampings(term, layout, device))
     end
   end
   return weights and gp.stack { weights, dampings }

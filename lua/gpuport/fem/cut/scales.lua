@@ -4,6 +4,7 @@ local Setup = require "gpuport.fem.form.setup"
 local core = require "gpuport.core"
 local expression = require "gpuport.fem.form.expression"
 local gp = require "gpuport"
+local terms = require "gpuport.fem.terms"
 
 local scales = {}
 
@@ -71,6 +72,11 @@ local function sign_of(layout, values)
   return layout:reduce(values:sum()) < 0 and -1 or 1
 end
 
+local function of_kind(term, sizes)
+  local is_mass = term.kind == "mass" or term.kind == "ghost"
+  return is_mass and 0 or term.kind == "mu" and 2 * sizes or sizes, is_mass and sizes or 0
+end
+
 ---A term's stiffness and mass, without its factor.
 ---@param term gpuport._Term
 ---@param layout gpuport._Layout
@@ -85,9 +91,8 @@ function scales.of_term(term, layout, device)
       sign_of(layout, masses) * mass
   end
   local cells = layout:cells(device)
-  local means = mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss")[1])
-  local is_mass = term.kind == "mass" or term.kind == "ghost"
-  return is_mass and 0 or term.kind == "mu" and 2 * means or means, is_mass and means or 0
+  local means = mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss", "anchors")[1])
+  return of_kind(term, means)
 end
 
 ---The coefficient with which a term between two fields takes a divergence, or minus a gradient.
@@ -126,6 +131,27 @@ function scales.ghost_weights(layout, device, stiffness, mass)
   return strength * scales.inertia(layout, device, stiffness, mass) * measures[1]
 end
 
+---Each cell's weight in the damping of high degrees, for a built-in term. Its rule is exact for
+---those only if the coefficient is constant, and the error has either sign.
+---@param term gpuport._Term
+---@param layout gpuport._Layout
+---@param device gpuport.Device
+---@return any
+function scales.dampings(term, layout, device)
+  if term.block or not term.coefficient:varies_within_cells() then
+    return 0
+  end
+  local cells = layout:cells(device)
+  local values = terms.values(term, cells) --[[@as gpuport.Array]]
+  local ranges = values:max { axis = 2 } - values:min { axis = 2 }
+  ranges = layout:sum_by_cell(cells, ranges)
+  ranges = gp.copysign(
+    ranges,
+    mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss", "anchors")[1])
+  )
+  return scales.ghost_weights(layout, device, of_kind(term, ranges))
+end
+
 ---Each cell's penalty on some faces, for a unit of stiffness. It must exceed the ratio of a
 ---gradient's squares on the faces and in the solid, to which the ghost penalty adds a little.
 ---@param layout gpuport._Layout
@@ -134,11 +160,13 @@ end
 ---@param order integer
 ---@return gpuport.Array
 function scales.penalties(layout, device, faces, order)
-  local cells, measures = layout:cells(device, faces), scales.measures(layout, device)
-  local weights <close> = core.fem_evaluate(cells, "gauss", "weights")
-  local areas = layout:sum_by_cell(cells, weights[1]:sum { axis = 2 })
-  local solid = measures[1] * (measures[2] + BORROWED * measures[3])
-  return NITSCHE * order ^ 2 * gp.max(areas / solid, 1 / widths(layout, device))
+  return layout:cached(("penalties %d %s"):format(order, terms.faces_key(faces)), device, function()
+    local cells, measures = layout:cells(device, faces), scales.measures(layout, device)
+    local weights <close> = core.fem_evaluate(cells, "gauss", "weights")
+    local areas = layout:sum_by_cell(cells, weights[1]:sum { axis = 2 })
+    local solid = measures[1] * (measures[2] + BORROWED * measures[3])
+    return NITSCHE * order ^ 2 * gp.max(areas / solid, 1 / widths(layout, device))
+  end)
 end
 
 return scales

@@ -68,6 +68,15 @@ function expression.operation(op, a, b, c, value)
   return intern(key, { a, b, c, op = op, value = value })
 end
 
+---The same operation on other operands.
+---@param node gpuport._Node
+---@param of fun(operand: gpuport._Node): gpuport._Node
+---@return gpuport._Node
+function expression.rebuilt(node, of)
+  local a, b, c = node[1], node[2], node[3]
+  return a and expression.operation(node.op, of(a), b and of(b), c and of(c), node.value) or node
+end
+
 for _, op in ipairs { "add", "sub", "mul" } do
   Node["__" .. op] = function(a, b)
     return expression.operation(op, a, b)

@@ -13,6 +13,16 @@ end
 geometry.volume, geometry.weight = leaf(10), leaf(11)
 geometry.x, geometry.normal = { leaf(12), leaf(13), leaf(14) }, { leaf(15), leaf(16), leaf(17) }
 
+---@param node gpuport._Node
+---@return integer? axis If it is a coordinate of the point.
+function geometry.axis_of(node)
+  for axis, coordinate in ipairs(geometry.x) do
+    if node == coordinate then
+      return axis
+    end
+  end
+end
+
 ---The derivative of a reference coordinate by a physical one.
 ---@param reference integer
 ---@param physical integer

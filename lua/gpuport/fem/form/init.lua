@@ -125,7 +125,7 @@ function Form:set(values)
   local state, known = self:_state(), {}
   for _, part in ipairs(state.parts) do
     for name in pairs(part.integral.given) do
-      known[#known + 1] = not part.names[name] and name or nil
+      known[#known + 1] = not (part.names[name] or name:find "^@") and name or nil
     end
   end
   for name, value in pairs(check.options(check.type(values, "table", "the inputs"), known)) do

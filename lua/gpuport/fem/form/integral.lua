@@ -2,6 +2,7 @@
 
 local Layout = require "gpuport.fem.layout"
 local Setup = require "gpuport.fem.form.setup"
+local anchored = require "gpuport.fem.cut.anchored"
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local expression = require "gpuport.fem.form.expression"
@@ -69,6 +70,9 @@ end
 function Integral:trace(body, flatten)
   local results
   results, self.captures = trace.run(body, self.given, self.dim, self.faces, flatten)
+  if self.lead.is_immersed then
+    results, self.given = anchored.continue(results, self.given, self.dim)
+  end
   return results
 end
 
@@ -86,7 +90,7 @@ function Integral:set(name, value)
   elseif inputs.variation(old) ~= inputs.variation(new) or old.layout ~= new.layout then
     self.made = {}
   end
-  self.given = self:with({ [name] = new }, true)
+  self.given = self:with({ [name] = new, ["@" .. name] = anchored.input(new) }, true)
 end
 
 ---The inputs, with some fields for the unknowns.
@@ -130,7 +134,7 @@ end
 local function degree_of_leaf(self, leaf)
   local input = self.given[leaf.name]
   if leaf.kind == "geometry" then
-    return leaf.number >= geometry.x[1].number and leaf.number <= geometry.x[3].number and 1 or 0
+    return geometry.axis_of(leaf) and 1 or 0
   elseif input.layout then
     return input.layout.order - (leaf.axis > 0 and 1 or 0)
   end

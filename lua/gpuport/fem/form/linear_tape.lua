@@ -18,8 +18,7 @@ local function levels(given, is_affine)
     if node == geometry.weight or node.kind == "direction" then
       return LINEAR
     elseif node.kind == "geometry" then
-      local is_place = node == geometry.x[1] or node == geometry.x[2] or node == geometry.x[3]
-      return is_affine and not is_place and CELL or POINT
+      return is_affine and not geometry.axis_of(node) and CELL or POINT
     elseif node.kind == "input" then
       return inputs.variation(given[node.name]) == "point" and POINT or CELL
     end

@@ -3,6 +3,7 @@
 
 local Quantity = require "gpuport.fem.quantity"
 local Setup = require "gpuport.fem.form.setup"
+local anchored = require "gpuport.fem.cut.anchored"
 local expression = require "gpuport.fem.form.expression"
 local identity = require "gpuport.fem.form.identity"
 local numbers = require "gpuport.tracing.numbers"
@@ -85,12 +86,16 @@ local function quantity_of(block, kind, node, given)
     return Quantity.uniform(value, 1, what)
   end
   local varies = varies_within_cells(block, node)
-  return Quantity.computed(what, varies, function(cells)
+  return Quantity.computed(what, varies, function(cells, _, are_anchors)
+    local dim, root, own = block.integral.dim, node, given
+    if are_anchors then
+      root, own = anchored.value(node, given, dim)
+    end
     local values = block
-      :cached("coefficient " .. kind, function()
-        return Setup.new({ node }, given, block.integral.dim)
+      :cached((are_anchors and "anchored " or "coefficient ") .. kind, function()
+        return Setup.new({ root }, own, dim)
       end)
-      :at_points(cells, given)[1]
+      :at_points(cells, own)[1]
     return varies and values or values:slice({}, { 1, 1 }, {}):clone()
   end)
 end

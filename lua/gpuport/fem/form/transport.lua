@@ -94,7 +94,7 @@ end
 ---@return gpuport.Array
 function transport.means(state, quantity)
   local layout, cells = state.layout, state.layout:cells(state.device)
-  local values = quantity:on(cells, "gauss")[1] --[[@as any]]
+  local values = quantity:on(cells, "gauss", "anchors")[1] --[[@as any]]
   local means = type(values) == "number" and values or values:mean { axis = 2 }
   return layout:all_cells(layout:sum_by_cell(cells, means))
 end

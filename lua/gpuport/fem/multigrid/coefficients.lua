@@ -11,7 +11,9 @@ local coefficients = {}
 ---@param term gpuport._Term
 ---@return any values A number or an array.
 local function values_of(state, term)
-  return terms.values(term, state.layout:cells(state.device, term.faces))
+  local cells = state.layout:cells(state.device, term.faces)
+  return state.layout.is_immersed and term.coefficient:on(cells, term.quadrature, "anchors")[1]
+    or terms.values(term, cells)
 end
 
 ---The mean of that on each cell of the mesh. Faces add theirs to their cells.

@@ -84,7 +84,8 @@ end
 function material.evaluate(constants, cells, quadrature, body, ...)
   local names, arguments, count = Quantity.sorted_keys(constants), { ... }, select("#", ...)
   for _, name in ipairs(names) do
-    local values = constants[name]:on(cells, quadrature, quadrature == "lobatto")
+    local values =
+      constants[name]:on(cells, quadrature, quadrature == "lobatto" and "limits" or nil)
     table.move(values, 1, #values, #arguments + 1, arguments)
   end
   return gp.fuse(function(...)
@@ -104,8 +105,11 @@ end
 ---@param test fun(c: table): any
 ---@param message string
 function material.require_everywhere(space, constants, test, message)
-  local layout = space:_layout()
-  local holds = material.evaluate(constants, layout:cells(space.device), "gauss", test)
+  local layout, anchored = space:_layout(), {}
+  for name, quantity in pairs(constants) do
+    anchored[name] = quantity:anchored()
+  end
+  local holds = material.evaluate(anchored, layout:cells(space.device), "gauss", test)
   holds = type(holds) == "userdata" and holds:all() or holds == true or holds == 1
   if layout:reduce(holds and 1 or 0, "min") == 0 then
     check.fail("%s", message)

@@ -64,7 +64,7 @@ end
 
 local function largest(space, quantity)
   local layout = space:_layout()
-  local values = quantity:on(layout:cells(space.device), "gauss")[1]
+  local values = quantity:on(layout:cells(space.device), "gauss", "anchors")[1]
   return layout:reduce(
     type(values) == "number" and values or #values > 0 and values:max() or 0,
     "max"

@@ -13,6 +13,7 @@ local gp = require "gpuport"
 local loads = require "gpuport.fem.problem.loads"
 local material = require "gpuport.fem.problem.material"
 local parameters = require "gpuport.fem.parameters"
+local rough = require "gpuport.fem.cut.rough"
 
 local function takes_time(value, what)
   local takes = false
@@ -44,8 +45,11 @@ local function check_plain(value, what, on_faces)
 end
 
 local function static_quantity(space, value, what, needs_every_cell)
-  return anisotropy.has_matrix(value) and anisotropy.read(space, value)
-    or Quantity.in_cells(space:_layout(), value, 1, what, needs_every_cell)
+  if anisotropy.has_matrix(value) then
+    return anisotropy.read(space, value)
+  end
+  local quantity = Quantity.in_cells(space:_layout(), value, 1, what, needs_every_cell)
+  return needs_every_cell and rough.flattened(space:_layout(), space.device, quantity) or quantity
 end
 
 ---Adds the forms of a quantity in the cells. `fluxes(q, value)` gives f0 and f1.

@@ -43,12 +43,10 @@ end
 
 local function leaf_signal(leaf, given, place)
   local input = leaf.kind == "input" and given[leaf.name]
-  for axis = 1, 3 do
-    if leaf == geometry.x[axis] then
-      return place[axis]
-    end
-  end
-  if input and leaf.name == "t" and input.numbers then
+  local axis = geometry.axis_of(leaf) or leaf.name == "@x" and leaf.number
+  if axis then
+    return place[axis]
+  elseif input and leaf.name == "t" and input.numbers then
     return function(t)
       return t
     end
@@ -102,6 +100,7 @@ function events.add_signals(signals, integral, places)
   end
   local has_geometry = expression.memoized(function(node, of)
     return node.kind == "geometry"
+      or node.name == "@x"
       or node[1] and of(node[1])
       or node[2] and of(node[2])
       or node[3] and of(node[3])
