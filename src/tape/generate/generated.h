@@ -44,9 +44,10 @@ typedef unsigned long long gp_bits;
 #define GP_LIBRARY_BYTES 16
 #endif
 
-// The compiler sees through a local copy of the frame, whose registers hold one step.
+// The compiler sees through a local copy of the frame, whose registers hold one step. That is two
+// vectors if they fit in a block's unit, since each step reloads what the calls have displaced.
 #define GP_FOR_EACH_VECTOR(size, register_count, end_count)                                        \
-  enum { STEP = GP_LIBRARY_BYTES / (size) };                                                       \
+  enum { STEP = GP_LIBRARY_BYTES / (size) < 16 ? 2 * GP_LIBRARY_BYTES / (size) : 16 };             \
   _Alignas(GP_LIBRARY_BYTES) gp_index registers[(register_count) + 1][STEP];                       \
   void *ends[end_count];                                                                           \
   __builtin_memcpy(ends, frame->ends, sizeof ends);                                                \
