@@ -75,22 +75,13 @@ static int relax(lua_State *L) {
   return 0;
 }
 
-static gp_status make_matrix(gp_context *context, const gp_operator *op, bool constrained,
-                             gp_device *device, gp_sparse *matrix) {
-  gp_csr csr = {0};
-  GP_TRY(gp_operator_assemble(context, op, constrained, &csr));
-  const gp_status status = gp_sparse_create(context, device, op->dtype, &csr, matrix);
-  gp_csr_release(&csr);
-  return status;
-}
-
 // fem_assemble(operator, constrained, device)
 static int assemble(lua_State *L) {
   const gp_operator *op = gp_lua_check_operator(L, 1);
   const bool constrained = lua_toboolean(L, 2);
   gp_device *device = gp_lua_check_device(L, 3);
   gp_sparse *matrix = gp_lua_new(L, &gp_lua_sparse_class);
-  GP_LUA_LONG_CALL(L, make_matrix(gp_lua_context(L), op, constrained, device, matrix));
+  GP_LUA_LONG_CALL(L, gp_operator_assemble(gp_lua_context(L), op, constrained, device, matrix));
   return 1;
 }
 

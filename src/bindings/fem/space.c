@@ -89,7 +89,7 @@ static int fix(lua_State *L) {
   GP_LUA_CALL(L, gp_space_mark(space, &faces, bits, space->fixed));
   int64_t count = 0;
   for (int64_t node = 0; node < space->node_count; node++) {
-    count += __builtin_popcount(space->fixed[node]);
+    count += space->fixed[node] != 0 ? __builtin_popcount(space->fixed[node]) : 0;
   }
   lua_pushinteger(L, count);
   return 1;

@@ -392,14 +392,28 @@ gp_status gp_operator_assemble_blocks(gp_context *context, const gp_operator *op
   return status;
 }
 
+// Larger blocks lose theirs as they are expanded.
+static void drop_scalar_zeros(gp_blocks *matrix) {
+  int64_t kept = 0;
+  for (int64_t row = 0, i = 0; matrix->height * matrix->width == 1 && row < matrix->rows; row++) {
+    for (const int64_t end = matrix->starts[row + 1]; i < end; i++) {
+      matrix->indices[kept] = matrix->indices[i];
+      matrix->values[kept] = matrix->values[i];
+      kept += matrix->values[i] != 0;
+    }
+    matrix->starts[row + 1] = kept;
+  }
+}
+
 gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,
-                               gp_csr *csr) {
+                               gp_device *device, gp_sparse *matrix) {
   const gp_assembly_options options = {
       .constrained = constrained, .factor = 1, .fixed_diagonal = 1};
   gp_blocks blocks = {0};
   gp_status status = gp_operator_assemble_blocks(context, op, options, &blocks);
   if (status == GP_OK) {
-    status = gp_blocks_expand(&blocks, csr);
+    drop_scalar_zeros(&blocks);
+    status = gp_blocks_upload(context, device, op->dtype, &blocks, matrix);
   }
   gp_blocks_release(&blocks);
   return status;

@@ -23,7 +23,7 @@ int gp_assembly_threads(const gp_operator *op);
 
 // Leaves out entries that are exactly zero. `csr` starts as all zeros, and stays so on failure.
 gp_status gp_operator_assemble(gp_context *context, const gp_operator *op, bool constrained,
-                               gp_csr *csr);
+                               gp_device *device, gp_sparse *matrix);
 
 // A new array with an operator's diagonal, Dirichlet DoFs included. Slower than the set-up
 // kernel's, but right for hanging nodes.

@@ -145,7 +145,8 @@ static void list_in_mesh_order(const bisection *job, int32_t *pieces, int32_t *c
 static gp_status bisect(bisection *job, int32_t **pieces, int32_t *cells) {
   const int64_t count = job->mesh->cell_count, piece_count = gp_groups(count, job->piece_size);
   const int threads = gp_host_threads_for(count, GP_CELL_GRAIN);
-  GP_TRY(GP_ALLOC(job->placed, count));
+  job->placed = gp_realloc(NULL, (size_t)count, sizeof *job->placed); // The threads fill it.
+  GP_TRY(job->placed != NULL ? GP_OK : GP_ERROR_MEMORY);
   GP_TRY(GP_ALLOC(job->parts, 2 * piece_count));
   GP_TRY(GP_ALLOC(*pieces, count));
   gp_parallel_for(threads, count, place_cells, job);

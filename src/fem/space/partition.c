@@ -20,7 +20,7 @@ enum {
 typedef struct pieces {
   const gp_mesh *mesh;
   int32_t *cells;
-  int64_t size;
+  int64_t size; // A power of two.
   int count;
   bool *touch; // count x count
   int *order;  // The piece of each chunk.
@@ -44,12 +44,14 @@ static int64_t chunk_size_for(const gp_mesh *mesh, int order) {
 
 static void link_vertices(pieces *p, int32_t *heads, link *links) {
   int32_t link_count = 0;
+  const int shift = __builtin_ctzll((uint64_t)p->size);
   for (int64_t i = 0; i < p->mesh->cell_count; i++) {
-    const int piece = (int)(i / p->size);
+    const int piece = (int)(i >> shift);
     gp_request_cell(p->mesh->topology, p->cells[gp_place_ahead(i, p->mesh->cell_count)]);
-    const int corners = gp_reference_of(p->mesh->topology, p->cells[i])->corner_count;
-    for (int corner = 0; corner < corners; corner++) {
-      int32_t *head = &heads[gp_corner_entity(p->mesh->topology, p->cells[i], corner)];
+    const gp_reference_cell *reference = gp_reference_of(p->mesh->topology, p->cells[i]);
+    const int32_t *entities = gp_cell_entities(p->mesh->topology, p->cells[i]);
+    for (int corner = 0, corners = reference->corner_count; corner < corners; corner++) {
+      int32_t *head = &heads[entities[reference->corner_entities[corner]]];
       if (*head != 0 && links[*head].piece == piece) {
         continue;
       }
@@ -67,8 +69,9 @@ static gp_status find_touching(pieces *p) {
   int32_t *heads = NULL;
   link *links = NULL;
   gp_status status = GP_ALLOC(heads, p->mesh->topology->entity_count);
-  if (status == GP_OK) {
-    status = GP_ALLOC(links, (p->mesh->cell_count << p->mesh->dim) + 1);
+  if (status == GP_OK) { // Few are used, so they aren't zeroed.
+    links = gp_realloc(NULL, (size_t)(p->mesh->cell_count << p->mesh->dim) + 1, sizeof *links);
+    status = links != NULL ? GP_OK : GP_ERROR_MEMORY;
   }
   if (status == GP_OK) {
     link_vertices(p, heads, links);

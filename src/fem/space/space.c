@@ -16,35 +16,46 @@ typedef double real;
 #include "fem/kernels/hanging.inc"
 
 // To within the rounding of its coordinates. A mesher's nodes on flat faces are a little rougher.
+static inline __attribute__((always_inline)) bool lie_evenly(const gp_lattice *lattice,
+                                                             const double *points, int dim) {
+  double steps[3][3], tolerances[3]; // By coordinate, and then by axis.
+  for (int k = 0; k < dim; k++) {
+    tolerances[k] = 4 * DBL_EPSILON * fabs(points[k]);
+  }
+  for (int axis = 0; axis < dim; axis++) {
+    const double *corner =
+        points + lattice->corner_nodes[gp_axis_corner(lattice->kind, axis)] * dim;
+#pragma GCC unroll 3
+    for (int k = 0; k < dim; k++) {
+      steps[k][axis] = (corner[k] - points[k]) / lattice->order;
+      tolerances[k] += 4 * DBL_EPSILON * fabs(corner[k]);
+      tolerances[k] += gp_is_tensor(lattice->kind) ? 0 : 1e-11 * fabs(steps[k][axis]);
+    }
+  }
+  bool is_bent = false;
+  for (int node = 1; node < lattice->count && !is_bent; node++) {
+#pragma GCC unroll 3
+    for (int k = 0; k < dim; k++) {
+      double error = points[node * dim + k] - points[k];
+#pragma GCC unroll 3
+      for (int axis = 0; axis < dim; axis++) {
+        error -= steps[k][axis] * lattice->points[node][axis];
+      }
+      is_bent |= fabs(error) > tolerances[k];
+    }
+  }
+  return !is_bent;
+}
+
 static bool cell_is_affine(const gp_mesh *mesh, int64_t cell) {
-  const int dim = mesh->dim;
-  const gp_lattice *lattice = gp_mesh_lattice(mesh, cell);
-  if (lattice->count == dim + 1) {
+  if (mesh->geometry_order == 1 &&
+      gp_reference_of(mesh->topology, cell)->corner_count == mesh->dim + 1) {
     return true;
   }
+  const gp_lattice *lattice = gp_mesh_lattice(mesh, cell);
   double points[3 * GP_MAX_CELL_NODES];
   gp_mesh_cell_points(mesh, cell, points);
-  for (int coordinate = 0; coordinate < dim; coordinate++) {
-    const double *x = points + coordinate;
-    double steps[3] = {0};
-    double tolerance = 4 * DBL_EPSILON * fabs(x[0]);
-    for (int axis = 0; axis < dim; axis++) {
-      const double corner = x[lattice->corner_nodes[gp_axis_corner(lattice->kind, axis)] * dim];
-      steps[axis] = (corner - x[0]) / lattice->order;
-      tolerance += 4 * DBL_EPSILON * fabs(corner);
-      tolerance += gp_is_tensor(lattice->kind) ? 0 : 1e-11 * fabs(steps[axis]);
-    }
-    for (int node = 0; node < lattice->count; node++) {
-      double error = x[node * dim] - x[0];
-      for (int axis = 0; axis < dim; axis++) {
-        error -= steps[axis] * lattice->points[node][axis];
-      }
-      if (fabs(error) > tolerance) {
-        return false;
-      }
-    }
-  }
-  return true;
+  return mesh->dim == 3 ? lie_evenly(lattice, points, 3) : lie_evenly(lattice, points, 2);
 }
 
 static void test_cells(void *data, int64_t begin, int64_t end, int thread) {

@@ -23,6 +23,8 @@ static int axes_of_step(const uint8_t *of_registers, const gp_instruction *step)
   return is_plain && (axes == 1 || axes == 2 || axes == 4) ? axes : ALL_AXES;
 }
 
+enum { COSTLY_STEPS = 8 }; // What such a step is worth in simple ones.
+
 static bool is_costly(const gp_instruction *step) {
   return (step->op >= GP_OP_CBRT && step->op <= GP_OP_ERFC) || step->op == GP_OP_POW;
 }

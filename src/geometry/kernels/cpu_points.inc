@@ -1,5 +1,5 @@
 // The host kernel for a list of points.
-// Needs cpu_blocks.inc. Defines run_points.
+// Needs cpu_blocks.inc and cpu_lines.inc. Defines run_points.
 #include "geometry/evaluate/point_order.h"
 #include "geometry/evaluate/workers.h"
 #include "platform/interrupt.h"
@@ -77,7 +77,11 @@ static gp_status run_points(const void *data, int threads) {
   gp_program program =
       gp_routine_program(block, args->gradients ? &block->gradient : &block->value);
   program.generated = args->generated;
-  threads = gp_threads_for(threads, args->count * gp_sdf_cost(block, &program), GP_SDF_GRAIN);
+  int64_t cost = gp_sdf_cost(block, &program);
+  for (int i = 0; i < program.length && args->count * cost < threads * (int64_t)GP_SDF_GRAIN; i++) {
+    cost += is_costly(&program.instructions[i]) ? COSTLY_STEPS : 0;
+  }
+  threads = gp_threads_for(threads, args->count * cost, GP_SDF_GRAIN);
 
   // Hierarchies are much quicker for points that follow each other closely.
   points_job job = {.args = args,

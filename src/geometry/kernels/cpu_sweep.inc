@@ -4,7 +4,7 @@
 #include "geometry/evaluate/workers.h"
 #include "platform/interrupt.h"
 
-enum { PATCH = LEAF_CELLS, SWEEP_LENGTH = 64, MOST_SWEPT_STEPS = 64, COSTLY_STEPS = 8 };
+enum { PATCH = LEAF_CELLS, SWEEP_LENGTH = 64, MOST_SWEPT_STEPS = 64 };
 enum { MOST_UNPRUNED_WORK = 1 << 25 }; // In cells times steps.
 
 // A step that varies along x has the first bit, and one that varies in the plane the second.

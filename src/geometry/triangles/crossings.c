@@ -2,10 +2,11 @@
 
 #include "base/integer.h"
 #include "geometry/kernels/real.h"
+#include "platform/parallel.h"
 
 #include <stdlib.h>
 
-enum { BATCH = 1 << 14, ROOT_STEPS = 8, FIT_SWEEPS = 32 };
+enum { BATCH = 1 << 14, GRAIN = 1024, HALVINGS = 2, ROOT_STEPS = 8, FIT_SWEEPS = 32 };
 
 // Of a cell. It keeps vertices apart, so that they stay distinct in a file of floats.
 static const double margin = 1e-3;
@@ -24,54 +25,24 @@ typedef struct batch {
   bracket *brackets;
   gp_vertex *points;
   double *results;
+  int probes; // So far. The first two are at the ends.
 } batch;
-
-static gp_status probe_trials(const batch *b, bool gradients) {
-  for (int64_t i = 0; i < b->count; i++) {
-    const gp_crossing *crossing = &b->crossings[i];
-    memcpy(b->points[i].at, crossing->at, sizeof crossing->at);
-    b->points[i].at[crossing->axis] += b->brackets[i].trial * crossing->step;
-  }
-  return b->source->probe(b->source->data, b->points, b->count, gradients, b->results);
-}
-
-static gp_status probe_end(const batch *b, int end) {
-  for (int64_t i = 0; i < b->count; i++) {
-    b->brackets[i].trial = b->brackets[i].ends[end];
-  }
-  GP_TRY(probe_trials(b, false));
-  for (int64_t i = 0; i < b->count; i++) {
-    b->brackets[i].values[end] = b->results[i];
-  }
-  return GP_OK;
-}
 
 // Where the line through the ends is zero, or the middle if the values are of no use.
 static double interpolate(const bracket *around) {
   const double share = around->values[0] / (around->values[0] - around->values[1]);
-  const bool is_usable = isfinite(around->values[1]) && share >= 0 && share <= 1;
+  const bool is_usable = (fabs(around->values[1]) < INFINITY) & (share >= 0) & (share <= 1);
   return around->ends[0] + (is_usable ? share : 0.5) * (around->ends[1] - around->ends[0]);
 }
 
 // False position, with the Illinois rule. The first steps halve, for SDFs that are far from
 // straight.
-static gp_status narrow(const batch *b, bool halves) {
-  for (int64_t i = 0; i < b->count; i++) {
-    bracket *around = &b->brackets[i];
-    around->trial = halves ? (around->ends[0] + around->ends[1]) / 2 : interpolate(around);
-  }
-  GP_TRY(probe_trials(b, false));
-  for (int64_t i = 0; i < b->count; i++) {
-    bracket *around = &b->brackets[i];
-    const int moved = !(b->results[i] < 0);
-    if (moved == around->last_moved) {
-      around->values[!moved] /= 2;
-    }
-    around->ends[moved] = around->trial;
-    around->values[moved] = b->results[i];
-    around->last_moved = halves ? -1 : moved;
-  }
-  return GP_OK;
+static void narrow(bracket *around, double value, bool has_halved) {
+  const int moved = !(value < 0);
+  around->values[!moved] *= 1 - 0.5 * (moved == around->last_moved);
+  around->ends[moved] = around->trial;
+  around->values[moved] = value;
+  around->last_moved = has_halved ? -1 : moved;
 }
 
 static bool leaves_box(const gp_contour_source *source, const gp_crossing *crossing) {
@@ -96,24 +67,49 @@ static void finish_crossing(const batch *b, int64_t i) {
   crossing->at[crossing->axis] += b->brackets[i].trial * crossing->step;
 }
 
-static gp_status locate_batch(const batch *b) {
-  for (int64_t i = 0; i < b->count; i++) {
+// Takes in the last probe's result, and gives the next trial.
+static double next_trial(const batch *b, int64_t i, int steps) {
+  bracket *around = &b->brackets[i];
+  if (b->probes == 0) {
     const double reach = leaves_box(b->source, &b->crossings[i]) ? 0.5 : 1;
-    b->brackets[i] = (bracket){.ends = {0, reach}, .last_moved = -1};
+    *around = (bracket){.ends = {0, reach}, .last_moved = -1};
+  } else if (steps <= 0) {
+    around->values[b->probes - 1] = b->results[i];
+  } else {
+    narrow(around, b->results[i], steps <= HALVINGS);
   }
-  GP_TRY(probe_end(b, 0));
-  GP_TRY(probe_end(b, 1));
-  for (int step = 0; step < ROOT_STEPS; step++) {
-    GP_TRY(narrow(b, step < 2));
+  return steps < 0            ? around->ends[b->probes]
+         : steps < HALVINGS   ? (around->ends[0] + around->ends[1]) / 2
+         : steps < ROOT_STEPS ? interpolate(around)
+         : is_cut_off(b, i)   ? 0.5
+                              : clamp(interpolate(around), margin, 1 - margin);
+}
+
+static void advance(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const batch b = *(const batch *)data;
+  const int steps = b.probes - 2;
+  for (int64_t i = begin; i < end && steps > ROOT_STEPS; i++) {
+    finish_crossing(&b, i);
   }
-  for (int64_t i = 0; i < b->count; i++) {
-    bracket *around = &b->brackets[i];
-    around->trial = is_cut_off(b, i) ? 0.5 : clamp(interpolate(around), margin, 1 - margin);
+  for (int64_t i = begin; i < end && steps <= ROOT_STEPS; i++) {
+    const gp_crossing *crossing = &b.crossings[i];
+    const double trial = b.brackets[i].trial = next_trial(&b, i, steps);
+    if (b.probes == 0) {
+      memcpy(b.points[i].at, crossing->at, sizeof crossing->at);
+    }
+    b.points[i].at[crossing->axis] = crossing->at[crossing->axis] + trial * crossing->step;
   }
-  GP_TRY(probe_trials(b, true));
-  for (int64_t i = 0; i < b->count; i++) {
-    finish_crossing(b, i);
+}
+
+// The last probe is of the gradients.
+static gp_status locate_batch(batch *b) {
+  const int threads = gp_host_threads_for(b->count, GRAIN), last = 2 + ROOT_STEPS;
+  for (b->probes = 0; b->probes <= last; b->probes++) {
+    gp_parallel_for(threads, b->count, advance, b);
+    GP_TRY(b->source->probe(b->source->data, b->points, b->count, b->probes == last, b->results));
   }
+  gp_parallel_for(threads, b->count, advance, b);
   return GP_OK;
 }
 
@@ -151,6 +147,26 @@ static vec3 solve(const vec3 *rows, vec3 right) {
                          dot(cross(rows[0], rows[1]), right)));
 }
 
+// Projected Gauss-Seidel. Each step waits for the one before, so as little as can be comes between.
+static void settle_within(const vec3 *rows, vec3 right, const double *low, const double *high,
+                          double *shift) {
+  const vec3 by_x = times(1 / rows[0].x, make_vec3(right.x, rows[0].y, rows[0].z));
+  const vec3 by_y = times(1 / rows[1].y, make_vec3(rows[1].x, right.y, rows[1].z));
+  const vec3 by_z = times(1 / rows[2].z, make_vec3(rows[2].x, rows[2].y, right.z));
+  const vec3 tolerance = times(1e-6, minus(load_vec3(high), load_vec3(low)));
+  vec3 at = load_vec3(shift);
+  bool is_settled = false;
+  for (int sweep = 0; !is_settled && sweep < FIT_SWEEPS; sweep++) {
+    const vec3 before = at;
+    at.x = clamp(by_x.x - by_x.y * at.y - by_x.z * at.z, low[0], high[0]);
+    at.y = clamp(by_y.y - by_y.z * at.z - by_y.x * at.x, low[1], high[1]);
+    at.z = clamp(by_z.z - by_z.x * at.x - by_z.y * at.y, low[2], high[2]);
+    is_settled = (fabs(at.x - before.x) < tolerance.x) & (fabs(at.y - before.y) < tolerance.y) &
+                 (fabs(at.z - before.z) < tolerance.z);
+  }
+  shift[0] = at.x, shift[1] = at.y, shift[2] = at.z;
+}
+
 // Least squares, with a weak spring to the mean for the directions that the planes leave free.
 gp_vertex gp_fit_crossings(const gp_crossing *const *crossings, int count, const gp_bounds *cube) {
   const double spring = 2e-3;
@@ -175,16 +191,8 @@ gp_vertex gp_fit_crossings(const gp_crossing *const *crossings, int count, const
     is_settled = is_settled && shift[axis] >= low[axis] && shift[axis] <= high[axis];
     shift[axis] = clamp(shift[axis], low[axis], high[axis]);
   }
-  const double wanted[3] = {right.x, right.y, right.z};
-  const double inverses[3] = {1 / rows[0].x, 1 / rows[1].y, 1 / rows[2].z};
-  for (int sweep = 0; !is_settled && sweep < FIT_SWEEPS; sweep++) { // Projected Gauss-Seidel.
-    is_settled = true;
-    for (int axis = 0; axis < 3; axis++) {
-      const double before = shift[axis],
-                   residual = wanted[axis] - dot(rows[axis], load_vec3(shift));
-      shift[axis] = clamp(before + residual * inverses[axis], low[axis], high[axis]);
-      is_settled &= fabs(shift[axis] - before) < 1e-6 * (high[axis] - low[axis]);
-    }
+  if (!is_settled) {
+    settle_within(rows, right, low, high, shift);
   }
   for (int axis = 0; axis < 3; axis++) {
     fitted.at[axis] += shift[axis];

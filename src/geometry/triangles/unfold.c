@@ -39,10 +39,13 @@ typedef struct unfolder {
   GP_LIST(double) gradients;
 } unfolder;
 
-static vec3 normal_of(const unfolder *u, int32_t face) {
-  double normal[3];
-  gp_face_normal(u->triangles, face, normal);
-  return load_vec3(normal);
+static inline vec3 corner_of(const unfolder *u, int32_t face, int corner) {
+  return load_vec3(gp_corner(u->triangles, face, corner));
+}
+
+static inline vec3 normal_of(const unfolder *u, int32_t face) {
+  const vec3 origin = corner_of(u, face, 0);
+  return cross(minus(corner_of(u, face, 1), origin), minus(corner_of(u, face, 2), origin));
 }
 
 static gp_status list_stars(unfolder *u) {
@@ -82,11 +85,9 @@ static gp_status mark_creases(unfolder *u) {
 // Judging
 
 static gp_status submit(unfolder *u, int32_t face) {
-  gp_vertex centre = {{0}};
-  for (int i = 0; i < 9; i++) {
-    centre.at[i % 3] += gp_corner(u->triangles, face, i / 3)[i % 3] / 3;
-  }
-  GP_TRY(GP_LIST_ADD(u->centres, centre));
+  const vec3 centre = times(
+      1.0 / 3, plus(plus(corner_of(u, face, 0), corner_of(u, face, 1)), corner_of(u, face, 2)));
+  GP_TRY(GP_LIST_ADD(u->centres, (gp_vertex){{centre.x, centre.y, centre.z}}));
   return GP_LIST_ADD(u->normals, normal_of(u, face));
 }
 
@@ -109,6 +110,9 @@ static gp_status judge(unfolder *u) {
 // Beyond the outermost samples a face may belong to the box, of which the gradient knows nothing.
 static bool is_folded(const unfolder *u, int64_t number) {
   const gp_bounds *box = &u->source->box;
+  if (!(dot(u->normals.items[number], load_vec3(&u->gradients.items[3 * number])) < 0)) {
+    return false;
+  }
   for (int axis = 0; axis < 3; axis++) {
     const double margin = (box->high[axis] - box->low[axis]) / (double)u->source->cells[axis] / 2;
     const double at = u->centres.items[number].at[axis];
@@ -116,7 +120,7 @@ static bool is_folded(const unfolder *u, int64_t number) {
       return false;
     }
   }
-  return dot(u->normals.items[number], load_vec3(&u->gradients.items[3 * number])) < 0;
+  return true;
 }
 
 // In the star of a vertex, which was submitted at `*next`. Passes over it.

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROW_GRAIN = 128, SHORT_ROW = 64 };
+enum { ROW_GRAIN = 128, SHORT_ROW = 192 };
 
 // One thread's rows.
 typedef struct share {
