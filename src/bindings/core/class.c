@@ -228,16 +228,18 @@ void gp_lua_free_all(gp_lua_state *state) {
   }
 }
 
+static void free_records(record *newest) {
+  for (record *older; newest != NULL; newest = older) {
+    older = newest->older;
+    free(newest);
+  }
+}
+
 void gp_lua_close_records(gp_lua_state *state) {
   gp_lua_free_all(state);
-  while (state->newest_record != NULL) {
-    remove_record(state, state->newest_record);
-  }
-  while (state->spare_records != NULL) {
-    record *spare = state->spare_records;
-    state->spare_records = spare->older;
-    free(spare);
-  }
+  free_records(state->newest_record);
+  free_records(state->spare_records);
+  state->newest_record = state->spare_records = NULL;
 }
 
 static int is_freed(lua_State *L) {
