@@ -70,7 +70,7 @@ local function run(stencil, call, series, steps, options, taken)
   local done, due, unpack = 0, every, table.unpack
   repeat -- With a callback at each step of a small grid, every call in here counts.
     local count = (due < steps and due or steps) - done
-    local start = count >= chunk and devices.clock()
+    local start = count > 1.5 * chunk and devices.clock() -- A short rest would block badly.
     count = start and chunk or count
     if converts and done > 0 then
       call:convert_again()

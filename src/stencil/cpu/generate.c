@@ -27,18 +27,21 @@ static bool is_stream(const writer *at, const gp_stencil_op *op) {
          !is_splat(at, op->slot) && leads_plane(at->stage, op);
 }
 
-// Processors follow only so many streams by themselves.
+// Processors follow only so many streams by themselves, and are late for far targets of ragged
+// rows.
 static void write_prefetches(const writer *at) {
   const gp_stencil_stage *stage = at->stage;
   int streams = 0;
   for (int i = 0; i < stage->op_count; i++) {
     streams += is_stream(at, &stage->ops[i]);
   }
-  if (streams < MANY_STREAMS) {
+  const bool are_many = streams >= MANY_STREAMS;
+  if (!are_many && (at->variant.length % at->lanes == 0 || !gives_outputs(at))) {
     return;
   }
-  for (int stores = 0; stores < 2; stores++) {
-    fputs(stores ? "      if (!streams) {" : "      if (is_far && STARTS_LINE(x)) {", at->text);
+  fprintf(at->text, "      if (%s && STARTS_LINE(x)) {", are_many ? "is_far" : "!is_cached");
+  for (int stores = !are_many; stores < 2; stores++) {
+    fputs(stores ? " if (!streams) {" : "", at->text);
     for (int i = 0; i < stage->op_count; i++) {
       const gp_stencil_op *op = &stage->ops[i];
       if (is_stream(at, op) && stores == (op->code == GP_STENCIL_STORE)) {
@@ -187,7 +190,9 @@ static gp_status write_stage(writer at, int number) {
   fprintf(at.text,
           "    const int streams = %s;\n    const char *ahead = first_ahead + z * ahead_plane + y "
           "* ahead_pitch;\n",
-          skips_fixed || number > 0 ? "0" : "places % 64 == 0");
+          skips_fixed || number > 0 || at.variant.length % at.lanes != 0
+              ? "0"
+              : "places % sizeof(vector) == 0");
   write_ends(&at, first, loop_first);
   fputs("    if ((x = loop_begin) < loop_end) {\n", at.text);
   gp_write_windows(&at, BEFORE_LOOP);

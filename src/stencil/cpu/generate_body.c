@@ -90,20 +90,32 @@ static void write_op(FILE *text, const gp_stencil_op *op, int number, bool is_f3
   }
 }
 
+// Adds the taps of the axes that have a bit, at one distance.
+static void write_arms(FILE *text, const gp_stencil_op *ops, const signed char (*arms)[2],
+                       unsigned axes, gp_stencil_code code, bool is_f32) {
+  const int unit = gp_op_unit(&ops[arms[GP_Z][0]], is_f32);
+  fprintf(text, "{ const vector w = w%d, t = ", arms[GP_Z][0]);
+  for (int axis = GP_X; axis >= GP_Z; axis--) {
+    if (axes >> axis & 1) {
+      fprintf(text, "%s(TAP%d + TAP%d)", axes >> axis > 1 ? " + " : "", arms[axis][0],
+              arms[axis][1]);
+    }
+  }
+  fprintf(text, "; %s; } ", statements[code][unit < 0 ? 2 : unit]);
+}
+
 static void write_star(FILE *text, const gp_star *star, const gp_stencil_op *ops, bool is_f32) {
+  gp_stencil_code code = star->centre >= 0 ? GP_STENCIL_ADD : GP_STENCIL_SET;
   if (star->centre >= 0) {
     fprintf(text, "a = w%d * TAP%d; ", star->centre, star->centre);
   }
-  for (int k = 0; k < star->reach; k++) {
-    const signed char(*arms)[2] = star->arms[k];
-    fprintf(text, "{ const vector w = w%d, t = (TAP%d + TAP%d) + ((TAP%d + TAP%d)", arms[GP_Z][0],
-            arms[GP_Z][0], arms[GP_Z][1], arms[GP_X][0], arms[GP_X][1]);
-    if (star->is_3d) {
-      fprintf(text, " + (TAP%d + TAP%d)", arms[GP_Y][0], arms[GP_Y][1]);
-    }
-    const int code = k == 0 && star->centre < 0 ? GP_STENCIL_SET : GP_STENCIL_ADD;
-    const int unit = gp_op_unit(&ops[arms[GP_Z][0]], is_f32);
-    fprintf(text, "); %s; } ", statements[code][unit < 0 ? 2 : unit]);
+  const bool is_wide = star->reach > 1;
+  for (int k = star->reach - 1; is_wide && k >= 0; k--, code = GP_STENCIL_ADD) {
+    write_arms(text, ops, star->arms[k], 1U << GP_X, code, is_f32);
+  }
+  const unsigned axes = 1U << GP_Z | (unsigned)star->is_3d << GP_Y | (unsigned)!is_wide << GP_X;
+  for (int k = 0; k < star->reach; k++, code = GP_STENCIL_ADD) {
+    write_arms(text, ops, star->arms[k], axes, code, is_f32);
   }
 }
 

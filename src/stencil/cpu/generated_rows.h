@@ -12,16 +12,17 @@ typedef char **gp_row_table;
 typedef struct gp_stencil_rows {
   const gp_row_table *sources; // By slot.
   const gp_row_table *targets; // By the slot of a STORE.
-  gp_index first, count;       // Entries of the tables.
-  gp_index planes;             // The same rows of so many planes take turns, as they share taps.
-  gp_index plane;              // The entries in a plane.
-  gp_index begin, end;         // Cells. Kernels may round these out to whole vectors.
-  gp_index extent;             // Of the grid along x.
-  int has_ends;                // Or else the rows go on beyond the grid.
-  int is_in_place;             // Whether a target may be one of the sources.
-  int streams;                 // Whether the targets are too large to be worth caching.
-  int is_far;                  // Whether the rows are far enough to be worth prefetching.
-  const void *weights[2];      // The ops, or the tape's constants and scalars.
+  gp_row_table trails;    // Or NULL. Where a kernel may stream the rows of its first tap's field.
+  gp_index first, count;  // Entries of the tables.
+  gp_index planes;        // The same rows of so many planes take turns, as they share taps.
+  gp_index plane;         // The entries in a plane.
+  gp_index begin, end;    // Cells. Kernels may round these out to whole vectors.
+  gp_index extent;        // Of the grid along x.
+  int has_ends;           // Or else the rows go on beyond the grid.
+  int is_in_place;        // Whether a target may be one of the sources.
+  int streams;            // Whether the targets are too large to be worth caching.
+  int is_far;             // Whether the rows are far enough to be worth prefetching.
+  const void *weights[2]; // The ops, or the tape's constants and scalars.
   // Rows that will soon come from memory, and the bytes to ask for with each vector.
   const char *ahead;
   gp_index ahead_plane, ahead_pitch, ahead_step;

@@ -196,7 +196,8 @@ static bool suits_star_kernel(const interpreter *at) {
   const bool spoils_fixed =
       job->is_in_place && stage->ops[stage->op_count - 1].slot != stage->ops->slot;
   bool suits = stage->star.ending != GP_STAR_OTHER && at->sweep->stage_count == 1 &&
-               !spoils_fixed && job->end - job->begin >= least &&
+               stage->star.reach <= at->sweep->kernels->lanes && !spoils_fixed &&
+               job->end - job->begin >= least &&
                (job->end == job->extent || job->end + least <= job->extent || !job->has_ends);
   for (int i = (int)stage->star.op_count; suits && i < stage->op_count; i++) {
     suits = !gp_stencil_reads_tap(&stage->ops[i]) || !is_splat(at->sweep, stage->ops[i].slot);
@@ -216,12 +217,19 @@ static void run_star_kernel(interpreter *at) {
   }
 }
 
-void gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
+// Its turns between two planes count where those are many.
+bool gp_star_outruns_generated_code(const gp_tile *tile, const gp_sweep_stage *stage,
+                                    const gp_stencil_rows *job) {
+  return stage->star.reach > 1 && job->planes > 1 &&
+         suits_star_kernel(&(interpreter){.sweep = tile->sweep, .stage = stage, .job = job});
+}
+
+bool gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
                        const gp_stencil_rows *job) {
   interpreter at = {.sweep = tile->sweep, .stage = stage, .job = job};
   if (suits_star_kernel(&at)) {
     run_star_kernel(&at);
-    return;
+    return stage->star.ending == GP_STAR_LEAPFROG;
   }
   divide(&at, tile->workspace);
   const int64_t chunk_step = CHUNK / tile->sweep->kernels->lanes * job->ahead_step;
@@ -234,4 +242,5 @@ void gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
       run_chunk(&at, ahead);
     }
   }
+  return false;
 }

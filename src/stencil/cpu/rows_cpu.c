@@ -5,6 +5,10 @@
 // The machine's accumulator, in vectors. It leaves enough registers for a star's sums.
 enum { BLOCK = 8 };
 
+// A star's vectors in a turn of its loop, their cache lines, and how far ahead it asks for
+// operands.
+enum { TURN = 4, TURN_LINES = TURN * GP_VECTOR_BYTES / GP_STENCIL_LINE, LEAD_BYTES = 384 };
+
 #define EACH(i, count) GP_UNROLLED for (int i = 0; i < (count); i++)
 
 // What a star kernel is specialised for.
@@ -12,43 +16,78 @@ typedef struct star_shape {
   int reach;
   bool is_3d;
   gp_star_ending ending;
+  bool is_lean; // Two planes of a small star whose results are cached, and that adds only its own
+                // cell.
 } star_shape;
 
 GP_SPECIALIZED int operands_of(star_shape shape) {
   return shape.ending == GP_STAR_LEAPFROG ? 3 : shape.ending == GP_STAR_EULER;
 }
 
-// From the job's first row.
-typedef struct star_tables {
-  char *const *own, *const *operands[3], *const *targets;
-  int64_t plane;
-} star_tables;
+#define EACH_ENDING(reach, is_3d)                                                                  \
+  KERNEL(reach, is_3d, GP_STAR_PLAIN)                                                              \
+  KERNEL(reach, is_3d, GP_STAR_EULER) KERNEL(reach, is_3d, GP_STAR_LEAPFROG)
+#define EACH_REACH(is_3d)                                                                          \
+  EACH_ENDING(1, is_3d) EACH_ENDING(2, is_3d) EACH_ENDING(3, is_3d) EACH_ENDING(4, is_3d)
+#define EACH_STAR_SHAPE EACH_REACH(0) EACH_REACH(1)
 
-GP_SPECIALIZED star_tables tables_of(const gp_star_rows *rows, star_shape shape) {
-  const gp_stencil_rows *job = rows->job;
-  const gp_stencil_op *ops = job->weights[0];
-  star_tables tables = {.own = job->sources[ops->slot] + job->first,
-                        .targets = job->targets[ops[rows->op_count - 1].slot] + job->first,
-                        .plane = job->plane};
+// A small star gains from two planes only with the addresses of both in registers.
+#define EACH_PLANE(z, planes, shape, ...)                                                          \
+  if ((shape).reach == 1) {                                                                        \
+    EACH(z, planes) __VA_ARGS__                                                                    \
+  } else {                                                                                         \
+    for (int z = 0; z < (planes); z++)                                                             \
+      __VA_ARGS__                                                                                  \
+  }
+
+typedef struct star_job {
+  gp_stencil_rows rows;
+  char *const *own, *const *operands[3], *const *targets, *const *trails; // From the first row.
+  int64_t head, tail;            // The ends of a row, if ghosts lie beyond them.
+  int64_t first, turns_end, end; // Of the cells at which its vectors start.
+  bool is_ragged;
+} star_job;
+
+GP_SPECIALIZED star_job star_job_of(const gp_star_rows *given, int64_t lanes, star_shape shape) {
+  const gp_stencil_rows *rows = given->job;
+  const gp_stencil_op *ops = rows->weights[0];
+  star_job job = {.rows = *rows,
+                  .own = rows->sources[ops->slot] + rows->first,
+                  .targets = rows->targets[ops[given->op_count - 1].slot] + rows->first,
+                  .trails = rows->trails != NULL ? rows->trails + rows->first : NULL,
+                  .head = rows->has_ends ? 0 : INT64_MIN,
+                  .tail = rows->has_ends ? rows->extent : INT64_MIN,
+                  .first = rows->begin & -lanes};
+  job.is_ragged = rows->end == job.tail && rows->extent % lanes != 0;
+  job.end = job.is_ragged ? rows->extent - 2 * lanes + 1 : rows->end;
+  const int64_t vectors = gp_groups(job.end - job.first, lanes) - job.is_ragged;
+  job.turns_end = job.first + vectors / TURN * TURN * lanes;
   const int operands = operands_of(shape);
   EACH(i, operands) {
-    tables.operands[i] = job->sources[ops[rows->star->op_count + i].slot] + job->first;
+    job.operands[i] = rows->sources[ops[given->star->op_count + i].slot] + rows->first;
   }
-  return tables;
+  return job;
 }
 
-#if GP_VECTOR_BYTES == 32
-// The vector that starts so many bytes into the two.
-GP_SPECIALIZED __m256i shift_bytes(__m256i low, __m256i high, int bytes) {
-  const __m256i middle = _mm256_permute2x128_si256(low, high, 0x21);
-  const __m256i first = bytes < 16 ? low : bytes < 32 ? middle : high;
-  const __m256i second = bytes < 16 ? middle : high;
-  return bytes % 16 == 4    ? _mm256_alignr_epi8(second, first, 4)
-         : bytes % 16 == 8  ? _mm256_alignr_epi8(second, first, 8)
-         : bytes % 16 == 12 ? _mm256_alignr_epi8(second, first, 12)
-                            : first;
+GP_SPECIALIZED bool can_stream(const star_job *job, int64_t number) {
+  return job->rows.streams && !job->is_ragged &&
+         ((uintptr_t)job->targets[number] |
+          (job->trails != NULL ? (uintptr_t)job->trails[number] : 0)) %
+                 GP_VECTOR_BYTES ==
+             0;
 }
-#endif
+
+// Gives whether they are the same for all rows.
+GP_SPECIALIZED bool find_ghosts(const gp_stencil_axis *axis, int reach,
+                                gp_stencil_source (*ghosts)[GP_STAR_MAX_REACH]) {
+  bool are_constant = true;
+  EACH(k, reach) {
+    ghosts[GP_LOW][k] = gp_stencil_resolve(axis, -1 - k);
+    ghosts[GP_HIGH][k] = gp_stencil_resolve(axis, axis->extent + k);
+    are_constant &= ghosts[GP_LOW][k].sign == 0 && ghosts[GP_HIGH][k].sign == 0;
+  }
+  return are_constant;
+}
 
 #define REAL float
 #define VECTOR gp_vector_f32

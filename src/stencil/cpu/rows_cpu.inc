@@ -1,7 +1,8 @@
 // The row kernels for one type. Needs REAL, VECTOR, LANES and TYPED(name). Defines TYPED(kernels).
 #include "stencil/cpu/moves_cpu.inc"
-#include "stencil/cpu/star_cpu.inc"
 #include "stencil/cpu/sums_cpu.inc"
+
+#include "stencil/cpu/star_cpu.inc"
 
 static const gp_stencil_row_kernels TYPED(kernels) = {
     .cell_bytes = sizeof(REAL),

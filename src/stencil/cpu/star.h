@@ -4,7 +4,8 @@
 //   a = centre * cell;  for each distance, from the nearest:  a += weight * (z + (x + y))
 //
 // where z, y and x are the sums of the two taps on that axis. Six equal neighbours then cancel the
-// centre exactly.
+// centre exactly. A wider star adds its x on their own first, from the farthest, which frees the
+// registers that they come from.
 #ifndef GP_STENCIL_CPU_STAR_H
 #define GP_STENCIL_CPU_STAR_H
 

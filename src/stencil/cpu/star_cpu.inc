@@ -1,183 +1,141 @@
 // The steps of heat and waves, as fast as generated code but with no compiler. Needs what
 // rows_cpu.inc does. Defines TYPED(compute_star).
+#include "stencil/cpu/star_vectors_cpu.inc"
 
-// Copies of a row's ends, each of a few cache lines and with its ghosts.
-typedef struct TYPED(row_ends) {
-  _Alignas(GP_STENCIL_LINE) REAL head[3 * GP_STENCIL_LINE / sizeof(REAL)],
-      tail[4 * GP_STENCIL_LINE / sizeof(REAL)];
-} TYPED(row_ends);
-
-typedef struct TYPED(star_row) {
-  const REAL *arms[GP_STAR_MAX_REACH][2][2]; // By distance, z or y, and side.
-  const REAL *operands[3];
-  REAL *target;
-  VECTOR centre, distances[GP_STAR_MAX_REACH], weights[3];
-} TYPED(star_row);
-
-// The sum of the two taps at a distance along x. A wide star is bound by its loads.
-GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const REAL *cells, int distance, star_shape shape) {
-#if GP_VECTOR_BYTES == 32
-  if (shape.reach > 1) {
-    const int bytes = distance * (int)sizeof(REAL);
-    const __m256i own = (__m256i)TYPED(gp_load)(cells);
-    return (VECTOR)shift_bytes((__m256i)TYPED(gp_load)(cells - LANES), own, 32 - bytes) +
-           (VECTOR)shift_bytes(own, (__m256i)TYPED(gp_load)(cells + LANES), bytes);
-  }
-#endif
-  (void)shape;
-  return TYPED(gp_load)(cells - distance) + TYPED(gp_load)(cells + distance);
-}
-
-GP_SPECIALIZED VECTOR TYPED(star_at)(const TYPED(star_row) * row, const REAL *middle, int64_t x,
-                                     star_shape shape) {
-  VECTOR a = row->centre * TYPED(gp_load)(middle + x);
-  EACH(k, shape.reach) {
-    VECTOR taps = TYPED(pair_along_x)(middle + x, k + 1, shape);
-    GP_UNROLLED
-    for (int axis = shape.is_3d ? GP_Y : GP_Z; axis >= GP_Z; axis--) {
-      const REAL *const *arm = row->arms[k][axis];
-      taps += TYPED(gp_load)(arm[GP_LOW] + x) + TYPED(gp_load)(arm[GP_HIGH] + x);
+// The vectors beyond the ends of the row. Only their cells within reach count.
+GP_SPECIALIZED void TYPED(make_ghosts)(const REAL *row,
+                                       gp_stencil_source (*ghosts)[GP_STAR_MAX_REACH], int reach,
+                                       VECTOR *beyond) {
+  EACH(side, 2) {
+    VECTOR cells = {0};
+    EACH(k, reach) {
+      const gp_stencil_source *ghost = &ghosts[side][k];
+      const REAL constant = (REAL)ghost->constant;
+      cells[side == GP_LOW ? LANES - 1 - k : k] =
+          ghost->sign == 0 ? constant : constant + (REAL)ghost->sign * row[ghost->index];
     }
-    a = TYPED(gp_multiply_add)(row->distances[k], taps, a);
-  }
-  if (shape.ending == GP_STAR_PLAIN) {
-    return a * row->weights[0];
-  }
-  if (shape.ending == GP_STAR_EULER) {
-    return TYPED(gp_multiply_add)(a, row->weights[0], TYPED(gp_load)(row->operands[0] + x));
-  }
-  a *= TYPED(gp_load)(row->operands[0] + x);
-  a = TYPED(gp_multiply_add)(row->weights[1], TYPED(gp_load)(row->operands[1] + x), a);
-  return TYPED(gp_multiply_add)(row->weights[2], TYPED(gp_load)(row->operands[2] + x), a);
-}
-
-GP_SPECIALIZED void TYPED(copy_ends)(TYPED(row_ends) * ends, const REAL *row, int64_t extent,
-                                     gp_stencil_source (*ghosts)[GP_STAR_MAX_REACH], int side,
-                                     int reach) {
-  enum { LINE = GP_STENCIL_LINE / sizeof(REAL) };
-  REAL *to = side == GP_LOW ? ends->head + LINE : ends->tail;
-  const REAL *from = side == GP_LOW ? row : row + extent - 3 * LINE;
-  const int vectors = (side == GP_LOW ? 2 : 3) * LINE / LANES;
-  EACH(i, vectors) {
-    TYPED(gp_store)(to + i * LANES, TYPED(gp_load)(from + i * LANES));
-  }
-  EACH(k, reach) {
-    const gp_stencil_source *ghost = &ghosts[side][k];
-    const REAL constant = (REAL)ghost->constant;
-    to[side == GP_LOW ? -1 - k : 3 * LINE + k] =
-        ghost->sign == 0 ? constant : constant + (REAL)ghost->sign * row[ghost->index];
+    beyond[side] = cells;
   }
 }
 
-GP_SPECIALIZED void TYPED(find_rows)(const star_tables *tables, int64_t number, star_shape shape,
-                                     TYPED(star_row) * row) {
+GP_SPECIALIZED void TYPED(find_row)(const star_job *job, int64_t z, int64_t y, star_shape shape,
+                                    TYPED(star_row) * row) {
   const int arms = shape.is_3d ? 4 : 2, operands = operands_of(shape);
+  const int64_t number = z * job->rows.plane + y;
+  row->own = (const REAL *)job->own[number];
   EACH(k, shape.reach) {
     EACH(arm, arms) {
-      const int64_t step = (arm / 2 == GP_Z ? tables->plane : 1) * (arm % 2 == GP_LOW ? -1 : 1);
-      row->arms[k][arm / 2][arm % 2] = (const REAL *)tables->own[number + (k + 1) * step];
+      const int64_t step = (arm / 2 == GP_Z ? job->rows.plane : 1) * (arm % 2 == GP_LOW ? -1 : 1);
+      row->arms[k][arm / 2][arm % 2] = (const REAL *)job->own[number + (k + 1) * step];
     }
   }
   EACH(i, operands) {
-    row->operands[i] = (const REAL *)tables->operands[i][number];
+    row->operands[i] = shape.is_lean && shape.ending == GP_STAR_EULER
+                           ? row->own
+                           : (const REAL *)job->operands[i][number];
   }
-  row->target = (REAL *)tables->targets[number];
+  row->target = (REAL *)job->targets[number];
+  row->streams = !shape.is_lean && can_stream(job, number);
+  if (shape.ending == GP_STAR_LEAPFROG) {
+    row->far_addend = row->operands[1] == row->own ? row->operands[2] : row->operands[1];
+    row->trail = job->trails != NULL ? (REAL *)job->trails[number] : NULL;
+  }
+  row->ahead = job->rows.ahead + z * job->rows.ahead_plane + y * job->rows.ahead_pitch;
 }
 
-GP_SPECIALIZED void TYPED(read_weights)(const gp_star_rows *rows, star_shape shape,
-                                        TYPED(star_row) * row) {
-  const gp_star *star = rows->star;
-  const gp_stencil_op *ops = rows->job->weights[0];
-  row->centre = TYPED(gp_splat)(ops[star->centre].TYPED(weight));
-  EACH(k, shape.reach) {
-    row->distances[k] = TYPED(gp_splat)(ops[star->arms[k][0][0]].TYPED(weight));
+// A ragged row ends with two vectors that overlap the others, which may overwrite what they read.
+GP_SPECIALIZED void TYPED(finish_row)(const TYPED(star_weights) * weights, const star_job *job,
+                                      const TYPED(star_row) * row, star_shape shape) {
+  VECTOR last[2] = {0};
+  for (int i = 0; i < 2 * job->is_ragged; i++) {
+    TYPED(star_at)(weights, job, row, job->tail + (i - 2) * LANES, 1, shape, &last[i]);
   }
-  EACH(i, 3) {
-    const int op = star->op_count + i;
-    row->weights[i] = TYPED(gp_splat)(op < rows->op_count - 1 ? ops[op].TYPED(weight) : 1);
+  for (int64_t x = job->turns_end; x < job->end; x += LANES) {
+    TYPED(run_vectors)(weights, job, row, x, 1, shape);
   }
-}
-
-GP_SPECIALIZED void TYPED(run_span)(const TYPED(star_row) * row, const REAL *middle, int64_t begin,
-                                    int64_t end, bool streams, const char *ahead, int64_t step,
-                                    star_shape shape) {
-  for (int64_t x = begin; x < end; x += LANES, ahead += step) {
-    __builtin_prefetch(ahead, 0, 2);
-    const VECTOR result = TYPED(star_at)(row, middle, x, shape);
-    if (__builtin_expect(streams, 0)) {
-      gp_store_streaming(row->target + x, &result);
-    } else {
-      TYPED(gp_store)(row->target + x, result);
-    }
+  if (job->is_ragged) {
+    memcpy(row->target + job->tail - 2 * LANES, last, sizeof last);
   }
 }
 
-// A row's ends come after its middle, so that their loads don't wait for their copies.
-GP_SPECIALIZED void TYPED(run_star)(const gp_star_rows *rows, star_shape shape) {
-  enum { LINE = GP_STENCIL_LINE / sizeof(REAL) };
-  const gp_stencil_rows job = *rows->job;
-  const int64_t extent = job.extent, first = job.begin & -(int64_t)LANES;
-  const int64_t tail =
-      job.has_ends ? (extent - gp_max(shape.reach, LANES)) & -(int64_t)LANES : INT64_MAX;
-  const bool has_head = job.has_ends && first < LINE;
-  const bool has_tail = job.end > tail;
-  const int64_t begin = has_head ? LINE : first, end = gp_min(job.end, tail);
+// For a row whose loop didn't stream.
+GP_SPECIALIZED void TYPED(trail_row)(const star_job *job, int64_t z, int64_t y) {
+  const int64_t number = z * job->rows.plane + y, begin = job->rows.begin;
+  if (!can_stream(job, number)) {
+    TYPED(stream)
+    ((REAL *)job->trails[number] + begin, (const REAL *)job->own[number] + begin,
+     job->rows.end - begin);
+  }
+}
+
+GP_SPECIALIZED void TYPED(run_planes)(const gp_star_rows *given, int64_t first, int planes,
+                                      star_shape shape) {
+  const star_job job = star_job_of(given, LANES, shape);
+  const TYPED(star_weights) weights = TYPED(weights_of)(given, shape);
   gp_stencil_source ghosts[2][GP_STAR_MAX_REACH];
-  EACH(k, shape.reach) {
-    ghosts[GP_LOW][k] = gp_stencil_resolve(&rows->axis, -1 - k);
-    ghosts[GP_HIGH][k] = gp_stencil_resolve(&rows->axis, extent + k);
-  }
-  TYPED(row_ends) ends;
-  TYPED(star_row) row;
-  TYPED(read_weights)(rows, shape, &row);
-  const star_tables tables = tables_of(rows, shape);
-  char *const *own = tables.own;
-  for (int64_t y = 0, z = 0; y < job.count; z = z + 1 < job.planes ? z + 1 : 0, y += z == 0) {
-    const int64_t i = z * job.plane + y;
-    if (has_head) {
-      TYPED(copy_ends)(&ends, (const REAL *)own[i], extent, ghosts, GP_LOW, shape.reach);
+  const bool are_constant = find_ghosts(&given->axis, shape.reach, ghosts);
+  TYPED(star_row) rows[2];
+  VECTOR beyond[2][2];
+  for (int64_t y = 0; y < job.rows.count; y++) {
+    EACH_PLANE(z, planes, shape, {
+      TYPED(find_row)(&job, first + z, y, shape, &rows[z]);
+      rows[z].beyond = beyond[z];
+      if (job.rows.has_ends && (y == 0 || !are_constant)) {
+        TYPED(make_ghosts)(rows[z].own, ghosts, shape.reach, beyond[z]);
+      }
+    })
+    if (shape.is_lean) {
+      rows[0].arms[0][GP_Z][GP_HIGH] = rows[1].own;
+      rows[1].arms[0][GP_Z][GP_LOW] = rows[0].own;
     }
-    if (has_tail) {
-      TYPED(copy_ends)(&ends, (const REAL *)own[i], extent, ghosts, GP_HIGH, shape.reach);
+    int64_t ahead = 0;
+    for (int64_t x = job.first; x < job.turns_end; x += TURN * LANES) {
+      EACH_PLANE(z, planes, shape, { TYPED(run_turn)(&weights, &job, &rows[z], x, ahead, shape); })
+      ahead += TURN * job.rows.ahead_step;
     }
-    TYPED(find_rows)(&tables, i, shape, &row);
-    const bool streams = job.streams && (uintptr_t)row.target % GP_STENCIL_LINE == 0;
-    const REAL *last = ends.tail + 3 * LINE - extent;
-    // It overlaps the vector before it, which may overwrite what it reads.
-    const bool overlaps = has_tail && extent % LANES != 0;
-    const VECTOR final = overlaps ? TYPED(star_at)(&row, last, extent - LANES, shape) : row.centre;
-    const char *ahead = job.ahead + z * job.ahead_plane + y * job.ahead_pitch;
-    if (streams) {
-      TYPED(run_span)(&row, (const REAL *)own[i], begin, end, true, ahead, job.ahead_step, shape);
-    } else {
-      TYPED(run_span)(&row, (const REAL *)own[i], begin, end, false, ahead, job.ahead_step, shape);
+    if (job.turns_end < job.end) {
+      EACH_PLANE(z, planes, shape, { TYPED(finish_row)(&weights, &job, &rows[z], shape); })
     }
-    TYPED(run_span)(&row, ends.head + LINE, first, begin, streams, ahead, 0, shape);
-    if (has_tail) {
-      TYPED(run_span)(&row, last, tail, extent - LANES + 1, streams, ahead, 0, shape);
-    }
-    if (overlaps) {
-      TYPED(gp_store)(row.target + extent - LANES, final);
+    for (int z = 0; shape.ending == GP_STAR_LEAPFROG && job.trails != NULL && z < planes; z++) {
+      TYPED(trail_row)(&job, first + z, y);
     }
   }
 }
 
-GP_SPECIALIZED void TYPED(run_star_ending)(const gp_star_rows *rows, int reach, bool is_3d) {
-  if (rows->star->ending == GP_STAR_PLAIN) {
-    TYPED(run_star)(rows, (star_shape){reach, is_3d, GP_STAR_PLAIN});
-  } else if (rows->star->ending == GP_STAR_EULER) {
-    TYPED(run_star)(rows, (star_shape){reach, is_3d, GP_STAR_EULER});
-  } else {
-    TYPED(run_star)(rows, (star_shape){reach, is_3d, GP_STAR_LEAPFROG});
+// The rows of two planes take turns, so the taps that they share are still in the first cache. But
+// streaming to both by turns would take longer than a small star itself.
+GP_SPECIALIZED void TYPED(run_star)(const gp_star_rows *rows, star_shape shape) {
+  const gp_stencil_op *ops = rows->job->weights[0];
+  const bool adds_another =
+      shape.ending == GP_STAR_EULER && ops[rows->star->op_count].slot != ops->slot;
+  const bool pairs = shape.is_3d && (shape.reach > 1 || !(rows->job->streams || adds_another));
+  for (int64_t z = 0; z < rows->job->planes; z += 1 + pairs) {
+    const int planes = pairs && z + 1 < rows->job->planes ? 2 : 1;
+    if (shape.reach > 1) {
+      TYPED(run_planes)(rows, z, planes, shape);
+    } else if (planes == 2) {
+      TYPED(run_planes)(rows, z, 2, (star_shape){1, true, shape.ending, true});
+    } else {
+      TYPED(run_planes)(rows, z, 1, shape);
+    }
   }
 }
+
+// Each shape is a function, since one that had them all would get fewer registers for its loops.
+#define KERNEL(reach, is_3d, ending)                                                               \
+  static void TYPED(star_##reach##_##is_3d##_##ending)(const gp_star_rows *rows) {                 \
+    if ((reach) <= LANES) {                                                                        \
+      TYPED(run_star)(rows, (star_shape){(reach) <= LANES ? (reach) : 1, is_3d, ending, false});   \
+    }                                                                                              \
+  }
+EACH_STAR_SHAPE
+#undef KERNEL
 
 static void TYPED(compute_star)(const gp_star_rows *rows) {
-  EACH(k, GP_STAR_MAX_REACH) {
-    if (rows->star->reach == k + 1 && rows->star->is_3d) {
-      TYPED(run_star_ending)(rows, k + 1, true);
-    } else if (rows->star->reach == k + 1) {
-      TYPED(run_star_ending)(rows, k + 1, false);
-    }
-  }
+#define KERNEL(reach, is_3d, ending)                                                               \
+  [(reach)-1][is_3d][ending] = TYPED(star_##reach##_##is_3d##_##ending),
+  static void (*const kernels[GP_STAR_MAX_REACH][2][GP_STAR_LEAPFROG + 1])(const gp_star_rows *) = {
+      EACH_STAR_SHAPE};
+#undef KERNEL
+  kernels[rows->star->reach - 1][rows->star->is_3d][rows->star->ending](rows);
 }

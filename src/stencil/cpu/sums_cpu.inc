@@ -51,6 +51,16 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
     const VECTOR weight = TYPED(gp_splat)(job->ops[star->centre].TYPED(weight));
     TYPED(add_scaled)(a, width, weight, (const REAL *)job->places[star->centre] + at);
   }
+  const bool is_wide = star->reach > 1;
+  for (int k = star->reach - 1; is_wide && k >= 0; k--) {
+    const signed char *ops = star->arms[k][GP_X];
+    const VECTOR weight = TYPED(gp_splat)(job->ops[ops[GP_LOW]].TYPED(weight));
+    const REAL *arm[] = {(const REAL *)job->places[ops[GP_LOW]] + at,
+                         (const REAL *)job->places[ops[GP_HIGH]] + at};
+    EACH(i, width) {
+      a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arm, i), a[i]);
+    }
+  }
   for (int k = 0; k < star->reach; k++) {
     const VECTOR weight = TYPED(gp_splat)(job->ops[star->arms[k][0][0]].TYPED(weight));
     const REAL *arms[3][2];
@@ -59,7 +69,7 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
       arms[arm / 2][arm % 2] = (const REAL *)job->places[star->arms[k][axis][arm % 2]] + at;
     }
     EACH(i, width) {
-      const VECTOR along_x = TYPED(pair)(arms[GP_X], i);
+      const VECTOR along_x = is_wide ? TYPED(gp_splat)((REAL)-0.0) : TYPED(pair)(arms[GP_X], i);
       const VECTOR in_plane = is_3d ? along_x + TYPED(pair)(arms[GP_Y], i) : along_x;
       a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arms[GP_Z], i) + in_plane, a[i]);
     }

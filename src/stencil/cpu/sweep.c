@@ -16,8 +16,19 @@ static bool is_far(const gp_tile *tile, bool uses_arrays) {
   return uses_arrays ? tile->tiling->has_far_arrays : tile->tiling->has_far_rings;
 }
 
-static void run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *stage,
-                       const gp_block *block) {
+// The output that takes the last values of the field that the body starts with, or -1.
+static int trailing_output(const gp_sweep *sweep) {
+  for (int k = 0; k < sweep->output_count; k++) {
+    if (sweep->roles[k] == GP_ROLE_TRAILING && sweep->copies[k] == sweep->stages->ops->slot) {
+      return k;
+    }
+  }
+  return -1;
+}
+
+// Gives the trailing output if the kernel has written that too, and else -1.
+static int run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *stage,
+                      const gp_block *block) {
   const gp_sweep *sweep = tile->sweep;
   const gp_interval *along = block->along;
   const bool gives_outputs = stage == sweep->stages, is_last = level == tile->tiling->depth;
@@ -42,23 +53,29 @@ static void run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *sta
   if (tile->tiling->streams) {
     gp_tile_look_ahead(tile, level, stage, block, &job);
   }
+  const int trailing = job.streams && level > 1 ? trailing_output(sweep) : -1;
+  job.trails = trailing >= 0 ? job.targets[trailing] : NULL;
   if (tile->derived != 0) {
     gp_tile_derive_rows(tile, level - 1, stage, block);
   }
-  if (stage->generated != NULL) {
+  bool has_trailed = false;
+  if (stage->generated != NULL && !gp_star_outruns_generated_code(tile, stage, &job)) {
     stage->generated(&job);
   } else {
-    gp_interpret_rows(tile, stage, &job);
+    has_trailed = gp_interpret_rows(tile, stage, &job);
   }
+  return has_trailed ? trailing : -1;
 }
 
-static void run_stage(const gp_tile *tile, int level, const gp_sweep_stage *stage, gp_block block) {
+static int run_stage(const gp_tile *tile, int level, const gp_sweep_stage *stage, gp_block block) {
   const gp_interval planes = block.along[GP_Z];
   const int64_t together = tile->plane == 1 ? gp_interval_size(planes) : tile->tiling->batch[GP_Z];
+  int written = -1;
   for (int64_t z = planes.begin; z < planes.end && !is_empty(&block); z += together) {
     block.along[GP_Z] = (gp_interval){z, gp_min(z + together, planes.end)};
-    run_kernel(tile, level, stage, &block);
+    written = run_kernel(tile, level, stage, &block);
   }
+  return written;
 }
 
 // A stage's values run ahead of the outputs by its margin, and so start with more than a batch.
@@ -85,8 +102,8 @@ static void take_step(const gp_tile *tile, int level, const gp_block *block) {
   }
   const gp_block free = {
       {gp_free_cells(sweep, block, GP_Z), gp_free_cells(sweep, block, GP_Y), block->along[GP_X]}};
-  run_stage(tile, level, sweep->stages, free);
-  gp_tile_copy_unchanged(tile, level, block, &free);
+  const int written = run_stage(tile, level, sweep->stages, free);
+  gp_tile_copy_unchanged(tile, level, block, &free, written);
   if (sweep->inject.count > 0 || sweep->record.count > 0) {
     gp_tile_probe(tile, level, block);
   }

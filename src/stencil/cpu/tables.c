@@ -168,10 +168,11 @@ static gp_row_table ring_table(layout *at, int64_t kept, int field, gp_row_table
   gp_tile *tile = at->tile;
   const int64_t periods[] = {gp_min(kept + tile->tiling->batch[GP_Z], at->sizes[GP_Z]),
                              at->sizes[GP_Y]};
-  const int64_t cells = at->sweep->axes[GP_X].extent * at->sweep->kernels->cell_bytes;
+  const int64_t bare =
+      gp_round_up(at->sweep->axes[GP_X].extent * at->sweep->kernels->cell_bytes, GP_STENCIL_LINE);
   const int64_t pitch = !is_bare(tile, field) ? tile->row_bytes
-                        : cells % 512 == 0    ? odd_lines(cells)
-                                              : gp_round_up(cells, GP_STENCIL_LINE);
+                        : bare % 512 == 0     ? odd_lines(bare)
+                                              : bare;
   const int64_t bytes[] = {odd_lines(periods[GP_Y] * pitch), pitch};
   char *ring = take(tile, periods[GP_Z] * bytes[GP_Z]);
   gp_row_table table = new_table(at);

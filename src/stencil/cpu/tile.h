@@ -105,9 +105,9 @@ void gp_tile_derive_rows(const gp_tile *tile, int level, const gp_sweep_stage *s
 // Brings the fields that the level needs from their arrays to its rings.
 void gp_tile_load(const gp_tile *tile, int level, const gp_block *block);
 // Gives the level what no kernel does: the outputs that are copies, and rows that are fixed.
-// `free` has the block's other rows.
+// `free` has the block's other rows, which a kernel has copied already for the output `written`.
 void gp_tile_copy_unchanged(const gp_tile *tile, int level, const gp_block *block,
-                            const gp_block *free);
+                            const gp_block *free, int written);
 // Writes what the level has for the history, and for the outputs that have rings.
 void gp_tile_store(const gp_tile *tile, int level, const gp_block *block);
 // Sets the job's share of the rows to prefetch.
@@ -121,8 +121,11 @@ void gp_tile_probe(const gp_tile *tile, int level, const gp_block *block);
 
 // interpret.c
 
+bool gp_star_outruns_generated_code(const gp_tile *tile, const gp_sweep_stage *stage,
+                                    const gp_stencil_rows *job);
 size_t gp_interpreter_bytes(const gp_sweep *sweep);
-void gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
+// Gives whether it has written the job's trails.
+bool gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
                        const gp_stencil_rows *job);
 
 #endif

@@ -29,6 +29,11 @@ static int64_t extent_along(const gp_sweep *sweep, int axis) {
   return sweep->axes[axis].extent;
 }
 
+// Whether the body reads about as many planes of a volume as a set of the cache holds.
+static bool is_wide(const gp_sweep *sweep) {
+  return 2 * reach_along(sweep, GP_Z) >= WAYS - 2 && extent_along(sweep, GP_Y) > 1;
+}
+
 // False for a field that broadcasts, which stays cached, or whose rows have gaps.
 static bool has_full_rows(const gp_sweep *sweep, int field) {
   const int64_t *strides = sweep->fields[field].strides;
@@ -63,7 +68,7 @@ static int64_t cached_planes(const gp_sweep *sweep, const workload *work, int de
 
 // What a thread's share of the caches holds, with room to spare for what streams through.
 static int64_t cache_budget(const gp_tiling *tiling) {
-  return gp_max(gp_min(gp_last_cache / (3 * tiling->threads), 12 * gp_second_cache),
+  return gp_max(gp_min(gp_last_cache / (2 * tiling->threads), 14 * gp_second_cache),
                 gp_second_cache);
 }
 
@@ -79,7 +84,7 @@ static int64_t batch_bytes(void) {
 
 // Of one array's, in a volume.
 static int64_t strip_bytes(void) {
-  return gp_second_cache / 16;
+  return gp_second_cache / 8;
 }
 
 // Makes even tiles of at most `limit` cells, or a little more to keep rows in whole cache lines.
@@ -137,23 +142,26 @@ static gp_tiling tiling_for(const gp_sweep *sweep, const workload *work, int dep
   tiling.batch[GP_Y] = tiling.tile[GP_Y] + 2 * depth * reach_along(sweep, GP_Y);
   tiling.has_far_arrays = bytes > 2 * tiling.threads * gp_second_cache;
   tiling.has_far_rings = ring_bytes(sweep, work, &tiling) > gp_second_cache;
-  // Strips of two planes, which share their neighbours while those are in the second cache.
+  // Strips of two planes, which share their neighbours while those are in the second cache. A wide
+  // body's don't fit anyway, and long runs suit the processor's prefetching.
   const int64_t strip = gp_max(strip_bytes() / row_bytes, 16);
   const int64_t around =
       (2 + 2 * reach_along(sweep, GP_Z)) * (strip + 2 * reach_along(sweep, GP_Y));
+  const bool fits = !is_wide(sweep) && around * row_bytes <= gp_second_cache / 8 * 7;
   if (tiling.has_far_rings && depth > 1 && extent_along(sweep, GP_Y) > 1 &&
-      work->states <= FEW_STATES && around * row_bytes <= gp_second_cache / 8 * 7) {
+      work->states <= FEW_STATES && (fits || is_wide(sweep))) {
     tiling.batch[GP_Z] = 2;
-    tiling.batch[GP_Y] = strip;
+    tiling.batch[GP_Y] = fits ? strip : tiling.batch[GP_Y];
   }
   return tiling;
 }
 
-// Whether a wide body reads more planes than fit in the one set of the cache that they all fall in.
-static bool is_crowded(const gp_sweep *sweep, int field) {
+// A wide body reads each row so often that aligned copies, in cache sets of their own, pay. In a
+// single step they do only if all its planes would fall in one set.
+static bool is_crowded(const gp_sweep *sweep, int field, int depth) {
   const int64_t plane_bytes = sweep->fields[field].strides[GP_Z] * sweep->kernels->cell_bytes;
-  return (sweep->has_halo >> field & 1) && 2 * reach_along(sweep, GP_Z) >= WAYS - 2 &&
-         plane_bytes % gp_max(gp_second_cache / WAYS, 1) == 0;
+  return (sweep->has_halo >> field & 1) && is_wide(sweep) &&
+         (depth > 1 || plane_bytes % gp_max(gp_second_cache / WAYS, 1) == 0);
 }
 
 void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
@@ -163,7 +171,7 @@ void gp_sweep_plan(gp_sweep *sweep, int depth, int threads) {
   for (int field = 0; field < sweep->field_count && tiling->streams; field++) {
     if (has_full_rows(sweep, field)) {
       tiling->fetched[tiling->fetched_count++] = (unsigned char)field;
-      tiling->crowded |= (uint32_t)is_crowded(sweep, field) << field;
+      tiling->crowded |= (uint32_t)is_crowded(sweep, field, depth) << field;
     }
   }
   tiling->thread_bytes = gp_tile_bytes(sweep, tiling);

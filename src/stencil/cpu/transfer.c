@@ -68,7 +68,7 @@ static gp_interval beside(gp_interval all, gp_interval inner, int side) {
 }
 
 void gp_tile_copy_unchanged(const gp_tile *tile, int level, const gp_block *block,
-                            const gp_block *free) {
+                            const gp_block *free, int written) {
   const gp_sweep *sweep = tile->sweep;
   const gp_interval *all = block->along, planes = free->along[GP_Z], rows = free->along[GP_Y];
   const bool is_last = level == tile->tiling->depth;
@@ -82,7 +82,7 @@ void gp_tile_copy_unchanged(const gp_tile *tile, int level, const gp_block *bloc
     }
     const int kept = role == GP_ROLE_TRAILING ? 0 : level - 1; // The level with its fixed cells.
     const gp_interval cells = gp_free_cells(sweep, block, GP_X);
-    if (role != GP_ROLE_COMPUTED) {
+    if (role != GP_ROLE_COMPUTED && k != written) {
       copy_block(tile, level, k, level - 1, sweep->copies[k], planes, rows, cells);
     }
     for (int side = GP_LOW; side <= GP_HIGH; side++) {
