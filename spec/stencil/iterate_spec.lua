@@ -111,6 +111,7 @@ support.on_each_device("iterate", function(device)
       local random = model.generator(5)
       local boundary = { "periodic", { low = "odd", high = "fixed" }, "mirror" }
       assert_equals_single_steps(random, "leapfrog", { 41, 301, 259 }, 4, boundary, 7)
+      assert_equals_single_steps(random, "leapfrog", { 41, 150, 252 }, 3, 0.5, 8)
       assert_equals_single_steps(random, "heat", { 30, 333, 517 }, 1, "periodic", 13)
       assert_equals_single_steps(random, "leapfrog", { 70, 130, 256 }, 2, "reflect", 5)
       assert_equals_single_steps(random, "heat", { 61, 131, 256 }, 1, 0.5, 12)

@@ -44,6 +44,18 @@ support.on_each_device("a step of a stencil", function(device)
     end
   end)
 
+  if not support.is_emulated(device) then
+    it("ends a star's rows rightly, however far they fill their last vectors", function()
+      for width = 64, 99 do
+        local random = model.generator(width)
+        local shape = width % 3 == 0 and { 3, width } or { 3, 2, width }
+        local boundary = model.random_boundary(random, #shape)
+        local dtype = random(2) == 1 and "f32" or nil
+        assert_matches_model(stars[random(2)], shape, random(4), boundary, dtype)
+      end
+    end)
+  end
+
   it("reads each kind of boundary", function()
     local u = gp.array { 1, 2, 4 }
     local expected = {

@@ -19,7 +19,8 @@ static bool is_far(const gp_tile *tile, bool uses_arrays) {
 // The output that takes the last values of the field that the body starts with, or -1.
 static int trailing_output(const gp_sweep *sweep) {
   for (int k = 0; k < sweep->output_count; k++) {
-    if (sweep->roles[k] == GP_ROLE_TRAILING && sweep->copies[k] == sweep->stages->ops->slot) {
+    if (sweep->roles[k] == GP_ROLE_TRAILING &&
+        (int)sweep->copies[k] == (int)sweep->stages->ops->slot) {
       return k;
     }
   }
