@@ -172,6 +172,14 @@ gp_status gp_array_copy(gp_context *context, const gp_array *to, const gp_array 
   return is_direct ? pack(context, to, from) : copy_through_temporary(context, to, from);
 }
 
+gp_status gp_array_take(gp_context *context, const gp_array *to, const gp_array *temporary) {
+  if (!gp_arrays_can_exchange(context, to, temporary)) {
+    return gp_array_copy(context, to, temporary);
+  }
+  gp_buffers_exchange_memory(context, to->buffer, temporary->buffer);
+  return GP_OK;
+}
+
 gp_status gp_array_copy_to(gp_context *context, const gp_array *from, gp_device *device,
                            gp_array *copy) {
   GP_TRY(gp_array_create(context, device, from->dtype, from->shape, copy));

@@ -36,4 +36,13 @@ static inline gp_status gp_array_keep_if_ok(gp_array *result, gp_status status) 
   return status;
 }
 
+static inline bool gp_arrays_can_exchange(const gp_context *context, const gp_array *a,
+                                          const gp_array *b) {
+  return gp_array_can_move(context, a) && gp_array_can_move(context, b) &&
+         a->buffer->memory.bytes == b->buffer->memory.bytes;
+}
+
+// Gives `to` the elements of a new array like it, which is then only good for releasing.
+gp_status gp_array_take(gp_context *context, const gp_array *to, const gp_array *temporary);
+
 #endif

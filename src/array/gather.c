@@ -8,6 +8,7 @@
 #include "array/view.h"
 #include "base/alloc.h"
 #include "base/integer.h"
+#include "runtime/capture.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,7 +20,7 @@ typedef struct job {
   int axis;
   gp_shape list_shape;
   gp_array given, has_bad;
-  gp_array indices; // A vector of i64 on the array's device, all in range.
+  gp_array indices; // A vector of i64 on the array's device, all in range. None for walk_vector.
   gp_array list, order;
 } job;
 
@@ -56,6 +57,17 @@ static gp_status refuse_first_bad(const job *work) {
                  value == 0 ? "; indices count from 1, and x:select takes a mask" : "");
 }
 
+static gp_status create_flag(job *work) {
+  return gp_array_create_from(work->context, gp_array_device(&work->given), GP_I64,
+                              gp_vector_shape(1), &(int64_t){0}, &work->has_bad);
+}
+
+static gp_status check_flag(const job *work) {
+  int64_t has_bad;
+  GP_TRY(gp_array_read(work->context, &work->has_bad, 0, 1, &has_bad));
+  return has_bad ? refuse_first_bad(work) : GP_OK;
+}
+
 static gp_status check_indices(job *work) {
   const gp_array *given = &work->given;
   gp_device *device = gp_array_device(given);
@@ -65,9 +77,7 @@ static gp_status check_indices(job *work) {
   } else {
     work->indices = gp_array_retain(given);
   }
-  int64_t has_bad = 0;
-  GP_TRY(gp_array_create_from(work->context, device, GP_I64, gp_vector_shape(1), &has_bad,
-                              &work->has_bad));
+  GP_TRY(create_flag(work));
   const gp_check_indices_args args = {.indices = gp_array_data(given),
                                       .widened = widens ? gp_array_data(&work->indices) : NULL,
                                       .has_bad = gp_array_data(&work->has_bad),
@@ -81,8 +91,42 @@ static gp_status check_indices(job *work) {
                             GP_ACCESSES(accesses),
                             .bytes_moved = gp_array_bytes(given)};
   GP_TRY(gp_run_loop(work->context, device, launch, &gp_check_indices, given->size));
-  GP_TRY(gp_array_read(work->context, &work->has_bad, 0, 1, &has_bad));
-  return has_bad ? refuse_first_bad(work) : GP_OK;
+  return check_flag(work);
+}
+
+// Whether one kernel on the host can check and use the indices as they are given.
+static bool is_on_vector(const job *work) {
+  const gp_array *array = work->array;
+  const gp_dtype dtype = work->given.dtype;
+  return gp_device_is_host(gp_array_device(array)) && array->shape.axes == 1 &&
+         array->is_contiguous && gp_dtype_parts(array->dtype) == 1 && work->given.size > 0 &&
+         (dtype == GP_I32 || dtype == GP_I64 || dtype == GP_F64);
+}
+
+static gp_status walk_vector(job *work, const gp_array *list, bool gathers, bool adds) {
+  GP_TRY(gp_check_host_may_read(work->context));
+  GP_TRY(create_flag(work));
+  const gp_array *given = &work->given, *array = work->array;
+  const gp_vector_gather_args args = {{.indices = gp_array_data(given),
+                                       .has_bad = gp_array_data(&work->has_bad),
+                                       .count = given->size,
+                                       .extent = array->size,
+                                       .dtype = given->dtype},
+                                      gp_array_data(array),
+                                      gp_array_data(list),
+                                      list->strides[0],
+                                      gp_dtype_stored_as(array->dtype),
+                                      adds};
+  const gp_access accesses[] = {gp_writes(gathers ? list->buffer : array->buffer),
+                                gp_reads(gathers ? array->buffer : list->buffer),
+                                gp_reads(given->buffer), gp_writes(work->has_bad.buffer)};
+  const gp_gather_kernels *host = GP_BEST(gp_gather_cpu);
+  GP_TRY(gp_run(work->context, gp_array_device(array),
+                &(gp_launch){.kernel = gathers ? &host->gather_vector : &host->scatter_vector,
+                             GP_ARGS(args),
+                             GP_ACCESSES(accesses),
+                             .bytes_moved = 2 * gp_array_bytes(list) + gp_array_bytes(given)}));
+  return check_flag(work);
 }
 
 // Sets the list's shape and the indices. They won't overlap `output`, which may be NULL.
@@ -107,13 +151,13 @@ static gp_status begin_job(job *work, const gp_array *indices, const gp_array *o
              ? gp_array_stage_input(work->context, indices, output, &work->given)
              : gp_array_copy_to(work->context, indices, device, &work->given));
   work->given = gp_view_flat(&work->given);
-  return check_indices(work);
+  return is_on_vector(work) ? GP_OK : check_indices(work);
 }
 
 // The list's shape with the axes of the indices as one.
 static gp_shape walk_shape(const job *work) {
   gp_shape shape = work->array->shape;
-  shape.extents[work->axis] = work->indices.size;
+  shape.extents[work->axis] = (work->indices.buffer != NULL ? &work->indices : &work->given)->size;
   return shape;
 }
 
@@ -147,7 +191,10 @@ static gp_gather_args plan_walk(const job *work, const gp_array *whole_list, int
   return args;
 }
 
-static gp_status walk(const job *work, const gp_array *list, bool gathers, bool adds) {
+static gp_status walk(job *work, const gp_array *list, bool gathers, bool adds) {
+  if (work->indices.buffer == NULL) {
+    return walk_vector(work, list, gathers, adds);
+  }
   const gp_gather_kernels *host = GP_BEST(gp_gather_cpu);
   gp_gather_args args;
   const gp_access accesses[] = {gp_writes(gathers ? list->buffer : work->array->buffer),

@@ -61,11 +61,6 @@ static bool must_wait(gp_pass *pass, const gp_array *const *outputs, int output)
   return false;
 }
 
-static bool can_exchange(const gp_pass *pass, const gp_array *a, const gp_array *b) {
-  return gp_array_can_move(pass->context, a) && gp_array_can_move(pass->context, b) &&
-         a->buffer->memory.bytes == b->buffer->memory.bytes;
-}
-
 // An output that can't be written yet is computed in `staged`, whose memory it then takes or
 // copies.
 static gp_status apply_through(gp_pass *pass, const gp_array *const *outputs, gp_array *staged) {
@@ -80,10 +75,8 @@ static gp_status apply_through(gp_pass *pass, const gp_array *const *outputs, gp
   GP_TRY(gp_pass_reserve(pass, 1));
   GP_TRY(gp_pass_run(pass));
   for (int k = 0; k < stencil->output_count; k++) {
-    if (staged[k].buffer != NULL && can_exchange(pass, outputs[k], &staged[k])) {
-      gp_buffers_exchange_memory(pass->context, outputs[k]->buffer, staged[k].buffer);
-    } else if (staged[k].buffer != NULL) {
-      const gp_status status = gp_array_copy(pass->context, outputs[k], &staged[k]);
+    if (staged[k].buffer != NULL) {
+      const gp_status status = gp_array_take(pass->context, outputs[k], &staged[k]);
       GP_TRY(stencil->output_count > 1 ? gp_pass_fail_part_way(status) : status);
     }
   }
@@ -103,8 +96,8 @@ static bool shares_buffer(const gp_pass *pass, const gp_array *outputs, int outp
 static int partner_of(const gp_pass *pass, const gp_array *outputs, int output) {
   for (int k = 0; k < pass->stencil->output_count && !pass->stencil->is_stored[output]; k++) {
     if (pass->stencil->is_stored[k] && holds_output(pass, output, &outputs[k]) &&
-        can_exchange(pass, &outputs[k], &outputs[output]) && !shares_buffer(pass, outputs, k) &&
-        !shares_buffer(pass, outputs, output)) {
+        gp_arrays_can_exchange(pass->context, &outputs[k], &outputs[output]) &&
+        !shares_buffer(pass, outputs, k) && !shares_buffer(pass, outputs, output)) {
       return k;
     }
   }

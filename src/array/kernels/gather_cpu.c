@@ -4,12 +4,15 @@
 #include "platform/chunks.h"
 #include "platform/parallel.h"
 #include "portable/lanes.h"
+#include "portable/vector.h"
 
 enum {
   GRAIN = 1 << 14,
   LOOKAHEAD = 32,         // How many indices ahead to prefetch.
   CACHED_BYTES = 1 << 20, // An array of this size needs no prefetching.
   CHECKED_AT_ONCE = 32,
+  GATHERED_AT_ONCE = 256, // Their indices stay in the first cache from the check on.
+  STREAMED_BYTES = 16 << 20,
   MIN_SHARED_RUN = 16, // For shorter runs, sifting the indices costs more than threads save.
 };
 
@@ -53,6 +56,31 @@ GP_ELEMENTAL double count_bad_as(const gp_check_indices_args *args, int64_t begi
   return (double)bad;
 }
 
+// Gives whether all are good, in a loop that is as narrow as the indices.
+GP_ELEMENTAL bool are_in_range(const void *indices, int64_t begin, int64_t end, int64_t extent,
+                               gp_dtype dtype) {
+  if (dtype == GP_I32) {
+    uint32_t most = 0;
+#pragma omp simd reduction(max : most)
+    for (int64_t i = begin; i < end; i++) {
+      const uint32_t place = ((const uint32_t *)indices)[i] - 1;
+      most = place > most ? place : most;
+    }
+    return most < gp_min(extent, INT32_MAX);
+  }
+  int64_t bad = 0;
+#pragma omp simd reduction(| : bad)
+  for (int64_t i = begin; i < end; i++) {
+    const double real = ((const double *)indices)[i];
+    const int64_t whole = ((const int64_t *)indices)[i];
+    bad |= (dtype == GP_F64 ? (real >= 1) & (real <= (double)extent) & (real == rint(real))
+                            : (whole >= 1) & (whole <= extent))
+               ? 0
+               : -1;
+  }
+  return bad == 0;
+}
+
 static double count_bad(const void *data, int64_t begin, int64_t end) {
   const gp_check_indices_args args = *(const gp_check_indices_args *)data;
   return GP_WITH_DTYPE(args.dtype, count_bad_as, &args, begin, end);
@@ -78,20 +106,40 @@ GP_ELEMENTAL void move_element(void *array, int64_t element, void *list, int64_t
   }
 }
 
+GP_ELEMENTAL int64_t place_at(const void *indices, int64_t i, gp_dtype dtype) {
+  return (dtype == GP_F64 ? (int64_t)((const double *)indices)[i]
+                          : gp_load_integer(indices, i, dtype)) -
+         1;
+}
+
 // While an index repeats, its sum stays in a register, and doesn't wait for its own store.
-GP_ELEMENTAL void add_along_indices(double *array, const int64_t *indices, const double *list,
-                                    int64_t list_stride, int64_t count) {
-  int64_t last = 0;
+GP_ELEMENTAL void add_along_indices(double *array, const void *indices, const double *list,
+                                    int64_t list_stride, int64_t count, gp_dtype index_dtype) {
+  int64_t last = -1;
   double sum = 0;
 #pragma GCC unroll 4
   for (int64_t i = 0; i < count; i++) {
-    double *element = array + indices[i] - 1;
-    if (indices[i] != last) {
-      sum = *element;
+    const int64_t place = place_at(indices, i, index_dtype);
+    if (place != last) {
+      sum = array[place];
       __asm__ volatile(""); // Keeps this a branch.
     }
-    last = indices[i];
-    *element = sum += list[i * list_stride];
+    last = place;
+    array[place] = sum += list[i * list_stride];
+  }
+}
+
+// For an array that the caches hold.
+GP_ELEMENTAL void move_along_indices(void *array, const void *indices, void *list,
+                                     int64_t list_stride, int64_t count, action what,
+                                     gp_dtype index_dtype, gp_dtype dtype) {
+  if (what == ADD && dtype == GP_F64) {
+    add_along_indices(array, indices, list, list_stride, count, index_dtype);
+    return;
+  }
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    move_element(array, place_at(indices, i, index_dtype), list, i * list_stride, what, dtype);
   }
 }
 
@@ -106,14 +154,7 @@ GP_ELEMENTAL bool walk_if_near(const gp_gather_args *args, gp_gather_place place
   const int64_t *indices = args->indices + place.index, list_stride = args->list_strides[last];
   char *array = (char *)args->array + place.array * size,
        *list = (char *)args->list + place.list * size;
-  if (what == ADD && dtype == GP_F64) {
-    add_along_indices((double *)array, indices, (const double *)list, list_stride, count);
-    return true;
-  }
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    move_element(array, indices[i] - 1, list, i * list_stride, what, dtype);
-  }
+  move_along_indices(array, indices, list, list_stride, count, what, GP_I64, dtype);
   return true;
 }
 
@@ -224,6 +265,92 @@ static gp_status scatter(const void *data, int threads) {
   return GP_OK;
 }
 
+#define WITH_INDEX_DTYPE(dtype, body, ...)                                                         \
+  ((dtype) == GP_I32   ? body(__VA_ARGS__, GP_I32)                                                 \
+   : (dtype) == GP_I64 ? body(__VA_ARGS__, GP_I64)                                                 \
+                       : body(__VA_ARGS__, GP_F64))
+
+static double count_bad_runs(const void *data, int64_t begin, int64_t end) {
+  const gp_check_indices_args *args = data;
+  return !WITH_INDEX_DTYPE(args->dtype, are_in_range, args->indices, begin, end, args->extent);
+}
+
+// Items `first` on, with `list` at the first of them.
+GP_ELEMENTAL void move_run_as(const gp_vector_gather_args *args, void *list, int64_t first,
+                              int64_t count, action what, gp_dtype index_dtype, gp_dtype dtype) {
+  const int size = gp_element_size(dtype);
+  const char *indices = (const char *)args->indices.indices + first * gp_element_size(index_dtype);
+  const int64_t stride = what == GATHER ? 1 : args->list_stride;
+  void *array = args->array;
+  const int64_t left = args->indices.count - first;
+  const int64_t far =
+      args->indices.extent > CACHED_BYTES / size ? gp_min(count, left - LOOKAHEAD) : 0;
+  int64_t done = 0;
+  for (; done < far; done++) { // A later index may be unchecked, which does a prefetch no harm.
+    const uintptr_t later =
+        index_dtype == GP_F64
+            ? gp_bits_of_real(((const double *)indices)[done + LOOKAHEAD] + 0x1p52) << 12 >> 12
+            : (uintptr_t)gp_load_integer(indices, done + LOOKAHEAD, index_dtype);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)array + (later - 1) * (uintptr_t)size));
+    move_element(array, place_at(indices, done, index_dtype), list, done * stride, what, dtype);
+  }
+  move_along_indices(array, indices + done * gp_element_size(index_dtype),
+                     (char *)list + done * stride * size, stride, count - done, what, index_dtype,
+                     dtype);
+}
+
+GP_ELEMENTAL void move_run(const gp_vector_gather_args *args, void *list, int64_t first,
+                           int64_t count, action what, gp_dtype index_dtype) {
+  GP_WITH_DTYPE(args->dtype, move_run_as, args, list, first, count, what, index_dtype);
+}
+
+static double gather_runs(const void *data, int64_t begin, int64_t end) {
+  const gp_vector_gather_args *args = data;
+  const int size = gp_element_size(args->dtype);
+  const bool streams = args->indices.count * size >= STREAMED_BYTES;
+  _Alignas(GP_CACHE_LINE) gp_bits run[GATHERED_AT_ONCE];
+  for (int64_t first = begin; first < end; first += GATHERED_AT_ONCE) {
+    const int64_t count = gp_min(GATHERED_AT_ONCE, end - first);
+    if (count_bad_runs(&args->indices, first, first + count) > 0) {
+      return 1;
+    }
+    char *place = (char *)args->list + first * size;
+    const bool is_staged =
+        streams && ((uintptr_t)place | (uintptr_t)(count * size)) % GP_CACHE_LINE == 0;
+    WITH_INDEX_DTYPE(args->indices.dtype, move_run, args, is_staged ? (char *)run : place, first,
+                     count, GATHER);
+    for (int64_t byte = 0; is_staged && byte < count * size; byte += GP_VECTOR_BYTES) {
+      gp_store_streaming(place + byte, (char *)run + byte);
+    }
+  }
+  if (streams) {
+    gp_streaming_fence();
+  }
+  return 0;
+}
+
+static gp_status gather_vector(const void *data, int threads) {
+  const gp_vector_gather_args *args = data;
+  *args->indices.has_bad = gp_chunked_sum(threads, args->indices.count, gather_runs, args) > 0;
+  return GP_OK;
+}
+
+// The thread that adds will need all the indices, so it checks those that its caches can keep.
+static gp_status scatter_vector(const void *data, int threads) {
+  const gp_vector_gather_args *args = data;
+  const gp_check_indices_args *indices = &args->indices;
+  const bool are_few = indices->count * gp_element_size(indices->dtype) <= CACHED_BYTES;
+  *indices->has_bad =
+      gp_chunked_sum(are_few ? 1 : threads, indices->count, count_bad_runs, indices) > 0;
+  if (!*indices->has_bad && args->adds) {
+    WITH_INDEX_DTYPE(indices->dtype, move_run, args, args->list, 0, indices->count, ADD);
+  } else if (!*indices->has_bad) {
+    WITH_INDEX_DTYPE(indices->dtype, move_run, args, args->list, 0, indices->count, STORE);
+  }
+  return GP_OK;
+}
+
 // A bit for each of up to 64 flags that isn't zero.
 static inline uint64_t marks_at(const gp_marks_args *args, int64_t first) {
   uint64_t bits = 0;
@@ -277,4 +404,6 @@ const gp_gather_kernels GP_ISA_NAME(gp_gather_cpu) = {
     {.name = "gp_gather", .run_host = gather},
     {.name = "gp_scatter", .run_host = scatter},
     {.name = "gp_find_marks", .run_host = find_marks},
+    {.name = "gp_gather", .run_host = gather_vector},
+    {.name = "gp_scatter", .run_host = scatter_vector},
 };

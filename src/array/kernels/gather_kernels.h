@@ -90,8 +90,18 @@ typedef struct gp_marks_args {
 #ifndef GP_ON_GPU
 #include "platform/isa.h"
 
+// A gather or scatter on a vector with no gaps, which takes the indices as they are. It sets
+// `has_bad` in place of using a bad one, and a scatter then changes nothing.
+typedef struct gp_vector_gather_args {
+  gp_check_indices_args indices; // Of i32, i64 or f64.
+  void *array, *list;
+  gp_index list_stride;
+  gp_dtype dtype;
+  bool adds;
+} gp_vector_gather_args;
+
 typedef struct gp_gather_kernels {
-  gp_kernel check_indices, gather, scatter, find_marks;
+  gp_kernel check_indices, gather, scatter, find_marks, gather_vector, scatter_vector;
 } gp_gather_kernels;
 
 extern const gp_kernel gp_check_indices, gp_gather, gp_scatter, gp_find_marks;

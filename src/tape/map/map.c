@@ -110,12 +110,28 @@ static bool add_if_flat(gp_map_launch *launch, const gp_call *call, const gp_arr
   return true;
 }
 
-// An input may be the very elements of an output, which is then noted in `held`.
-static bool needs_copy(const gp_array *view, const gp_array *const *outputs, int count,
-                       uint32_t *held) {
+static bool is_read_after_writing(const gp_tape *tape, int input, int output) {
+  if (!(tape->ends.early_outputs >> output & 1)) {
+    return false;
+  }
+  const gp_instruction *step = tape->program.instructions + tape->program.length - 1;
+  for (; step->result != GP_OPERAND(GP_OPERAND_OUTPUT, output); step--) {
+    for (int k = 0; k < 3; k++) {
+      if (step->operands[k] == GP_OPERAND(GP_OPERAND_INPUT, input)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// An input may be the very elements of an output. If that would be written too soon, it is noted in
+// `held`.
+static bool needs_copy(const gp_tape *tape, int input, const gp_array *view,
+                       const gp_array *const *outputs, int count, uint32_t *held) {
   for (int k = 0; k < count; k++) {
     if (gp_arrays_coincide(view, outputs[k])) {
-      *held |= UINT32_C(1) << k;
+      *held |= (uint32_t)is_read_after_writing(tape, input, k) << k;
       return false; // The outputs are apart, so it meets no other.
     }
   }
@@ -139,7 +155,7 @@ static gp_status map_views(const job *work, gp_map_launch *launch, const gp_arra
   for (int k = 0; k < gp_tape_array_inputs(call->tape); k++) {
     GP_TRY(gp_check_same_device(work->device, call->inputs[k]));
     GP_TRY(gp_view_broadcast(call->inputs[k], work->shape, &views[k]));
-    if (needs_copy(&views[k], outputs, work->result_count, &held)) {
+    if (needs_copy(call->tape, k, &views[k], outputs, work->result_count, &held)) {
       GP_TRY(gp_array_copy_to(work->context, call->inputs[k], work->device, &copies[k]));
       GP_TRY(gp_view_broadcast(&copies[k], work->shape, &views[k]));
     }
@@ -155,7 +171,7 @@ static gp_status map_views(const job *work, gp_map_launch *launch, const gp_arra
   gp_views_sort_axes(places, input_count + output_count + 1);
   gp_map_launch_add_views(launch, views, input_count + output_count, input_count);
   for (int k = 0; k < output_count; k++) {
-    launch->args.arrays[input_count + k].is_held = (held & call->tape->ends.early_outputs) >> k & 1;
+    launch->args.arrays[input_count + k].is_held = held >> k & 1;
   }
   return launch_map(work->context, launch, call, outputs);
 }
@@ -216,7 +232,7 @@ static gp_status map_through(const job *work, const gp_array *const *outputs, in
   }
   GP_TRY(map_apart(work, places));
   for (int k = first; k < work->result_count; k++) {
-    const gp_status status = gp_array_copy(work->context, outputs[k], &temporaries[k]);
+    const gp_status status = gp_array_take(work->context, outputs[k], &temporaries[k]);
     // An input may have changed by now, so it must not be tried again.
     GP_TRY(k > 0 && status == GP_ERROR_MEMORY ? GP_ERROR_DEVICE : status);
   }
