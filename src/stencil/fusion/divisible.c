@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { TINY_BYTES = 256, MANY_ROWS = 16 };
+
 _Static_assert(GP_MAX_FOOTPRINTS >= 2 * GP_STENCIL_MAX_FIELDS, "a footprint for each array");
 
 typedef struct describer {
@@ -66,17 +68,34 @@ static void set_shape(describer *at, const gp_index *count, int axes, const gp_i
   at->work->rows_at = place_in_args(at, extents);
 }
 
-static void describe_map(describer *at) {
+static void describe_arrays(describer *at, int count, int reach) {
   gp_map_args *args = at->work->args;
   const gp_program *program = &args->program;
-  at->has_failed =
-      args->fault != NULL || args->grid_count > 0 || args->noise.first_input < program->input_count;
+  at->has_failed |= args->fault != NULL || args->grid_count > 0;
   set_shape(at, &args->count, args->axes, args->extents);
-  for (int k = 0; !at->has_failed && k < program->input_count + program->output_count; k++) {
+  for (int k = 0; !at->has_failed && k < count; k++) {
     gp_map_array *array = &args->arrays[k];
     array->is_streamed = false;
-    add_array(at, &array->data, array->strides, (int64_t)gp_dtype_size(program->dtypes[k]), 0,
-              k >= program->input_count);
+    if (k < args->noise.first_input || k >= program->input_count) {
+      add_array(at, &array->data, array->strides, (int64_t)gp_dtype_size(program->dtypes[k]), reach,
+                k >= program->input_count);
+    }
+  }
+}
+
+static void describe_map(describer *at) {
+  const gp_program *program = &((const gp_map_args *)at->work->args)->program;
+  describe_arrays(at, program->input_count + program->output_count, 0);
+}
+
+// Rows take the parts that end in them, so the sums are those of a whole launch.
+static void describe_reduction(describer *at) {
+  const gp_map_args *args = at->work->args;
+  const gp_reduction_plan *plan = &args->reduction;
+  if (plan->results == 1 && plan->parts > 1 && plan->part_length < INT32_MAX && !plan->is_by_columns) {
+    const int64_t row_cells = args->count / args->extents[0];
+    describe_arrays(at, args->program.input_count, (int)gp_groups(plan->part_length, row_cells));
+    at->work->finishes = at->work->is_reduction = !at->has_failed && at->work->footprint_count > 0;
   }
 }
 
@@ -142,14 +161,28 @@ static void describe_sweep(describer *at) {
   at->extents = NULL;
 }
 
+// Such as the one that counts the replays of random numbers.
+static bool is_tiny(const gp_launch *launch) {
+  bool is_so = true;
+  for (int i = 0; i < launch->access_count; i++) {
+    const gp_buffer *buffer = (const gp_buffer *)launch->accesses[i].memory;
+    is_so &= buffer == NULL || (buffer->used_bytes <= TINY_BYTES && buffer->loan == NULL);
+  }
+  return is_so;
+}
+
 gp_status gp_divisible_describe(const gp_launch *launch, gp_divisible *result) {
   const gp_kernel *kernel = launch != NULL ? launch->kernel : NULL;
   void (*describe)(describer *) = kernel == &gp_sweep_kernel               ? describe_sweep
                                   : kernel == GP_BEST(gp_map_cpu)          ? describe_map
+                                  : kernel == GP_BEST(gp_reduce_cpu) ? describe_reduction
                                   : kernel == GP_BEST(gp_copy_strided_cpu) ? describe_copy
                                   : update_size(kernel) > 0                ? describe_update
                                                                            : NULL;
+  result->launch = launch;
+  result->rows = 1;
   if (launch == NULL || describe == NULL) {
+    result->finishes = launch != NULL && kernel->run_host != NULL && kernel->owner == NULL && is_tiny(launch);
     return GP_OK;
   }
   result->args = gp_alloc(1, launch->args_size);
@@ -157,7 +190,6 @@ gp_status gp_divisible_describe(const gp_launch *launch, gp_divisible *result) {
     return GP_ERROR_MEMORY;
   }
   memcpy(result->args, launch->args, launch->args_size);
-  result->kernel = kernel;
   result->args_size = launch->args_size;
   describer at = {.launch = launch, .work = result};
   describe(&at);
@@ -165,7 +197,17 @@ gp_status gp_divisible_describe(const gp_launch *launch, gp_divisible *result) {
   return GP_OK;
 }
 
+static int64_t parts_before(const gp_divisible *work, int64_t row) {
+  const gp_reduction_plan *plan = &((const gp_map_args *)work->args)->reduction;
+  return row == work->rows ? plan->parts : row * work->row_cells / plan->part_length;
+}
+
 gp_status gp_divisible_run(const gp_divisible *work, int64_t begin, int64_t end, char *scratch) {
+  if (work->finishes) {
+    const int64_t first = work->is_reduction ? parts_before(work, begin) : 0;
+    const int64_t last = work->is_reduction ? parts_before(work, end) : 0;
+    return first < last ? GP_BEST(gp_reduce_steps_cpu)->reduce_parts(work->args, first, last) : GP_OK;
+  }
   if (work->is_stencil) {
     gp_sweep_planes(work->args, begin, end, scratch);
     return GP_OK;
@@ -180,5 +222,38 @@ gp_status gp_divisible_run(const gp_divisible *work, int64_t begin, int64_t end,
     address += begin * work->footprints[k].pitch;
     memcpy(args + work->footprints[k].pointer, &address, sizeof address);
   }
-  return work->kernel->run_host(args, 1);
+  const gp_kernel *kernel = work->launch->kernel;
+  if (kernel == GP_BEST(gp_map_cpu) && largest.noise.first_input < largest.program.input_count) {
+    largest.noise.origin += begin * largest.arrays[largest.noise.first_input].strides[0];
+  }
+  return kernel->run_host(args, 1);
+}
+
+gp_status gp_divisible_finish(const gp_divisible *work) {
+  if (work->is_reduction) {
+    return GP_BEST(gp_reduce_steps_cpu)->finish(&((const gp_map_args *)work->args)->reduction);
+  }
+  return work->finishes ? work->launch->kernel->run_host(work->launch->args, 1) : GP_OK;
+}
+
+bool gp_divisible_awaits(const gp_divisible *later, const gp_divisible *work) {
+  bool awaits = false;
+  for (int i = 0; work->finishes && i < work->launch->access_count; i++) {
+    const gp_access own = work->launch->accesses[i];
+    for (int k = 0; own.memory != NULL && k < later->launch->access_count; k++) {
+      const gp_access other = later->launch->accesses[k];
+      awaits |= own.memory == other.memory && (own.writes || (other.writes && !work->is_reduction));
+    }
+  }
+  return awaits;
+}
+
+bool gp_divisible_shares_row(const gp_divisible *later, const gp_divisible *work) {
+  bool shares = false;
+  for (int i = 0; later->rows >= MANY_ROWS && i < later->footprint_count; i++) {
+    for (int k = 0; later->footprints[i].pitch == 0 && k < work->footprint_count; k++) {
+      shares |= work->footprints[k].writes && work->footprints[k].memory == later->footprints[i].memory;
+    }
+  }
+  return shares;
 }

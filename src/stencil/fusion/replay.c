@@ -44,18 +44,29 @@ static void destroy(gp_fusion *fusion) {
   free(fusion);
 }
 
+// Threads would wait for the one that writes a row which they all read.
+static bool can_follow(const gp_fusion *fusion, const gp_divisible *first, const gp_divisible *next) {
+  bool can = next->footprint_count > 0 || (next->finishes && next > first);
+  for (const gp_divisible *work = first; can && work < next; work++) {
+    can = !gp_divisible_awaits(next, work) &&
+          (fusion->threads == 1 || !gp_divisible_shares_row(next, work));
+  }
+  return can;
+}
+
 static gp_status add_chain(gp_fusion *fusion, int first, int *end) {
   const gp_divisible *commands = &fusion->commands[first];
   const int left = (int)gp_min(fusion->command_count - first, MAX_CHAIN);
   int length = 0;
-  while (length < left && commands[length].footprint_count > 0) {
-    length++;
+  bool finishes = false;
+  while (length < left && can_follow(fusion, commands, &commands[length])) {
+    finishes |= commands[length++].finishes;
   }
   *end = first + (int)gp_max(length, 1);
   GP_TRY(GP_LIST_ADD(fusion->chains, (chain){first, .length = *end - first}));
   gp_wavefront *front = &fusion->chains.items[fusion->chains.count - 1].front;
   if (length > 0) {
-    GP_TRY(gp_wavefront_plan(commands, length, fusion->threads, length == fusion->command_count,
+    GP_TRY(gp_wavefront_plan(commands, length, fusion->threads, length == fusion->command_count && !finishes,
                              front));
   }
   fusion->repeats = (int)gp_max(fusion->repeats, front->repeats);
@@ -132,8 +143,13 @@ static gp_status run_chain(job *own) {
     }
     gp_parallel_for(busy > 1 ? gp_thread_count() : 1, front->threads, run_shares, own);
   }
-  return own->has_failed ? gp_fail(GP_ERROR_DEVICE, "out of memory for a formula's registers")
-                         : GP_OK;
+  if (own->has_failed) {
+    return gp_fail(GP_ERROR_DEVICE, "out of memory for a formula's registers");
+  }
+  for (int i = 0; i < own->chain->length; i++) {
+    GP_TRY(gp_divisible_finish(&own->replayer->fusion->commands[own->chain->first + i]));
+  }
+  return GP_OK;
 }
 
 static gp_status run_fused(gp_stream *stream, const void *data) {

@@ -54,7 +54,7 @@ static int64_t span_of(const gp_divisible *work) {
   int64_t span = 0;
   for (const gp_footprint *f = work->footprints; f < work->footprints + work->footprint_count;
        f++) {
-    span = f->writes ? gp_max(span, work->rows * llabs(f->pitch)) : span;
+    span = f->writes || work->is_reduction ? gp_max(span, work->rows * llabs(f->pitch)) : span;
   }
   return span;
 }

@@ -166,6 +166,12 @@ GP_DEVICE GP_INLINE void gp_store_part(const gp_reduction_plan *plan, gp_index p
 
 GP_DECLARE_PER_ISA(gp_kernel, gp_map_cpu);
 GP_DECLARE_PER_ISA(gp_kernel, gp_reduce_cpu);
+// Its two steps, on the calling thread, for one result in several parts.
+typedef struct gp_reduce_steps {
+  gp_status (*reduce_parts)(const gp_map_args *args, int64_t begin, int64_t end);
+  gp_status (*finish)(const gp_reduction_plan *plan);
+} gp_reduce_steps;
+GP_DECLARE_PER_ISA(gp_reduce_steps, gp_reduce_steps_cpu);
 // Whether the program is one instruction on floats, and every array is flat.
 static inline bool gp_is_one_instruction(const gp_program *program, const gp_map_array *arrays) {
   const gp_instruction *only = program->instructions;

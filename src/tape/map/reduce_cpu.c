@@ -384,13 +384,7 @@ static void merge_parts(const gp_reduction_plan *plan) {
   }
 }
 
-static gp_status reduce(const void *data, int threads) {
-  gp_walk walk = {.args = data, .goes_backwards = gp_take_turn()};
-  const gp_reduction_plan *plan = &walk.args->reduction;
-  const int64_t groups =
-      plan->is_by_columns ? gp_groups(plan->results, block_size_of(data)) : plan->results;
-  gp_parallel_for(gp_walk_threads(data, threads), groups * plan->parts, reduce_items, &walk);
-  GP_TRY(gp_walk_finish(&walk));
+static gp_status finish(const gp_reduction_plan *plan) {
   GP_TRY(gp_check_interrupt());
   if (plan->partials != NULL) {
     merge_parts(plan);
@@ -398,4 +392,21 @@ static gp_status reduce(const void *data, int threads) {
   return GP_OK;
 }
 
+static gp_status reduce_parts(const gp_map_args *args, int64_t begin, int64_t end) {
+  gp_walk walk = {.args = args};
+  reduce_items(&walk, begin, end, 0);
+  return gp_walk_finish(&walk);
+}
+
+static gp_status reduce(const void *data, int threads) {
+  gp_walk walk = {.args = data, .goes_backwards = gp_take_turn()};
+  const gp_reduction_plan *plan = &walk.args->reduction;
+  const int64_t groups =
+      plan->is_by_columns ? gp_groups(plan->results, block_size_of(data)) : plan->results;
+  gp_parallel_for(gp_walk_threads(data, threads), groups * plan->parts, reduce_items, &walk);
+  GP_TRY(gp_walk_finish(&walk));
+  return finish(plan);
+}
+
 const gp_kernel GP_ISA_NAME(gp_reduce_cpu) = {.name = "gp_reduce_elements", .run_host = reduce};
+const gp_reduce_steps GP_ISA_NAME(gp_reduce_steps_cpu) = {reduce_parts, finish};
