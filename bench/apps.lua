@@ -1,7 +1,8 @@
 -- Whole programs, written as users write them and with default settings, beside the best of Numba,
 -- Devito and SciPy. Arguments choose among the files of bench/apps. With "plain" first, they choose
 -- among those of bench/apps/plain, which take a call for each part of a step, and with "captured"
--- those steps are captured and replayed. The targets are for neither.
+-- those steps are captured and replayed. With "more", they choose among those of bench/apps/more,
+-- for whose peers GPUPORT_NUMBA_PYTHON names a Python that has Numba. The targets are for none of these.
 
 local gp = require "gpuport"
 local support = require "bench.support"
@@ -13,7 +14,8 @@ local all = {
   "acoustic", "adjoint", "cahn", "euler", "fdtd", "lbm2d", "lbm3d", "mc", "ns", "pic", "spectral",
 }
 local plain = { "adjoint", "cahn", "euler", "fdtd", "mc", "pic" }
-local ways = { plain = plain, captured = { "cahn", "euler", "fdtd" } }
+local ways =
+  { plain = plain, captured = { "cahn", "euler", "fdtd" }, more = { "shallow", "vlasov" } }
 local way = ways[arg[1]] and table.remove(arg, 1)
 local tolerances = { acoustic = 1e-4, mc = 0.1 }
 
@@ -38,10 +40,22 @@ local function loop(steps, step)
   end
 end
 
+local function open(name)
+  if way == "more" then
+    local app = require("bench.apps.more." .. name)
+    return app,
+      support.peer_figures("bench/peers/more_apps.py " .. name, "GPUPORT_NUMBA_PYTHON"),
+      app.prepare
+  end
+  local app = require("bench.apps." .. name)
+  return app,
+    support.peer_figures("apps " .. name),
+    (way and require("bench.apps.plain." .. name) or app).prepare
+end
+
 local logarithms, count = 0, 0
 for _, name in ipairs(#arg > 0 and arg or ways[way] or all) do
-  local app, peers = require("bench.apps." .. name), support.peer_figures("apps " .. name)
-  local prepare = (way and require("bench.apps.plain." .. name) or app).prepare
+  local app, peers, prepare = open(name)
   for _, size in ipairs(support.small and { "small" } or { "small", "large" }) do
     local case, n, steps = name .. "_" .. size, table.unpack(app[size])
     local seconds, checksum = measure(prepare(n, support.small and 2 or steps, loop))

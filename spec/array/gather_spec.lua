@@ -69,6 +69,32 @@ support.on_each_device("gather and scatter", function(device)
     )
   end)
 
+  it("take long lists of every dtype on a vector, whether or not the caches hold it", function()
+    local count = support.is_emulated(device) and 300 or 20011
+    for i, dtype in ipairs { "i32", "i64", "f64", "f32" } do
+      local extent = i % 2 == 0 and 7 or count * 15
+      local places = gp.randint(count, 1, extent, { seed = i })
+      local indices, terms = places:astype(dtype), gp.normal(count, { seed = 5 })
+      assert.equal(0, gp.ne(gp.arange(1, extent):gather(indices), places):sum())
+      local sums, values, found = {}, terms:totable(), gp.zeros(extent)
+      for item, place in ipairs(places:totable()) do
+        sums[place] = (sums[place] or 0) + values[item]
+      end
+      local totals = found:scatter(indices, terms, { add = true }):gather(indices):totable()
+      for item, place in ipairs(places:totable()) do
+        assert(totals[item] == sums[place])
+      end
+      local before = found:clone()
+      indices[count - 40] = extent + 1
+      for _, method in ipairs { "gather", "scatter" } do
+        support.assert_raises(function()
+          found[method](found, indices, method == "scatter" and 1 or nil)
+        end, "at position " .. count - 40)
+      end
+      assert.equal(0, gp.ne(before, found):sum())
+    end
+  end)
+
   it("take tables and numbers, and arguments that overlap the array", function()
     model.assert_equal({ 30, 10, 30 }, gp.array({ 10, 20, 30 }):gather { 3, 1, 3 })
     model.assert_equal({ 2, 0, 1 }, gp.zeros(3):scatter({ 1, 3, 1 }, 1, { add = true }))

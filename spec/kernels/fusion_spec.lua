@@ -67,6 +67,7 @@ local operations = {
   function(a) return function(f) f[a][#f[a] // 2]:fill(0.25) end end,
   function(a, b) return function(f) f[a]:assign(f[b]:slice { -1, 1, -1 }) end end,
   function(a, b) return function(f) f[a]:assign(f[a] / (1 + f[b]:max { keepdims = true })) end end,
+  function(a, b) return function(f) f[a]:slice(1):assign(f[b]:mean { keepdims = true }[1]) end end,
 }
 
 -- Those that a GPU's kernels can take in, and some that come between them.
@@ -103,10 +104,43 @@ support.on_each_device("a capture that is replayed often", function(device)
       e[1]:assign(e[2])
       e:slice(rows // 2, { 3, 3 }):assign(gp.sin(time:assign(time + 1)))
     end, is_host and { 1, 45, 1, 3 } or { 9, 2 }, not is_host and "on" or nil)
-    assert.equal(device.backend ~= "lua", is_fused)
+    assert.is_true(is_fused)
   end)
 
-  if not is_host and device.backend ~= "lua" then
+  if is_host then
+    it("fuses random numbers and reductions, and goes on after a time step", function()
+      local diffuse = gp.stencil(function(u, dt)
+        return u + dt * (u(1, 0) + u(-1, 0) - 2 * u) + 0.01 * gp.noise.normal()
+      end, { boundary = "nearest" })
+      local states, are_fused = {}, {}
+      for i, count in ipairs { 9, 1 } do
+        gp.seed(1)
+        local u, v, total = table.unpack(fields(2, { 2 * rows, rows }))
+        local capture <close> = gp.device():capture(function()
+          diffuse:into(
+            v,
+            u,
+            0.1 / (1 + gp.abs(u:slice({ 2, -2 }, { 3, -1 })):max { keepdims = true })
+          )
+          total = v:sum { keepdims = true }
+          u:assign(0.5 * (u + v))
+        end)
+        for _ = 1, 9 // count do
+          if count > 1 then
+            capture:replay(count)
+          else
+            gp.profile(function() -- Which sees each call.
+              capture:replay()
+            end, { quiet = true })
+          end
+        end
+        states[i], are_fused[i] = { u, total:totable() }, capture.is_fused
+      end
+      assert.same({ true, false }, are_fused)
+      assert.is_true(gp.eq(states[1][1], states[2][1]):all())
+      assert.same(states[1][2], states[2][2])
+    end)
+  else
     local function compare_steps(seed, shape, boundary)
       math.randomseed(seed)
       local axes, actions = #shape, {}

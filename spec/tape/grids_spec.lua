@@ -74,6 +74,21 @@ support.on_each_device("grids", function(device)
     end
   end
 
+  it("gives a point the same bits, whether its neighbours in the list are inside or not", function()
+    for axes = 1, 3 do
+      local shape, dtype = { table.unpack({ 90, 70, 80 }, 1, axes) }, axes == 2 and "f32" or "f64"
+      local grid = gp.random(shape, { seed = axes, dtype = dtype })
+      local points = 0.9 + gp.random({ 300, axes }, { seed = 4 }) * gp.array(shape)
+      local mixed = gp.stack({ points, points + 500 }, { axis = 2 }):reshape { 600, axes }
+      local found = {}
+      for i, list in ipairs { points, mixed } do
+        found[i] =
+          grid:interpolate(axes > 1 and list or list:reshape(-1), { boundary = "periodic" })
+      end
+      assert.same(found[2]:slice({ 1, -1, 2 }):totable(), found[1]:totable())
+    end
+  end)
+
   it("take points in several forms, and may be views", function()
     local line, plane = gp.array { 10, 20, 40 }, gp.array({ { 1, 3 }, { 2, 4 } }):transpose()
     assert.same({ 15, 30 }, line:interpolate({ 1.5, 2.5 }):totable())

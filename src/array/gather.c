@@ -58,7 +58,7 @@ static gp_status refuse_first_bad(const job *work) {
 }
 
 static gp_status create_flag(job *work) {
-  return gp_array_create_from(work->context, gp_array_device(&work->given), GP_I64,
+  return gp_array_create_from(work->context, gp_array_device(work->array), GP_I64,
                               gp_vector_shape(1), &(int64_t){0}, &work->has_bad);
 }
 

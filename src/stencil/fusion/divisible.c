@@ -92,7 +92,8 @@ static void describe_map(describer *at) {
 static void describe_reduction(describer *at) {
   const gp_map_args *args = at->work->args;
   const gp_reduction_plan *plan = &args->reduction;
-  if (plan->results == 1 && plan->parts > 1 && plan->part_length < INT32_MAX && !plan->is_by_columns) {
+  if (plan->results == 1 && plan->parts > 1 && plan->part_length < INT32_MAX &&
+      !plan->is_by_columns) {
     const int64_t row_cells = args->count / args->extents[0];
     describe_arrays(at, args->program.input_count, (int)gp_groups(plan->part_length, row_cells));
     at->work->finishes = at->work->is_reduction = !at->has_failed && at->work->footprint_count > 0;
@@ -175,14 +176,15 @@ gp_status gp_divisible_describe(const gp_launch *launch, gp_divisible *result) {
   const gp_kernel *kernel = launch != NULL ? launch->kernel : NULL;
   void (*describe)(describer *) = kernel == &gp_sweep_kernel               ? describe_sweep
                                   : kernel == GP_BEST(gp_map_cpu)          ? describe_map
-                                  : kernel == GP_BEST(gp_reduce_cpu) ? describe_reduction
+                                  : kernel == GP_BEST(gp_reduce_cpu)       ? describe_reduction
                                   : kernel == GP_BEST(gp_copy_strided_cpu) ? describe_copy
                                   : update_size(kernel) > 0                ? describe_update
                                                                            : NULL;
   result->launch = launch;
   result->rows = 1;
   if (launch == NULL || describe == NULL) {
-    result->finishes = launch != NULL && kernel->run_host != NULL && kernel->owner == NULL && is_tiny(launch);
+    result->finishes =
+        launch != NULL && kernel->run_host != NULL && kernel->owner == NULL && is_tiny(launch);
     return GP_OK;
   }
   result->args = gp_alloc(1, launch->args_size);
@@ -206,7 +208,8 @@ gp_status gp_divisible_run(const gp_divisible *work, int64_t begin, int64_t end,
   if (work->finishes) {
     const int64_t first = work->is_reduction ? parts_before(work, begin) : 0;
     const int64_t last = work->is_reduction ? parts_before(work, end) : 0;
-    return first < last ? GP_BEST(gp_reduce_steps_cpu)->reduce_parts(work->args, first, last) : GP_OK;
+    return first < last ? GP_BEST(gp_reduce_steps_cpu)->reduce_parts(work->args, first, last)
+                        : GP_OK;
   }
   if (work->is_stencil) {
     gp_sweep_planes(work->args, begin, end, scratch);
@@ -252,7 +255,8 @@ bool gp_divisible_shares_row(const gp_divisible *later, const gp_divisible *work
   bool shares = false;
   for (int i = 0; later->rows >= MANY_ROWS && i < later->footprint_count; i++) {
     for (int k = 0; later->footprints[i].pitch == 0 && k < work->footprint_count; k++) {
-      shares |= work->footprints[k].writes && work->footprints[k].memory == later->footprints[i].memory;
+      shares |=
+          work->footprints[k].writes && work->footprints[k].memory == later->footprints[i].memory;
     }
   }
   return shares;

@@ -1,5 +1,6 @@
 // Host launches that can run a few rows at a time: a stencil's step, a formula, a copy, axpy and a
-// reduction to one number. A row is a slice along the first axis. A launch's rows don't depend on each other.
+// reduction to one number. A row is a slice along the first axis. A launch's rows don't depend on
+// each other.
 #ifndef GP_STENCIL_FUSION_DIVISIBLE_H
 #define GP_STENCIL_FUSION_DIVISIBLE_H
 
@@ -19,7 +20,7 @@ typedef struct gp_footprint {
 
 typedef struct gp_divisible {
   const gp_launch *launch; // The capture's.
-  void *args; // Its own copy, which leaves results in the caches.
+  void *args;              // Its own copy, which leaves results in the caches.
   size_t args_size;
   size_t count_at, rows_at; // Where those have the number of cells and of rows.
   size_t scratch_bytes;

@@ -45,7 +45,8 @@ static void destroy(gp_fusion *fusion) {
 }
 
 // Threads would wait for the one that writes a row which they all read.
-static bool can_follow(const gp_fusion *fusion, const gp_divisible *first, const gp_divisible *next) {
+static bool can_follow(const gp_fusion *fusion, const gp_divisible *first,
+                       const gp_divisible *next) {
   bool can = next->footprint_count > 0 || (next->finishes && next > first);
   for (const gp_divisible *work = first; can && work < next; work++) {
     can = !gp_divisible_awaits(next, work) &&
@@ -66,8 +67,8 @@ static gp_status add_chain(gp_fusion *fusion, int first, int *end) {
   GP_TRY(GP_LIST_ADD(fusion->chains, (chain){first, .length = *end - first}));
   gp_wavefront *front = &fusion->chains.items[fusion->chains.count - 1].front;
   if (length > 0) {
-    GP_TRY(gp_wavefront_plan(commands, length, fusion->threads, length == fusion->command_count && !finishes,
-                             front));
+    GP_TRY(gp_wavefront_plan(commands, length, fusion->threads,
+                             length == fusion->command_count && !finishes, front));
   }
   fusion->repeats = (int)gp_max(fusion->repeats, front->repeats);
   return GP_OK;

@@ -5,6 +5,7 @@
 
 enum {
   BATCH = 128, // The points whose corners are worked out, in vectors, before any is touched.
+  GROUP = 4,
   MAX_PAIRS = 1 << (GP_MAX_GRID_AXES - 1),
 };
 
@@ -102,18 +103,22 @@ GP_ELEMENTAL int64_t step_from_last(const gp_node_grid *grid, int axes, bool is_
   return is_periodic ? 1 - grid->extents[axes - 1] : 0;
 }
 
-GP_ELEMENTAL two_doubles load_pair(const void *data, int64_t node, int64_t step, gp_dtype dtype) {
-  if (__builtin_expect(node < 0, false)) {
-    return (two_doubles){gp_load_real(data, ~node, dtype), gp_load_real(data, ~node + step, dtype)};
-  }
+GP_ELEMENTAL two_doubles load_next_two(const void *data, int64_t node, gp_dtype dtype) {
   return dtype == GP_F64
              ? *(const two_doubles *)((const double *)data + node)
              : (two_doubles){gp_load_real(data, node, dtype), gp_load_real(data, node + 1, dtype)};
 }
 
-GP_ELEMENTAL void interpolate_batch(const gp_node_grid *grid, const void *const *indices,
-                                    double *restrict values, int first, int count, gp_dtype dtype,
-                                    int axes, bool is_periodic) {
+GP_ELEMENTAL two_doubles load_pair(const void *data, int64_t node, int64_t step, gp_dtype dtype) {
+  if (__builtin_expect(node < 0, false)) {
+    return (two_doubles){gp_load_real(data, ~node, dtype), gp_load_real(data, ~node + step, dtype)};
+  }
+  return load_next_two(data, node, dtype);
+}
+
+GP_ELEMENTAL void interpolate_anywhere(const gp_node_grid *grid, const void *const *indices,
+                                       double *restrict values, int first, int count,
+                                       gp_dtype dtype, int axes, bool is_periodic) {
   corners found;
   find_corners(grid, indices, NULL, first, count, &found, false, axes, is_periodic);
   const void *data = grid->data;
@@ -133,15 +138,118 @@ GP_ELEMENTAL void interpolate_batch(const gp_node_grid *grid, const void *const 
   }
 }
 
+__attribute__((noinline)) static void interpolate_slowly(const gp_node_grid *grid,
+                                                         const void *const *indices, double *values,
+                                                         int first, int count) {
+  if (grid->is_single) {
+    WITH_KIND(grid, interpolate_anywhere, grid, indices, values, first, count, GP_F32);
+  } else {
+    WITH_KIND(grid, interpolate_anywhere, grid, indices, values, first, count, GP_F64);
+  }
+}
+
+// The cells of a batch of points, where all their corners follow from the first.
+typedef struct cells {
+  int64_t nodes[BATCH]; // Negative for any other point.
+  double shares[GP_MAX_GRID_AXES][BATCH];
+} cells;
+
+// Gives the number of those others.
+GP_ELEMENTAL int64_t find_cells(const gp_node_grid *grid, const void *const *indices, int first,
+                                int count, cells *restrict found, int axes) {
+  const double shifter = 0x1.8p52;
+  const double extents[] = {grid->extents[0], grid->extents[1], grid->extents[2]};
+  const double *lists[] = {(const double *)indices[0] + first,
+                           (const double *)indices[axes > 1] + first,
+                           (const double *)indices[axes - 1] + first};
+  double origin = 0; // Indices count from 1.
+  for (int axis = 0; axis < axes; axis++) {
+    origin = origin * extents[axis] + 1;
+  }
+  int64_t others = 0;
+  for (int i = 0; i < count; i++) {
+    double node = 0;
+    int64_t is_other = 0;
+    GP_ALWAYS_UNROLL
+    for (int axis = 0; axis < axes; axis++) {
+      const double index = lists[axis][i], whole = floor(index);
+      is_other |= (index >= 1) & (index < extents[axis]) ? 0 : -1;
+      node = axis > 0 ? node * extents[axis] + whole : whole;
+      found->shares[axis][i] = index - whole;
+    }
+    found->nodes[i] =
+        (int64_t)(gp_bits_of_real(node + shifter) - gp_bits_of_real(origin + shifter)) | is_other;
+    others -= is_other;
+  }
+  return others;
+}
+
+// The arithmetic of interpolate_anywhere, across GROUP points. Its vectors may be wider than the
+// instruction set's, so none is passed.
+GP_ELEMENTAL void interpolate_group(const void *data, const int64_t *steps, const cells *found,
+                                    int i, double *values, gp_dtype dtype, int axes) {
+  typedef double group __attribute__((vector_size(GROUP * sizeof(double)), aligned(8), may_alias));
+  const group share = *(const group *)&found->shares[axes - 1][i];
+  const int pairs = 1 << (axes - 1);
+  group lows = {-0.0, -0.0, -0.0, -0.0}, highs = lows;
+  GP_ALWAYS_UNROLL
+  for (int pair = 0; pair < pairs; pair++) {
+    group weight = {1, 1, 1, 1};
+    int64_t offset = 0;
+    GP_ALWAYS_UNROLL
+    for (int axis = 0; axis < axes - 1; axis++) {
+      const group along = *(const group *)&found->shares[axis][i];
+      if (gp_is_high_side(2 * pair, axis, axes)) {
+        weight *= along;
+        offset += steps[axis];
+      } else {
+        weight *= 1 - along;
+      }
+    }
+    const void *row = (const char *)data + offset * gp_element_size(dtype);
+    const two_doubles a = load_next_two(row, found->nodes[i], dtype),
+                      b = load_next_two(row, found->nodes[i + 1], dtype),
+                      c = load_next_two(row, found->nodes[i + 2], dtype),
+                      d = load_next_two(row, found->nodes[i + 3], dtype);
+    lows += weight * (1 - share) * (group){a[0], b[0], c[0], d[0]};
+    highs += weight * share * (group){a[1], b[1], c[1], d[1]};
+  }
+  *(group *)&values[i] = lows + highs;
+}
+
+GP_ELEMENTAL void interpolate_batch(const gp_node_grid *grid, const void *const *indices,
+                                    double *values, int first, int count, gp_dtype dtype,
+                                    int axes) {
+  cells found;
+  if (find_cells(grid, indices, first, count, &found, axes) > count / 16 + 1) {
+    interpolate_slowly(grid, indices, values, first, count);
+    return;
+  }
+  const void *data = grid->data;
+  const int64_t steps[] = {(int64_t)grid->extents[1] * (axes > 2 ? grid->extents[2] : 1),
+                           grid->extents[2]};
+  for (int i = 0; i < count; i += GROUP) { // A block has whole groups.
+    if ((found.nodes[i] | found.nodes[i + 1] | found.nodes[i + 2] | found.nodes[i + 3]) < 0) {
+      interpolate_slowly(grid, indices, values, first + i, GROUP);
+    } else {
+      interpolate_group(data, steps, &found, i, values + first, dtype, axes);
+    }
+  }
+}
+
+GP_ELEMENTAL void interpolate_as(const gp_node_grid *grid, const void *const *indices,
+                                 double *values, int first, int count, int axes) {
+  grid->is_single ? interpolate_batch(grid, indices, values, first, count, GP_F32, axes)
+                  : interpolate_batch(grid, indices, values, first, count, GP_F64, axes);
+}
+
 static void interpolate(const gp_node_grid *grid, const void *const *indices, double *values,
                         int count) {
   for (int first = 0; first < count; first += BATCH) {
     const int size = (int)gp_min(BATCH, count - first);
-    if (grid->is_single) {
-      WITH_KIND(grid, interpolate_batch, grid, indices, values, first, size, GP_F32);
-    } else {
-      WITH_KIND(grid, interpolate_batch, grid, indices, values, first, size, GP_F64);
-    }
+    grid->axes == 1   ? interpolate_as(grid, indices, values, first, size, 1)
+    : grid->axes == 2 ? interpolate_as(grid, indices, values, first, size, 2)
+                      : interpolate_as(grid, indices, values, first, size, 3);
   }
 }
 
