@@ -66,6 +66,13 @@ target_include_directories(gpuport_bindings SYSTEM PUBLIC ${LUA_INCDIR})
 target_compile_options(gpuport_bindings PRIVATE -fno-plt)
 target_link_libraries(gpuport_bindings PUBLIC gpuport_engine)
 
+# On x86, gcc zeroes a struct with an instruction that is slow to start, which small arrays feel.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(quick_sources ${host_sources} ${binding_sources})
+  list(FILTER quick_sources INCLUDE REGEX "/src/(array|linalg|tape/map|bindings/(array|formula))/")
+  set_property(SOURCE ${quick_sources} APPEND PROPERTY COMPILE_OPTIONS -mstringop-strategy=libcall)
+endif()
+
 add_library(core MODULE)
 target_link_libraries(core PRIVATE gpuport_bindings)
 # OpenMP's threads and the devices outlive lua_close, so the code must too.
