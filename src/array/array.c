@@ -42,8 +42,10 @@ gp_status gp_array_create(gp_context *context, gp_device *device, gp_dtype dtype
                           gp_array *array) {
   gp_array made = {.dtype = dtype, .shape = shape};
   GP_TRY(gp_array_lay_out(&made));
-  GP_TRY(gp_buffer_create(context, device, (size_t)gp_array_bytes(&made), &made.buffer));
+  gp_buffer *buffer;
+  GP_TRY(gp_buffer_create(context, device, (size_t)gp_array_bytes(&made), &buffer));
   *array = made;
+  array->buffer = buffer; // Copying a field that has just been written would stall.
   return GP_OK;
 }
 

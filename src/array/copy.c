@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum { TO, FROM, SIDES };
-enum { MIN_TILED_EXTENT = 8 }; // Below this, a tile is mostly empty.
+enum { SMALL_BYTES = 32 << 10 }; // Too few for threads, and so they need no launch.
+enum { MIN_TILED_EXTENT = 8 };   // Below this, a tile is mostly empty.
 
 // If the source is densest along another axis than the target, makes that the last axis but one.
 static bool prepare_transposition(gp_array views[SIDES]) {
@@ -118,6 +119,13 @@ static gp_status transfer(gp_context *context, const gp_array *to, const gp_arra
 
 // `from` broadcasts to `to`, on its device, and they don't overlap.
 static gp_status copy_on_device(gp_context *context, const gp_array *to, const gp_array *from) {
+  if (to->is_contiguous && from->is_contiguous && to->size == from->size &&
+      gp_array_bytes(to) <= SMALL_BYTES && gp_device_is_host(gp_array_device(to)) &&
+      gp_may_run_here(context, gp_array_device(to),
+                      (gp_access[]){gp_writes(to->buffer), gp_reads(from->buffer)}, SIDES)) {
+    memcpy(gp_array_data(to), gp_array_data(from), (size_t)gp_array_bytes(to));
+    return GP_OK;
+  }
   gp_array views[SIDES] = {*to};
   GP_TRY(gp_view_broadcast(from, &to->shape, &views[FROM]));
   if (to->is_contiguous && views[FROM].is_contiguous && !gp_device_is_host(gp_array_device(to))) {

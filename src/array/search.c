@@ -11,9 +11,11 @@ static gp_status search(gp_context *context, const gp_lookup *lookup, gp_array *
   const gp_array *inputs[] = {lookup->sorted, lookup->values, lookup->heights};
   const bool interpolates = lookup->heights != NULL;
   for (int part = SORTED; part <= (interpolates ? HEIGHTS : VALUES); part++) {
-    gp_array alike = *inputs[part];
-    alike.shape = lookup->sorted->shape;
-    GP_TRY(gp_array_check_alike(interpolates ? "interp" : "searchsorted", lookup->sorted, &alike));
+    if (inputs[part]->dtype != lookup->sorted->dtype ||
+        gp_array_device(inputs[part]) != gp_array_device(lookup->sorted)) {
+      return gp_array_check_alike(interpolates ? "interp" : "searchsorted", lookup->sorted,
+                                  inputs[part]);
+    }
     GP_TRY(gp_array_stage_input(context, inputs[part], NULL, &parts[part]));
   }
   gp_device *device = gp_array_device(lookup->sorted);

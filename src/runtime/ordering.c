@@ -225,23 +225,24 @@ static gp_status queue_launch(gp_stream *stream, const void *launch) {
   return stream->device->backend->launch(stream->native, launch);
 }
 
-// Whether a launch can run here and now, with no bookkeeping. Small arrays spend their time on
-// this.
-static bool is_immediate(const gp_context *context, const gp_device *device,
-                         const gp_launch *launch) {
-  bool immediate = gp_current_stream(context, device)->runs_inline && context->profile == NULL;
-  for (int i = 0; i < launch->access_count; i++) {
-    immediate &= !needs_checking(launch->accesses[i]);
+bool gp_may_run_here(gp_context *context, const gp_device *device, const gp_access *accesses,
+                     int count) {
+  bool may = gp_current_stream(context, device)->runs_inline && context->profile == NULL &&
+             context->capture == NULL;
+  for (int i = 0; i < count; i++) {
+    may &= !needs_checking(accesses[i]);
   }
-  return immediate;
+  if (may) {
+    note_writes(context, accesses, count);
+  }
+  return may;
 }
 
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch) {
   if (context->capture != NULL) {
     return gp_capture_launch(context, device, launch);
   }
-  if (is_immediate(context, device, launch)) {
-    note_writes(context, launch->accesses, launch->access_count);
+  if (gp_may_run_here(context, device, launch->accesses, launch->access_count)) {
     return queue_launch(device->default_stream, launch);
   }
   if (device->backend->prepare != NULL) {

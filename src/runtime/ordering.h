@@ -8,6 +8,10 @@
 // Runs a kernel on the device's current stream.
 gp_status gp_run(gp_context *context, gp_device *device, const gp_launch *launch);
 
+// Whether work can run on this thread and now, with no more bookkeeping. If so, it counts as begun.
+bool gp_may_run_here(gp_context *context, const gp_device *device, const gp_access *accesses,
+                     int count);
+
 // Work that isn't a launch, such as a copy or a call of a vendor's library.
 typedef struct gp_work {
   const char *name; // For profiles, as bytes_moved is.

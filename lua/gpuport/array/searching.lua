@@ -58,6 +58,15 @@ local search_names, sides = { "side" }, { "left", "right" }
 ---@param options? gpuport.SearchOptions
 ---@return any places An "i64" array of their shape, or an integer for a number.
 function Array:searchsorted(values, options)
+  local class = getmetatable(self)
+  if
+    options == nil
+    and class == "gpuport.Array"
+    and class == getmetatable(values)
+    and self.dtype == values.dtype
+  then
+    return core.search(self, values, false)
+  end
   local side = options ~= nil and storage.options(options, search_names).side
   local passes_equals = side and check.choice(side, "side", sides) == "right"
   local sorted = storage.check_self(self)

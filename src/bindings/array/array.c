@@ -37,6 +37,7 @@ gp_shape gp_lua_check_shape(lua_State *L, int index) {
   }
   index = lua_absindex(L, index);
   gp_shape shape = {0};
+  bool is_in_order = true;
   for (lua_pushnil(L); lua_next(L, index) != 0; lua_pop(L, 1)) {
     if (!lua_isinteger(L, -2)) {
       gp_lua_raise_expected(L, -2, "each key of a shape", "an axis (options go in another table)");
@@ -45,8 +46,10 @@ gp_shape gp_lua_check_shape(lua_State *L, int index) {
       gp_lua_raise(L, "an array can have at most %d axes, but the shape has %llu", GP_MAX_AXES,
                    (unsigned long long)lua_rawlen(L, index));
     }
+    is_in_order &= lua_tointeger(L, -2) == shape.axes && lua_isinteger(L, -1);
+    shape.extents[shape.axes - 1] = lua_tointeger(L, -1);
   }
-  for (int axis = 0; axis < shape.axes; axis++) {
+  for (int axis = 0; axis < shape.axes && !is_in_order; axis++) {
     lua_rawgeti(L, index, axis + 1);
     shape.extents[axis] = gp_lua_check_integer(L, -1, "each extent of a shape");
     lua_pop(L, 1);

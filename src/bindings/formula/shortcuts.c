@@ -51,20 +51,22 @@ static int reduce(lua_State *L) {
   if (count > 2 || plain_array(L, 1) == NULL || (count == 2 && !lua_istable(L, 2))) {
     return hand_over(L);
   }
-  push_formula(L);
-  lua_pushvalue(L, lua_upvalueindex(DETAIL));
-  lua_pushnil(L);
   if (count == 2) {
-    const bool has_axis = lua_next(L, 2) != 0 && lua_type(L, -2) == LUA_TSTRING &&
-                          strcmp(lua_tostring(L, -2), "axis") == 0;
-    if (!has_axis || (lua_rotate(L, -2, 1), lua_next(L, 2) != 0)) {
+    lua_pushnil(L);
+    const bool has_axis = lua_next(L, 2) != 0 && lua_type(L, 3) == LUA_TSTRING &&
+                          strcmp(lua_tostring(L, 3), "axis") == 0;
+    if (!has_axis || (lua_pushvalue(L, 3), lua_next(L, 2) != 0)) {
       lua_settop(L, count);
       return hand_over(L);
     }
-    lua_remove(L, 2);
+    lua_copy(L, 4, 3);
+    lua_settop(L, 3);
   }
-  lua_pushnil(L);
-  lua_rotate(L, 1, -1);
+  lua_settop(L, 4); // The places of `reduce`: the formula, the name, the axes and keeps_axes.
+  lua_pushvalue(L, 1);
+  lua_copy(L, lua_upvalueindex(DETAIL), 2);
+  push_formula(L);
+  lua_replace(L, 1);
   return gp_lua_reduce(L);
 }
 

@@ -103,6 +103,10 @@ gp_status gp_formula_tape(gp_formula *formula, const gp_variant_key *key, gp_tap
     link = &(*link)->next;
   }
   gp_variant *variant = *link;
+  if (variant != NULL && (variant == formula->variants || variant == formula->variants->next)) {
+    *tape = variant->tape; // A reduction takes turns with two.
+    return GP_OK;
+  }
   if (variant != NULL) {
     *link = variant->next;
   } else {

@@ -2,10 +2,13 @@
 
 #include "array/copy.h"
 #include "array/view.h"
+#include "runtime/ordering.h"
 #include "tape/grid/deposit.h"
 #include "tape/map/map_launch.h"
+#include "tape/run/block.h"
 
 #include <assert.h>
+#include <stdalign.h>
 #include <string.h>
 
 // From this much traffic the outputs won't stay in the cache, and reading their old lines is waste.
@@ -280,8 +283,45 @@ static gp_status map(gp_context *context, const gp_call *call, const gp_array *m
   return gp_map_extras_release(context, &work.extras, status);
 }
 
+// One operation on small flat arrays takes less time than a launch does. False if this isn't such.
+static bool operate_at_once(gp_context *context, const gp_call *call, const gp_array *output) {
+  enum { MOST_POINTS = 4096, MOST_STEPS = 2, MOST_OPERANDS = 3, ROOM = 24 << 10 };
+  const gp_tape *tape = call->tape;
+  const int count = tape->program.input_count;
+  gp_device *device = gp_array_device(output);
+  if (output->size > MOST_POINTS || tape->program.length > MOST_STEPS || count > MOST_OPERANDS ||
+      tape->scalar_count > MOST_OPERANDS || tape->program.output_count != 1 || tape->may_fault ||
+      call->uses != NULL || tape->ends.noise_count > 0 || !output->is_contiguous ||
+      !gp_device_is_host(device)) {
+    return false;
+  }
+  const void *inputs[MOST_OPERANDS];
+  gp_access accesses[MOST_OPERANDS + 1];
+  for (int k = 0; k < count; k++) {
+    if (!is_laid_out_like(call->inputs[k], output)) {
+      return false;
+    }
+    inputs[k] = gp_array_data(call->inputs[k]);
+    accesses[k] = gp_reads(call->inputs[k]->buffer);
+  }
+  accesses[count] = gp_writes(output->buffer);
+  gp_scalar scalars[MOST_OPERANDS];
+  alignas(64) char room[ROOM];
+  gp_block_runner runner = {
+      .program = tape->program, .scalars = scalars, .block_size = GP_MAX_BLOCK, .memory = room};
+  if (gp_block_runner_bytes(&runner) > ROOM ||
+      gp_tape_scalars(tape, call->arguments, scalars) != GP_OK ||
+      !gp_may_run_here(context, device, accesses, count + 1)) {
+    return false;
+  }
+  gp_block_run(&runner, inputs, (void *[]){gp_array_data(output)}, output->size);
+  return true;
+}
+
 gp_status gp_map(gp_context *context, const gp_call *call, const gp_array *const *outputs) {
-  return map(context, call, outputs[0], outputs, false);
+  return operate_at_once(context, call, outputs[0])
+             ? GP_OK
+             : map(context, call, outputs[0], outputs, false);
 }
 
 gp_status gp_map_deposits(gp_context *context, const gp_call *call, const gp_shape *shape) {
@@ -291,5 +331,6 @@ gp_status gp_map_deposits(gp_context *context, const gp_call *call, const gp_sha
 }
 
 gp_status gp_map_or_keep(gp_context *context, const gp_call *call, const gp_array *const *outputs) {
-  return map(context, call, outputs[0], outputs, call->tape->may_fault);
+  return call->tape->may_fault ? map(context, call, outputs[0], outputs, true)
+                               : gp_map(context, call, outputs);
 }

@@ -193,10 +193,16 @@ static gp_status reduce(gp_context *context, const gp_call *call, gp_reduction r
                               .neighbours = neighbours,
                               .result = gp_array_data(result),
                               .result_dtype = gp_dtype_stored_as(result->dtype)};
-  int order[GP_MAX_AXES] = {0};
-  order_axes(&views[largest], reduction.axes, plan, order);
-  for (int k = 0; k < count && shape.axes > 1; k++) {
-    views[k] = gp_view_permute(&views[k], order);
+  if (shape.axes > 1) {
+    int order[GP_MAX_AXES] = {0};
+    order_axes(&views[largest], reduction.axes, plan, order);
+    bool is_in_order = true;
+    for (int axis = 0; axis < shape.axes; axis++) {
+      is_in_order &= order[axis] == axis;
+    }
+    for (int k = 0; k < count && !is_in_order; k++) {
+      views[k] = gp_view_permute(&views[k], order);
+    }
   }
   gp_map_launch_add_views(&launch, views, count, count);
   return run(context, &launch, call, result);
