@@ -1,6 +1,7 @@
 // Copies on the host.
 #include "array/kernels/copy_kernels.h"
 #include "array/kernels/strided_rows.h"
+#include "platform/caches.h"
 #include "platform/chunks.h"
 #include "platform/parallel.h"
 
@@ -18,6 +19,11 @@ enum {
 
 static inline bool is_large(const gp_copy_args *args) {
   return args->count * args->size >= STREAMING_BYTES;
+}
+
+// Much of both sides does, which a straight copy gains from.
+static bool fits_cache(const gp_copy_args *args) {
+  return 2 * args->count * args->size < gp_last_cache * 3 / 2;
 }
 
 // Like memcpy, but whole lines go past the cache, which saves reading each one first.
@@ -47,7 +53,8 @@ GP_ELEMENTAL void copy_rows(const gp_copy_args *args, gp_copy_place place, int64
     from = (gp_strided_rows){(char *)args->from + place.from * size, args->from_strides[before],
                              args->from_strides[last]};
   }
-  if (to.across != 1 || from.across != 1 || width * size < MIN_STREAMED_RUN || !is_large(args)) {
+  if (to.across != 1 || from.across != 1 || width * size < MIN_STREAMED_RUN || !is_large(args) ||
+      fits_cache(args)) {
     gp_copy_rows(to, from, rows, width, size);
     return;
   }

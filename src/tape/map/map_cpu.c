@@ -134,6 +134,18 @@ static bool is_in_place(const gp_map_args *args) {
   return in_place;
 }
 
+// A walker's blocks hold more of narrow elements.
+static int64_t block_capacity(const gp_walker *walker) {
+  const gp_program *program = &walker->runner.program;
+  int64_t widest = sizeof(float);
+  for (int k = 0; k < program->input_count + program->output_count; k++) {
+    widest = gp_max(widest, (int64_t)gp_dtype_size(program->dtypes[k]));
+  }
+  const gp_map_args *args = walker->walk->args;
+  const bool has_extras = args->grid_count > 0 || args->noise.first_input < program->input_count;
+  return walker->runner.block_size * (has_extras ? 1 : (int64_t)sizeof(gp_scalar) / widest);
+}
+
 // `begin` and `end` count SHARE_UNITs.
 static void map_range(gp_walker *walker, int64_t begin, int64_t end, int64_t part) {
   const gp_map_args *args = walker->walk->args;
@@ -148,10 +160,9 @@ static void map_range(gp_walker *walker, int64_t begin, int64_t end, int64_t par
   const bool prefetches =
       args->count >= PREFETCHED_COUNT &&
       (args->grid_count > 0 || args->noise.first_input < args->program.input_count);
-  const int64_t longest =
-      (args->axes == 1 || follows_rows) && is_in_place(args)
-          ? INT32_MAX / 2 + 1
-          : gp_min(walker->runner.block_size, prefetches ? PREFETCHED_BLOCK : GP_MAX_BLOCK);
+  const int64_t longest = (args->axes == 1 || follows_rows) && is_in_place(args) ? INT32_MAX / 2 + 1
+                          : prefetches ? gp_min(walker->runner.block_size, PREFETCHED_BLOCK)
+                                       : block_capacity(walker);
   while (first < last) {
     const int64_t limit = follows_rows ? gp_min(last - first, row - first % row) : last - first;
     const int count = (int)gp_min(longest, limit);

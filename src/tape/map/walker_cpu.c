@@ -89,7 +89,8 @@ static bool repeat_if_uniform(gp_walker *walker, int array, int64_t first, int c
   }
   if (element != before) {
     GP_WITH_SIZE(size, gp_copy_to_packed, gp_walker_block(walker, array), element, 0,
-                 walker->runner.block_size);
+                 walker->runner.block_size * (int64_t)sizeof(gp_scalar) /
+                     gp_max(size, sizeof(float)));
   }
   walker->repeated[array] = element;
   return true;
