@@ -237,6 +237,36 @@ support.on_each_device("iterate", function(device)
     assert.same({ 111, 3112 }, u:totable())
   end)
 
+  it("goes on after a callback that yields, to the last step", function()
+    local u, seen = gp.zeros(1), {}
+    local resume = coroutine.wrap(function()
+      counter():iterate(9, u, {
+        every = 2,
+        call = function(step)
+          table.insert(seen, step % 4 == 0 and coroutine.yield(u[1]) or step)
+        end,
+      })
+    end)
+    assert.same({ 4, 8 }, { resume(), resume "a" })
+    resume "b"
+    assert.same({ 2, "a", 6, "b", 9 }, { seen[1], seen[2], seen[3], seen[4], u[1] })
+  end)
+
+  it("notices when the callback changes what the body has captured", function()
+    local rate, u = 1, gp.zeros(1)
+    local add = gp.stencil(function(v)
+      return v + rate
+    end)
+    support.assert_raises(function()
+      add:iterate(5, u, {
+        call = function(step)
+          rate = step
+        end,
+      })
+    end, "rate")
+    assert.equal(2, u[1])
+  end)
+
   it("keeps its scalars when the callback uses others", function()
     local add = gp.stencil(function(u, a)
       return u + a

@@ -194,8 +194,10 @@ gp_status gp_stencil_iterate(gp_context *context, gp_stencil *stencil, const gp_
   gp_pass pass;
   GP_TRY(gp_pass_begin(context, stencil, fields, &pass));
   pass.run = *run;
-  GP_TRY(gp_pass_check_state(&pass, fields));
-  GP_TRY(gp_pass_check_probes(&pass, fields));
+  if (!run->is_checked) {
+    GP_TRY(gp_pass_check_state(&pass, fields));
+    GP_TRY(gp_pass_check_probes(&pass, fields));
+  }
   if (run->steps == 0 || fields->size == 0) {
     return GP_OK;
   }

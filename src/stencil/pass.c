@@ -30,15 +30,29 @@ static gp_status upload_stage(gp_pass *pass, int number) {
                 &stage->op_buffer);
 }
 
+// Only what this stencil uses, since a step of a small grid would feel the rest.
+static void clear(gp_pass *pass, const gp_stencil *stencil) {
+  for (int k = 0; k < stencil->field_count || k < stencil->output_count; k++) {
+    pass->outputs[k] = NULL;
+    pass->trails[k] = -1;
+    pass->run.step_strides[k] = 0;
+  }
+  memset(pass->skipped, 0, sizeof pass->skipped);
+  pass->run.first_step = 0;
+  pass->run.inject.points = pass->run.record.points = NULL;
+  pass->run.inject.table.buffer = pass->run.record.table.buffer = NULL;
+  pass->is_in_place = pass->may_have_moved = pass->has_fixed_cells_already = false;
+  pass->scratch = NULL;
+}
+
 gp_status gp_pass_begin(gp_context *context, gp_stencil *stencil, const gp_array *fields,
                         gp_pass *pass) {
-  memset(pass, 0, offsetof(gp_pass, tapes));
+  clear(pass, stencil);
   pass->context = context;
   pass->stencil = stencil;
   pass->device = gp_array_device(fields);
   pass->run.steps = 1;
   GP_TRY(gp_stencil_grid(stencil, fields, &pass->grid));
-  memset(pass->trails, -1, sizeof pass->trails);
   for (int field = 0; field < stencil->field_count; field++) {
     pass->fields[field] = &fields[field];
   }
@@ -64,16 +78,23 @@ gp_status gp_pass_check_output(const gp_pass *pass, const gp_array *output, cons
   return GP_OK;
 }
 
-gp_stencil_field gp_pass_describe_array(const gp_pass *pass, const gp_array *array) {
-  gp_stencil_field field = {0};
+// In place, since a processor is slow to copy what it has just written in pieces.
+static inline void describe_array(const gp_pass *pass, const gp_array *array,
+                                  gp_stencil_field *field) {
+  *field = (gp_stencil_field){0};
   if (array != NULL) {
-    field.data = gp_array_data(array);
+    field->data = gp_array_data(array);
     const int missing = pass->grid.axes - array->shape.axes;
     for (int axis = 0; axis < array->shape.axes; axis++) {
       const int place = gp_stencil_place_of(pass->grid.axes, axis + missing);
-      field.strides[place] = array->shape.extents[axis] > 1 ? array->strides[axis] : 0;
+      field->strides[place] = array->shape.extents[axis] > 1 ? array->strides[axis] : 0;
     }
   }
+}
+
+gp_stencil_field gp_pass_describe_array(const gp_pass *pass, const gp_array *array) {
+  gp_stencil_field field;
+  describe_array(pass, array, &field);
   return field;
 }
 
@@ -92,11 +113,11 @@ void gp_pass_describe_arrays(const gp_pass *pass, gp_stencil_field *fields,
   const gp_stencil *stencil = pass->stencil;
   const int64_t step_bytes = pass->run.first_step * (int64_t)gp_dtype_size(stencil->dtype);
   for (int field = 0; field < stencil->field_count; field++) {
-    fields[field] = gp_pass_describe_array(pass, pass->fields[field]);
+    describe_array(pass, pass->fields[field], &fields[field]);
     fields[field].data = (char *)fields[field].data + step_bytes * pass->run.step_strides[field];
   }
   for (int output = 0; output < stencil->output_count; output++) {
-    outputs[output] = gp_pass_describe_array(pass, pass->outputs[output]);
+    describe_array(pass, pass->outputs[output], &outputs[output]);
   }
 }
 

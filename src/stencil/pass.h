@@ -21,7 +21,6 @@ typedef struct gp_pass {
   bool may_have_moved;          // Whether the arrays may be others than gp_pass_reserve saw.
   bool has_fixed_cells_already; // Whether the outputs do.
   gp_buffer *scratch;
-  // The rest is only set where it is used.
   gp_program tapes[GP_STENCIL_MAX_STAGES];
   gp_buffer *tape_buffers[GP_STENCIL_MAX_STAGES]; // The tapes hold the references.
   gp_sweep sweep;

@@ -45,6 +45,7 @@ void gp_stencil_destroy(gp_stencil *stencil) {
     free(stage->ops);
   }
   gp_buffer_release(stencil->ends_buffer);
+  gp_buffer_release(stencil->scratch);
   gp_buffer_release(stencil->number_buffer);
   free(stencil->ends);
   free(stencil->last_plan);
@@ -239,6 +240,7 @@ static void set_op_weights(const gp_stencil *stencil, gp_stencil_stage *stage,
 gp_status gp_stencil_set_weights(gp_stencil *stencil, const double *weights) {
   gp_buffer_release(stencil->number_buffer);
   stencil->number_buffer = NULL;
+  stencil->weighings++;
   for (int i = 0; i < stencil->stage_count; i++) {
     gp_stencil_stage *stage = &stencil->stages[i];
     if (stage->tape == NULL) {

@@ -60,6 +60,8 @@ typedef struct gp_stencil {
   } on_host[GP_STENCIL_VARIANTS];
   int next_variant;
   struct gp_host_plan *last_plan; // Or NULL. See host_pass.c.
+  gp_buffer *scratch;             // Likewise.
+  uint64_t weighings;             // How often the weights have been set.
 } gp_stencil;
 
 // Where an axis of the arrays is among z, y and x.
@@ -116,6 +118,7 @@ typedef struct gp_stencil_run {
   gp_stencil_probe inject, record;
   // The elements by which a field moves on in its buffer with each step, from step 0.
   int64_t step_strides[GP_STENCIL_MAX_FIELDS];
+  bool is_checked; // Whether earlier steps had these fields and probes, which have rows enough.
 } gp_stencil_run;
 
 // Each step's outputs replace the first fields, with the same bits as gp_stencil_apply gives.

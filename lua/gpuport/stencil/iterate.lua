@@ -68,7 +68,25 @@ local function run(stencil, call, series, steps, options, taken)
   local fields, converts = call.fields, (callback or progress) and next(call.originals)
   local spreads = sources and not rawequal(sources.values, sources.given)
   local done, due, unpack = 0, every, table.unpack
-  repeat -- With a callback at each step of a small grid, every call in here counts.
+  local is_plain = not (
+    series
+    or converts
+    or progress
+    or spreads
+    or receivers and receivers.weights
+  )
+  if callback and is_plain and every < chunk and call.grid.device.backend ~= "lua" then
+    local loop = { callback, steps, call.body.captures or false, unpack(state) }
+    while steps - done >= every do -- The core's loop, which a small grid's steps wait less for.
+      if
+        call:plan():iterate(fields, every, taken, inject, record, nil, loop) or taken[1] == steps
+      then
+        return
+      end
+      done, due = taken[1], taken[1] + every
+    end
+  end
+  repeat
     local count = (due < steps and due or steps) - done
     local start = count > 1.5 * chunk and devices.clock() -- A short rest would block badly.
     count = start and chunk or count

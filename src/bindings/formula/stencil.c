@@ -4,6 +4,7 @@
 #include "array/view.h"
 #include "bindings/array/array.h"
 #include "bindings/core/open.h"
+#include "bindings/formula/formula.h"
 #include "bindings/formula/graph.h"
 #include "stencil/boundary.h"
 
@@ -294,15 +295,70 @@ static void read_series(lua_State *L, int list, const gp_stencil *stencil, const
   }
 }
 
-// plan:iterate(fields, steps, progress, inject, record, series) adds the steps to progress[1]. An
-// interrupt arrives as this returns, so that is the only count that is sure to match the arrays.
+enum { PROGRESS = 4, LOOP = 8 }; // Arguments of plan:iterate.
+
+static void take_steps(lua_State *L, gp_stencil *stencil, const gp_array *fields,
+                       gp_stencil_run *run) {
+  GP_LUA_CALL(L, gp_stencil_iterate(gp_lua_context(L), stencil, fields, run));
+  run->first_step += run->steps;
+  lua_pushinteger(L, run->first_step);
+  lua_rawseti(L, PROGRESS, 1);
+}
+
+// Gives whether the callback has ended the run.
+static int after_callback(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  lua_pushboolean(L, lua_isboolean(L, -1) && !lua_toboolean(L, -1));
+  return 1;
+}
+
+static bool has_rows(const gp_stencil_probe *probe, int64_t steps) {
+  return probe->table.buffer == NULL || probe->table.shape.extents[0] >= steps;
+}
+
+// The loop is the list {callback, last step, captures, the arrays that are updated...}. This leaves
+// the rest to Lua if the callback yields, or gives the stencil other numbers.
+static int call_between(lua_State *L, gp_stencil *stencil, const gp_array *fields,
+                        gp_stencil_run *run) {
+  const int count = stencil->output_count, callback = push_items(L, LOOP, 3 + count);
+  const int64_t last = gp_lua_check_integer(L, callback + 1, "the last step");
+  luaL_argcheck(L, has_rows(&run->inject, last) && has_rows(&run->record, last), LOOP,
+                "too few rows");
+  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
+  const uint64_t weighings = stencil->weighings;
+  for (run->is_checked = true;; take_steps(L, stencil, fields, run)) {
+    lua_pushvalue(L, callback);
+    lua_pushinteger(L, run->first_step);
+    for (int k = 0; k < count; k++) {
+      lua_pushvalue(L, callback + 3 + k);
+    }
+    lua_callk(L, 1 + count, 1, 0, after_callback);
+    if ((lua_isboolean(L, -1) && !lua_toboolean(L, -1)) || last - run->first_step < run->steps) {
+      return after_callback(L, LUA_OK, 0);
+    }
+    if (lua_istable(L, callback + 2)) {
+      gp_lua_check_captured(L, callback + 2);
+    }
+    gp_lua_check_stack_alive(L);
+    if (stencil->weighings != weighings) {
+      return after_callback(L, LUA_OK, 0);
+    }
+    lua_pop(L, 1);
+  }
+}
+
+// plan:iterate(fields, steps, progress, inject, record, series, loop) adds the steps to
+// progress[1]. An interrupt arrives as this returns or calls back, so that is the only count that
+// is sure to match the arrays. With a loop, which excludes series, it calls back and goes on with
+// as many steps again.
 static int iterate(lua_State *L) {
-  lua_settop(L, 7);
+  lua_settop(L, LOOP);
   gp_stencil *stencil = check_plan(L);
   gp_stencil_run run = {.steps =
                             (int)gp_lua_check_in_range(L, 3, "the number of steps", 0, INT_MAX)};
-  run.first_step = gp_lua_check_integer(L, push_items(L, 4, 1), "the steps taken");
-  luaL_argcheck(L, run.first_step >= 0 && run.first_step <= INT64_MAX - run.steps, 4, "bad step");
+  run.first_step = gp_lua_check_integer(L, push_items(L, PROGRESS, 1), "the steps taken");
+  luaL_argcheck(L, run.first_step >= 0 && run.first_step <= INT64_MAX - run.steps, PROGRESS,
+                "bad step");
   run.inject = check_probe(L, 5);
   run.record = check_probe(L, 6);
   gp_array fields[GP_STENCIL_MAX_FIELDS];
@@ -310,10 +366,8 @@ static int iterate(lua_State *L) {
   if (!lua_isnil(L, 7)) {
     read_series(L, 7, stencil, fields, &run);
   }
-  GP_LUA_CALL(L, gp_stencil_iterate(gp_lua_context(L), stencil, fields, &run));
-  lua_pushinteger(L, run.first_step + run.steps);
-  lua_rawseti(L, 4, 1);
-  return 0;
+  take_steps(L, stencil, fields, &run);
+  return lua_isnil(L, 7) && !lua_isnil(L, LOOP) ? call_between(L, stencil, fields, &run) : 0;
 }
 
 // plan:advance(outputs, corner, fields, steps, steps before, inject, record)

@@ -209,9 +209,15 @@ static gp_status write_stage(writer at, int number) {
   return GP_OK;
 }
 
+typedef struct source {
+  const gp_stencil *stencil;
+  gp_row_variant variant;
+  int lanes;
+} source;
+
 static gp_status write_source(FILE *text, const void *data) {
-  writer at = *(const writer *)data;
-  at.text = text;
+  const source *from = data;
+  const writer at = {text, from->stencil, .variant = from->variant, .lanes = from->lanes};
   fputs("#define GP_WHOLE_VECTORS\n", text);
   gp_write_host_prelude(text);
   fprintf(text,
@@ -238,9 +244,9 @@ static gp_status write_source(FILE *text, const void *data) {
 static gp_row_variant variant_of(const gp_stencil *stencil, const gp_sweep *sweep) {
   const int64_t lanes = sweep->kernels->lanes, extent = sweep->axes[GP_X].extent;
   const int64_t reach = gp_stencil_reach(&sweep->axes[GP_X]);
-  const int64_t least = gp_round_up(4 * lanes + 6 * reach, lanes);
+  const int64_t least = (5 * lanes + 6 * reach - 1) & -lanes;
   const bool skips_fixed = skips_fixed_cells(stencil, extent, (int)lanes);
-  const int64_t length = extent < least || skips_fixed ? extent : least + extent % lanes;
+  const int64_t length = extent < least || skips_fixed ? extent : least + (extent & (lanes - 1));
   uint64_t form = 0;
   for (int i = 0; i < stencil->stage_count; i++) {
     form = gp_mix_form(form, stencil->stages[i].weight_form);
@@ -280,10 +286,10 @@ void gp_sweep_use_generated_code(const gp_context *context, gp_device *device, g
                                                           &stage->tape->program, cells, NULL);
     }
   }
-  const writer at = {
-      .stencil = stencil, .variant = variant_of(stencil, sweep), .lanes = sweep->kernels->lanes};
+  const source at = {stencil, variant_of(stencil, sweep), sweep->kernels->lanes};
   // Each row costs the interpreter about as much as so many cells.
-  const int64_t points = cells + cells / sweep->axes[GP_X].extent * ROW_OVERHEAD;
+  const int64_t rows = sweep->axes[GP_Z].extent * sweep->axes[GP_Y].extent * sweep->tiling.depth;
+  const int64_t points = cells + rows * ROW_OVERHEAD;
   gp_row_kernel *const *kernels =
       steps > 0
           ? gp_hot_entry(context, device, hot_of(stencil, at.variant),

@@ -80,7 +80,8 @@ static inline int64_t gp_sweep_extent(const gp_sweep *sweep, int axis) {
 }
 
 static inline int64_t gp_sweep_tiles(const gp_sweep *sweep, const gp_tiling *tiling, int axis) {
-  return gp_groups(gp_sweep_extent(sweep, axis), tiling->tile[axis]);
+  const int64_t extent = gp_sweep_extent(sweep, axis);
+  return extent > 0 && extent <= tiling->tile[axis] ? 1 : gp_groups(extent, tiling->tile[axis]);
 }
 
 static inline int64_t gp_sweep_tile_count(const gp_sweep *sweep, const gp_tiling *tiling) {
