@@ -74,6 +74,9 @@ support.on_each_device("gather and scatter", function(device)
     for i, dtype in ipairs { "i32", "i64", "f64", "f32" } do
       local extent = i % 2 == 0 and 7 or count * 15
       local places = gp.randint(count, 1, extent, { seed = i })
+      if dtype == "i64" then -- They mostly take turns.
+        places = (gp.arange(1, count) % 2 + gp.arange(1, count) // 50 + places // 7) % 7 + 1
+      end
       local indices, terms = places:astype(dtype), gp.normal(count, { seed = 5 })
       assert.equal(0, gp.ne(gp.arange(1, extent):gather(indices), places):sum())
       local sums, values, found = {}, terms:totable(), gp.zeros(extent)

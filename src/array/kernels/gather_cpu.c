@@ -113,19 +113,53 @@ GP_ELEMENTAL int64_t place_at(const void *indices, int64_t i, gp_dtype dtype) {
 }
 
 // While an index repeats, its sum stays in a register, and doesn't wait for its own store.
+typedef struct held_sum {
+  int64_t place;
+  double sum;
+} held_sum;
+
+// `other` is a second such sum, or `own` again.
+GP_ELEMENTAL void add_at(double *array, int64_t place, double term, held_sum *own,
+                         held_sum *other) {
+  if (place != own->place) {
+    if (other != own && place == other->place) {
+      array[place] = other->sum += term;
+      return;
+    }
+    own->sum = array[place];
+    __asm__ volatile(""); // Keeps this a branch.
+  }
+  own->place = place;
+  array[place] = own->sum += term;
+}
+
+GP_ELEMENTAL void add_run(double *array, const void *indices, const double *list, int64_t stride,
+                          int64_t i, int64_t end, bool take_turns, gp_dtype index_dtype) {
+  held_sum first = {-1, 0}, other = {-1, 0}, *second = take_turns ? &other : &first;
+#pragma GCC unroll 2
+  for (; i + 1 < end; i += 2) {
+    add_at(array, place_at(indices, i, index_dtype), list[i * stride], &first, second);
+    add_at(array, place_at(indices, i + 1, index_dtype), list[(i + 1) * stride], second, &first);
+  }
+  if (i < end) {
+    add_at(array, place_at(indices, i, index_dtype), list[i * stride], &first, second);
+  }
+}
+
+// Two indices take turns where the list has two kinds of item, or both ends of each.
 GP_ELEMENTAL void add_along_indices(double *array, const void *indices, const double *list,
                                     int64_t list_stride, int64_t count, gp_dtype index_dtype) {
-  int64_t last = -1;
-  double sum = 0;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    const int64_t place = place_at(indices, i, index_dtype);
-    if (place != last) {
-      sum = array[place];
-      __asm__ volatile(""); // Keeps this a branch.
+  enum { RUN = 2048, SAMPLE = 8 };
+  for (int64_t first = 0; first < count; first += RUN) {
+    const int64_t end = gp_min(first + RUN, count);
+    int turns = 0;
+    for (int64_t i = first; i < first + SAMPLE && i + 2 < end; i++) {
+      const int64_t place = place_at(indices, i, index_dtype);
+      turns += (place != place_at(indices, i + 1, index_dtype)) &
+               (place == place_at(indices, i + 2, index_dtype));
     }
-    last = place;
-    array[place] = sum += list[i * list_stride];
+    turns > SAMPLE / 2 ? add_run(array, indices, list, list_stride, first, end, true, index_dtype)
+                       : add_run(array, indices, list, list_stride, first, end, false, index_dtype);
   }
 }
 
