@@ -341,7 +341,7 @@ int main(int count, char **words) {
   lua_pushlightuserdata(L, (void *)words);
   const int status = lua_pcall(L, 1, 0, 0);
   if (status != LUA_OK) {
-    puts(lua_tostring(L, -1));
+    puts(luaL_tolstring(L, -1, NULL));
   }
   const process_state after = read_process_state();
   lua_close(L);

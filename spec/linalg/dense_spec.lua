@@ -242,3 +242,25 @@ describe("a product of several bands #slow", function()
     end)
   end
 end)
+
+describe("long lists", function()
+  it("of a few coordinates have the moments that sums give, on any number of threads", function()
+    for _, case in ipairs { { 3, 3, "f64" }, { 2, 4, "f32" }, { 4, 2, "f64" } } do
+      local options = { device = "omp", dtype = case[3] }
+      local p = gp.randint({ 9001, case[1] }, -9, 9, { seed = 1 }):to("omp"):astype(case[3])
+      local q = gp.empty({ case[2], 9001 }, options):assign(gp.randint({ case[2], 9001 }, -9, 9))
+      local sums = (p:transpose():clone():reshape { case[1], 1, 9001 } * q):sum { axis = 3 }
+      assert.same(sums:totable(), gp.matmul(p:transpose(), q:transpose()):totable())
+      assert.same(
+        sums:totable(),
+        gp.matmul(p:transpose():to "cpu", q:transpose():to "cpu"):totable()
+      )
+    end
+  end)
+
+  it("of right-hand sides are shared among threads", function()
+    local a = gp.random({ 131, 131 }, { seed = 1, device = "omp" })
+    local one = gp.eye(131, { device = "omp" })
+    assert.is_true(gp.abs(gp.matmul(a, gp.inv(a)) - one):max() < 1e-10)
+  end)
+end)

@@ -12,7 +12,7 @@
 
 #include <limits.h>
 
-enum { MAX_BLOCKS = 1 << 20, LEAST_BAND = 256 };
+enum { MAX_BLOCKS = 1 << 20, LEAST_BAND = 256, LEAST_SLIM_LENGTH = 64 };
 #define BAND_PRODUCTS INT64_C(40000000000) // About a second on two cores.
 
 static gp_shape batch_shape_of(const gp_array *operand) {
@@ -116,6 +116,13 @@ static int64_t leading(gp_operand operand) {
   return operand.inner == 1 ? operand.outer : operand.inner;
 }
 
+// The library would spend its time packing such operands.
+static bool is_slim(const batch *work) {
+  const gp_matmul_args *args = &work->first;
+  return gp_device_is_host(work->device) && work->count == 1 && gp_dtype_is_float(args->dtype) &&
+         args->n > 1 && gp_max(args->m, args->n) <= GP_SLIM_ORDER && args->k >= LEAST_SLIM_LENGTH;
+}
+
 // On the host, the portable product with a vector is as fast, and doesn't vary with the threads.
 static bool suits_library(const batch *work) {
   const gp_matmul_args *args = &work->first;
@@ -124,7 +131,7 @@ static bool suits_library(const batch *work) {
   const bool is_host_vector = args->n == 1 && work->count == 1 && gp_dtype_is_float(args->dtype) &&
                               gp_device_is_host(work->device);
   const char *name;
-  return !work->is_portable && largest <= INT_MAX && !is_host_vector &&
+  return !work->is_portable && largest <= INT_MAX && !is_host_vector && !is_slim(work) &&
          gp_routine_library(work->device, GP_GEMM, &name) == GP_OK;
 }
 
@@ -180,7 +187,9 @@ static gp_status multiply_portably(const batch *work) {
   }
   const gp_matmul_kernels *kernels =
       gp_device_is_host(work->device) ? GP_BEST(gp_matmul_cpu) : &gp_matmul_gpu;
-  const gp_launch launch = {.kernel = args.n == 1 ? kernels->vector : kernels->matrix[args.dtype],
+  const gp_launch launch = {.kernel = is_slim(work) ? kernels->slim
+                                      : args.n == 1 ? kernels->vector
+                                                    : kernels->matrix[args.dtype],
                             .shape = portable_shape(&args),
                             GP_ARGS(args),
                             GP_ACCESSES(work->accesses),

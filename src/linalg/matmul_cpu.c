@@ -173,8 +173,69 @@ static gp_status multiply_vector(const void *data, int threads) {
   return GP_OK;
 }
 
+// A tiny product with a long inner axis, such as the moments of points, is summed in fixed parts.
+enum { SLIM_PARTS = 64, SLIM_GRAIN = 4096 };
+
+typedef struct slim_product {
+  const gp_matmul_args *args;
+  int64_t part_length;
+  double sums[SLIM_PARTS][GP_SLIM_ORDER][GP_SLIM_ORDER];
+} slim_product;
+
+GP_ELEMENTAL void sum_slim_part(slim_product *work, int64_t part, gp_dtype dtype) {
+  typedef double row __attribute__((vector_size(GP_SLIM_ORDER * sizeof(double))));
+  const gp_matmul_args args = *work->args;
+  int64_t in_a[GP_SLIM_ORDER], in_b[GP_SLIM_ORDER]; // The spare ones repeat the last.
+  for (int i = 0; i < GP_SLIM_ORDER; i++) {
+    in_a[i] = gp_min(i, args.m - 1) * args.a.outer;
+    in_b[i] = gp_min(i, args.n - 1) * args.b.outer;
+  }
+  row sums[GP_SLIM_ORDER] = {0};
+  const int64_t end = gp_min((part + 1) * work->part_length, args.k);
+  for (int64_t k = part * work->part_length; k < end; k++) {
+#define OF_B(j) gp_load_real(args.b.data, k *args.b.inner + in_b[j], dtype)
+    const row b = {OF_B(0), OF_B(1), OF_B(2), OF_B(3)};
+#undef OF_B
+    GP_ALWAYS_UNROLL
+    for (int i = 0; i < GP_SLIM_ORDER; i++) {
+      sums[i] += gp_load_real(args.a.data, k * args.a.inner + in_a[i], dtype) * b;
+    }
+  }
+  GP_ALWAYS_UNROLL
+  for (int i = 0; i < GP_SLIM_ORDER; i++) {
+    const row sum = sums[i];
+    memcpy(work->sums[part][i], &sum, sizeof sum);
+  }
+}
+
+static void slim_share(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  slim_product *work = data;
+  for (int64_t part = begin; part < end; part++) {
+    work->args->dtype == GP_F32 ? sum_slim_part(work, part, GP_F32)
+                                : sum_slim_part(work, part, GP_F64);
+  }
+}
+
+static gp_status multiply_slim(const void *data, int threads) {
+  slim_product work; // Large, and so not zeroed.
+  const gp_matmul_args *args = work.args = data;
+  work.part_length = gp_max(gp_groups(args->k, SLIM_PARTS), SLIM_GRAIN);
+  const int64_t parts = gp_groups(args->k, work.part_length);
+  gp_parallel_for(threads, parts, slim_share, &work);
+  for (int64_t entry = 0; entry < args->m * args->n; entry++) {
+    double sum = 0;
+    for (int64_t part = 0; part < parts; part++) {
+      sum += work.sums[part][entry / args->n][entry % args->n];
+    }
+    gp_store_real(args->c, entry, args->dtype, sum);
+  }
+  return GP_OK;
+}
+
 const gp_matmul_kernels GP_ISA_NAME(gp_matmul_cpu) = {
     {&(const gp_kernel){.name = "gp_matmul_f32", .run_host = multiply_f32},
      &(const gp_kernel){.name = "gp_matmul_f64", .run_host = multiply_f64}},
     &(const gp_kernel){.name = "gp_matvec", .run_host = multiply_vector},
+    &(const gp_kernel){.name = "gp_matmul_slim", .run_host = multiply_slim},
 };

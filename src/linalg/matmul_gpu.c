@@ -42,5 +42,5 @@ GP_DEFINE_BOUNDED_KERNEL(gp_matvec, gp_matmul_args, GP_MATMUL_THREADS, 4) {
 }
 
 #ifndef GP_ON_GPU
-const gp_matmul_kernels gp_matmul_gpu = {{&gp_matmul_f32, &gp_matmul_f64}, &gp_matvec};
+const gp_matmul_kernels gp_matmul_gpu = {{&gp_matmul_f32, &gp_matmul_f64}, &gp_matvec, NULL};
 #endif

@@ -11,6 +11,7 @@ enum {
   GP_MATMUL_SLAB = 8,
   GP_MATMUL_SLAB_ROW_BYTES = GP_MATMUL_TILE_BYTES + 16, // Padded, against bank conflicts.
   GP_MATMUL_SHARED_BYTES = 4 * GP_MATMUL_SLAB * GP_MATMUL_SLAB_ROW_BYTES,
+  GP_SLIM_ORDER = 4,
   GP_MATVEC_LANES = 32, // Threads that share a row. No warp is narrower.
 };
 
@@ -39,6 +40,7 @@ GP_ELEMENTAL int gp_matvec_lanes(const gp_matmul_args *args) {
 typedef struct gp_matmul_kernels {
   const gp_kernel *matrix[2]; // By dtype.
   const gp_kernel *vector;    // It sums in f64.
+  const gp_kernel *slim;      // Likewise, on the host, for m and n up to GP_SLIM_ORDER.
 } gp_matmul_kernels;
 
 GP_DECLARE_PER_ISA(gp_matmul_kernels, gp_matmul_cpu);

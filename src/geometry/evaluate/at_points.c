@@ -8,6 +8,18 @@
 
 #include <stdlib.h>
 
+// `accesses` has those of the points, the results and the SDF.
+static gp_status launch_on_host(gp_context *context, const gp_sdf *sdf, gp_points_args args,
+                                const gp_access accesses[3], int64_t bytes) {
+  args.generated = gp_sdf_generate_block(context, sdf, &args);
+  return gp_run(context, sdf->device,
+                &(gp_launch){.kernel = gp_sdf_interpreter_for(sdf->dtype)->points,
+                             GP_ARGS(args),
+                             .accesses = accesses,
+                             .access_count = 3,
+                             .bytes_moved = bytes});
+}
+
 static gp_status launch_points(gp_context *context, const gp_sdf *sdf, const gp_array *points,
                                bool gradients, const gp_array *results) {
   const int columns = (int)points->shape.extents[points->shape.axes - 1];
@@ -26,12 +38,7 @@ static gp_status launch_points(gp_context *context, const gp_sdf *sdf, const gp_
                              (gp_gpu_sdf_args){.points = args},
                              (gp_access[3]){accesses[0], accesses[1]}, bytes);
   }
-  args.generated = gp_sdf_generate_block(context, sdf, &args);
-  return gp_run(context, sdf->device,
-                &(gp_launch){.kernel = gp_sdf_interpreter_for(sdf->dtype)->points,
-                             GP_ARGS(args),
-                             GP_ACCESSES(accesses),
-                             .bytes_moved = bytes});
+  return launch_on_host(context, sdf, args, accesses, bytes);
 }
 
 gp_status gp_sdf_results_shape(const gp_array *points, bool gradients, gp_shape *shape) {
@@ -79,6 +86,14 @@ gp_status gp_sdf_at_points(gp_context *context, const gp_sdf *sdf, const gp_arra
 static gp_status probe_reals(const gp_sdf_probe *probe, const void *points, int64_t count,
                              bool gradients, void *results) {
   const gp_sdf *sdf = probe->sdf;
+  const gp_access accesses[] = {gp_reads(NULL), gp_reads(NULL), gp_reads(sdf->buffer)};
+  // A launch that has ended when it returns needs no buffers.
+  if (count > 0 && points != results && gp_device_is_host(sdf->device) &&
+      gp_may_run_here(probe->context, sdf->device, accesses, 3)) {
+    const gp_points_args args = {
+        gp_buffer_data(sdf->buffer), points, results, count, 3, gradients, NULL};
+    return launch_on_host(probe->context, sdf, args, accesses, 0);
+  }
   const gp_shape rows = {2, {count, 3}};
   gp_array input = {0}, output = {0};
   gp_status status =

@@ -283,13 +283,19 @@ static gp_status map(gp_context *context, const gp_call *call, const gp_array *m
   return gp_map_extras_release(context, &work.extras, status);
 }
 
+// Generated code has nothing to fuse in such a program. A comparison ends by narrowing.
+static bool is_one_step(const gp_program *program) {
+  return program->length == 1 ||
+         (program->length == 2 && program->instructions[1].op == GP_OP_CONVERT);
+}
+
 // One operation on small flat arrays takes less time than a launch does. False if this isn't such.
 static bool operate_at_once(gp_context *context, const gp_call *call, const gp_array *output) {
-  enum { MOST_POINTS = 4096, MOST_STEPS = 2, MOST_OPERANDS = 3, ROOM = 24 << 10 };
+  enum { MOST_POINTS = 4096, MOST_OPERANDS = 3, ROOM = 24 << 10 };
   const gp_tape *tape = call->tape;
   const int count = tape->program.input_count;
   gp_device *device = gp_array_device(output);
-  if (output->size > MOST_POINTS || tape->program.length > MOST_STEPS || count > MOST_OPERANDS ||
+  if (output->size > MOST_POINTS || !is_one_step(&tape->program) || count > MOST_OPERANDS ||
       tape->scalar_count > MOST_OPERANDS || tape->program.output_count != 1 || tape->may_fault ||
       call->uses != NULL || tape->ends.noise_count > 0 || !output->is_contiguous ||
       !gp_device_is_host(device)) {
