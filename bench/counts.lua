@@ -200,6 +200,11 @@ family("geometry", function()
       tape(points):free()
     end)
   end
+  local part <close> = gp.geometry.sphere(1):compile()
+  local box = { min = { -1.1, -1.1, -1.1 }, max = { 1.1, 1.1, 1.1 }, cells = { 16, 16, 16 } }
+  count_call("fractions of a ball", #part:fractions(box).cells.area, "cut cell", function()
+    part:fractions(box)
+  end)
 end)
 
 family("surrogates", function()

@@ -76,6 +76,33 @@ support.on_each_device("fractions", function(device)
     support.assert_close(4 / 3 * pi * 0.9 ^ 3, cut.volume:sum() * cell_of(box), 0.02)
   end)
 
+  it("keep the edges of polyhedra, from a formula, a mesh and a union", function()
+    local box = geometry.cube(1.25, 2, 1, 2)
+    assert_measures(turned(geo.box { 1, 1.2, 1.4 }), box, 1.68, 8.56, 1e-3)
+    local corners = { { 0, 0, 0 }, { 3, 0, 0 }, { 0, 3, 0 }, { 0, 0, 3 } }
+    local mesh = geo.mesh(corners, { { 1, 3, 2 }, { 1, 2, 4 }, { 2, 3, 4 }, { 1, 4, 3 } })
+    local slab = { min = { -0.3, -0.2, 1 }, max = { 1, 1, 1.5 }, cells = { 1, 1, 1 } }
+    local cut = mesh:fractions(slab)
+    support.assert_close(0.5 - 0.125 / 6, cut.volume:sum() * cell_of(slab), 1e-9)
+    local squares = {}
+    for k = 1, 20 do
+      squares[k] = geo.rectangle({ 0.5, 0.5 }):rotate(k):translate { k, 0, 0 }
+    end
+    local strip = { min = { 0.5, -0.6 }, max = { 2.5, 0.7 }, cells = { 3, 2 } }
+    assert_measures(geo.union(squares), strip, 0.5, 4, 1e-3)
+  end)
+
+  it("follow a jump in the field, and raise for a wall that is too thin", function()
+    local corner = { min = { 0, 0 }, max = { 1.1, 1.2 }, cells = { 1, 1 } }
+    local jump = geo.shape(function(x, y)
+      return gp.where(gp.lt(x * x + y * y, 1), -1, 1)
+    end)
+    assert_measures(jump, corner, pi / 4, pi / 2, 1e-3)
+    support.assert_raises(function()
+      geo.circle(1):shell(1e-6):fractions(corner)
+    end, "too thin", "0.55, ")
+  end)
+
   it("may have no cut cell", function()
     local cut = geo.sphere(9):fractions(geometry.cube(1, 2))
     assert.same({ 8, 12, 0 }, { cut.volume:sum(), cut.face[3]:sum(), cut.normal:max() })

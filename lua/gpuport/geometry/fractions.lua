@@ -2,7 +2,6 @@
 
 local along = require("gpuport.array.storage").along
 local arguments = require "gpuport.geometry.arguments"
-local check = require "gpuport.check"
 local constructors = require "gpuport.array.constructors"
 local dispatch = require "gpuport.dispatch"
 local object = require "gpuport.object"
@@ -17,6 +16,14 @@ local object = require "gpuport.object"
 ---@field normal gpuport.Array The surface's mean.
 ---@field surface_centroid gpuport.Array Of the surface.
 
+---The cells of a box that this process has.
+---@class (private) gpuport._BoxShare
+---@field cells integer[] All of the box's.
+---@field skipped integer[] Those before its block, along each axis.
+---@field block? integer[] Its block's, if it has one.
+---@field together fun(action: function) Runs what may fail on some ranks only.
+---@field wrap fun(part: gpuport.Array, axis?: integer): any With an axis, for the faces across it.
+
 ---How a shape cuts a box's cells. Arrays are indexed [x][y][z], and then by a vector's component.
 ---@class gpuport.Fractions
 ---@field volume gpuport.Array The share of each cell that is inside the shape.
@@ -25,15 +32,16 @@ local object = require "gpuport.object"
 ---@field area gpuport.Array Of the surface in the cell, in the box's units. In a plane, a length.
 ---@field normal gpuport.Array The mean of the outward unit normal over that surface.
 ---@field surface_centroid gpuport.Array Of that surface, measured as `centroid` is.
----@field cells gpuport.CutCells The same for the cut cells alone.
+---@field cells gpuport.CutCells The same for the cut cells alone; of a shared box, this rank's.
 ---@field _inside gpuport.Array Right for the cells that aren't cut.
+---@field _share gpuport._BoxShare
 local Fractions = {}
 
 local fields = {}
 object.class(Fractions --[[@as table]], "Fractions", "a shape's fractions", fields)
 
 function Fractions.__tostring(cut)
-  local cells = table.concat(cut._inside.shape, " x ")
+  local cells = table.concat(cut._share.cells, " x ")
   return ("Fractions of %s cells, of which %d are cut"):format(cells, #cut.cells.volume)
 end
 
@@ -66,7 +74,8 @@ local function place(cut, array, values, onwards)
   local index, shape = cut.cells.index, array.shape
   local numbers, count = 0, 1
   for axis = 1, #cut.cells.face do
-    numbers = numbers * shape[axis] + (index:slice({}, axis) - (axis == onwards and 0 or 1))
+    local first = cut._share.skipped[axis] + (axis == onwards and 0 or 1)
+    numbers = numbers * shape[axis] + (index:slice({}, axis) - first)
     count = count * shape[axis]
   end
   array:reshape({ count, values.shape[2] }):scatter(numbers + 1, values)
@@ -101,15 +110,30 @@ function makers.face(cut)
     along(faces[axis], axis, -1):assign(along(cut._inside, axis, -1))
     place(cut, faces[axis], sides:slice({}, 1))
     place(cut, faces[axis], sides:slice({}, 2), axis)
+    faces[axis] = cut._share.wrap(faces[axis], axis)
   end
   return faces
 end
 
 for name, make in pairs(makers) do
   fields[name] = function(cut)
-    cut[name] = make(cut)
+    cut[name] = name == "face" and make(cut) or cut._share.wrap(make(cut))
     return cut[name]
   end
+end
+
+local function unshared(_, cells)
+  return {
+    cells = cells,
+    skipped = { 0, 0, cells[3] and 0 },
+    block = cells,
+    together = function(action)
+      action()
+    end,
+    wrap = function(part)
+      return part
+    end,
+  }
 end
 
 ---@param tape gpuport.SolidTape
@@ -118,16 +142,20 @@ end
 ---@return gpuport.Fractions
 return function(tape, sdf, box)
   local ends, cells = arguments.grid(box)
-  if dispatch.find("on_grid", box) then
-    check.fail "fractions can't share a box among ranks; give each rank a plain box of its own"
-  end
+  local share = (dispatch.find("share", box) or unshared)(box, cells)
   -- Floats can't place a surface within a small cell that is far from the origin.
   local precise <close> = tape.dtype ~= "f64" and tape:_precise()
-  local padded, rows = (precise or sdf):fractions(ends, cells, tape.device)
+  local padded, rows
+  share.together(function()
+    local block = share.block or { 1, 1, cells[3] and 1 }
+    padded, rows = (precise or sdf):fractions(ends, cells, share.skipped, block)
+  end)
   for axis = 1, #cells do
     padded = along(padded, axis, { 2, -2 })
   end
-  local cut = { cells = cut_cells(rows, #cells, tape.dtype), _inside = padded }
+  local own = cut_cells(share.block and rows or rows:slice { 1, 0 }, #cells, tape.dtype)
+  own.index = own.index + constructors.array(share.skipped, { dtype = "i64", device = tape.device })
+  local cut = { cells = own, _inside = padded, _share = share }
   rows:free()
   return setmetatable(cut, Fractions --[[@as table]])
 end

@@ -172,6 +172,24 @@ return function(checks)
     end
   end)
 
+  it("finds a shape's fractions", function()
+    local ball, flat = gp.geometry.sphere(0.8), gp.geometry.rectangle { 1, 3 }
+    for _, case in ipairs { { ball, 4, 3, 2 }, { flat, 4, 2 }, { ~ball, 1, 1, 1 } } do
+      local shape, cells = case[1], { table.unpack(case, 2) }
+      local box = { min = { -1, -1, cells[3] and -1 }, max = { 1, 1.2, cells[3] and 1 } }
+      box.cells = cells
+      local whole, shared = shape:fractions(box), shape:fractions(mpi.distribute(box))
+      for _, name in ipairs { "volume", "area", "normal", "centroid", "surface_centroid" } do
+        same_bits(whole[name], shared[name], name)
+      end
+      for axis in ipairs(cells) do
+        same_bits(whole.face[axis], shared.face[axis], "the faces")
+      end
+      local own = shared.cells.index
+      close(whole.cells.index:sum(), mpi.allreduce(own:sum()), 0, "the cut cells")
+    end
+  end)
+
   it("refuses what doesn't fit", function()
     checks.raises(function()
       return mpi.zeros { 4 } + mpi.zeros { 5 }

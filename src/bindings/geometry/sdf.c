@@ -138,6 +138,18 @@ gp_bounds gp_lua_check_bounds(lua_State *L, int index) {
   return box;
 }
 
+// All of a grid, or the block after the cells at `index` that has those at the next.
+static gp_cell_grid opt_block(lua_State *L, int index, gp_cell_grid grid, int axes) {
+  if (!lua_isnoneornil(L, index)) {
+    const gp_shape skipped = gp_lua_check_shape(L, index), block = gp_lua_check_shape(L, index + 1);
+    luaL_argcheck(L, skipped.axes == axes && block.axes == axes, index, "wrong axes");
+    for (int axis = 0; axis < axes; axis++) {
+      GP_LUA_CALL(L, gp_cell_grid_narrow(&grid, axis, skipped.extents[axis], block.extents[axis]));
+    }
+  }
+  return grid;
+}
+
 // sdf:on_grid(box, cells, task), or for a block of them (box, cells, task, skipped, block).
 static int on_grid(lua_State *L) {
   static const char *const tasks[] = {"sample", "inside", "count", NULL}; // As in gp_grid_task.
@@ -146,30 +158,24 @@ static int on_grid(lua_State *L) {
   const gp_grid_task task = (gp_grid_task)luaL_checkoption(L, 4, NULL, tasks);
   gp_cell_grid grid;
   GP_LUA_CALL(L, gp_cell_grid_of(&box, &cells, &grid));
-  if (!lua_isnoneornil(L, 5)) {
-    const gp_shape skipped = gp_lua_check_shape(L, 5), block = gp_lua_check_shape(L, 6);
-    luaL_argcheck(L, skipped.axes == cells.axes && block.axes == cells.axes, 5, "wrong axes");
-    for (int axis = 0; axis < cells.axes; axis++) {
-      GP_LUA_CALL(L, gp_cell_grid_narrow(&grid, axis, skipped.extents[axis], block.extents[axis]));
-    }
-  }
+  grid = opt_block(L, 5, grid, cells.axes);
   gp_array *results = gp_lua_new_array(L);
   const gp_sdf *sdf = check_sdf(L, true);
   GP_LUA_LONG_CALL(L, gp_sdf_on_grid(gp_lua_context(L), sdf, &grid, cells.axes, task, results));
   return 1;
 }
 
-// sdf:fractions(box, cells, device) gives the two arrays of gp_sdf_fractions.
+// sdf:fractions(box, cells, skipped?, block?) gives the two arrays of gp_sdf_fractions.
 static int fractions(lua_State *L) {
   const gp_bounds box = gp_lua_check_bounds(L, 2);
   const gp_shape cells = gp_lua_check_shape(L, 3);
-  gp_device *device = gp_lua_check_device(L, 4);
   gp_cell_grid grid;
   GP_LUA_CALL(L, gp_cell_grid_of(&box, &cells, &grid));
+  const gp_cell_grid block = opt_block(L, 4, grid, cells.axes);
   gp_array *whole = gp_lua_new_array(L), *rows = gp_lua_new_array(L);
   const gp_sdf *sdf = check_sdf(L, true);
   GP_LUA_LONG_CALL(
-      L, gp_sdf_fractions(gp_lua_context(L), sdf, &grid, cells.axes, device, whole, rows));
+      L, gp_sdf_fractions(gp_lua_context(L), sdf, &grid, &block, cells.axes, whole, rows));
   return 2;
 }
 

@@ -2,12 +2,9 @@
 #ifndef GP_GEOMETRY_CUT_CELL_H
 #define GP_GEOMETRY_CUT_CELL_H
 
+#include "geometry/cut/leaf.h"
 #include "geometry/evaluate/workers.h"
-#include "geometry/kernels/real.h"
 #include "tape/run/interval.h"
-
-// A cell's sides are numbered 2 * axis, and one more at the high end.
-enum { GP_CELL_SIDES = 6, GP_ON_SURFACE = GP_CELL_SIDES, GP_WITHIN_SOLID };
 
 // Receives the pieces, in coordinates that run from 0 to 1 across the cell. A plane figure is a
 // prism along z. A triangle runs anticlockwise, seen from outside. Unless `base` is NaN it also
@@ -16,21 +13,23 @@ typedef struct gp_cut_sink {
   void (*box)(void *data, vec3 low, vec3 size);
   void (*triangle)(void *data, const vec3 corners[3], int side, double base);
   void *data;
+  // Unless NULL, it gets the undecided leaves, which are then not cut here.
+  void (*leaf)(void *data, const gp_leaf_box *leaf);
 } gp_cut_sink;
 
 // What one thread needs to cut the cells of a grid with an f64 SDF.
 typedef struct gp_cutter {
   const gp_sdf_block *block;
   const gp_cell_grid *grid;
-  int axes;
-  double inset; // A length of some roundings. See gp_cut_cell.
+  double inset; // A length of some roundings. See gp_enter_cell.
   gp_block_runner *values, *gradients;
   gp_interval_runner intervals;
   gp_choice *choices;
+  gp_leaf_room *room;
 
   const gp_program *program; // These belong to the present cell.
   const gp_cut_sink *sink;
-  double origin[3], extent[3];
+  gp_cell_frame frame;
   double error;     // About the furthest that its triangles are from the surface, in cells.
   int thin_leaves;  // Those that were halved for a thin wall or gap.
   char padding[64]; // Keeps the next thread's off its cache line.
@@ -45,8 +44,13 @@ void gp_cutter_release(gp_cutter *cutter);
 
 // `program` may be shortened for the cell. The cell is taken to end just short of its sides, so a
 // surface that lies on one is in neither cell: it shows as a difference between their two sides.
-// False if the cell holds a wall or a gap that is too thin to follow.
-bool gp_cut_cell(gp_cutter *cutter, const int cell[3], const gp_program *program,
-                 const gp_cut_sink *sink);
+void gp_enter_cell(gp_cutter *cutter, const int cell[3], const gp_program *program,
+                   const gp_cut_sink *sink);
+// Cuts all of that cell, or else the children of a leaf that the sink got. False if it holds a wall
+// or a gap that is too thin to follow.
+bool gp_cut_cell(gp_cutter *cutter, const gp_leaf_box *halved);
+// The field, at up to GP_LEAF_MAX_POINTS places in it.
+void gp_cell_field(gp_cutter *cutter, const vec3 *points, int count, double *values,
+                   vec3 *gradients);
 
 #endif

@@ -1,6 +1,5 @@
 #include "geometry/cut/immerse.h"
 
-#include "geometry/cut/leaf.h"
 #include "geometry/cut/lift.h"
 #include "geometry/cut/team.h"
 #include "mesh/cut/moments.h"
@@ -181,8 +180,9 @@ static void cut_cell(job *whole, int thread, int32_t cell, const gp_program *pro
   if (program != NULL) {
     gp_cutter *cutter = &whole->team.cutters[thread];
     cutter->grid = &grid;
-    gp_team_cut_cell(&whole->team, thread, index, program,
-                     &(gp_cut_sink){add_box, add_triangle, &own});
+    const gp_cut_sink sink = {add_box, add_triangle, &own, NULL};
+    gp_enter_cell(cutter, index, program, &sink);
+    gp_team_cut_cell(&whole->team, cutter, NULL);
     note(whole, gp_lift_facets(cutter, own.walls, cut->pieces.items, cut->pieces.count));
     cutter->grid = &whole->grid;
   } else if (own.walls != 0) {

@@ -1,60 +1,67 @@
-// A box of a cut cell's octree, and the two ways to cut one. Points here are in coordinates that
-// run from 0 to 1 across the leaf.
+// A box of a cut cell's octree. Points in it are in coordinates that run from 0 to 1 across it.
 #ifndef GP_GEOMETRY_CUT_LEAF_H
 #define GP_GEOMETRY_CUT_LEAF_H
 
-#include "geometry/cut/cell.h"
+#include "geometry/kernels/real.h"
 
-// A leaf is sampled on a lattice of 3 x 3 x 3 nodes.
-enum { GP_LEAF_NODES = 27, GP_LEAF_MAX_POINTS = 128 };
+// A cell's sides are numbered 2 * axis, and one more at the high end.
+enum { GP_CELL_SIDES = 6, GP_ON_SURFACE = GP_CELL_SIDES, GP_WITHIN_SOLID };
 
-typedef struct gp_leaf {
-  gp_cutter *cutter;
-  vec3 low, size; // In the cell.
-} gp_leaf;
+// A leaf is sampled on a lattice of 3 x 3 x 3 nodes, and at a few points more.
+enum { GP_LEAF_NODES = 27, GP_LEAF_SAMPLES = 32, GP_LEAF_MAX_POINTS = 128 };
 
-static inline vec3 gp_leaf_node(int node) {
-  const int x = node / 9, y = node / 3 % 3, z = node % 3;
-  return make_vec3(0.5 * x, 0.5 * y, 0.5 * z);
-}
+// Where a cell is in space. A plane figure has no extent along z.
+typedef struct gp_cell_frame {
+  double origin[3], extent[3];
+  int axes;
+} gp_cell_frame;
 
-static inline double gp_component(vec3 of, int axis) {
+// One that intervals have left undecided.
+typedef struct gp_leaf_box {
+  vec3 low, size;         // In the cell.
+  double lowest, highest; // The bounds of its undecided children, where they are finite.
+  int depth;
+} gp_leaf_box;
+
+typedef enum gp_leaf_fate { GP_LEAF_IS_CUT, GP_LEAF_IS_HALVED, GP_LEAF_IS_THIN } gp_leaf_fate;
+
+enum {
+  GP_LEAF_PLANES = 6,
+  GP_LEAF_FACETS = 128,
+  GP_LEAF_CORNERS = 640, // Of all its facets.
+  GP_FACET_CORNERS = 14,
+};
+
+typedef struct gp_leaf_plane {
+  vec3 normal;   // Of unit length.
+  double height; // Of the leaf's centre above it.
+} gp_leaf_plane;
+
+// A region's bits say which planes it is above. A facet on a plane has the region below that.
+typedef struct gp_leaf_facet {
+  vec3 *corners;
+  short count, region;
+  short side; // Of the leaf, or GP_CELL_SIDES plus a plane's number.
+  short next; // The plane that splits it next.
+} gp_leaf_facet;
+
+// What one thread cuts a leaf in. It is too large for a GPU's stack.
+typedef struct gp_leaf_room {
+  double samples[GP_LEAF_SAMPLES];
+  vec3 points[GP_LEAF_MAX_POINTS], gradients[2 * GP_LEAF_NODES];
+  double values[GP_LEAF_MAX_POINTS];
+  float shares[GP_LEAF_NODES][8];
+  gp_leaf_plane planes[GP_LEAF_NODES], tangents[GP_LEAF_NODES];
+  gp_leaf_facet facets[GP_LEAF_FACETS], waiting[GP_LEAF_PLANES + 1];
+  vec3 corners[GP_LEAF_CORNERS], spare[GP_LEAF_PLANES + 2][GP_FACET_CORNERS];
+} gp_leaf_room;
+
+PORTABLE double gp_component(vec3 of, int axis) {
   return axis == 0 ? of.x : axis == 1 ? of.y : of.z;
 }
 
-// The part of a leaf with this low corner and half its size. A prism keeps its height.
-gp_leaf gp_leaf_child(const gp_leaf *leaf, vec3 low);
-// A point's coordinate in space.
-double gp_leaf_place(const gp_leaf *leaf, vec3 point, int axis);
-// The step that rises by 1 above a plane with this unit normal, at right angles to it in space.
-vec3 gp_leaf_upright(const gp_leaf *leaf, vec3 normal);
-
-// Values with the field's signs, at up to GP_LEAF_MAX_POINTS points within the leaf.
-void gp_leaf_values(const gp_leaf *leaf, const vec3 *points, int count, double *values);
-// The field itself, anywhere. `gradients` may be NULL.
-void gp_leaf_field(const gp_leaf *leaf, const vec3 *points, int count, double *values,
-                   vec3 *gradients);
-
-static inline void gp_leaf_note_error(const gp_leaf *leaf, double distance) {
-  leaf->cutter->error = fmax(leaf->cutter->error, distance * leaf->size.x);
+PORTABLE vec3 gp_stretched(vec3 a, vec3 by) {
+  return make_vec3(a.x * by.x, a.y * by.y, a.z * by.z);
 }
-
-// These pass pieces on to the sink. A polygon on a side that isn't the cell's only counts for its
-// column, which starts at `base` unless that is NaN.
-void gp_leaf_add_box(const gp_leaf *leaf, vec3 low, vec3 size);
-void gp_leaf_add_polygon(const gp_leaf *leaf, const vec3 *corners, int count, int side,
-                         vec3 outwards, double base);
-
-static inline vec3 gp_side_normal(int side) {
-  return times(side % 2 ? 1 : -1, make_vec3(side / 2 == 0, side / 2 == 1, side / 2 == 2));
-}
-
-// Marching tetrahedra on the nodes' values. On a rough field it finds crossings by bisection.
-void gp_cut_by_lattice(const gp_leaf *leaf, const double *values, bool is_rough);
-// Cuts along the tangent planes of a few nearly flat faces, which keeps edges and thin walls.
-// False, with nothing added, unless that matches the surface to within `tolerance`.
-bool gp_cut_by_planes(const gp_leaf *leaf, const double *values, double tolerance);
-// The same for a field that is linear, with this value at the centre.
-bool gp_cut_by_plane(const gp_leaf *leaf, double value, vec3 gradient);
 
 #endif

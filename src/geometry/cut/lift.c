@@ -3,7 +3,6 @@
 #include "base/integer.h"
 #include "base/key_map.h"
 #include "base/list.h"
-#include "geometry/cut/leaf.h"
 
 #include <stdlib.h>
 
@@ -18,7 +17,7 @@ typedef struct node {
 } node;
 
 typedef struct lifting {
-  gp_leaf cell;
+  gp_cutter *cutter;
   int walls;
   gp_key_map numbers;
   GP_LIST(node) nodes;
@@ -55,7 +54,7 @@ static void take_step(const lifting *job, node **nodes, int count) {
   for (int i = 0; i < count; i++) {
     points[i] = nodes[i]->at;
   }
-  gp_leaf_field(&job->cell, points, count, values, gradients);
+  gp_cell_field(job->cutter, points, count, values, gradients);
   for (int i = 0; i < count; i++) {
     node *own = nodes[i];
     const vec3 direction = direction_for(job, own->start, gradients[i]);
@@ -110,7 +109,7 @@ static void set_lifts(const lifting *job, gp_piece *piece) {
 }
 
 gp_status gp_lift_facets(gp_cutter *cutter, int walls, gp_piece *pieces, int64_t count) {
-  lifting job = {.cell = {cutter, {0, 0, 0}, {1, 1, 1}}, .walls = walls};
+  lifting job = {.cutter = cutter, .walls = walls};
   const gp_status status = cutter->error > negligible ? list_nodes(&job, pieces, count) : GP_OK;
   if (status == GP_OK) {
     project_nodes(&job);

@@ -42,6 +42,10 @@ gp_status gp_visit_cells(gp_cutting_team *team, const gp_tile_visitor *visitor) 
   gp_tiling tiling = gp_tiling_of(team->grid, 0);
   tiling.reach = 0.5;
   GP_TRY(gp_prune(&team->values, &tiling, visitor));
+  return gp_check_thickness(team);
+}
+
+gp_status gp_check_thickness(const gp_cutting_team *team) {
   const double *place = team->thin_place;
   return !team->is_too_thin
              ? GP_OK
@@ -51,12 +55,11 @@ gp_status gp_visit_cells(gp_cutting_team *team, const gp_tile_visitor *visitor) 
                        place[0], place[1], place[2]);
 }
 
-void gp_team_cut_cell(gp_cutting_team *team, int thread, const int cell[3],
-                      const gp_program *program, const gp_cut_sink *sink) {
-  gp_cutter *cutter = &team->cutters[thread];
-  if (!gp_cut_cell(cutter, cell, program, sink) && !atomic_exchange(&team->is_too_thin, true)) {
+void gp_team_cut_cell(gp_cutting_team *team, gp_cutter *cutter, const gp_leaf_box *halved) {
+  if (!gp_cut_cell(cutter, halved) && !atomic_exchange(&team->is_too_thin, true)) {
     for (int axis = 0; axis < 3; axis++) {
-      team->thin_place[axis] = gp_cell_centre(cutter->grid, axis, cell[axis]);
+      const double centre = cutter->frame.origin[axis] + cutter->frame.extent[axis] / 2;
+      team->thin_place[axis] = fabs(centre) < 8 * cutter->inset ? 0 : centre;
     }
   }
 }

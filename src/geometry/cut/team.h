@@ -21,9 +21,9 @@ void gp_cutting_team_release(gp_cutting_team *team);
 
 // Its leaves are single cells. Fails if one was too thin.
 gp_status gp_visit_cells(gp_cutting_team *team, const gp_tile_visitor *visitor);
-// gp_cut_cell, for such a visitor.
-void gp_team_cut_cell(gp_cutting_team *team, int thread, const int cell[3],
-                      const gp_program *program, const gp_cut_sink *sink);
+// gp_cut_cell, which notes a cell that is too thin.
+void gp_team_cut_cell(gp_cutting_team *team, gp_cutter *cutter, const gp_leaf_box *halved);
+gp_status gp_check_thickness(const gp_cutting_team *team);
 
 // Sets a byte for each of a tile's cells, unless the value is 0.
 void gp_fill_tile(const gp_cell_grid *grid, const gp_tile *tile, uint8_t value, uint8_t *bytes);
