@@ -98,7 +98,7 @@ function sections.rates()
   for order = 1, support.small and 1 or 3 do
     local errors = {}
     for k = 1, 2 do
-      box.cells = k * (support.small and 3 or 24 // (order + 1))
+      box.cells = k * (support.small and 3 or 12)
       local u, V = fem.solve {
         mesh = fem.immerse(geo.sphere(1), box),
         order = order,

@@ -10,19 +10,17 @@ end
 
 -- A chosen face is flat, and fills its box but for a rim.
 local function face_in(case, name, to_part)
-  return {
-    faces = function(...)
-      local x, y, z, nx, ny, nz = ...
-      local place, normal = { to_part(x, y, z) }, { to_part(nx, ny, nz) }
-      for axis = 1, 3 do
-        local prefix = name .. "_" .. ("xyz"):sub(axis, axis)
-        local low, high = case[prefix .. "min"], case[prefix .. "max"]
-        if high - low < 0.1 then
-          return place[axis] > low and place[axis] < high and math.abs(normal[axis]) > 0.5
-        end
-      end
-    end,
-  }
+  for axis = 1, 3 do
+    local prefix = name .. "_" .. ("xyz"):sub(axis, axis)
+    local low, high = case[prefix .. "min"], case[prefix .. "max"]
+    local function is_on_face(x, y, z, nx, ny, nz)
+      local place = select(axis, to_part(x, y, z))
+      return place > low and place < high and math.abs((select(axis, to_part(nx, ny, nz)))) > 0.5
+    end
+    if high - low < 0.1 then
+      return { faces = is_on_face }
+    end
+  end
 end
 
 local function rotation(axis, angle)

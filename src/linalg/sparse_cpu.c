@@ -62,6 +62,23 @@ GP_SPECIALIZED void rows_times_vector(const gp_sparse_args *args, int64_t begin,
   }
 }
 
+// Such as a field's components, in one pass over the entries.
+GP_SPECIALIZED void rows_times_few(const gp_sparse_args *args, int64_t begin, int64_t end,
+                                   int width, gp_dtype dtype, gp_dtype index_dtype) {
+  for (int64_t row = begin; row < end; row++) {
+    double sums[3] = {0};
+    for (int64_t entry = args->row_starts[row]; entry < args->row_starts[row + 1]; entry++) {
+      GP_UNROLLED
+      for (int place = 0; place < width; place++) {
+        sums[place] += term(args, entry, width, place, dtype, index_dtype);
+      }
+    }
+    for (int place = 0; place < width; place++) {
+      gp_sparse_store(args, row * width + place, sums[place], dtype);
+    }
+  }
+}
+
 GP_SPECIALIZED void rows_times_matrix(const gp_sparse_args *args, int64_t begin, int64_t end,
                                       gp_dtype dtype, gp_dtype index_dtype) {
   for (int64_t row = begin; row < end; row++) {
@@ -104,6 +121,10 @@ static void multiply_share(void *data, int64_t begin, int64_t end, int thread) {
   const int64_t last = first_row_from(&args, end);
   if (args.width == 1) {
     GP_WITH_SPARSE_TYPES(&args, rows_times_vector, &args, first, last);
+  } else if (args.width == 2) {
+    GP_WITH_SPARSE_TYPES(&args, rows_times_few, &args, first, last, 2);
+  } else if (args.width == 3) {
+    GP_WITH_SPARSE_TYPES(&args, rows_times_few, &args, first, last, 3);
   } else {
     GP_WITH_SPARSE_TYPES(&args, rows_times_matrix, &args, first, last);
   }

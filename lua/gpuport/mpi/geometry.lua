@@ -44,6 +44,8 @@ local function widened(layout, axis, extent)
   return Blocks.of(shape, boxes)
 end
 
+---@param whole table
+---@param cells integer[]
 ---@return gpuport._BoxShare
 local function share(whole, cells)
   local layout = layouts[whole]

@@ -223,7 +223,8 @@ static int cells_around(lua_State *L) {
   return 1;
 }
 
-// multigrid_invert_on_cells(operator, flags, device, more diagonal or nil): a sparse matrix.
+// multigrid_invert_on_cells(operator, flags, device, more diagonal or nil): a matrix, and its
+// diagonal.
 static int invert_on_cells(lua_State *L) {
   gp_device *device = gp_lua_check_device(L, 3);
   double *more = NULL;
@@ -232,15 +233,26 @@ static int invert_on_cells(lua_State *L) {
     more_count = gp_lua_check_array(L, 4, "the diagonal")->size;
     more = gp_lua_push_elements(L, 4, GP_F64, more_count);
   }
-  gp_sparse *inverse = gp_lua_new(L, &gp_lua_sparse_class);
+  gp_blocks *inverse = &new_level(L)->level.matrix;
+  const int holder = lua_gettop(L);
   const gp_operator *op = gp_lua_check_operator(L, 1);
   luaL_argcheck(L, op->integral_count > 0, 1, "it has no integrals");
   const gp_space *space = op->integrals[0].block->space;
   luaL_argcheck(L, more == NULL || more_count == space->node_count * space->components, 4,
                 "not a field");
   const uint8_t *rough = check_flags(L, 2, space);
-  GP_LUA_CALL(L, gp_invert_on_cells(gp_lua_context(L), op, rough, more, device, inverse));
-  return 1;
+  lua_toclose(L, holder);
+  GP_LUA_CALL(L, (gp_blocks_release(inverse),
+                  gp_invert_on_cells(gp_lua_context(L), op, rough, more, inverse)));
+  const int64_t side = inverse->height, count = inverse->rows * side;
+  double *diagonal = gp_lua_push_scratch(L, count * (int64_t)sizeof *diagonal);
+  for (int64_t i = 0; i < count; i++) {
+    const double *block = gp_find_block(inverse, i / side, i / side);
+    diagonal[i] = block != NULL ? block[i % side * (side + 1)] : 0;
+  }
+  gp_lua_push_blocks(L, device, GP_F64, inverse);
+  gp_lua_push_array_from(L, device, GP_F64, gp_vector_shape(count), diagonal);
+  return 2;
 }
 
 // fem_check_supports(space, flags of the anchored cells, rotates)

@@ -34,7 +34,7 @@ gp_status gp_cells_around(gp_context *context, gp_device *device, gp_space *spac
 
 typedef struct workspace {
   gp_patches patches;
-  gp_blocks matrix, inverse;
+  gp_blocks matrix;
 } workspace;
 
 static gp_status list_patches(const gp_space *space, const uint8_t *rough, gp_patches *patches) {
@@ -56,7 +56,7 @@ static gp_status list_patches(const gp_space *space, const uint8_t *rough, gp_pa
 }
 
 static gp_status invert(gp_context *context, const gp_operator *op, const uint8_t *rough,
-                        const double *more_diagonal, workspace *work) {
+                        const double *more_diagonal, workspace *work, gp_blocks *inverse) {
   const gp_assembly_options options = {.constrained = true, .factor = 1};
   GP_TRY(gp_operator_assemble_blocks(context, op, options, &work->matrix));
   const int side = work->matrix.height;
@@ -67,19 +67,14 @@ static gp_status invert(gp_context *context, const gp_operator *op, const uint8_
     }
   }
   GP_TRY(list_patches(op->integrals[0].block->space, rough, &work->patches));
-  return gp_sum_patch_inverses(gp_assembly_threads(op), &work->matrix, &work->patches,
-                               &work->inverse);
+  return gp_sum_patch_inverses(gp_assembly_threads(op), &work->matrix, &work->patches, inverse);
 }
 
 gp_status gp_invert_on_cells(gp_context *context, const gp_operator *op, const uint8_t *rough,
-                             const double *more_diagonal, gp_device *device, gp_sparse *inverse) {
+                             const double *more_diagonal, gp_blocks *inverse) {
   workspace work = {0};
-  gp_status status = invert(context, op, rough, more_diagonal, &work);
+  const gp_status status = invert(context, op, rough, more_diagonal, &work, inverse);
   free(work.patches.nodes);
   gp_blocks_release(&work.matrix);
-  if (status == GP_OK) {
-    status = gp_blocks_upload(context, device, GP_F64, &work.inverse, inverse);
-  }
-  gp_blocks_release(&work.inverse);
   return status;
 }

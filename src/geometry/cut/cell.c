@@ -70,7 +70,9 @@ static void find_values(const gp_leaf *leaf, const vec3 *points, int count, doub
 
 static void find_slopes(const gp_leaf *leaf, const vec3 *points, int count, vec3 *slopes) {
   double parts[3][GP_LEAF_MAX_POINTS];
-  run(leaf, leaf->cutter->gradients, points, count, (void *[]){parts[0], parts[1], parts[2]});
+  gp_block_runner runner = *leaf->cutter->gradients;
+  runner.family_data = leaf->cutter->values->family_data; // Which remembers the nearest faces.
+  run(leaf, &runner, points, count, (void *[]){parts[0], parts[1], parts[2]});
   for (int i = 0; i < count; i++) {
     slopes[i] = make_vec3(parts[0][i], parts[1][i], parts[2][i]);
   }

@@ -144,6 +144,19 @@ static bool lies_in(const gp_cell_box *inner, const gp_cell_box *outer) {
   return is_within;
 }
 
+// The faces hold too, unless it had borrowed facets.
+static gp_status copy_own_pieces(const gp_cell_cut *from, gp_cell_cut *to) {
+  GP_TRY(gp_cell_cut_copy(from, to));
+  to->pieces.count = 0;
+  for (int64_t i = 0; i < from->pieces.count; i++) {
+    if (!from->pieces.items[i].is_borrowed) {
+      to->pieces.items[to->pieces.count++] = from->pieces.items[i];
+    }
+  }
+  to->faces.count = to->pieces.count == from->pieces.count ? to->faces.count : 0;
+  return GP_OK;
+}
+
 // Refinement keeps the cells in order.
 static gp_status copy_unsplit_cells(const gp_mesh *from, gp_mesh *to) {
   for (int64_t cell = 0, old = 0; cell < to->cell_count && old < from->cell_count; cell++) {
@@ -153,12 +166,7 @@ static gp_status copy_unsplit_cells(const gp_mesh *from, gp_mesh *to) {
     }
     const gp_cell_cut *known = &from->cuts->cells[old++];
     if (box.size[0] > 0.75 * old_box.size[0] && known->fraction > GP_FILM) {
-      gp_cell_cut *cut = &to->cuts->cells[cell];
-      cut->fraction = known->fraction;
-      for (int64_t i = 0; i < known->pieces.count; i++) {
-        const gp_piece *piece = &known->pieces.items[i];
-        GP_TRY(piece->is_borrowed ? GP_OK : GP_LIST_ADD(cut->pieces, *piece));
-      }
+      GP_TRY(copy_own_pieces(known, &to->cuts->cells[cell]));
     }
   }
   return GP_OK;
@@ -255,8 +263,10 @@ static void group_faces(void *data, int64_t begin, int64_t end, int thread) {
   job *whole = data;
   for (int64_t cell = begin; cell < end; cell++) {
     gp_cell_cut *cut = &whole->mesh->cuts->cells[cell];
-    cut->overhang = gp_cut_overhang(cut);
-    note(whole, gp_group_faces(whole->mesh, cell));
+    if (cut->faces.count == 0) {
+      cut->overhang = gp_cut_overhang(cut);
+      note(whole, gp_group_faces(whole->mesh, cell));
+    }
   }
 }
 
@@ -281,7 +291,8 @@ static gp_status cut_cells(job *whole) {
       gp_visit_cells(&whole->team, &(gp_tile_visitor){fill_tile, cut_tile, has_given_up, whole}));
   GP_TRY(check_memory(whole));
   GP_TRY(gp_absorb_films(mesh));
-  gp_parallel_for(gp_host_threads_for(mesh->cell_count, 256), mesh->cell_count, group_faces, whole);
+  gp_parallel_tasks(gp_host_threads_for(mesh->cell_count, 256), mesh->cell_count, group_faces,
+                    whole);
   return check_memory(whole);
 }
 

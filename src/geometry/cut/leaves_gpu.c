@@ -26,9 +26,10 @@ PORTABLE void take_triangle(gp_cutter *cutter, const vec3 corners[3], int side, 
 // The results of a program at each point.
 GP_DEVICE static GP_NOINLINE void run(const gp_leaf *leaf, gp_program program, const vec3 *points,
                                       int count, double *values, vec3 *slopes) {
+  const gp_scalar no_arguments = {0};
   for (int i = 0; i < count; i++) {
     evaluation e = start_evaluation(&leaf->cutter->members, in_space(leaf, points[i]));
-    interpret(&program, 0, leaf->cutter->spills, &e);
+    interpret(&program, &no_arguments, leaf->cutter->spills, &e);
     if (slopes) {
       slopes[i] = e.results;
     } else {

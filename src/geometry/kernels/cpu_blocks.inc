@@ -24,6 +24,10 @@ typedef struct thread_state {
   unsigned gradient_key;
   int gradient_count;
   real gradient_at[3][GP_MAX_BLOCK], gradient[3][GP_MAX_BLOCK];
+  // And a mesh's gradient mostly just after its value.
+  const gp_mesh_sdf *queried;
+  int query_count;
+  mesh_memory queries[GP_MAX_BLOCK];
 } thread_state;
 
 struct member_runner {
@@ -143,17 +147,34 @@ static mesh_memory nearest_query(const mesh_memory *queries, int count, vec3 poi
   return count > 0 ? queries[nearest] : no_mesh_memory();
 }
 
-static void run_mesh(void *data, const gp_instruction *step, void *result,
-                     const void *const operands[3], int count) {
-  const gp_mesh_sdf *mesh = sdf_mesh(((const thread_state *)data)->block, step->payload);
-  mesh_memory queries[GP_MAX_BLOCK];
+static bool is_query_of(const mesh_memory *query, vec3 p) {
+  return query->face >= 0 && p.x == query->point.x && p.y == query->point.y &&
+         p.z == query->point.z;
+}
+
+static const mesh_memory *query_block(thread_state *state, const gp_mesh_sdf *mesh,
+                                      const void *const operands[3], int count) {
+  const int known = state->queried == mesh ? state->query_count : 0;
   for (int i = 0; i < count; i++) {
     const vec3 p = point_at(operands, i);
-    mesh_memory *query = &queries[i];
-    *query = nearest_query(queries, i, p);
-    const bool is_repeated =
-        query->face >= 0 && p.x == query->point.x && p.y == query->point.y && p.z == query->point.z;
-    ((real *)result)[i] = is_repeated ? query->value : query_mesh(mesh, p, query);
+    mesh_memory *query = &state->queries[i];
+    if (i >= known || !is_query_of(query, p)) {
+      *query = i > 0 || known == 0 ? nearest_query(state->queries, i, p) : *query;
+      query->value = is_query_of(query, p) ? query->value : query_mesh(mesh, p, query);
+    }
+  }
+  state->queried = mesh;
+  state->query_count = count;
+  return state->queries;
+}
+
+static void run_mesh(void *data, const gp_instruction *step, void *result,
+                     const void *const operands[3], int count) {
+  thread_state *state = data;
+  const mesh_memory *queries =
+      query_block(state, sdf_mesh(state->block, step->payload), operands, count);
+  for (int i = 0; i < count; i++) {
+    ((real *)result)[i] = queries[i].value;
   }
 }
 
@@ -278,11 +299,9 @@ static void run_union(void *data, const gp_instruction *step, void *result,
 }
 
 static vec3 gradient_at(const thread_state *state, unsigned payload, vec3 point,
-                        mesh_memory *last) {
+                        const mesh_memory *query) {
   if (slope_op(payload) == GP_SDF_MESH) {
-    const gp_mesh_sdf *mesh = sdf_mesh(state->block, payload >> 4);
-    query_mesh(mesh, point, last);
-    return mesh_gradient(mesh, last);
+    return mesh_gradient(state->queried, query);
   }
   if (slope_op(payload) == GP_SDF_UNION) {
     const gp_union *of = sdf_union(state->block, payload >> 4);
@@ -304,9 +323,12 @@ static void run_slope(void *data, const gp_instruction *step, void *result,
   }
   state->gradient_key = step->payload >> 2;
   state->gradient_count = count;
-  mesh_memory last = no_mesh_memory();
+  if (!is_known && slope_op(step->payload) == GP_SDF_MESH) {
+    query_block(state, sdf_mesh(state->block, step->payload >> 4), operands, count);
+  }
   for (int i = 0; i < count && !is_known; i++) {
-    const vec3 gradient = gradient_at(state, step->payload, point_at(operands, i), &last);
+    const vec3 gradient =
+        gradient_at(state, step->payload, point_at(operands, i), &state->queries[i]);
     state->gradient[0][i] = gradient.x;
     state->gradient[1][i] = gradient.y;
     state->gradient[2][i] = gradient.z;

@@ -14,7 +14,7 @@ gp_status gp_cuts_create(int64_t cell_count, gp_cuts **cuts) {
   return GP_OK;
 }
 
-static gp_status copy_cell(const gp_cell_cut *from, gp_cell_cut *to) {
+gp_status gp_cell_cut_copy(const gp_cell_cut *from, gp_cell_cut *to) {
   to->fraction = from->fraction;
   to->overhang = from->overhang;
   GP_TRY(GP_RESERVE(to->pieces.items, 0, from->pieces.count));
@@ -39,7 +39,7 @@ gp_status gp_cuts_copy(const gp_mesh *from, const int32_t *numbers, gp_mesh *to)
     const gp_cell_cut *cut = &from->cuts->cells[cell];
     const int64_t number = numbers != NULL ? numbers[cell] - 1 : cell;
     if (number >= 0) {
-      GP_TRY(copy_cell(cut, &to->cuts->cells[number]));
+      GP_TRY(gp_cell_cut_copy(cut, &to->cuts->cells[number]));
       to->cuts->cells[number].root =
           numbers != NULL && cut->root >= 0 ? numbers[cut->root] - 1 : cut->root;
     }

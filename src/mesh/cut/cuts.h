@@ -39,6 +39,8 @@ struct gp_cuts {
 
 // All its cells are empty.
 gp_status gp_cuts_create(int64_t cell_count, gp_cuts **cuts);
+// All but its root, into an empty one.
+gp_status gp_cell_cut_copy(const gp_cell_cut *from, gp_cell_cut *to);
 // Gives `to` the cuts of the cells that have a number there, from 1. With NULL, those of all.
 gp_status gp_cuts_copy(const gp_mesh *from, const int32_t *numbers, gp_mesh *to);
 // Safe with NULL.

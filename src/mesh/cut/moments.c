@@ -1,6 +1,7 @@
 #include "mesh/cut/moments.h"
 
 #include "base/integer.h"
+#include "mesh/cut/moment_batch.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
 
@@ -9,8 +10,6 @@
 #include <stdlib.h>
 
 enum { MOST = GP_MAX_AXIS_POINTS };
-
-#define SIZED static inline __attribute__((always_inline))
 
 gp_status gp_moment_rules_create(int dim, int count, gp_moment_rules **rules) {
   GP_TRY(GP_ALLOC(*rules, 1));
@@ -29,138 +28,105 @@ static const gp_cubature *rule_for(const gp_moment_rules *rules, const gp_piece 
   return &rules->facets[(size < 0.51) + (size < 0.13) + (size < 0.02)];
 }
 
-// On [0, 1].
-SIZED void legendre(int count, double x, double *values) {
-  const double t = 2 * x - 1;
-  values[0] = 1;
-  values[1] = t;
-  for (int k = 2; k < count; k++) {
-    values[k] = (2 - 1.0 / k) * t * values[k - 1] - (1 - 1.0 / k) * values[k - 2];
+typedef struct sum {
+  const gp_moment_rules *rules;
+  double *moments;
+  gp_moment_batch batch;
+} sum;
+
+static void start(sum *s, const gp_moment_rules *rules, int integrated_axes, double *moments) {
+  s->rules = rules;
+  s->moments = moments;
+  s->batch.count = 0;
+  s->batch.integrated_axes = integrated_axes;
+}
+
+static void flush(sum *s) {
+  if (s->batch.count > 0) {
+    GP_BEST(gp_moments_cpu)->add(&s->batch, s->rules->dim, s->rules->count, s->moments);
   }
 }
 
-SIZED void antiderivatives(int count, double x, double *values) {
-  double higher[MOST + 1];
-  legendre(count + 1, x, higher);
-  values[0] = x;
-  for (int k = 1; k < count; k++) {
-    values[k] = (higher[k + 1] - higher[k - 1]) * (0.5 / (2 * k + 1));
-  }
-}
-
-SIZED void add_product(int dim, int count, double weight, const double *x, const double *y,
-                       const double *z, double *restrict moments) {
-  double plane[MOST * MOST];
-  for (int b = 0; b < count; b++) {
-    for (int a = 0; a < count; a++) {
-      plane[b * count + a] = weight * y[b] * x[a];
-    }
-  }
-  for (int c = 0; c < (dim == 3 ? count : 1); c++) {
-    for (int k = 0; k < count * count; k++) {
-      // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` is positive.
-      moments[c * count * count + k] += z[c] * plane[k];
-    }
-  }
-}
-
-SIZED void add_point(int dim, int count, double weight, const double *at, double *moments) {
-  double values[3][MOST + 1];
+static inline void add_point(sum *s, double weight, const double *at, const double *from) {
+  const int i = s->batch.count++;
+  s->batch.weights[i] = weight;
   for (int axis = 0; axis < 3; axis++) {
-    legendre(count, at[axis], values[axis]);
+    s->batch.at[axis][i] = at[axis];
+    s->batch.from[axis][i] = from[axis];
   }
-  add_product(dim, count, weight, values[0], values[1], values[2], moments);
-}
-
-SIZED void integrals(int count, double low, double high, double *values) {
-  double lower[MOST];
-  antiderivatives(count, low, lower);
-  antiderivatives(count, high, values);
-  for (int k = 0; k < count; k++) {
-    values[k] -= lower[k];
+  if (s->batch.count == GP_MOMENT_BATCH) {
+    flush(s);
   }
 }
 
-SIZED void add_box(int dim, int count, const gp_piece *box, double *moments) {
-  double values[3][MOST];
-  for (int axis = 0; axis < 3; axis++) {
-    const double low = box->corners[0][axis];
-    integrals(count, low, low + box->corners[1][axis], values[axis]);
-  }
-  add_product(dim, count, 1, values[0], values[1], values[2], moments);
+static void add_box(sum *s, const gp_piece *box) {
+  const double *low = box->corners[0], *size = box->corners[1];
+  add_point(s, 1, (double[]){low[0] + size[0], low[1] + size[1], low[2] + size[2]}, low);
 }
 
-SIZED void add_column(int dim, int count, const gp_cubature *rule, const gp_piece *top,
-                      double *moments) {
-  gp_piece flat = *top;
-  flat.is_curved = false;
-  const double section = gp_facet_at(&flat, gp_lift_places[0], 0).normal[0];
+static void add_column(sum *s, const gp_cubature *rule, const gp_piece *top) {
+  const double(*corners)[3] = top->corners, base[3] = {top->base, 0, 0};
+  const double section = (corners[1][1] - corners[0][1]) * (corners[2][2] - corners[0][2]) -
+                         (corners[1][2] - corners[0][2]) * (corners[2][1] - corners[0][1]);
   for (int k = 0; k < rule->count && fabs(section) > 1e-17; k++) {
-    const gp_facet_point point = gp_facet_at(&flat, rule->at[k], 0);
-    double x[MOST], y[MOST + 1], z[MOST + 1];
-    integrals(count, top->base, point.at[0], x);
-    legendre(count, point.at[1], y);
-    legendre(count, point.at[2], z);
-    add_product(dim, count, rule->weights[k] * section, x, y, z, moments);
+    double at[3];
+    for (int axis = 0; axis < 3; axis++) {
+      at[axis] = corners[0][axis] + rule->at[k][0] * (corners[1][axis] - corners[0][axis]) +
+                 rule->at[k][1] * (corners[2][axis] - corners[0][axis]);
+    }
+    add_point(s, rule->weights[k] * section, at, base);
   }
 }
 
 // What a facet sweeps as it is lifted, by two Gauss points along the way.
-SIZED void add_sliver(int dim, int count, const gp_cubature *rule, const gp_piece *facet,
-                      double *moments) {
+static void add_sliver(sum *s, const gp_cubature *rule, const gp_piece *facet) {
   for (int k = 0; k < 2 * rule->count; k++) {
     const gp_facet_point point =
         gp_facet_at(facet, rule->at[k / 2], 0.5 + (k % 2 - 0.5) * 0.5773502691896258);
-    const double weight = rule->weights[k / 2] / 2 * gp_dot3(point.lift, point.normal);
-    add_point(dim, count, weight, point.at, moments);
-  }
-}
-
-SIZED void add_pieces(const gp_moment_rules *rules, int count, const gp_cell_cut *cut,
-                      double *moments) {
-  for (int64_t i = 0; i < cut->pieces.count; i++) {
-    const gp_piece *piece = &cut->pieces.items[i];
-    if (piece->kind == GP_BOX_PIECE) {
-      add_box(rules->dim, count, piece, moments);
-    } else if (piece->kind == GP_TRIANGLE_PIECE) {
-      const gp_cubature *rule = rule_for(rules, piece);
-      if (!isnan(piece->base)) {
-        add_column(rules->dim, count, rule, piece, moments);
-      }
-      if (piece->is_curved) {
-        add_sliver(rules->dim, count, rule, piece, moments);
-      }
-    }
+    add_point(s, rule->weights[k / 2] / 2 * gp_dot3(point.lift, point.normal), point.at, point.at);
   }
 }
 
 void gp_add_solid_moments(const gp_moment_rules *rules, const gp_cell_cut *cut, double *moments) {
-  switch (rules->count) {
-  case 3:
-    add_pieces(rules, 3, cut, moments);
-    break;
-  case 5:
-    add_pieces(rules, 5, cut, moments);
-    break;
-  default:
-    add_pieces(rules, rules->count, cut, moments);
+  sum boxes, columns, slivers;
+  start(&boxes, rules, 3, moments);
+  start(&columns, rules, 1, moments);
+  start(&slivers, rules, 0, moments);
+  for (int64_t i = 0; i < cut->pieces.count; i++) {
+    const gp_piece *piece = &cut->pieces.items[i];
+    if (piece->kind == GP_BOX_PIECE) {
+      add_box(&boxes, piece);
+    } else if (piece->kind == GP_TRIANGLE_PIECE) {
+      const gp_cubature *rule = rule_for(rules, piece);
+      if (!isnan(piece->base)) {
+        add_column(&columns, rule, piece);
+      }
+      if (piece->is_curved) {
+        add_sliver(&slivers, rule, piece);
+      }
+    }
   }
+  flush(&boxes);
+  flush(&columns);
+  flush(&slivers);
 }
 
 void gp_add_face_moments(const gp_moment_rules *rules, const gp_mesh *mesh, int64_t cell,
                          const gp_cut_face *face, double *moments) {
   const gp_cell_box box = gp_box_of_cell(mesh, cell);
   const gp_piece *facets = mesh->cuts->cells[cell].pieces.items + face->first;
+  sum points;
+  start(&points, rules, 0, moments);
   for (const gp_piece *facet = facets; facet < facets + face->count; facet++) {
     const gp_cubature *rule = rule_for(rules, facet);
     for (int k = 0; k < rule->count; k++) {
       const gp_facet_point point = gp_facet_at(facet, rule->at[k], 1);
       double normal[3];
       const double area = gp_facet_measure(&box, facet, &point, normal);
-      add_point(rules->dim, rules->count, rule->weights[k] * area / gp_box_volume(&box), point.at,
-                moments);
+      add_point(&points, rule->weights[k] * area / gp_box_volume(&box), point.at, point.at);
     }
   }
+  flush(&points);
 }
 
 typedef struct job {
@@ -212,11 +178,15 @@ gp_status gp_solid_moments(const gp_mesh *mesh, int count, const double **moment
 
 void gp_moments_to_density(int dim, const gp_points *points, double *values) {
   const int count = points->count, size = (int)gp_power(count, dim);
-  double weights[MOST][MOST + 1];
+  double weights[MOST][MOST] = {{0}};
   for (int point = 0; point < count; point++) {
-    legendre(count, points->at[point], weights[point]);
+    const double t = 2 * points->at[point] - 1;
+    double last = 0, value = 1; // Legendre's recurrence.
     for (int k = 0; k < count; k++) {
-      weights[point][k] *= 2 * k + 1;
+      const double next = ((2 * k + 1) * t * value - k * last) / (k + 1);
+      weights[point][k] = (2 * k + 1) * value;
+      last = value;
+      value = next;
     }
   }
   for (int stride = 1; stride < size; stride *= count) {

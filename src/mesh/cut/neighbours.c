@@ -84,6 +84,7 @@ static gp_status hand_over(const gp_mesh *mesh, int32_t cell, int32_t neighbour)
     if (facet.tags != 0 && move_facet(&from, &to, &facet)) {
       GP_TRY(GP_LIST_ADD(other->pieces, facet));
       own->pieces.items[i].tags = 0;
+      other->faces.count = 0;
     }
     kept += own->pieces.items[i].tags != 0;
   }

@@ -7,7 +7,7 @@
 #define GP_FILM 2e-5 // Of a cell: more than the rounding of an STL file's floats.
 
 // Where the surface lies on a cell's side, rounding may leave it in an otherwise empty cell. This
-// hands such facets to the solid neighbour. It comes before faces are grouped.
+// hands such facets to the solid neighbour. That one's faces must then be grouped.
 gp_status gp_absorb_films(gp_mesh *mesh);
 
 gp_status gp_choose_roots(gp_mesh *mesh);

@@ -6,27 +6,33 @@ const double gp_lift_places[6][2] = {{0, 0}, {1, 0}, {0, 1}, {0.5, 0}, {0.5, 0.5
 const int gp_facet_quarters[4][3] = {{0, 3, 5}, {3, 1, 4}, {5, 4, 2}, {3, 4, 5}};
 
 gp_facet_point gp_facet_at(const gp_piece *piece, const double *place, double share) {
-  const double u = place[0], v = place[1], w = 1 - u - v;
-  const double values[6] = {w * (2 * w - 1), u * (2 * u - 1), v * (2 * v - 1),
-                            4 * w * u,       4 * u * v,       4 * v * w};
-  const double slopes[2][6] = {{1 - 4 * w, 4 * u - 1, 0, 4 * (w - u), 4 * v, -4 * v},
-                               {1 - 4 * w, 0, 4 * v - 1, -4 * u, 4 * u, 4 * (w - v)}};
-  gp_facet_point point = {0};
-  double tangents[2][3];
+  const double u = place[0], v = place[1];
+  gp_facet_point point;
+  double along_u[3], along_v[3];
+#pragma GCC unroll 3
   for (int axis = 0; axis < 3; axis++) {
     const double origin = piece->corners[0][axis];
-    tangents[0][axis] = piece->corners[1][axis] - origin;
-    tangents[1][axis] = piece->corners[2][axis] - origin;
-    point.at[axis] = origin + u * tangents[0][axis] + v * tangents[1][axis];
-    for (int node = 0; node < 6 && piece->is_curved; node++) {
-      const double lift = piece->lifts[node][axis];
-      point.lift[axis] += values[node] * lift;
-      tangents[0][axis] += share * slopes[0][node] * lift;
-      tangents[1][axis] += share * slopes[1][node] * lift;
-    }
-    point.at[axis] += share * point.lift[axis];
+    along_u[axis] = piece->corners[1][axis] - origin;
+    along_v[axis] = piece->corners[2][axis] - origin;
+    point.at[axis] = origin + u * along_u[axis] + v * along_v[axis];
+    point.lift[axis] = 0;
   }
-  gp_cross3(tangents[0], tangents[1], point.normal);
+  if (piece->is_curved) {
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+      // A linear part, and a bulge on each edge.
+      const double first = piece->lifts[0][axis], second = piece->lifts[1][axis];
+      const double third = piece->lifts[2][axis], w = 1 - u - v;
+      const double wu = 4.0 * piece->lifts[3][axis] - 2 * (first + second);
+      const double uv = 4.0 * piece->lifts[4][axis] - 2 * (second + third);
+      const double vw = 4.0 * piece->lifts[5][axis] - 2 * (third + first);
+      point.lift[axis] = w * (first + u * wu) + u * (second + v * uv) + v * (third + w * vw);
+      point.at[axis] += share * point.lift[axis];
+      along_u[axis] += share * (second - first + (w - u) * wu + v * (uv - vw));
+      along_v[axis] += share * (third - first + (w - v) * vw + u * (uv - wu));
+    }
+  }
+  gp_cross3(along_u, along_v, point.normal);
   return point;
 }
 
@@ -81,8 +87,10 @@ gp_piece gp_facet_part(const gp_piece *piece, const double *a, const double *b, 
 
 double gp_facet_size(const gp_piece *piece) {
   double size = 0;
+#pragma GCC unroll 9
   for (int k = 0; k < 9; k++) {
-    size = fmax(size, fabs(piece->corners[k / 3][k % 3] - piece->corners[(k / 3 + 1) % 3][k % 3]));
+    const double step = fabs(piece->corners[k / 3][k % 3] - piece->corners[(k / 3 + 1) % 3][k % 3]);
+    size = step > size ? step : size;
   }
   return size;
 }

@@ -15,7 +15,7 @@ local forms = {}
 
 local PRESSURE_WEIGHT = 50 -- Over that of a mass, whose penalty is too slight to steady anything.
 -- A form is also evaluated just outside the solid, where a nonlinear one needs tamer values.
-local NONLINEAR_WEIGHT, DAMPING = 20, 5
+local NONLINEAR_WEIGHT, DAMPING = 25, 5
 
 ---@class (private) gpuport._FormState
 ---@field boundary_values? table<string, gpuport._BoundaryValue[]> Only a solve's own copy has them.

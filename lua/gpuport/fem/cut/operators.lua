@@ -24,7 +24,8 @@ function operators.ghost_weights(list, layout, device)
   local weights, dampings = nil, 0
   for _, term in ipairs(list) do
     if not term.faces and term.kind ~= "wind" then
-      local own = scales.ghost_weights(layout, device, scales.of_term(term, layout, device))
+      local stiffness, mass = scales.of_term(term, layout, device)
+      local own = scales.ghost_weights(layout, device, stiffness, mass, term.kind ~= "ghost")
       weights = (weights or 0) + term.factor * own
       dampings = dampings
         + term.factor * ((term.damping or 0) * own + scales.dampings(term, layout, device))

@@ -11,9 +11,11 @@ local scales = {}
 -- The ghost penalty for each unit of stiffness and of mass. Their ratio puts its own frequencies
 -- above those that the cells resolve.
 local GHOST, GHOST_MASS = 0.01, 2e-4
+-- The share of it that a linear term gets, by order. More would cost iterations.
+local LINEAR = { 0.1, 0.1, 0.005 }
 local OVERHANG = 500 -- More of it, where a cell has some negative solid to outweigh.
 local NITSCHE = 12 -- Times the order's square. At 4, cubic elements turn indefinite.
-local BORROWED = 1e-4 -- The share of its root's solid that the ghost penalty lends a cell.
+local BORROWED = 1e-5 -- The share of its root's solid that the ghost penalty lends a cell.
 local WIND = 0.05 -- The stiffness that a unit of speed across a unit of length counts as.
 
 ---Each cell's volume, the share of it that is solid, that of its root, and its overhang.
@@ -72,6 +74,10 @@ local function sign_of(layout, values)
   return layout:reduce(values:sum()) < 0 and -1 or 1
 end
 
+local function mean_of(term, layout, cells)
+  return mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss", "anchors")[1])
+end
+
 local function of_kind(term, sizes)
   local is_mass = term.kind == "mass" or term.kind == "ghost"
   return is_mass and 0 or term.kind == "mu" and 2 * sizes or sizes, is_mass and sizes or 0
@@ -90,9 +96,7 @@ function scales.of_term(term, layout, device)
     return sign_of(layout, stiffnesses) * (stiffness + WIND * wind * widths(layout, device)),
       sign_of(layout, masses) * mass
   end
-  local cells = layout:cells(device)
-  local means = mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss", "anchors")[1])
-  return of_kind(term, means)
+  return of_kind(term, mean_of(term, layout, layout:cells(device)))
 end
 
 ---The coefficient with which a term between two fields takes a divergence, or minus a gradient.
@@ -124,10 +128,12 @@ end
 ---@param device gpuport.Device
 ---@param stiffness any
 ---@param mass any
+---@param is_linear? boolean Whether it only steadies a term's small cuts.
 ---@return gpuport.Array
-function scales.ghost_weights(layout, device, stiffness, mass)
+function scales.ghost_weights(layout, device, stiffness, mass, is_linear)
+  local share = is_linear and LINEAR[layout.order] or 1
   local measures = scales.measures(layout, device)
-  local strength = GHOST_MASS * (1 + OVERHANG * layout.order ^ 2 * measures[4])
+  local strength = GHOST_MASS * (share + OVERHANG * layout.order ^ 2 * measures[4])
   return strength * scales.inertia(layout, device, stiffness, mass) * measures[1]
 end
 
@@ -144,11 +150,7 @@ function scales.dampings(term, layout, device)
   local cells = layout:cells(device)
   local values = terms.values(term, cells) --[[@as gpuport.Array]]
   local ranges = values:max { axis = 2 } - values:min { axis = 2 }
-  ranges = layout:sum_by_cell(cells, ranges)
-  ranges = gp.copysign(
-    ranges,
-    mean_by_cell(layout, cells, term.coefficient:on(cells, "gauss", "anchors")[1])
-  )
+  ranges = gp.copysign(layout:sum_by_cell(cells, ranges), mean_of(term, layout, cells))
   return scales.ghost_weights(layout, device, of_kind(term, ranges))
 end
 

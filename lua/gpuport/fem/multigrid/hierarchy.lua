@@ -172,10 +172,8 @@ function Hierarchy:degree_for(layout)
   elseif self.thinness then
     return degrees.top
   end
-  local is_quadratic_simplex = layout.order == 2 and not layout.is_tensor
-  return self.shares_kernel and degrees.own_kernel
-    or is_quadratic_simplex and degrees.lower
-    or degrees.top
+  local is_dear = layout.order == 2 and (layout.is_immersed or not layout.is_tensor)
+  return self.shares_kernel and degrees.own_kernel or is_dear and degrees.lower or degrees.top
 end
 
 ---@param plan gpuport._LevelPlan

@@ -24,7 +24,7 @@ local cut_weight = 2 -- It brings the eigenvalues of those cells' solves up to t
 
 ---@class (private) gpuport._Patches
 ---@field operator gpuport.Operator In f64.
----@field inverse gpuport.Sparse
+---@field inverse any
 ---@field damping number
 ---@field cells integer
 ---@field b gpuport.Array This and the next two are flat, in f64.
@@ -54,7 +54,8 @@ end
 ---@param state gpuport._OperatorState
 ---@param flags string
 ---@param more_diagonal? gpuport.Array
----@return gpuport.Sparse
+---@return any matrix
+---@return gpuport.Array diagonal
 local function invert(state, flags, more_diagonal)
   local on_host = Operator._derive(state, coefficients.on_host(state)):_state()
   local cells <close> = core.multigrid_cells_around(state.layout.numbering, on_host.device, flags)
@@ -86,7 +87,8 @@ function Patches.of_cut_cells(hierarchy, plan, inverse)
     flags = flags | gp.gt(layout:sum_by_cell(layout:cells(device, support.faces), 1), 0)
   end
   flags = flags & gp.gt(layout:sum_by_cell(layout:cells(device), 1), 0) -- No ghosts.
-  local sum = hierarchy.keep(invert(state, flags:tobytes(), other_ranks_diagonal(state)))
+  local sum, diagonal = invert(state, flags:tobytes(), other_ranks_diagonal(state))
+  hierarchy.keep(sum)
   local own = layout:own_rows(inverse)
   local residual, solved = hierarchy.keep(gp.empty_like(own)), hierarchy.keep(gp.empty_like(own))
   local flat_residual, flat_solved =
@@ -99,7 +101,7 @@ function Patches.of_cut_cells(hierarchy, plan, inverse)
     sum:into(flat_solved, flat_residual)
     layout:own_rows(out):axpy(cut_weight * length, layout:add_up(solved))
   end
-  local outside = gp.where(layout:add_up(sum:diagonal():reshape(own.shape)), 0, own)
+  local outside = gp.where(layout:add_up(diagonal:reshape(own.shape)), 0, own)
   return { overlap = true, add_solved = add_solved, inverse = layout:wrap(hierarchy.keep(outside)) }
 end
 
@@ -113,7 +115,8 @@ function Patches:largest_eigenvalue()
     if not (energy > 0) then
       break
     end
-    largest = self.inverse:into(x, r):dot(r) / energy
+    self.inverse:into(x, r)
+    largest = x:dot(r) / energy
   end
   return math.max(largest, 1)
 end
@@ -127,7 +130,7 @@ function Patches.new(state, keep)
     return nil
   end
   local self = setmetatable({ cells = rough:sum() }, Patches)
-  self.inverse = keep(invert(state, rough:tobytes()))
+  self.inverse = keep((invert(state, rough:tobytes())))
   self.operator = state.dtype == "f64" and Operator._derive(state, { kernels = state.kernels })
     or keep(Operator._derive(state, { dtype = "f64" }))
   for _, name in ipairs { "b", "x", "r" } do
@@ -151,10 +154,11 @@ function Patches:around(z, r, cycle)
   local b <close> = self.b:reshape(r.shape)
   local x <close> = self.x:reshape(r.shape)
   b:assign(r)
-  self.inverse:into(self.x, self.b):scale(self.damping)
+  self.inverse:into(self.x, self.b)
+  self.x:scale(self.damping)
   cycle(self:residual())
   self.x:axpy(1, self.r)
-  self.inverse:add_into(self.x, self:residual(), self.damping)
+  self.inverse:add_into(self.x, self:residual():scale(self.damping))
   return z:assign(x)
 end
 
