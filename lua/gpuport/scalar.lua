@@ -45,4 +45,50 @@ function scalar.evaluator(value_of)
   return evaluate
 end
 
+---For quantities that are evaluated again and again, since this allocates nothing then.
+---@param quantities table<any, gpuport._Scalar>
+---@return fun(variables: table<any, number>, values: table) # Sets a value for each quantity's key.
+function scalar.compile(quantities)
+  local known, places, variables, steps = {}, {}, {}, {}
+  local function place_of(node)
+    if node ~= nil and (type(node) ~= "table" or not places[node]) then
+      local is_step = type(node) == "table" and node._compute
+      local step = is_step and { place_of(node[1]), place_of(node[2]), place_of(node[3]) }
+      known[#known + 1] = type(node) ~= "table" and node
+      if step then
+        step.compute, step.place, steps[#steps + 1] = node._compute, #known, step
+      elseif type(node) == "table" then
+        variables[#known] = node.name
+      else
+        return #known
+      end
+      places[node] = #known
+    end
+    return places[node]
+  end
+  local results = {}
+  for key, quantity in pairs(quantities) do
+    results[key] = place_of(quantity)
+  end
+  return function(given, values)
+    for place, name in next, variables do
+      known[place] = given[name] * 1.0 -- Integers would overflow.
+    end
+    for i = 1, #steps do
+      local step = steps[i]
+      local a, b, c = step[1], step[2], step[3]
+      if c then
+        known[step.place] = step.compute(known[a], known[b], known[c])
+      elseif b then
+        known[step.place] = step.compute(known[a], known[b])
+      else
+        known[step.place] = step.compute(known[a])
+      end
+    end
+    for key, place in next, results do
+      values[key] = known[place]
+    end
+  end
+end
+
 return scalar

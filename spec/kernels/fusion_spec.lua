@@ -164,7 +164,22 @@ support.on_each_device("a capture that is replayed often", function(device)
       assert.is_true(compare_steps(2, { 13, 270 }, { "nearest", "periodic" }))
     end)
 
-    it("does so on any number of axes, at any boundary #slow", function()
+    it("makes one launch of small copies, in their order", function()
+      local function make()
+        return fields(3, { 9, 40 })
+      end
+      assert.is_true(compare(make, function(state)
+        for k, field in ipairs(state) do
+          field[1]:assign(state[math.max(k - 1, 1)][k + 1])
+          field:slice({}, { -2, -1 }):assign(field:slice({}, { 1, 2 }))
+          field:slice({}, 1):assign(field:slice({}, 3))
+          field:slice({}, { 2, 5 }):assign(field:slice({}, { 3, 6 }))
+        end
+        state[3][9]:fill(2)
+      end, { 9 }, "on"))
+    end)
+
+    it("joins steps on any number of axes, at any boundary #slow", function()
       local cases, fused = 6, 0
       for seed = 1, cases do
         local shape = ({ { 700 }, { 23, 300 }, { 14, 11, 37 } })[seed % 3 + 1]

@@ -18,6 +18,7 @@ local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023
 ---@field native any The compiled stencil of src/bindings/formula/stencil.c.
 ---@field values number[] The weights of all its stages, for the last call.
 ---@field varying table<integer, gpuport._Scalar> Those that depend on a call's numbers, by place.
+---@field evaluate fun(arguments: any[], values: number[]) Sets those.
 ---@field is_merged boolean[] Whether the normal form has made each.
 ---@field is_in_range boolean Whether the constant ones suit the dtype.
 ---@field cost integer Roughly the work for each cell, in ops.
@@ -29,6 +30,7 @@ local NORMAL_RANGES = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023
 ---@field make fun(as_written?: boolean): gpuport.stencil._Plan
 ---@field chosen gpuport.stencil._Plan One of those two.
 ---@field scalars? table<integer, number> The arguments for which that has its weights.
+---@field numbers integer[] The places of the arguments that aren't arrays.
 ---@field index_fields gpuport.Array[]
 ---@field shortcut? function For calls like the last one. See stencil_shortcut.c.
 ---@field iterate? function The same for short runs, while there is a shortcut.
@@ -133,7 +135,8 @@ end
 
 -- A merged weight can overflow where the formula doesn't, as in (u / 1e-20) * (v / 1e-20) in f32.
 local function is_in_range(plan, place, dtype)
-  local size, range = math.abs(plan.values[place]), NORMAL_RANGES[dtype]
+  local size, range = plan.values[place], NORMAL_RANGES[dtype]
+  size = size < 0 and -size or size
   return not (plan.is_merged[place] and (size > range[2] or (size < range[1] and size > 0)))
 end
 
@@ -150,17 +153,20 @@ local function new_plan(compiled, native, dtype)
       plan.is_in_range = plan.is_in_range and is_in_range(plan, place, dtype)
     end
   end
+  plan.evaluate = scalar.compile(plan.varying)
   return plan
 end
 
 local function new_variant(stencil, arguments, dtype, axes, device)
   local body = stencil._body
-  local slots, masks, count = {}, {}, 0
+  local slots, masks, numbers, count = {}, {}, {}, 0
   for position = 1, body.arguments + #body.index_axes do
     if position > body.arguments or type(arguments[position]) == "userdata" then
       count = count + 1
       slots[position] = count
       masks[position] = position <= body.arguments and arguments[position].dtype == "bool" or nil
+    else
+      table.insert(numbers, position)
     end
   end
   if count > MAX_ARRAYS then
@@ -186,7 +192,7 @@ local function new_variant(stencil, arguments, dtype, axes, device)
     return new_plan(made, native, dtype)
   end
   local usual = make()
-  return { usual = usual, chosen = usual, make = make, index_fields = {} }
+  return { usual = usual, chosen = usual, make = make, numbers = numbers, index_fields = {} }
 end
 
 ---The field that the others broadcast to, if there is one.
@@ -302,12 +308,9 @@ end
 
 -- Gives whether the weights suit the dtype.
 local function evaluate_weights(plan, arguments, dtype)
-  local function value_of(variable)
-    return arguments[variable.name] * 1.0 -- Integers would overflow.
-  end
-  local evaluate, suits = scalar.evaluator(value_of), plan.is_in_range
-  for place, weight in pairs(plan.varying) do
-    plan.values[place] = evaluate(weight)
+  plan.evaluate(arguments, plan.values)
+  local suits = plan.is_in_range
+  for place in next, plan.varying do
     suits = suits and is_in_range(plan, place, dtype)
   end
   return suits
@@ -328,8 +331,8 @@ local function reweigh(variant, arguments, dtype)
   variant.scalars = nil
   set_weights(variant, arguments, dtype)
   local scalars = {}
-  for position, argument in ipairs(arguments) do
-    scalars[position] = type(argument) == "number" and argument or nil
+  for _, position in ipairs(variant.numbers) do
+    scalars[position] = arguments[position]
   end
   variant.scalars = scalars
   return variant.chosen.native

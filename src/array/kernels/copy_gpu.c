@@ -1,8 +1,9 @@
 #include "array/kernels/copy_kernels.h"
 
-GP_ELEMENTAL void copy_strided(const gp_copy_args *args, int size) {
-  for (gp_index first = (gp_index)gp_block_x() * gp_block_size_x() * GP_COPY_BATCH + gp_thread_x();
-       first < args->count; first += gp_global_size() * GP_COPY_BATCH) {
+GP_ELEMENTAL void copy_strided(const gp_copy_args *args, gp_index block, gp_index threads,
+                               int size) {
+  for (gp_index first = block * gp_block_size_x() * GP_COPY_BATCH + gp_thread_x();
+       first < args->count; first += threads * GP_COPY_BATCH) {
     gp_index targets[GP_COPY_BATCH] = {0};
     gp_bits values[GP_COPY_BATCH] = {0};
     GP_UNROLL
@@ -24,7 +25,17 @@ GP_ELEMENTAL void copy_strided(const gp_copy_args *args, int size) {
 }
 
 GP_DEFINE_KERNEL(gp_copy_strided, gp_copy_args, GP_COPY_THREADS) {
-  GP_WITH_SIZE(args->size, copy_strided, args);
+  GP_WITH_SIZE(args->size, copy_strided, args, gp_block_x(), gp_global_size());
+}
+
+GP_DEFINE_KERNEL(gp_copy_list, gp_copy_list_args, GP_COPY_THREADS) {
+  for (int i = 0; i < args->count; i++) {
+    if (args->blocks[i] == (int)gp_block_x()) {
+      const gp_copy_args *copy = &args->copies[i];
+      GP_WITH_SIZE(copy->size, copy_strided, copy, 0, gp_block_size_x());
+      gp_barrier();
+    }
+  }
 }
 
 // Turns each tile in shared memory, so that both the loads and the stores coalesce.

@@ -21,6 +21,15 @@ typedef struct gp_copy_args {
   gp_index extents[GP_MAX_AXES], to_strides[GP_MAX_AXES], from_strides[GP_MAX_AXES];
 } gp_copy_args;
 
+enum { GP_LISTED_COPIES = 16 };
+
+// Small copies in one launch on a GPU. Each block does its own, in their order.
+typedef struct gp_copy_list_args {
+  int count;
+  int blocks[GP_LISTED_COPIES];
+  gp_copy_args copies[GP_LISTED_COPIES];
+} gp_copy_list_args;
+
 typedef struct gp_copy_place {
   gp_index to, from;
 } gp_copy_place;
@@ -76,7 +85,7 @@ GP_ELEMENTAL gp_copy_tile gp_copy_tile_at(const gp_copy_args *args, gp_index ind
 #ifndef GP_ON_GPU
 #include "platform/isa.h"
 
-extern const gp_kernel gp_copy_strided, gp_copy_transposed;
+extern const gp_kernel gp_copy_strided, gp_copy_transposed, gp_copy_list;
 GP_DECLARE_PER_ISA(gp_kernel, gp_copy_strided_cpu);
 GP_DECLARE_PER_ISA(gp_kernel, gp_copy_transposed_cpu);
 #endif

@@ -295,7 +295,7 @@ static void move(const gp_alternations *all, void *pointer) {
 
 gp_command_array gp_current_array(const gp_alternations *all, gp_command_array array) {
   move(all, &array.field.data);
-  array.buffer = current_buffer(all, &array.buffer->memory);
+  array.buffer = current_buffer(all, (const gp_memory *)array.buffer);
   return array;
 }
 

@@ -8,9 +8,7 @@
 enum {
   MAX_LENGTH = 32,
   MAX_REGISTERS = 155,
-  // The bytes that a card moves in the time of a launch in a graph, and of ten steps at one cell.
-  LAUNCH_BYTES = 4 << 20,
-  TEN_STEPS_BYTES = 2,
+  TEN_STEPS_BYTES = 2, // That a card moves in the time of ten steps at one cell.
 };
 
 static const double clear_gain = 0.9;
@@ -164,7 +162,7 @@ static bool add_command(builder *at, const gp_gpu_command *command) {
         note_write(at, on_grid(at, command, command->outputs[k]),
                    command->is_copy ? *sources : march->stages[march->stage_count - 1].targets[k]);
   }
-  at->cost += LAUNCH_BYTES + (double)command->bytes_moved;
+  at->cost += GP_LAUNCH_BYTES + (double)command->bytes_moved;
   at->group.length++;
   return fits;
 }
@@ -278,7 +276,7 @@ static double saving_of(const builder *at, const gp_gpu_group *group) {
     const double threads = shape.block[GP_X - axis];
     cost *= threads / (threads - group->margins[axis][GP_LOW] - group->margins[axis][GP_HIGH]);
   }
-  cost += LAUNCH_BYTES + (double)(group->march.output_count * at->cells * at->size);
+  cost += GP_LAUNCH_BYTES + (double)(group->march.output_count * at->cells * at->size);
   return cost < clear_gain * (at->cost + arithmetic) ? at->cost + arithmetic - cost : 0;
 }
 

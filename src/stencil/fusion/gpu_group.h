@@ -5,6 +5,8 @@
 
 #include "stencil/fusion/gpu_command.h"
 
+enum { GP_LAUNCH_BYTES = 4 << 20 }; // That a card moves in the time of a launch in a graph.
+
 typedef struct gp_gpu_group {
   int first, length;
   double saving; // In bytes, for which launches and arithmetic stand too. 0 if there is no group.

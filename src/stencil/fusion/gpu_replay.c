@@ -1,6 +1,7 @@
 #include "stencil/fusion/gpu_replay.h"
 
 #include "jit/code.h"
+#include "stencil/fusion/gpu_copies.h"
 #include "stencil/fusion/gpu_group.h"
 
 #include <stdlib.h>
@@ -27,6 +28,7 @@ typedef struct planner {
   gp_gpu_command *commands;
   GP_LIST(fused_kernel) kernels;
   gp_alternations alternations;
+  bool lists_copies;
 } planner;
 
 static gp_status find_groups(planner *at, int64_t *due) {
@@ -41,8 +43,11 @@ static gp_status find_groups(planner *at, int64_t *due) {
     fused_kernel next = {0};
     gp_gpu_group_find(at->original, at->commands, first, &next.group);
     GP_TRY(next.group.saving > 0 ? GP_LIST_ADD(at->kernels, next) : GP_OK);
-    first += next.group.saving > 0 ? next.group.length : 1;
-    saving += next.group.saving;
+    const int copies =
+        next.group.saving > 0 ? 0 : gp_count_small_copies(at->original, first, count);
+    at->lists_copies |= copies > 1;
+    first += next.group.saving > 0 ? next.group.length : copies > 1 ? copies : 1;
+    saving += next.group.saving + (copies > 1 ? (copies - 1) * GP_LAUNCH_BYTES : 0);
   }
   *due = saving == 0 ? INT64_MAX
          : gp_settings.generate == GP_GENERATE_ON
@@ -130,9 +135,13 @@ static gp_status run_group(const planner *at, const fused_kernel *fused) {
 static gp_status run_once(const planner *at) {
   const fused_kernel *next = at->kernels.items, *end = next + at->kernels.count;
   for (int i = 0; i < at->command_count;) {
+    const int copies = gp_count_small_copies(at->original, i, at->command_count);
     if (next < end && next->group.first == i) {
       GP_TRY(run_group(at, next));
       i += next++->group.length;
+    } else if (copies > 1) {
+      GP_TRY(gp_run_small_copies(at->context, at->original, i, copies, &at->alternations));
+      i += copies;
     } else {
       GP_TRY(gp_gpu_command_run(at->context, at->original, i++, &at->alternations));
     }
@@ -142,20 +151,29 @@ static gp_status run_once(const planner *at) {
 
 // After two replays, all that alternates is home again.
 static gp_status record(const planner *at, gp_gpu_fusion *fusion) {
-  fusion->repeats = at->alternations.count > 0 ? 2 : 1;
+  const int repeats = at->alternations.count > 0 ? 2 : 1;
   GP_TRY(gp_capture_begin(at->context, at->device, false));
   gp_status status = GP_OK;
-  for (int i = 0; i < fusion->repeats && status == GP_OK; i++) {
+  for (int i = 0; i < repeats && status == GP_OK; i++) {
     status = run_once(at);
   }
-  const gp_status ended = gp_capture_end(at->context, status == GP_OK ? &fusion->capture : NULL);
-  return status == GP_OK ? ended : status;
+  gp_capture *made;
+  const gp_status ended = gp_capture_end(at->context, status == GP_OK ? &made : NULL);
+  if (status != GP_OK || ended != GP_OK) {
+    return status == GP_OK ? ended : status;
+  }
+  if (fusion->capture != NULL) {
+    gp_capture_destroy(fusion->capture);
+  }
+  *fusion = (gp_gpu_fusion){fusion->due, made, repeats};
+  return GP_OK;
 }
 
 static gp_status plan(planner *at, int64_t replays, gp_gpu_fusion *fusion) {
   GP_TRY(find_groups(at, &fusion->due));
   if (replays < fusion->due) {
-    return GP_OK;
+    at->kernels.count = 0; // The copies need no compiler.
+    return at->lists_copies && fusion->capture == NULL ? record(at, fusion) : GP_OK;
   }
   fusion->due = INT64_MAX;
   for (int i = 0; i < at->kernels.count; i++) {
@@ -173,7 +191,7 @@ gp_status gp_gpu_fuse_if_due(gp_context *context, const gp_capture *original, in
   const bool is_worthy = gp_settings.generate == GP_GENERATE_ON ||
                          (gp_may_generate(INT32_MAX) && !gp_device_is_emulated(facts.device) &&
                           replays >= WORTHY_REPLAYS);
-  if (!is_worthy || context->shuns_compiler || fusion->capture != NULL || replays < fusion->due ||
+  if (!is_worthy || context->shuns_compiler || replays < fusion->due ||
       facts.operations > MAX_OPERATIONS) {
     return GP_OK;
   }

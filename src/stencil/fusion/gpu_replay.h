@@ -8,7 +8,7 @@
 // Starts as zeros.
 typedef struct gp_gpu_fusion {
   int64_t due;         // The replays that are worth the compiling, once that is known.
-  gp_capture *capture; // NULL until then.
+  gp_capture *capture; // Until then NULL, or one that only joins small copies.
   int repeats;         // The replays that it takes: 2 if some arrays alternate with spares.
 } gp_gpu_fusion;
 
