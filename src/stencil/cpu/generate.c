@@ -190,13 +190,14 @@ static gp_status write_stage(writer at, int number) {
   fprintf(at.text,
           "    const int streams = %s;\n    const char *ahead = first_ahead + z * ahead_plane + y "
           "* ahead_pitch;\n",
-          skips_fixed || number > 0 || at.variant.length % at.lanes != 0
+          skips_fixed || number > 0 || at.variant.is_near || at.variant.length % at.lanes != 0
               ? "0"
               : "places % sizeof(vector) == 0");
   write_ends(&at, first, loop_first);
   fputs("    if ((x = loop_begin) < loop_end) {\n", at.text);
   gp_write_windows(&at, BEFORE_LOOP);
-  fputs("    do {\n      __builtin_prefetch(ahead += ahead_step, 0, 2);\n", at.text);
+  fputs("    do {\n", at.text);
+  fputs(at.variant.is_near ? "" : "      __builtin_prefetch(ahead += ahead_step, 0, 2);\n", at.text);
   gp_write_windows(&at, START_OF_TURN);
   write_step(&at, NULL);
   gp_write_windows(&at, END_OF_TURN);
@@ -218,7 +219,7 @@ typedef struct source {
 static gp_status write_source(FILE *text, const void *data) {
   const source *from = data;
   const writer at = {text, from->stencil, .variant = from->variant, .lanes = from->lanes};
-  fputs("#define GP_WHOLE_VECTORS\n", text);
+  fprintf(text, "#define GP_WHOLE_VECTORS\n#define IS_NEAR %d\n", at.variant.is_near);
   gp_write_host_prelude(text);
   fprintf(text,
           "typedef %s real;\n#define TYPED(name) name##_%s\n#define INTRINSIC_TYPE %s\n"
@@ -251,12 +252,13 @@ static gp_row_variant variant_of(const gp_stencil *stencil, const gp_sweep *swee
   for (int i = 0; i < stencil->stage_count; i++) {
     form = gp_mix_form(form, stencil->stages[i].weight_form);
   }
-  return (gp_row_variant){length, sweep->splats, skips_fixed, form};
+  const bool is_near = !gp_sweep_is_far(sweep, true) && !gp_sweep_is_far(sweep, false) && !sweep->tiling.streams;
+  return (gp_row_variant){length, sweep->splats, skips_fixed, is_near, form};
 }
 
 static bool are_equal(gp_row_variant a, gp_row_variant b) {
   return a.length == b.length && a.splats == b.splats && a.skips_fixed == b.skips_fixed &&
-         a.weight_form == b.weight_form;
+         a.is_near == b.is_near && a.weight_form == b.weight_form;
 }
 
 static gp_hot *hot_of(gp_stencil *stencil, gp_row_variant variant) {

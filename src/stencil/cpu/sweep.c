@@ -7,15 +7,6 @@ static bool is_empty(const gp_block *block) {
          block->along[GP_Y].begin >= block->along[GP_Y].end;
 }
 
-// With vectors of under a cache line, asking for rows costs more than waiting for the last cache.
-static bool is_far(const gp_tile *tile, bool uses_arrays) {
-  const gp_stencil_row_kernels *kernels = tile->sweep->kernels;
-  if (kernels->lanes * kernels->cell_bytes < GP_STENCIL_LINE) {
-    return uses_arrays && tile->tiling->streams;
-  }
-  return uses_arrays ? tile->tiling->has_far_arrays : tile->tiling->has_far_rings;
-}
-
 // The output that takes the last values of the field that the body starts with, or -1.
 static int trailing_output(const gp_sweep *sweep) {
   for (int k = 0; k < sweep->output_count; k++) {
@@ -47,7 +38,7 @@ static int run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *stag
       .is_in_place = gives_outputs && (is_last ? sweep->is_in_place : level > 1),
       .streams = gives_outputs && is_last && tile->tiling->streams && tile->stored == 0 &&
                  !sweep->is_in_place,
-      .is_far = is_far(tile, level == 1 || is_last),
+      .is_far = gp_sweep_is_far(sweep, level == 1 || is_last),
       .weights = {stage->tape.output_count > 0 ? (const void *)stage->tape.constants : stage->ops,
                   stage->scalars},
       .ahead = tile->scratch};

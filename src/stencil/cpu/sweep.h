@@ -104,6 +104,15 @@ static inline gp_stencil_axis gp_sweep_axis_of(const gp_sweep *sweep, int slot, 
   return (gp_stencil_axis){sweep->axes[axis].extent, {edges[GP_LOW], edges[GP_HIGH]}};
 }
 
+// Whether rows are worth prefetching. With vectors of under a cache line, asking for them costs more
+// than waiting for the last cache.
+static inline bool gp_sweep_is_far(const gp_sweep *sweep, bool uses_arrays) {
+  if (sweep->kernels->lanes * sweep->kernels->cell_bytes < GP_STENCIL_LINE) {
+    return uses_arrays && sweep->tiling.streams;
+  }
+  return uses_arrays ? sweep->tiling.has_far_arrays : sweep->tiling.has_far_rings;
+}
+
 // How many steps to take in one sweep, when there are `steps` to take.
 int gp_sweep_best_depth(const gp_sweep *sweep, int64_t steps, int threads);
 // Sets `tiling` from the sweep's grid and roles. It suits any depth up to that one.
