@@ -51,10 +51,31 @@ support.on_each_device("a step of a stencil", function(device)
         local shape = width % 3 == 0 and { 3, width } or { 3, 2, width }
         local boundary = model.random_boundary(random, #shape)
         local dtype = random(2) == 1 and "f32" or nil
-        assert_matches_model(stars[random(2)], shape, random(4), boundary, dtype)
+        assert_matches_model(stars[random(3)], shape, random(4), boundary, dtype)
       end
     end)
   end
+
+  it("follows a star whose axes come to differ, and to agree again", function()
+    local previous = gp.configure { generate = "off" }
+    finally(function()
+      gp.configure(previous)
+    end)
+    local function body(u, f, across, along)
+      return 0.5 * u(0, 0) + across * (u(1, 0) + u(-1, 0)) + along * (u(0, 1) + u(0, -1)) + f(0, 0)
+    end
+    local shape = { 3, 70 }
+    local u, f = table.unpack(model.random_arrays(2, shape, "f64", 1))
+    for _, generate in ipairs { "off", "on" } do
+      gp.configure { generate = generate }
+      local stencil = gp.stencil(body, { boundary = "periodic" })
+      for _, along in ipairs { 0.1, 0.3, 0.1 } do
+        local expected =
+          model.step(body, "periodic", shape, { u:totable(), f:totable(), 0.1, along })
+        support.assert_close(expected, { stencil(u, f, 0.1, along):totable() }, 1e-13)
+      end
+    end
+  end)
 
   it("reads each kind of boundary", function()
     local u = gp.array { 1, 2, 4 }

@@ -234,7 +234,8 @@ static void set_op_weights(const gp_stencil *stencil, gp_stencil_stage *stage,
   gp_buffer_release(stage->op_buffer);
   stage->op_buffer = NULL;
   stage->star = gp_star_find(stage->ops, stage->op_count, is_f32);
-  stage->weight_form = gp_mix_form(form, (uint64_t)stage->star.op_count);
+  stage->weight_form =
+      gp_mix_form(form, 2 * (uint64_t)stage->star.op_count + stage->star.is_uneven);
 }
 
 gp_status gp_stencil_set_weights(gp_stencil *stencil, const double *weights) {

@@ -31,7 +31,7 @@ typedef struct gp_row_variant {
   int64_t length;       // Stands for all the rows whose ends take the same code.
   uint32_t splats;      // A bit for each field that has one value in a row.
   bool skips_fixed;     // Whether the vectors start after a row's fixed cells.
-  bool is_near; // Whether no row is worth streaming or prefetching.
+  bool is_near;         // Whether no row is worth streaming or prefetching.
   uint64_t weight_form; // Of all the stages.
 } gp_row_variant;
 

@@ -197,7 +197,8 @@ static gp_status write_stage(writer at, int number) {
   fputs("    if ((x = loop_begin) < loop_end) {\n", at.text);
   gp_write_windows(&at, BEFORE_LOOP);
   fputs("    do {\n", at.text);
-  fputs(at.variant.is_near ? "" : "      __builtin_prefetch(ahead += ahead_step, 0, 2);\n", at.text);
+  fputs(at.variant.is_near ? "" : "      __builtin_prefetch(ahead += ahead_step, 0, 2);\n",
+        at.text);
   gp_write_windows(&at, START_OF_TURN);
   write_step(&at, NULL);
   gp_write_windows(&at, END_OF_TURN);
@@ -252,7 +253,8 @@ static gp_row_variant variant_of(const gp_stencil *stencil, const gp_sweep *swee
   for (int i = 0; i < stencil->stage_count; i++) {
     form = gp_mix_form(form, stencil->stages[i].weight_form);
   }
-  const bool is_near = !gp_sweep_is_far(sweep, true) && !gp_sweep_is_far(sweep, false) && !sweep->tiling.streams;
+  const bool is_near =
+      !gp_sweep_is_far(sweep, true) && !gp_sweep_is_far(sweep, false) && !sweep->tiling.streams;
   return (gp_row_variant){length, sweep->splats, skips_fixed, is_near, form};
 }
 

@@ -93,8 +93,8 @@ static void write_op(FILE *text, const gp_stencil_op *op, int number, bool is_f3
 // Adds the taps of the axes that have a bit, at one distance.
 static void write_arms(FILE *text, const gp_stencil_op *ops, const signed char (*arms)[2],
                        unsigned axes, gp_stencil_code code, bool is_f32) {
-  const int unit = gp_op_unit(&ops[arms[GP_Z][0]], is_f32);
-  fprintf(text, "{ const vector w = w%d, t = ", arms[GP_Z][0]);
+  const int first = (int)arms[__builtin_ctz(axes)][GP_LOW], unit = gp_op_unit(&ops[first], is_f32);
+  fprintf(text, "{ const vector w = w%d, t = ", first);
   for (int axis = GP_X; axis >= GP_Z; axis--) {
     if (axes >> axis & 1) {
       fprintf(text, "%s(TAP%d + TAP%d)", axes >> axis > 1 ? " + " : "", arms[axis][0],
@@ -109,13 +109,16 @@ static void write_star(FILE *text, const gp_star *star, const gp_stencil_op *ops
   if (star->centre >= 0) {
     fprintf(text, "a = w%d * TAP%d; ", star->centre, star->centre);
   }
-  const bool is_wide = star->reach > 1;
-  for (int k = star->reach - 1; is_wide && k >= 0; k--, code = GP_STENCIL_ADD) {
+  const bool has_x_apart = star->reach > 1 || star->is_uneven;
+  for (int k = star->reach - 1; has_x_apart && k >= 0; k--, code = GP_STENCIL_ADD) {
     write_arms(text, ops, star->arms[k], 1U << GP_X, code, is_f32);
   }
-  const unsigned axes = 1U << GP_Z | (unsigned)star->is_3d << GP_Y | (unsigned)!is_wide << GP_X;
+  const unsigned y = (unsigned)star->is_3d << GP_Y, x = (unsigned)!has_x_apart << GP_X;
   for (int k = 0; k < star->reach; k++, code = GP_STENCIL_ADD) {
-    write_arms(text, ops, star->arms[k], axes, code, is_f32);
+    if (star->is_uneven && y != 0) {
+      write_arms(text, ops, star->arms[k], y, code, is_f32);
+    }
+    write_arms(text, ops, star->arms[k], 1U << GP_Z | (star->is_uneven ? 0 : y | x), code, is_f32);
   }
 }
 

@@ -143,8 +143,8 @@ GP_SPECIALIZED void store_first(real *to, vector value, int count) {
   const gp_index begin = job->begin & -(gp_index)(sizeof(vector) / sizeof(real)), end = job->end;  \
   const gp_index loop_begin = has_ends && (first) > begin ? (first) : begin;                       \
   const gp_index loop_end = has_ends && (last) < end ? (last) : end;                               \
-  const gp_index is_cached = IS_NEAR || !job->streams, ahead_pitch = job->ahead_pitch;                        \
-  const gp_index ahead_step = job->ahead_step, is_far = !IS_NEAR && job->is_far;                               \
+  const gp_index is_cached = IS_NEAR || !job->streams, ahead_pitch = job->ahead_pitch;             \
+  const gp_index ahead_step = job->ahead_step, is_far = !IS_NEAR && job->is_far;                   \
   const gp_index planes = job->planes, plane = job->plane, ahead_plane = job->ahead_plane;         \
   const char *first_ahead = job->ahead;
 #endif

@@ -33,7 +33,7 @@ static int count_stores(const gp_sweep_stage *stage) {
   return count;
 }
 
-// Gives the size of the workspace, and divides it unless it is NULL.
+// Gives the size of the workspace, and divides it if there is a job.
 static size_t divide(interpreter *at, char *workspace) {
   const gp_sweep_stage *stage = at->stage;
   at->runner = (gp_block_runner){.program = stage->tape, .scalars = stage->scalars};
@@ -43,7 +43,7 @@ static size_t divide(interpreter *at, char *workspace) {
   const size_t padded =
       (size_t)gp_round_up(stage->line_count * (int64_t)sizeof(int), GP_STENCIL_LINE);
   const size_t buffers = (size_t)(stage->line_count + at->store_count) * BUFFER_BYTES;
-  if (workspace != NULL) {
+  if (at->job != NULL) {
     at->places = (void **)workspace;
     at->padded = memset(workspace + places, 0, padded);
     at->buffers = workspace + places + padded;
@@ -211,16 +211,23 @@ static void run_star_kernel(interpreter *at) {
   const gp_stencil_axis axis = gp_sweep_axis_of(at->sweep, stage->ops->slot, GP_X);
   at->sweep->kernels->compute_star(&(gp_star_rows){at->job, &stage->star, stage->op_count, axis});
   at->cells = (gp_interval){at->job->begin, at->job->end};
-  for (int64_t row = 0; row < at->job->count * at->job->planes && has_fixed_cells(at); row++) {
-    at->entry = at->job->first + row / at->job->count * at->job->plane + row % at->job->count;
-    keep_fixed_cells(at, store->slot, target_of(at, store));
+  const gp_stencil_rows *job = at->job;
+  const int64_t stride = !is_splat(at->sweep, store->slot);
+  for (int side = GP_LOW; side <= GP_HIGH; side++) {
+    const gp_interval fixed = fixed_cells(at, side);
+    for (int64_t z = 0; z < job->planes && fixed.begin < fixed.end; z++) {
+      const int64_t first = job->first + z * job->plane;
+      at->sweep->kernels->copy_columns(job->targets[store->slot] + first,
+                                       job->sources[store->slot] + first, stride, job->count,
+                                       fixed.begin, fixed.end);
+    }
   }
 }
 
-// Its turns between two planes count where those are many.
+// It waits less for the many rows of a wide star.
 bool gp_star_outruns_generated_code(const gp_tile *tile, const gp_sweep_stage *stage,
                                     const gp_stencil_rows *job) {
-  return stage->star.reach > 1 && job->planes > 1 &&
+  return stage->star.reach > 1 &&
          suits_star_kernel(&(interpreter){.sweep = tile->sweep, .stage = stage, .job = job});
 }
 
@@ -229,7 +236,7 @@ bool gp_interpret_rows(const gp_tile *tile, const gp_sweep_stage *stage,
   interpreter at = {.sweep = tile->sweep, .stage = stage, .job = job};
   if (suits_star_kernel(&at)) {
     run_star_kernel(&at);
-    return stage->star.ending == GP_STAR_LEAPFROG;
+    return stage->star.ending != GP_STAR_EULER;
   }
   divide(&at, tile->workspace);
   const int64_t chunk_step = CHUNK / tile->sweep->kernels->lanes * job->ahead_step;

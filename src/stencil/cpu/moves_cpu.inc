@@ -1,4 +1,4 @@
-// Copies of rows. Needs what rows_cpu.inc does. Defines TYPED(copy), stream, derive and pad.
+// Copies of rows. Needs what rows_cpu.inc does. Defines TYPED(copy) and the other moves.
 
 static void TYPED(fill_row)(REAL *to, REAL value, int64_t count) {
   int64_t i = 0;
@@ -31,6 +31,15 @@ static void TYPED(copy)(void *to, int64_t to_stride, const void *from, int64_t f
     TYPED(fill_row)(target, *source, count);
   } else {
     TYPED(copy_row)(target, source, count);
+  }
+}
+
+static void TYPED(copy_columns)(char *const *to, char *const *from, int64_t from_stride,
+                                int64_t rows, int64_t begin, int64_t end) {
+  for (int64_t x = begin; x < end; x++) {
+    for (int64_t row = 0; row < rows; row++) {
+      ((REAL *)to[row])[x] = ((const REAL *)from[row])[x * from_stride];
+    }
   }
 }
 

@@ -38,6 +38,9 @@ typedef struct gp_stencil_row_kernels {
   void (*compute_star)(const gp_star_rows *rows); // It leaves out the fixed cells' copies.
   // Strides are in cells.
   void (*copy)(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t count);
+  // Copies the same few cells of so many rows.
+  void (*copy_columns)(char *const *to, char *const *from, int64_t from_stride, int64_t rows,
+                       int64_t begin, int64_t end);
   // A copy that bypasses the caches. Call `fence` before other threads read it.
   void (*stream)(void *to, const void *from, int64_t count);
   void (*fence)(void);

@@ -16,33 +16,41 @@ typedef struct star_shape {
   int reach;
   bool is_3d;
   gp_star_ending ending;
-  bool is_lean; // Two planes of a small star whose results are cached, and that adds only its own
-                // cell.
+  bool is_lean; // Two planes of a small star, whose results are cached.
 } star_shape;
 
-GP_SPECIALIZED int operands_of(star_shape shape) {
-  return shape.ending == GP_STAR_LEAPFROG ? 3 : shape.ending == GP_STAR_EULER;
+GP_SPECIALIZED bool is_chain(star_shape shape) {
+  return shape.ending == GP_STAR_CHAIN || shape.ending == GP_STAR_UNEVEN;
 }
 
 #define EACH_ENDING(reach, is_3d)                                                                  \
-  KERNEL(reach, is_3d, GP_STAR_PLAIN)                                                              \
-  KERNEL(reach, is_3d, GP_STAR_EULER) KERNEL(reach, is_3d, GP_STAR_LEAPFROG)
+  KERNEL(reach, is_3d, GP_STAR_CHAIN)                                                              \
+  KERNEL(reach, is_3d, GP_STAR_UNEVEN) KERNEL(reach, is_3d, GP_STAR_EULER)                         \
+      KERNEL(reach, is_3d, GP_STAR_LEAPFROG)
 #define EACH_REACH(is_3d)                                                                          \
   EACH_ENDING(1, is_3d) EACH_ENDING(2, is_3d) EACH_ENDING(3, is_3d) EACH_ENDING(4, is_3d)
 #define EACH_STAR_SHAPE EACH_REACH(0) EACH_REACH(1)
 
-// A small star gains from two planes only with the addresses of both in registers.
-#define EACH_PLANE(z, planes, shape, ...)                                                          \
-  if ((shape).reach == 1) {                                                                        \
-    EACH(z, planes) __VA_ARGS__                                                                    \
+// A loop that is unrolled only where its count is a constant.
+#define EACH_OR_LOOP(is_constant, i, count, ...)                                                   \
+  if (is_constant) {                                                                               \
+    EACH(i, count) __VA_ARGS__                                                                     \
   } else {                                                                                         \
-    for (int z = 0; z < (planes); z++)                                                             \
+    for (int i = 0; i < (count); i++)                                                              \
       __VA_ARGS__                                                                                  \
   }
 
+// A small star gains from two planes only with the addresses of both in registers.
+#define EACH_PLANE(z, planes, shape, ...) EACH_OR_LOOP((shape).reach == 1, z, planes, __VA_ARGS__)
+#define EACH_OPERAND(i, job, shape, ...)                                                           \
+  EACH_OR_LOOP(!is_chain(shape), i, (job)->ending_length, __VA_ARGS__)
+
 typedef struct star_job {
   gp_stencil_rows rows;
-  char *const *own, *const *operands[3], *const *targets, *const *trails; // From the first row.
+  const gp_stencil_op *ending;
+  int ending_length;
+  // From the first row. An op that reads no cell has the star's own.
+  char *const *own, *const *operands[GP_STAR_LONGEST_ENDING], *const *targets, *const *trails;
   int64_t head, tail;            // The ends of a row, if ghosts lie beyond them.
   int64_t first, turns_end, end; // Of the cells at which its vectors start.
   bool is_ragged;
@@ -52,6 +60,10 @@ GP_SPECIALIZED star_job star_job_of(const gp_star_rows *given, int64_t lanes, st
   const gp_stencil_rows *rows = given->job;
   const gp_stencil_op *ops = rows->weights[0];
   star_job job = {.rows = *rows,
+                  .ending = ops + given->star->op_count,
+                  .ending_length = is_chain(shape) ? given->op_count - 1 - given->star->op_count
+                                   : shape.ending == GP_STAR_LEAPFROG ? 3
+                                                                      : 1,
                   .own = rows->sources[ops->slot] + rows->first,
                   .targets = rows->targets[ops[given->op_count - 1].slot] + rows->first,
                   .trails = rows->trails != NULL ? rows->trails + rows->first : NULL,
@@ -62,10 +74,10 @@ GP_SPECIALIZED star_job star_job_of(const gp_star_rows *given, int64_t lanes, st
   job.end = job.is_ragged ? rows->extent - 2 * lanes + 1 : rows->end;
   const int64_t vectors = gp_groups(job.end - job.first, lanes) - job.is_ragged;
   job.turns_end = job.first + vectors / TURN * TURN * lanes;
-  const int operands = operands_of(shape);
-  EACH(i, operands) {
-    job.operands[i] = rows->sources[ops[given->star->op_count + i].slot] + rows->first;
-  }
+  EACH_OPERAND(i, &job, shape, {
+    const gp_stencil_op *op = &job.ending[i];
+    job.operands[i] = gp_stencil_reads_tap(op) ? rows->sources[op->slot] + rows->first : job.own;
+  })
   return job;
 }
 

@@ -10,6 +10,7 @@ static const gp_stencil_row_kernels TYPED(kernels) = {
     .compute_sums = TYPED(compute_sums),
     .compute_star = TYPED(compute_star),
     .copy = TYPED(copy),
+    .copy_columns = TYPED(copy_columns),
     .stream = TYPED(stream),
     .fence = gp_streaming_fence,
     .derive = TYPED(derive),

@@ -22,10 +22,14 @@ static signed char *place_in_star(gp_star *star, const gp_stencil_op *op) {
   return place;
 }
 
-static bool has_equal_arms(const gp_star *star, const gp_stencil_op *ops, bool is_f32) {
+// Whether the arms are all there, and weigh as much as the low one along z, or along their own
+// axis.
+static bool has_equal_arms(const gp_star *star, const gp_stencil_op *ops, bool is_f32,
+                           bool by_axis) {
   for (int k = 0; k < star->reach; k++) {
     for (int arm = 0; arm < 6; arm++) {
-      const int op = (int)star->arms[k][arm / 2][arm % 2], first = (int)star->arms[k][0][0];
+      const int op = (int)star->arms[k][arm / 2][arm % 2],
+                first = (int)star->arms[k][by_axis ? arm / 2 : GP_Z][GP_LOW];
       if ((arm / 2 != GP_Y || star->is_3d) &&
           (op < 0 || gp_op_weight(&ops[op], is_f32) != gp_op_weight(&ops[first], is_f32))) {
         return false;
@@ -35,29 +39,25 @@ static bool has_equal_arms(const gp_star *star, const gp_stencil_op *ops, bool i
   return star->reach > 0;
 }
 
-static gp_star_ending find_ending(const gp_stencil_op *ops, int count) {
-  static const struct {
-    gp_star_ending ending;
-    int count;
-    gp_stencil_code codes[4];
-  } endings[] = {
-      {GP_STAR_PLAIN, 1, {GP_STENCIL_STORE}},
-      {GP_STAR_PLAIN, 2, {GP_STENCIL_SCALE, GP_STENCIL_STORE}},
-      {GP_STAR_EULER, 2, {GP_STENCIL_SCALE_ADD, GP_STENCIL_STORE}},
-      {GP_STAR_LEAPFROG,
-       4,
-       {GP_STENCIL_MULTIPLY, GP_STENCIL_ADD, GP_STENCIL_ADD, GP_STENCIL_STORE}},
-  };
-  for (size_t i = 0; i < GP_COUNT_OF(endings); i++) {
-    bool matches = count == endings[i].count;
-    for (int k = 0; matches && k < count; k++) {
-      matches = ops[k].code == endings[i].codes[k] && gp_stencil_is_centred(&ops[k]);
-    }
-    if (matches) {
-      return endings[i].ending;
+// The last op is a STORE.
+static gp_star_ending find_ending(const gp_stencil_op *ops, int count, bool is_uneven) {
+  for (int k = 0; k < count - 1; k++) {
+    const int code = ops[k].code;
+    if (k == GP_STAR_LONGEST_ENDING || code == GP_STENCIL_SET || code == GP_STENCIL_CONSTANT ||
+        code >= GP_STENCIL_STORE || !gp_stencil_is_centred(&ops[k])) {
+      return GP_STAR_OTHER;
     }
   }
-  return GP_STAR_OTHER;
+  if (is_uneven) {
+    return GP_STAR_UNEVEN;
+  }
+  if (count == 2 && ops->code == GP_STENCIL_SCALE_ADD) {
+    return GP_STAR_EULER;
+  }
+  return count == 4 && ops->code == GP_STENCIL_MULTIPLY && ops[1].code == GP_STENCIL_ADD &&
+                 ops[2].code == GP_STENCIL_ADD
+             ? GP_STAR_LEAPFROG
+             : GP_STAR_CHAIN;
 }
 
 gp_star gp_star_find(const gp_stencil_op *ops, int op_count, bool is_f32) {
@@ -73,7 +73,9 @@ gp_star gp_star_find(const gp_stencil_op *ops, int op_count, bool is_f32) {
     }
     *place = star.op_count;
   }
-  star.ending =
-      star.centre < 0 ? GP_STAR_OTHER : find_ending(ops + star.op_count, op_count - star.op_count);
-  return has_equal_arms(&star, ops, is_f32) ? star : (gp_star){0};
+  star.is_uneven = !has_equal_arms(&star, ops, is_f32, false);
+  const bool can_end = star.centre >= 0 && ops[op_count - 1].code == GP_STENCIL_STORE;
+  star.ending = can_end ? find_ending(ops + star.op_count, op_count - star.op_count, star.is_uneven)
+                        : GP_STAR_OTHER;
+  return has_equal_arms(&star, ops, is_f32, true) ? star : (gp_star){0};
 }

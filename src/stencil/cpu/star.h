@@ -1,22 +1,24 @@
 // Many bodies start with a star: taps of one field on two or three axes, whose weights depend only
-// on their distance. The CPU adds the taps at each distance before it multiplies, as in
+// on their axis and distance. The CPU adds equal taps before it multiplies, as in
 //
 //   a = centre * cell;  for each distance, from the nearest:  a += weight * (z + (x + y))
 //
 // where z, y and x are the sums of the two taps on that axis. Six equal neighbours then cancel the
-// centre exactly. A wider star adds its x on their own first, from the farthest, which frees the
-// registers that they come from.
+// centre exactly. A wider or uneven star adds its x on their own first, from the farthest, which
+// frees the registers that they come from. An uneven one, whose axes differ, then adds y and z in
+// turn.
 #ifndef GP_STENCIL_CPU_STAR_H
 #define GP_STENCIL_CPU_STAR_H
 
 #include "stencil/program.h"
 
-enum { GP_STAR_MAX_REACH = 4 };
+enum { GP_STAR_MAX_REACH = 4, GP_STAR_LONGEST_ENDING = 6 };
 
 // The ops that follow the star, in the bodies that have precompiled kernels.
 typedef enum gp_star_ending {
   GP_STAR_OTHER,
-  GP_STAR_PLAIN,    // None, or a *= weight.
+  GP_STAR_CHAIN,    // A few that scale it, or add or multiply by a cell.
+  GP_STAR_UNEVEN,   // The same, after an uneven star.
   GP_STAR_EULER,    // a = a * weight + cell
   GP_STAR_LEAPFROG, // a *= cell, and then twice a += weight * cell
 } gp_star_ending;
@@ -24,7 +26,7 @@ typedef enum gp_star_ending {
 typedef struct gp_star {
   signed char op_count; // The first ops of the body, which it stands for. 0 if there is no star.
   signed char reach;
-  bool is_3d;
+  bool is_3d, is_uneven;
   unsigned char ending;
   // The numbers of the ops.
   signed char centre;                        // -1 if there is none.

@@ -20,7 +20,7 @@ GP_SPECIALIZED void TYPED(make_ghosts)(const REAL *row,
 
 GP_SPECIALIZED void TYPED(find_row)(const star_job *job, int64_t z, int64_t y, star_shape shape,
                                     TYPED(star_row) * row) {
-  const int arms = shape.is_3d ? 4 : 2, operands = operands_of(shape);
+  const int arms = shape.is_3d ? 4 : 2;
   const int64_t number = z * job->rows.plane + y;
   row->own = (const REAL *)job->own[number];
   EACH(k, shape.reach) {
@@ -29,15 +29,16 @@ GP_SPECIALIZED void TYPED(find_row)(const star_job *job, int64_t z, int64_t y, s
       row->arms[k][arm / 2][arm % 2] = (const REAL *)job->own[number + (k + 1) * step];
     }
   }
-  EACH(i, operands) {
-    row->operands[i] = shape.is_lean && shape.ending == GP_STAR_EULER
-                           ? row->own
-                           : (const REAL *)job->operands[i][number];
+  EACH_OPERAND(i, job, shape, { row->operands[i] = (const REAL *)job->operands[i][number]; })
+  if (shape.is_lean && shape.ending == GP_STAR_EULER) {
+    row->operands[0] = row->own;
   }
   row->target = (REAL *)job->targets[number];
   row->streams = !shape.is_lean && can_stream(job, number);
   if (shape.ending == GP_STAR_LEAPFROG) {
     row->far_addend = row->operands[1] == row->own ? row->operands[2] : row->operands[1];
+  }
+  if (shape.ending != GP_STAR_EULER) {
     row->trail = job->trails != NULL ? (REAL *)job->trails[number] : NULL;
   }
   row->ahead = job->rows.ahead + z * job->rows.ahead_plane + y * job->rows.ahead_pitch;
@@ -96,7 +97,7 @@ GP_SPECIALIZED void TYPED(run_planes)(const gp_star_rows *given, int64_t first, 
     if (job.turns_end < job.end) {
       EACH_PLANE(z, planes, shape, { TYPED(finish_row)(&weights, &job, &rows[z], shape); })
     }
-    for (int z = 0; shape.ending == GP_STAR_LEAPFROG && job.trails != NULL && z < planes; z++) {
+    for (int z = 0; shape.ending != GP_STAR_EULER && job.trails != NULL && z < planes; z++) {
       TYPED(trail_row)(&job, first + z, y);
     }
   }

@@ -1,12 +1,12 @@
 // A star's arithmetic on a few vectors of a row. Needs what rows_cpu.inc does.
 
 typedef struct TYPED(star_weights) {
-  VECTOR centre, distances[GP_STAR_MAX_REACH], ending[3];
+  VECTOR centre, arms[GP_STAR_MAX_REACH][3], ending[3]; // By distance and axis.
 } TYPED(star_weights);
 
 typedef struct TYPED(star_row) {
   const REAL *own, *arms[GP_STAR_MAX_REACH][2][2]; // By distance, z or y, and side.
-  const REAL *operands[3], *far_addend;
+  const REAL *operands[GP_STAR_LONGEST_ENDING], *far_addend;
   REAL *target, *trail;
   const VECTOR *beyond; // The ghosts on each side.
   const char *ahead;
@@ -18,7 +18,11 @@ GP_SPECIALIZED TYPED(star_weights) TYPED(weights_of)(const gp_star_rows *rows, s
   const gp_stencil_op *ops = rows->job->weights[0];
   TYPED(star_weights) weights = {.centre = TYPED(gp_splat)(ops[star->centre].TYPED(weight))};
   EACH(k, shape.reach) {
-    weights.distances[k] = TYPED(gp_splat)(ops[star->arms[k][0][0]].TYPED(weight));
+    EACH(axis, 3) {
+      const bool is_own = shape.ending == GP_STAR_UNEVEN && (axis != GP_Y || shape.is_3d);
+      weights.arms[k][axis] =
+          TYPED(gp_splat)(ops[star->arms[k][is_own ? axis : GP_Z][GP_LOW]].TYPED(weight));
+    }
   }
   EACH(i, 3) {
     const int op = star->op_count + i;
@@ -54,11 +58,11 @@ GP_SPECIALIZED VECTOR TYPED(pair_along_x)(const VECTOR *window, int distance) {
 GP_SPECIALIZED void TYPED(add_arms)(const TYPED(star_weights) * weights,
                                     const TYPED(star_row) * row, const VECTOR *window, int64_t x,
                                     int count, star_shape shape, VECTOR *a) {
-  const int apart = shape.reach > 1 ? shape.reach : 0;
+  const int apart = shape.reach > 1 || shape.ending == GP_STAR_UNEVEN ? shape.reach : 0;
   EACH(i, count) {
     a[i] = weights->centre * window[i + 1];
     EACH(k, apart) {
-      a[i] = TYPED(gp_multiply_add)(weights->distances[apart - k - 1],
+      a[i] = TYPED(gp_multiply_add)(weights->arms[apart - k - 1][GP_X],
                                     TYPED(pair_along_x)(window + i, apart - k), a[i]);
     }
   }
@@ -70,11 +74,33 @@ GP_SPECIALIZED void TYPED(add_arms)(const TYPED(star_weights) * weights,
                                 shape.is_3d ? TYPED(not_before_here)(y[GP_HIGH] + x) : NULL};
     EACH(i, count) {
       VECTOR taps = apart ? TYPED(gp_splat)((REAL)-0.0) : TYPED(pair_along_x)(window + i, 1);
-      if (shape.is_3d) {
+      if (shape.is_3d && shape.ending == GP_STAR_UNEVEN) {
+        a[i] = TYPED(gp_multiply_add)(weights->arms[k][GP_Y], TYPED(pair)(rows, i), a[i]);
+      } else if (shape.is_3d) {
         taps += TYPED(pair)(rows, i);
       }
       taps += TYPED(pair)(planes, i);
-      a[i] = TYPED(gp_multiply_add)(weights->distances[k], taps, a[i]);
+      a[i] = TYPED(gp_multiply_add)(weights->arms[k][GP_Z], taps, a[i]);
+    }
+  }
+}
+
+GP_SPECIALIZED void TYPED(run_chain)(const star_job *job, const TYPED(star_row) * row, int64_t x,
+                                     int count, VECTOR *a) {
+  for (int k = 0; k < job->ending_length; k++) {
+    const gp_stencil_code code = job->ending[k].code;
+    const VECTOR weight = TYPED(gp_splat)(job->ending[k].TYPED(weight));
+    const REAL *cells = row->operands[k] + x;
+    const int lines = count * TURN_LINES / TURN;
+    EACH(line, lines) {
+      __builtin_prefetch((const char *)cells + LEAD_BYTES + line * GP_STENCIL_LINE);
+    }
+    if (code == GP_STENCIL_ADD) {
+      TYPED(add_scaled)(a, count, weight, cells);
+    } else if (code <= GP_STENCIL_SCALE_ADD) {
+      TYPED(run_tap_op)(code, weight, cells, count, a);
+    } else {
+      TYPED(run_weight_op)(code, weight, count, a);
     }
   }
 }
@@ -92,13 +118,15 @@ GP_SPECIALIZED void TYPED(star_at)(const TYPED(star_weights) * weights, const st
     window[i + 1] = TYPED(gp_load)(own + i * LANES);
   }
   TYPED(add_arms)(weights, row, window, x, count, shape, a);
-  const REAL *first = shape.ending != GP_STAR_PLAIN ? row->operands[0] + x : NULL;
+  if (is_chain(shape)) {
+    TYPED(run_chain)(job, row, x, count, a);
+    return;
+  }
+  const REAL *first = row->operands[0] + x;
   const REAL *second = shape.ending == GP_STAR_LEAPFROG ? row->operands[1] + x : NULL;
   const REAL *third = shape.ending == GP_STAR_LEAPFROG ? row->operands[2] + x : NULL;
   EACH(i, count) {
-    if (shape.ending == GP_STAR_PLAIN) {
-      a[i] *= weights->ending[0];
-    } else if (shape.ending == GP_STAR_EULER) {
+    if (shape.ending == GP_STAR_EULER) {
       a[i] = TYPED(gp_multiply_add)(a[i], weights->ending[0], TYPED(gp_load)(first + i * LANES));
     } else {
       a[i] *= TYPED(gp_load)(first + i * LANES);
@@ -128,7 +156,7 @@ GP_SPECIALIZED void TYPED(run_vectors)(const TYPED(star_weights) * weights, cons
     const VECTOR result = results[i];
     gp_store_streaming(target + i * LANES, &result);
   }
-  if (shape.ending == GP_STAR_LEAPFROG && row->trail != NULL) {
+  if (shape.ending != GP_STAR_EULER && row->trail != NULL) {
     EACH(i, count) {
       gp_store_streaming(row->trail + x + i * LANES, row->own + x + i * LANES);
     }

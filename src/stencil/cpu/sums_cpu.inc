@@ -41,6 +41,17 @@ GP_SPECIALIZED VECTOR TYPED(pair)(const REAL *const *arm, int vector) {
          TYPED(gp_load)(arm[GP_HIGH] + vector * LANES);
 }
 
+// `ops` are the numbers of an arm's two taps.
+GP_SPECIALIZED void TYPED(add_arm)(const gp_stencil_sums *job, const signed char *ops, int64_t at,
+                                   int width, VECTOR *a) {
+  const VECTOR weight = TYPED(gp_splat)(job->ops[ops[GP_LOW]].TYPED(weight));
+  const REAL *arm[] = {(const REAL *)job->places[ops[GP_LOW]] + at,
+                       (const REAL *)job->places[ops[GP_HIGH]] + at};
+  EACH(i, width) {
+    a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arm, i), a[i]);
+  }
+}
+
 GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int width, bool is_3d,
                                     VECTOR *a) {
   const gp_star *star = job->star;
@@ -51,17 +62,16 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
     const VECTOR weight = TYPED(gp_splat)(job->ops[star->centre].TYPED(weight));
     TYPED(add_scaled)(a, width, weight, (const REAL *)job->places[star->centre] + at);
   }
-  const bool is_wide = star->reach > 1;
-  for (int k = star->reach - 1; is_wide && k >= 0; k--) {
-    const signed char *ops = star->arms[k][GP_X];
-    const VECTOR weight = TYPED(gp_splat)(job->ops[ops[GP_LOW]].TYPED(weight));
-    const REAL *arm[] = {(const REAL *)job->places[ops[GP_LOW]] + at,
-                         (const REAL *)job->places[ops[GP_HIGH]] + at};
-    EACH(i, width) {
-      a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arm, i), a[i]);
+  const bool has_x_apart = star->reach > 1 || star->is_uneven;
+  for (int k = star->reach - 1; has_x_apart && k >= 0; k--) {
+    TYPED(add_arm)(job, star->arms[k][GP_X], at, width, a);
+  }
+  for (int k = 0; star->is_uneven && k < star->reach; k++) {
+    for (int axis = is_3d ? GP_Y : GP_Z; axis >= GP_Z; axis--) {
+      TYPED(add_arm)(job, star->arms[k][axis], at, width, a);
     }
   }
-  for (int k = 0; k < star->reach; k++) {
+  for (int k = 0; !star->is_uneven && k < star->reach; k++) {
     const VECTOR weight = TYPED(gp_splat)(job->ops[star->arms[k][0][0]].TYPED(weight));
     const REAL *arms[3][2];
     EACH(arm, 6) {
@@ -69,7 +79,7 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
       arms[arm / 2][arm % 2] = (const REAL *)job->places[star->arms[k][axis][arm % 2]] + at;
     }
     EACH(i, width) {
-      const VECTOR along_x = is_wide ? TYPED(gp_splat)((REAL)-0.0) : TYPED(pair)(arms[GP_X], i);
+      const VECTOR along_x = has_x_apart ? TYPED(gp_splat)((REAL)-0.0) : TYPED(pair)(arms[GP_X], i);
       const VECTOR in_plane = is_3d ? along_x + TYPED(pair)(arms[GP_Y], i) : along_x;
       a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arms[GP_Z], i) + in_plane, a[i]);
     }

@@ -104,8 +104,8 @@ static inline gp_stencil_axis gp_sweep_axis_of(const gp_sweep *sweep, int slot, 
   return (gp_stencil_axis){sweep->axes[axis].extent, {edges[GP_LOW], edges[GP_HIGH]}};
 }
 
-// Whether rows are worth prefetching. With vectors of under a cache line, asking for them costs more
-// than waiting for the last cache.
+// Whether rows are worth prefetching. With vectors of under a cache line, asking for them costs
+// more than waiting for the last cache.
 static inline bool gp_sweep_is_far(const gp_sweep *sweep, bool uses_arrays) {
   if (sweep->kernels->lanes * sweep->kernels->cell_bytes < GP_STENCIL_LINE) {
     return uses_arrays && sweep->tiling.streams;

@@ -148,7 +148,8 @@ static gp_tiling tiling_for(const gp_sweep *sweep, const workload *work, int dep
   const int64_t around =
       (2 + 2 * reach_along(sweep, GP_Z)) * (strip + 2 * reach_along(sweep, GP_Y));
   const bool fits = !is_wide(sweep) && around * row_bytes <= gp_second_cache / 8 * 7;
-  const bool has_star_kernel = sweep->stage_count == 1 && sweep->stages->star.ending != GP_STAR_OTHER;
+  const bool has_star_kernel =
+      sweep->stage_count == 1 && sweep->stages->star.ending != GP_STAR_OTHER;
   if (tiling.has_far_rings && depth > 1 && extent_along(sweep, GP_Y) > 1 &&
       work->states <= FEW_STATES && (fits || has_star_kernel)) {
     tiling.batch[GP_Z] = 2;
