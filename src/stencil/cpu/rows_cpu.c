@@ -23,13 +23,14 @@ GP_SPECIALIZED bool is_chain(star_shape shape) {
   return shape.ending == GP_STAR_CHAIN || shape.ending == GP_STAR_UNEVEN;
 }
 
-#define EACH_ENDING(reach, is_3d)                                                                  \
-  KERNEL(reach, is_3d, GP_STAR_CHAIN)                                                              \
-  KERNEL(reach, is_3d, GP_STAR_UNEVEN) KERNEL(reach, is_3d, GP_STAR_EULER)                         \
-      KERNEL(reach, is_3d, GP_STAR_LEAPFROG)
-#define EACH_REACH(is_3d)                                                                          \
+// clang-format off
+#define EACH_ENDING(reach, is_3d) \
+  KERNEL(reach, is_3d, GP_STAR_CHAIN) KERNEL(reach, is_3d, GP_STAR_UNEVEN) \
+  KERNEL(reach, is_3d, GP_STAR_EULER) KERNEL(reach, is_3d, GP_STAR_LEAPFROG)
+#define EACH_REACH(is_3d) \
   EACH_ENDING(1, is_3d) EACH_ENDING(2, is_3d) EACH_ENDING(3, is_3d) EACH_ENDING(4, is_3d)
 #define EACH_STAR_SHAPE EACH_REACH(0) EACH_REACH(1)
+// clang-format on
 
 // A loop that is unrolled only where its count is a constant.
 #define EACH_OR_LOOP(is_constant, i, count, ...)                                                   \

@@ -63,9 +63,8 @@ GP_SPECIALIZED void TYPED(finish_row)(const TYPED(star_weights) * weights, const
 GP_SPECIALIZED void TYPED(trail_row)(const star_job *job, int64_t z, int64_t y) {
   const int64_t number = z * job->rows.plane + y, begin = job->rows.begin;
   if (!can_stream(job, number)) {
-    TYPED(stream)
-    ((REAL *)job->trails[number] + begin, (const REAL *)job->own[number] + begin,
-     job->rows.end - begin);
+    const REAL *from = (const REAL *)job->own[number] + begin;
+    TYPED(stream)((REAL *)job->trails[number] + begin, from, job->rows.end - begin);
   }
 }
 
