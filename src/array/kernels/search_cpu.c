@@ -1,32 +1,40 @@
 #include "array/kernels/search_kernels.h"
 #include "platform/chunks.h"
 #include "platform/parallel.h"
+#include "portable/lanes.h"
 
 enum { GRAIN = 2048 };
 
-GP_ELEMENTAL bool plainly_rises(const void *sorted, int64_t i, bool are_knots, gp_dtype dtype) {
-  return are_knots || !gp_element_is_real(dtype)
-             ? !gp_is_disordered(sorted, i, are_knots, dtype)
-             : gp_load_real(sorted, i, dtype) <= gp_load_real(sorted, i + 1, dtype);
+// Gives how many of the first pairs it has found to rise: most of them, or none. A core reads
+// memory faster from several places at once.
+GP_ELEMENTAL int64_t pass_rising(const double *sorted, int64_t pairs, bool may_repeat) {
+  enum { SECTIONS = 8, UNIT = 8 };
+  const int64_t units = pairs / (SECTIONS * UNIT);
+  const int64_t section = UNIT * (units > 0 ? (units - 1) | 1 : 0); // Odd, for the cache's sets.
+  gp_vector_bytes rises = ~(gp_vector_bytes){0};
+  for (const double *at = sorted; at < sorted + section; at += GP_LANES_F64) {
+    GP_ALWAYS_UNROLL
+    for (int k = 0; k < SECTIONS; k++) {
+      const gp_vector_f64 a = gp_load_f64(at + k * section), b = gp_load_f64(at + k * section + 1);
+      rises &= (gp_vector_bytes)(may_repeat ? a <= b : a < b);
+    }
+  }
+  return gp_byte_bits(~rises) == 0 ? SECTIONS * section : 0;
 }
 
 // Only a pair that fails the plain test, which vectorises, needs the full one.
 GP_ELEMENTAL bool has_disorder(const void *sorted, int64_t begin, int64_t end, bool are_knots,
                                gp_dtype dtype) {
-  enum { SECTIONS = 4, UNIT = 8 }; // A core reads memory faster from several places at once.
-  const int64_t units = (end - begin) / (SECTIONS * UNIT);
-  const int64_t section = UNIT * (units > 0 ? (units - 1) | 1 : 0); // Odd, for the cache's sets.
+  if (dtype == GP_F64) {
+    begin += pass_rising((const double *)sorted + begin, end - begin, !are_knots);
+  }
   int64_t doubts = 0;
 #pragma omp simd reduction(| : doubts)
-  for (int64_t i = begin; i < begin + section; i++) {
-    GP_ALWAYS_UNROLL
-    for (int k = 0; k < SECTIONS; k++) {
-      doubts |= plainly_rises(sorted, i + k * section, are_knots, dtype) ? 0 : -1;
-    }
-  }
-#pragma omp simd reduction(| : doubts)
-  for (int64_t i = begin + SECTIONS * section; i < end; i++) {
-    doubts |= plainly_rises(sorted, i, are_knots, dtype) ? 0 : -1;
+  for (int64_t i = begin; i < end; i++) {
+    const bool rises = are_knots || !gp_element_is_real(dtype)
+                           ? !gp_is_disordered(sorted, i, are_knots, dtype)
+                           : gp_load_real(sorted, i, dtype) <= gp_load_real(sorted, i + 1, dtype);
+    doubts |= rises ? 0 : -1;
   }
   for (int64_t i = begin; doubts != 0 && i < end; i++) {
     if (gp_is_disordered(sorted, i, are_knots, dtype)) {
