@@ -2,7 +2,7 @@
 -- Devito and SciPy. Arguments choose among the files of bench/apps. With "plain" first, they choose
 -- among those of bench/apps/plain, which take a call for each part of a step, and with "captured"
 -- those steps are captured and replayed. With "more", they choose among those of bench/apps/more,
--- for whose peers GPUPORT_NUMBA_PYTHON names a Python that has Numba. The targets are for none of these.
+-- whose peers need a Python with Numba in GPUPORT_NUMBA_PYTHON. The targets are for none of these.
 
 local gp = require "gpuport"
 local support = require "bench.support"

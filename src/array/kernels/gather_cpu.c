@@ -155,7 +155,7 @@ GP_ELEMENTAL void add_along_indices(double *array, const void *indices, const do
     int turns = 0;
     for (int64_t i = first; i < first + SAMPLE && i + 2 < end; i++) {
       const int64_t place = place_at(indices, i, index_dtype);
-      turns += (place != place_at(indices, i + 1, index_dtype)) &
+      turns += (place != place_at(indices, i + 1, index_dtype)) &&
                (place == place_at(indices, i + 2, index_dtype));
     }
     turns > SAMPLE / 2 ? add_run(array, indices, list, list_stride, first, end, true, index_dtype)

@@ -173,7 +173,7 @@ GP_ELEMENTAL int64_t find_cells(const gp_node_grid *grid, const void *const *ind
     GP_ALWAYS_UNROLL
     for (int axis = 0; axis < axes; axis++) {
       const double index = lists[axis][i], whole = floor(index);
-      is_other |= (index >= 1) & (index < extents[axis]) ? 0 : -1;
+      is_other |= ((index >= 1) & (index < extents[axis])) ? 0 : -1;
       node = axis > 0 ? node * extents[axis] + whole : whole;
       found->shares[axis][i] = index - whole;
     }
@@ -228,7 +228,8 @@ GP_ELEMENTAL void interpolate_batch(const gp_node_grid *grid, const void *const 
   const void *data = grid->data;
   const int64_t steps[] = {(int64_t)grid->extents[1] * (axes > 2 ? grid->extents[2] : 1),
                            grid->extents[2]};
-  for (int i = 0; i < count; i += GROUP) { // A block has whole groups.
+  for (int i = 0; i < count; i += GROUP) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a block has whole groups.
     if ((found.nodes[i] | found.nodes[i + 1] | found.nodes[i + 2] | found.nodes[i + 3]) < 0) {
       interpolate_slowly(grid, indices, values, first + i, GROUP);
     } else {
