@@ -110,7 +110,8 @@ local function follow_hollows(mesh, max_cells)
     for _, aim in pairs(HOLLOW[mesh.dim]) do
       local most = aim == worst and max_cells or math.min(aim.growth * first, max_cells)
       local room = (most - mesh.cells) // 2 ^ mesh.dim
-      count = math.max(count, math.min(gp.gt(turns, aim.turn):count(), room))
+      local is_spent = aim ~= worst and most < 1.05 * mesh.cells -- Too little to pay for a round.
+      count = math.max(count, is_spent and 0 or math.min(gp.gt(turns, aim.turn):count(), room))
     end
     origins[mesh].is_short = max_cells - mesh.cells
       < 2 ^ mesh.dim * gp.gt(turns, worst.turn):count()

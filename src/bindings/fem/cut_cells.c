@@ -5,6 +5,7 @@
 #include "bindings/fem/mesh.h"
 #include "bindings/geometry/sdf.h"
 #include "bindings/solver/sparse.h"
+#include "fem/element/at_anchors.h"
 #include "fem/form/ghost_penalty.h"
 #include "fem/space/anchors.h"
 #include "geometry/cut/immerse.h"
@@ -130,6 +131,21 @@ static int anchor_points(lua_State *L) {
   return 1;
 }
 
+// fem_at_anchors(set, anchors, a field's values or gradients at the Gauss points)
+static int at_anchors(lua_State *L) {
+  const gp_array *given = gp_lua_check_array(L, 3, "the values");
+  const gp_shape shape = given->shape;
+  gp_device *device = gp_array_device(given);
+  const gp_cell_set *set = gp_lua_check_cell_set(L, 1);
+  luaL_argcheck(L, set->space->mesh->cuts != NULL && shape.axes == 4, 1, "not immersed");
+  const int64_t count = set->count * gp_point_stride(set, GP_GAUSS);
+  const double *anchors = gp_lua_push_elements(L, 2, GP_F64, set->space->mesh->dim * count);
+  double *values = gp_lua_push_elements(L, 3, GP_F64, shape.extents[0] * count);
+  gp_interpolate_to_anchors(gp_lua_check_cell_set(L, 1), anchors, shape.extents[0], values);
+  gp_lua_push_array_from(L, device, GP_F64, shape, values);
+  return 1;
+}
+
 // fem_anchor_nodes(space, points): their anchors.
 static int anchor_nodes(lua_State *L) {
   gp_device *device = gp_array_device(gp_lua_check_array(L, 2, "the points"));
@@ -198,6 +214,7 @@ void gp_lua_open_cut_cells(lua_State *L) {
       {"mesh_hollows", hollows},
       {"mesh_cut_measures", measures},
       {"fem_anchor_points", anchor_points},
+      {"fem_at_anchors", at_anchors},
       {"fem_anchor_nodes", anchor_nodes},
       {"fem_are_immersed", are_immersed},
       {"fem_ghost_penalty", ghost_penalty},

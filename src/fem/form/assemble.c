@@ -380,7 +380,7 @@ gp_status gp_operator_assemble_blocks(gp_context *context, const gp_operator *op
   for (int i = 0; i < op->integral_count; i++) {
     is_symmetric &= op->integrals[i].tape == NULL;
   }
-  if (is_symmetric) {
+  if (is_symmetric || options.is_symmetric) {
     return assemble_transpose(context, op, options, matrix);
   }
   gp_blocks transpose = {0};

@@ -12,7 +12,8 @@ typedef struct gp_assembly_options {
   // NULL, or one for each node. Then only nodes with the same one are coupled, unless it is
   // negative.
   const int32_t *labels;
-  bool is_unsorted; // Whether a row's blocks may be in any order.
+  bool is_unsorted;  // Whether a row's blocks may be in any order.
+  bool is_symmetric; // Whether the operator is known to be, which saves a transpose.
 } gp_assembly_options;
 
 // With a block for each pair of nodes.

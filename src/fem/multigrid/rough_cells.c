@@ -57,7 +57,7 @@ static gp_status list_patches(const gp_space *space, const uint8_t *rough, gp_pa
 
 static gp_status invert(gp_context *context, const gp_operator *op, const uint8_t *rough,
                         const double *more_diagonal, workspace *work, gp_blocks *inverse) {
-  const gp_assembly_options options = {.constrained = true, .factor = 1};
+  const gp_assembly_options options = {.constrained = true, .factor = 1, .is_symmetric = true};
   GP_TRY(gp_operator_assemble_blocks(context, op, options, &work->matrix));
   const int side = work->matrix.height;
   for (int32_t node = 0; more_diagonal != NULL && node < work->matrix.rows; node++) {

@@ -27,7 +27,7 @@ static void anchor_position(const job *j, int64_t position) {
     if (block->on_faces) {
       gp_anchor_on_face(mesh, at.cell, &mesh->cuts->cells[at.cell].faces.items[at.cut_face], point);
     } else {
-      gp_anchor_in_solid(mesh, at.cell, point);
+      gp_anchor_in_solid(mesh, at.cell, true, point);
     }
     for (int axis = 0; axis < mesh->dim; axis++) {
       own[axis * axis_stride] = point[axis];
@@ -69,7 +69,7 @@ gp_status gp_anchor_nodes(const gp_space *space, double *coordinates) {
       if (node < space->node_count && !gp_space_node_hangs(space, cell, local)) {
         offer own = {{0, 0, 0}, 0};
         memcpy(own.anchor, coordinates + node * mesh->dim, bytes);
-        own.nearness = 1 / gp_anchor_in_solid(mesh, cell, own.anchor);
+        own.nearness = 1 / gp_anchor_in_solid(mesh, cell, false, own.anchor);
         offers[node] = own.nearness > offers[node].nearness ? own : offers[node];
       }
     }

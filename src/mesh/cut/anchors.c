@@ -2,6 +2,7 @@
 
 // In cells: more than cutting moves a flat face, and a depth well beyond that.
 static const double rounding = 1e-9, least_depth = 1e-7;
+static const double full_depth = 0.03; // Where there is room.
 
 // A place (u, v) on a facet.
 typedef struct foot {
@@ -78,7 +79,25 @@ static int flat_axis(const foot *of, int dim) {
   return -1;
 }
 
-double gp_anchor_in_solid(const gp_mesh *mesh, int64_t cell, double *point) {
+// A field that is zero on the surface has its sign there only some way in.
+// NOLINTNEXTLINE(misc-no-recursion): one step deep.
+static void deepen(const gp_mesh *mesh, int64_t cell, const gp_cell_box *box, const foot *from,
+                   double *point) {
+  double deep[3] = {0}, moved[3] = {0}, place[3] = {0};
+  sink(box, mesh->dim, from, 0.2, full_depth, deep);
+  place_in_cell(box, mesh->dim, deep, place);
+  for (int axis = 0; axis < mesh->dim && axis < 3; axis++) {
+    deep[axis] = moved[axis] =
+        box->low[axis] + box->size[axis] * fmin(fmax(place[axis], 1e-6), 1 - 1e-6);
+  }
+  gp_anchor_in_solid(mesh, cell, false, moved);
+  if (distance_between(deep, moved) == 0) {
+    memcpy(point, deep, (size_t)mesh->dim * sizeof *point);
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+double gp_anchor_in_solid(const gp_mesh *mesh, int64_t cell, bool is_deep, double *point) {
   const gp_cell_cut *cut = &mesh->cuts->cells[cell];
   const gp_cell_box box = gp_box_of_cell(mesh, cell);
   double place[3];
@@ -103,6 +122,9 @@ double gp_anchor_in_solid(const gp_mesh *mesh, int64_t cell, double *point) {
   if (!is_inside) {
     sink(&box, mesh->dim, &best, lift > 0 ? 0.2 : 1e-3, depth, point);
   }
+  if (!is_inside && is_deep) {
+    deepen(mesh, cell, &box, &best, point);
+  }
   return best.distance * box.size[0];
 }
 
@@ -126,7 +148,7 @@ void gp_anchor_on_face(const gp_mesh *mesh, int64_t cell, const gp_cut_face *fac
   if (lift > 0) {
     move_to_middle_of_edge(&best);
   }
-  sink(&box, mesh->dim, &best, lift > 0 ? 0.01 : 1e-3, least_depth + 0.01 * lift, point);
+  sink(&box, mesh->dim, &best, lift > 0 ? 0.01 : 0.1, least_depth + 0.01 * lift, point);
   const int axis = flat_axis(&best, mesh->dim);
   if (axis >= 0) { // So that a test such as x >= 1 holds on the plane x = 1.
     const double plane = box.low[axis] + box.size[axis] * best.facet->corners[0][axis];

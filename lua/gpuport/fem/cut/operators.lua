@@ -26,9 +26,9 @@ function operators.ghost_weights(list, layout, device)
     if not term.faces and term.kind ~= "wind" then
       local stiffness, mass = scales.of_term(term, layout, device)
       local own = scales.ghost_weights(layout, device, stiffness, mass, term.kind ~= "ghost")
-      weights = (weights or 0) + term.factor * own
-      dampings = dampings
-        + term.factor * ((term.damping or 0) * own + scales.dampings(term, layout, device))
+      local more = scales.of_variation(term, layout, device)
+      weights = (weights or 0) + term.factor * (own + more)
+      dampings = dampings + term.factor * ((term.damping or 0) * own + more)
     end
   end
   return weights and gp.stack { weights, dampings }

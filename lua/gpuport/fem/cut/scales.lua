@@ -137,13 +137,13 @@ function scales.ghost_weights(layout, device, stiffness, mass, is_linear)
   return strength * scales.inertia(layout, device, stiffness, mass) * measures[1]
 end
 
----Each cell's weight in the damping of high degrees, for a built-in term. Its rule is exact for
----those only if the coefficient is constant, and the error has either sign.
+---What a built-in term adds to each cell's weights in the ghost penalty and the damping. Its rule
+---is exact only if the coefficient is constant, and the error has either sign.
 ---@param term gpuport._Term
 ---@param layout gpuport._Layout
 ---@param device gpuport.Device
 ---@return any
-function scales.dampings(term, layout, device)
+function scales.of_variation(term, layout, device)
   if term.block or not term.coefficient:varies_within_cells() then
     return 0
   end

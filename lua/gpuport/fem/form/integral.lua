@@ -90,7 +90,8 @@ function Integral:set(name, value)
   elseif inputs.variation(old) ~= inputs.variation(new) or old.layout ~= new.layout then
     self.made = {}
   end
-  self.given = self:with({ [name] = new, ["@" .. name] = anchored.input(new) }, true)
+  self.given =
+    self:with(self.lead.is_immersed and anchored.inputs(name, new) or { [name] = new }, true)
 end
 
 ---The inputs, with some fields for the unknowns.
