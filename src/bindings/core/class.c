@@ -109,10 +109,12 @@ static gp_status add_record(gp_lua_state *state, const gp_lua_class *class, reco
   record *made = class == &gp_lua_array_class ? state->spare_records : NULL;
   if (made != NULL) {
     state->spare_records = made->older;
-    state->spare_count--;
+    state->spare_room++;
     memset(made, 0, record_size(class));
   } else if ((made = gp_alloc(1, record_size(class))) == NULL) {
     return GP_ERROR_MEMORY;
+  } else if (class == &gp_lua_array_class) {
+    state->spare_room = MAX_SPARE_RECORDS;
   }
   made->class = class;
   made->older = state->newest_record;
@@ -130,13 +132,13 @@ static void remove_record(gp_lua_state *state, record *held) {
     held->older->newer = held->newer;
   }
   state->record_bytes -= (int64_t)record_size(held->class);
-  if (held->class != &gp_lua_array_class || state->spare_count == MAX_SPARE_RECORDS) {
+  if (held->class != &gp_lua_array_class || state->spare_room == 0) {
     free(held);
     return;
   }
   held->older = state->spare_records;
   state->spare_records = held;
-  state->spare_count++;
+  state->spare_room--;
 }
 
 void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
@@ -222,12 +224,6 @@ static int finalize_object(lua_State *L) {
   return 0;
 }
 
-void gp_lua_free_all(gp_lua_state *state) {
-  for (record *held = state->newest_record; held != NULL; held = held->older) {
-    release(state, held);
-  }
-}
-
 static void free_records(record *newest) {
   for (record *older; newest != NULL; newest = older) {
     older = newest->older;
@@ -235,11 +231,19 @@ static void free_records(record *newest) {
   }
 }
 
+void gp_lua_free_all(gp_lua_state *state) {
+  for (record *held = state->newest_record; held != NULL; held = held->older) {
+    release(state, held);
+  }
+  free_records(state->spare_records);
+  state->spare_records = NULL;
+  state->spare_room = 0; // Until there is a new array.
+}
+
 void gp_lua_close_records(gp_lua_state *state) {
   gp_lua_free_all(state);
   free_records(state->newest_record);
-  free_records(state->spare_records);
-  state->newest_record = state->spare_records = NULL;
+  state->newest_record = NULL;
 }
 
 static int is_freed(lua_State *L) {

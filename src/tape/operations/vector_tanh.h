@@ -1,4 +1,4 @@
-// tanh in f32, within 3 ulp. libmvec's looks up tables, and takes twice as long.
+// tanh in f32, within 3 ulp. libmvec's looks up tables, and takes half as long again.
 #ifndef GP_TAPE_OPERATIONS_VECTOR_TANH_H
 #define GP_TAPE_OPERATIONS_VECTOR_TANH_H
 
