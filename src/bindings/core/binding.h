@@ -13,7 +13,7 @@ typedef struct gp_lua_state {
   bool streams_chosen; // Whether any coroutine has chosen a stream yet.
   uint64_t releases;   // Counts the objects released, to notice what finalisers have done.
   struct gp_lua_record *newest_record, *spare_records; // See class.c.
-  int64_t spare_room, record_bytes;
+  int64_t spare_count, record_bytes;
   int64_t object_bytes; // Host memory that objects hold outside buffers.
   int64_t surviving_object_bytes, surviving_heap_bytes;
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
@@ -143,7 +143,7 @@ void gp_lua_check_stack_alive(lua_State *L);
 
 // Frees every object of the Lua state. The second is for lua_close, and leaves nothing behind.
 void gp_lua_free_all(gp_lua_state *state);
-void gp_lua_close_records(gp_lua_state *state);
+void gp_lua_close_records(lua_State *L, gp_lua_state *state);
 
 // The types that other bindings use
 

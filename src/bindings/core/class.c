@@ -1,8 +1,6 @@
 // Userdata classes: methods, fields, and one path for free, <close> and the finaliser.
-#include "base/alloc.h"
 #include "bindings/core/binding.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 // What an object holds. Lua's allocator and its weak tables are slow for arrays, which come and go
@@ -105,17 +103,24 @@ static size_t record_size(const gp_lua_class *class) {
   return sizeof(record) + class->payload_size;
 }
 
-static gp_status add_record(gp_lua_state *state, const gp_lua_class *class, record **result) {
+// Records come from the Lua state's allocator, so that a program's limit on that counts them.
+static void *resize_record(lua_State *L, record *held, size_t new_size) {
+  void *data;
+  const lua_Alloc allocate = lua_getallocf(L, &data);
+  return allocate(data, held, held != NULL ? record_size(held->class) : 0, new_size);
+}
+
+static gp_status add_record(lua_State *L, const gp_lua_class *class, record **result) {
+  gp_lua_state *state = gp_lua_state_of(L);
   record *made = class == &gp_lua_array_class ? state->spare_records : NULL;
   if (made != NULL) {
     state->spare_records = made->older;
-    state->spare_room++;
-    memset(made, 0, record_size(class));
-  } else if ((made = gp_alloc(1, record_size(class))) == NULL) {
+    state->spare_count--;
+  } else if ((made = resize_record(L, NULL, record_size(class))) == NULL) {
+    gp_set_message("out of host memory for %s", class->description);
     return GP_ERROR_MEMORY;
-  } else if (class == &gp_lua_array_class) {
-    state->spare_room = MAX_SPARE_RECORDS;
   }
+  memset(made, 0, record_size(class));
   made->class = class;
   made->older = state->newest_record;
   if (made->older != NULL) {
@@ -126,19 +131,19 @@ static gp_status add_record(gp_lua_state *state, const gp_lua_class *class, reco
   return GP_OK;
 }
 
-static void remove_record(gp_lua_state *state, record *held) {
+static void remove_record(lua_State *L, gp_lua_state *state, record *held) {
   *(held->newer != NULL ? &held->newer->older : &state->newest_record) = held->older;
   if (held->older != NULL) {
     held->older->newer = held->newer;
   }
   state->record_bytes -= (int64_t)record_size(held->class);
-  if (held->class != &gp_lua_array_class || state->spare_room == 0) {
-    free(held);
+  if (held->class != &gp_lua_array_class || state->spare_count == MAX_SPARE_RECORDS) {
+    resize_record(L, held, 0);
     return;
   }
   held->older = state->spare_records;
   state->spare_records = held;
-  state->spare_room--;
+  state->spare_count++;
 }
 
 void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
@@ -156,7 +161,7 @@ void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
   if (inline_size > 0) {
     made->held = memset(made + 1, 0, inline_size);
   } else {
-    GP_LUA_CALL(L, add_record(state, class, &made->held));
+    GP_LUA_CALL(L, add_record(L, class, &made->held));
     made->state = state;
   }
   lua_rawgetp(L, LUA_REGISTRYINDEX, class);
@@ -217,33 +222,31 @@ static int free_method(lua_State *L) {
 static int finalize_object(lua_State *L) {
   object *found = release_first_argument(L);
   if (record_of(found) != NULL) {
-    remove_record(found->state, found->held);
+    remove_record(L, found->state, found->held);
   }
   found->state = NULL;
   found->held = NULL;
   return 0;
 }
 
-static void free_records(record *newest) {
-  for (record *older; newest != NULL; newest = older) {
-    older = newest->older;
-    free(newest);
-  }
-}
-
 void gp_lua_free_all(gp_lua_state *state) {
   for (record *held = state->newest_record; held != NULL; held = held->older) {
     release(state, held);
   }
-  free_records(state->spare_records);
-  state->spare_records = NULL;
-  state->spare_room = 0; // Until there is a new array.
 }
 
-void gp_lua_close_records(gp_lua_state *state) {
+static void free_records(lua_State *L, record *newest) {
+  for (record *older; newest != NULL; newest = older) {
+    older = newest->older;
+    resize_record(L, newest, 0);
+  }
+}
+
+void gp_lua_close_records(lua_State *L, gp_lua_state *state) {
   gp_lua_free_all(state);
-  free_records(state->newest_record);
-  state->newest_record = NULL;
+  free_records(L, state->newest_record);
+  free_records(L, state->spare_records);
+  state->newest_record = state->spare_records = NULL;
 }
 
 static int is_freed(lua_State *L) {

@@ -13,7 +13,7 @@ gp_lua_state *gp_lua_state_of(lua_State *L) {
 // Finalisers run newest first, so this one follows those of all the module's objects.
 static int close_state(lua_State *L) {
   gp_lua_state *state = lua_touserdata(L, 1);
-  gp_lua_close_records(state); // What other finalisers have just made gets none of its own.
+  gp_lua_close_records(L, state); // What other finalisers have just made gets none of its own.
   for (int index = 0; index < GP_MAX_DEVICES; index++) {
     gp_context_adopt(state->context, index, NULL);
   }
