@@ -52,6 +52,22 @@ GP_SPECIALIZED void TYPED(add_arm)(const gp_stencil_sums *job, const signed char
   }
 }
 
+// Adds the taps at one distance along z, along y in 3-D, and along x unless those are apart.
+GP_SPECIALIZED void TYPED(add_arms_at)(const gp_stencil_sums *job, const signed char (*ops)[2],
+                                       int64_t at, int width, bool is_3d, bool has_x, VECTOR *a) {
+  const VECTOR weight = TYPED(gp_splat)(job->ops[ops[GP_Z][GP_LOW]].TYPED(weight));
+  const REAL *arms[3][2];
+  EACH(arm, 6) {
+    const int axis = arm / 2 == GP_Y && !is_3d ? GP_Z : arm / 2;
+    arms[arm / 2][arm % 2] = (const REAL *)job->places[ops[axis][arm % 2]] + at;
+  }
+  EACH(i, width) {
+    const VECTOR along_x = has_x ? TYPED(pair)(arms[GP_X], i) : TYPED(gp_splat)((REAL)-0.0);
+    const VECTOR in_plane = is_3d ? along_x + TYPED(pair)(arms[GP_Y], i) : along_x;
+    a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arms[GP_Z], i) + in_plane, a[i]);
+  }
+}
+
 GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int width, bool is_3d,
                                     VECTOR *a) {
   const gp_star *star = job->star;
@@ -62,8 +78,11 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
     const VECTOR weight = TYPED(gp_splat)(job->ops[star->centre].TYPED(weight));
     TYPED(add_scaled)(a, width, weight, (const REAL *)job->places[star->centre] + at);
   }
-  const bool has_x_apart = star->reach > 1 || star->is_uneven;
-  for (int k = star->reach - 1; has_x_apart && k >= 0; k--) {
+  if (star->reach == 1 && !star->is_uneven) {
+    TYPED(add_arms_at)(job, star->arms[0], at, width, is_3d, true, a);
+    return;
+  }
+  for (int k = star->reach - 1; k >= 0; k--) {
     TYPED(add_arm)(job, star->arms[k][GP_X], at, width, a);
   }
   for (int k = 0; star->is_uneven && k < star->reach; k++) {
@@ -72,17 +91,7 @@ GP_SPECIALIZED void TYPED(sum_star)(const gp_stencil_sums *job, int64_t at, int 
     }
   }
   for (int k = 0; !star->is_uneven && k < star->reach; k++) {
-    const VECTOR weight = TYPED(gp_splat)(job->ops[star->arms[k][0][0]].TYPED(weight));
-    const REAL *arms[3][2];
-    EACH(arm, 6) {
-      const int axis = arm / 2 == GP_Y && !is_3d ? GP_Z : arm / 2;
-      arms[arm / 2][arm % 2] = (const REAL *)job->places[star->arms[k][axis][arm % 2]] + at;
-    }
-    EACH(i, width) {
-      const VECTOR along_x = has_x_apart ? TYPED(gp_splat)((REAL)-0.0) : TYPED(pair)(arms[GP_X], i);
-      const VECTOR in_plane = is_3d ? along_x + TYPED(pair)(arms[GP_Y], i) : along_x;
-      a[i] = TYPED(gp_multiply_add)(weight, TYPED(pair)(arms[GP_Z], i) + in_plane, a[i]);
-    }
+    TYPED(add_arms_at)(job, star->arms[k], at, width, is_3d, false, a);
   }
 }
 
