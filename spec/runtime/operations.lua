@@ -316,9 +316,18 @@ function operations.captures(device)
   return x:sum()
 end
 
+-- A GPU fuses only with generated code.
 function operations.fused_captures(device)
-  local x = gp.ones((device.backend == "cpu" or device.backend == "omp") and 1 << 16 or 3)
-  device:capture(x.scale, x, 0.5):replay(8)
+  local is_host = device.backend == "cpu" or device.backend == "omp"
+  local x, y = gp.ones(is_host and 1 << 16 or 300), gp.ones(is_host and 1 << 16 or 300)
+  local recorded = device:capture(function()
+    y:axpy(0.5, x)
+    x:axpy(-0.25, y)
+  end)
+  local previous = gp.configure { generate = not is_host and "on" or nil }
+  local ok, problem = pcall(recorded.replay, recorded, 8)
+  gp.configure(previous)
+  assert(ok, problem)
   return x[1]
 end
 

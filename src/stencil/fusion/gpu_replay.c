@@ -29,6 +29,7 @@ typedef struct planner {
   GP_LIST(fused_kernel) kernels;
   gp_alternations alternations;
   bool lists_copies;
+  bool lacks_spare; // The replays go on unfused. Any other failure may be that of earlier work.
 } planner;
 
 static gp_status find_groups(planner *at, int64_t *due) {
@@ -79,8 +80,11 @@ static gp_status allocate(planner *at, fused_kernel *fused) {
     gp_buffer *home = group->outputs[k].buffer;
     if (group->alternating >> k & 1 && alternating_of(at, home) == NULL) {
       GP_TRY(GP_LIST_ADD(at->alternations, (gp_alternating){.home = home}));
-      GP_TRY(gp_buffer_create(at->context, at->device, home->used_bytes,
-                              &at->alternations.items[at->alternations.count - 1].spare));
+      const gp_status status =
+          gp_buffer_create(at->context, at->device, home->used_bytes,
+                           &at->alternations.items[at->alternations.count - 1].spare);
+      at->lacks_spare = status == GP_ERROR_MEMORY;
+      GP_TRY(status);
     }
   }
   if (group->march.number_count <= GP_MARCH_NUMBERS) {
@@ -209,5 +213,5 @@ gp_status gp_gpu_fuse_if_due(gp_context *context, const gp_capture *original, in
   free(at.commands);
   free(at.kernels.items);
   free(at.alternations.items);
-  return status == GP_ERROR_MEMORY ? GP_OK : status;
+  return at.lacks_spare ? GP_OK : status;
 }
