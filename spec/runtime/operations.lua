@@ -207,13 +207,8 @@ function operations.cut_cells()
     end,
   })
   local V = gp.fem.space(mesh)
-  local u = V:interpolate(function(x)
-    return gp.abs(x)
-  end)
-  local F = gp.fem.form(V, function(q)
-    return gp.abs(q.x[1]), q.grad_u
-  end)
-  return gp.fem.laplace(V)(u):sum() + V:source(1, { boundary = "top" }):sum() + F:residual(u):sum()
+  local u = V:interpolate(gp.abs)
+  return gp.fem.laplace(V)(u):sum() + V:source(gp.abs, { boundary = "top" }):sum()
 end
 
 function operations.meshes()
