@@ -147,6 +147,10 @@ function core.fem_evaluate(self, quadrature, task, u)
   return Array.of(results, "f64", { rows, #set, #rule.weights, 1 })
 end
 
+function core.fem_are_immersed()
+  return false
+end
+
 function core.fem_labels(self, kind)
   local count = #Cells.check(self)
   if kind ~= "cell" then
