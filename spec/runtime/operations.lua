@@ -211,6 +211,16 @@ function operations.cut_cells()
   return gp.fem.laplace(V)(u):sum() + V:source(gp.abs, { boundary = "top" }):sum()
 end
 
+function operations.forms_on_cut_cells()
+  local V =
+    gp.fem.space(gp.fem.immerse(gp.geometry.circle(1), { cells = 2, refine = 0 }), { order = 1 })
+  local u = V:zeros():fill(1)
+  local form = gp.fem.form(V, function(q)
+    return gp.abs(q.w), q.grad_u
+  end, { inputs = { w = { space = V, field = u } } })
+  return form:residual(u):sum()
+end
+
 function operations.meshes()
   local fem = require "gpuport.mesh"
   local mesh = fem.load("spec/mesh/files/block.inp"):refine { cells = { 1 } }
