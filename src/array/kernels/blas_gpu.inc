@@ -32,9 +32,10 @@ GP_DEVICE GP_INLINE void TYPED(update)(const gp_update_args *args, gp_blas_opera
     }
     GP_UNROLL
     for (int k = 0; k < WIDTH; k++) {
-      ys.at[k] = !adds               ? factor * ys.at[k]
-                 : sizeof(REAL) == 4 ? (REAL)fmaf((float)factor, (float)xs.at[k], (float)ys.at[k])
-                                     : (REAL)fma(factor, xs.at[k], ys.at[k]);
+      ys.at[k] = !adds ? factor * ys.at[k]
+                 : sizeof(REAL) == 4
+                     ? (REAL)fmaf((float)factor, (float)xs.at[k], (float)ys.at[k])
+                     : (REAL)fma((double)factor, (double)xs.at[k], (double)ys.at[k]);
     }
     if (in_words) {
       ((TYPED(word) *)y)[gp_thread_x()] = ys;
