@@ -233,6 +233,23 @@ describe("fem.immerse #numerics", function()
     end
   end)
 
+  it("stays definite where a fillet touches a plane of the grid", function()
+    for _, case in ipairs { { 9, 4 }, { 9, 12 }, { 6, 7.3 }, { 12, 5.1 }, { 9, 9.7 } } do
+      local corner = 50 + case[1] + case[2]
+      local inside = geo.rectangle({ 100, 100 }):offset(case[2]):translate { corner, corner, 0 }
+      local angle = geo.rectangle({ 60, 50 }):translate { 30, 25, 0 } - inside
+      local problem = {
+        mesh = fem.immerse(angle, { cells = 20 }),
+        elasticity = { young = 1, poisson = 0.3 },
+        dirichlet = "ymax",
+        force = { xmax = { 0, -1 } },
+      }
+      local quadratic = fem.solve(problem):min()
+      problem.order = 3
+      assert_within(0.002, quadratic, fem.solve(problem):min())
+    end
+  end)
+
   it("gives Kirsch's stress at a hole", function()
     local plate = geo.rectangle({ 20, 20 }):translate { 10, 10, 0 } - geo.circle(1)
     local mesh = fem.immerse(plate)

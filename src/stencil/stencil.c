@@ -45,7 +45,6 @@ void gp_stencil_destroy(gp_stencil *stencil) {
     free(stage->ops);
   }
   gp_buffer_release(stencil->ends_buffer);
-  gp_buffer_release(stencil->scratch);
   gp_buffer_release(stencil->number_buffer);
   free(stencil->ends);
   free(stencil->last_plan);

@@ -61,7 +61,6 @@ typedef struct gp_stencil {
   } on_host[GP_STENCIL_VARIANTS];
   int next_variant;
   struct gp_host_plan *last_plan; // Or NULL. See host_pass.c.
-  gp_buffer *scratch;             // Likewise.
   uint64_t weighings;             // How often the weights have been set.
 } gp_stencil;
 

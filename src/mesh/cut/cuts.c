@@ -222,11 +222,16 @@ double gp_nearest_on_surface(const gp_mesh *mesh, int64_t cell, const double *pl
   return sqrt(least);
 }
 
+// An edge that touches a face of the cell dips beyond it between its nodes.
 double gp_cut_overhang(const gp_cell_cut *cut) {
+  enum { SAMPLES = 8 };
   double depth = 0;
   for (int64_t i = 0; i < cut->pieces.count; i++) {
-    for (int node = 0; node < 6 && cut->pieces.items[i].is_curved; node++) {
-      const gp_facet_point point = gp_facet_at(&cut->pieces.items[i], gp_lift_places[node], 1);
+    for (int k = 0; k < 3 * SAMPLES && cut->pieces.items[i].is_curved; k++) {
+      double place[3] = {0};
+      place[(k / SAMPLES + 1) % 3] = (double)(k % SAMPLES) / SAMPLES;
+      place[k / SAMPLES] = 1 - place[(k / SAMPLES + 1) % 3];
+      const gp_facet_point point = gp_facet_at(&cut->pieces.items[i], place, 1);
       for (int axis = 0; axis < 3 && gp_dot3(point.lift, point.normal) < 0; axis++) {
         depth = fmax(depth, fabs(point.at[axis] - 0.5) - 0.5);
       }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { STREAMED_HISTORY = 16 << 20, KEPT_SCRATCH = 64 << 10 }; // Bytes.
+enum { STREAMED_HISTORY = 16 << 20 }; // Bytes.
 
 static gp_sweep_role role_of(const gp_pass *pass, int field) {
   const gp_stencil *stencil = pass->stencil;
@@ -150,22 +150,6 @@ static gp_status plan_sweep(gp_stencil *stencil, gp_sweep *sweep, int depth, int
   return GP_OK;
 }
 
-// The pool's lock would slow the steps of a small grid.
-static gp_status lend_scratch(gp_pass *pass, size_t bytes) {
-  gp_buffer **kept = &pass->stencil->scratch;
-  if (*kept != NULL && (*kept)->references == 1 && (*kept)->device == pass->device &&
-      (*kept)->used_bytes >= bytes && (*kept)->use_count == 0) {
-    pass->scratch = gp_buffer_retain(*kept);
-    return GP_OK;
-  }
-  GP_TRY(gp_buffer_create(pass->context, pass->device, bytes, &pass->scratch));
-  if (bytes <= KEPT_SCRATCH) {
-    gp_buffer_release(*kept);
-    *kept = gp_buffer_retain(pass->scratch);
-  }
-  return GP_OK;
-}
-
 gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth) {
   gp_sweep *sweep = &pass->sweep;
   describe_sweep(pass, sweep);
@@ -175,7 +159,7 @@ gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth) {
   while (rounded < (size_t)sweep->tiling.threads * sweep->tiling.thread_bytes) {
     rounded *= 2;
   }
-  GP_TRY(lend_scratch(pass, rounded));
+  GP_TRY(gp_buffer_create(pass->context, pass->device, rounded, &pass->scratch));
   sweep->scratch = gp_buffer_data(pass->scratch);
   return GP_OK;
 }
