@@ -14,8 +14,8 @@ local GHOST, GHOST_MASS = 0.01, 2e-4
 -- The share of it that a linear term gets, by order. More would cost iterations.
 local LINEAR = { 0.1, 0.1, 0.005 }
 -- More of it, where a cell has some negative solid to outweigh. A fillet that touches a plane of
--- the grid needs a third of this.
-local OVERHANG = { 500, 1.2e4, 2.7e5 }
+-- the grid needs about half of this.
+local OVERHANG = { 500, 5000, 2.7e5 }
 local NITSCHE = 12 -- Times the order's square. At 4, cubic elements turn indefinite.
 local BORROWED = 1e-5 -- The share of its root's solid that the ghost penalty lends a cell.
 local WIND = 0.05 -- The stiffness that a unit of speed across a unit of length counts as.
