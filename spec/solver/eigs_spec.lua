@@ -144,6 +144,30 @@ describe("gp.eigs #numerics", function()
     end
   end)
 
+  it("refuses to save a dense mass that would give false modes", function()
+    local K, M = square(6, "all")
+    local stem = os.tmpname()
+    local dense = M:assemble():dense()
+    for _, extension in ipairs { ".npy", ".csv", ".mtx", ".npz" } do
+      assert.error_matches(function()
+        gp.save(stem .. extension, extension == ".npz" and { M = dense } or dense)
+      end, 'dirichlet = "remove"')
+      assert.is_nil(io.open(stem .. extension))
+    end
+    dense:save(stem .. ".png")
+    dense:assign(dense * gp.ne(dense, 1)) -- The user's own cure.
+    local identity, removed = { dirichlet = "identity" }, { dirichlet = "remove" }
+    local matrices = { K:assemble(), M:assemble(identity), M:assemble(removed) }
+    for i = 0, #matrices do
+      local array = i == 0 and dense or matrices[i]:dense()
+      array:save(stem .. ".npy")
+      assert.same(array:totable(), gp.load(stem .. ".npy"):totable())
+    end
+    for _, extension in ipairs { "", ".npy", ".png" } do
+      os.remove(stem .. extension)
+    end
+  end)
+
   it("treats the Dirichlet DoFs of several fields alike", function()
     local mesh = gp.fem.box { cells = { 6, 6 } }
     local spaces = {

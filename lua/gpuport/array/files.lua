@@ -7,7 +7,7 @@ local dispatch = require "gpuport.dispatch"
 local storage = require "gpuport.array.storage"
 
 -- The module of each extension. It may have `load(path, options)`, `save(array, path, options)`,
--- and `save_many(names, arrays, path, options)` with the list `options_of_many`.
+-- `save_many(names, arrays, path, options)` with the list `options_of_many`, and `is_picture`.
 local formats = {
   csv = "gpuport.array.csv",
   dat = "gpuport.array.csv",
@@ -67,10 +67,19 @@ function files.load(path, options)
   return format_of(path, "load").load(path, options)
 end
 
+---@param array gpuport.Array
+---@return gpuport.Array
+local function check_export(array)
+  if storage.export_checks[array] then
+    storage.export_checks[array](array)
+  end
+  return array
+end
+
 ---A number, a boolean or a list as an array.
 local function as_array(value, name)
   if check.is(value, "Array") then
-    return value
+    return check_export(value)
   elseif type(value) == "boolean" then
     return constructors.array(value and 1 or 0, { dtype = "bool", device = "cpu" })
   elseif not storage.is_number(value) and (type(value) ~= "table" or getmetatable(value)) then
@@ -131,7 +140,9 @@ local Array = core.classes.Array.methods
 ---@param options? gpuport.PictureOptions|gpuport.TableSaveOptions|gpuport.VtiOptions The format's.
 ---@return gpuport.Array self
 function Array:save(path, options)
-  format_of(path, "save").save(storage.check_self(self), path, options)
+  local format = format_of(path, "save")
+  storage.check_self(self)
+  format.save(format.is_picture and self or check_export(self), path, options)
   return self
 end
 

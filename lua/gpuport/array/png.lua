@@ -5,7 +5,7 @@ local colors = require "gpuport.array.colors"
 local core = require "gpuport.core"
 local storage = require "gpuport.array.storage"
 
-local png = {}
+local png = { is_picture = true }
 
 ---For PNG files.
 ---@class gpuport.PictureLoadOptions: gpuport.ArrayOptions

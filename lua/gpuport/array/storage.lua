@@ -182,4 +182,8 @@ function storage.check_native(arrays, feature)
   end
 end
 
+---For the arrays that could mislead another program, a function that raises if they would.
+---@type table<gpuport.Array, fun(array: gpuport.Array)?>
+storage.export_checks = setmetatable({}, { __mode = "k" })
+
 return storage

@@ -3,6 +3,7 @@
 local check = require "gpuport.check"
 local core = require "gpuport.core"
 local gp = require "gpuport"
+local storage = require "gpuport.array.storage"
 
 local fixed_rows = {}
 
@@ -74,6 +75,26 @@ end
 function fixed_rows.for_file(matrix)
   local rows = fixed_rows.known[matrix]
   return rows and rows.is_mass and without(matrix, rows.mask, true) or nil
+end
+
+---An array's file holds exactly its values, so a dense mass that would give false modes isn't saved.
+---@param matrix gpuport.Sparse
+---@param dense gpuport.Array Its copy.
+function fixed_rows.guard_export(matrix, dense)
+  local rows = fixed_rows.known[matrix]
+  if not (rows and rows.is_mass) then
+    return
+  end
+  storage.export_checks[dense] = function(array)
+    local diagonal = array:reshape(-1):slice({ 1, -1, rows.mask.size + 1 }):to "cpu"
+    if (gp.ne(diagonal, 0) & rows.mask):any() then
+      check.fail(
+        "this mass has the identity's rows on Dirichlet DoFs, which another program would take for "
+          .. 'modes; assemble it and the stiffness with {dirichlet = "remove"}, or keep those rows '
+          .. 'with {dirichlet = "identity"}'
+      )
+    end
+  end
 end
 
 return fixed_rows

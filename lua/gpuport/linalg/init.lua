@@ -278,6 +278,14 @@ function Sparse:to(device)
   return copy
 end
 
+---The matrix as a dense array.
+---@return gpuport.Array
+function Sparse:dense(...)
+  local dense = core.sparse_dense(self, ...)
+  require("gpuport.linalg.fixed_rows").guard_export(self, dense)
+  return dense
+end
+
 ---Writes the matrix in Matrix Market's coordinate format.
 ---@param path string
 function Sparse:save(path)

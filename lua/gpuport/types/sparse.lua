@@ -28,10 +28,6 @@ function Sparse:add_into(y, x, factor) end
 ---@return gpuport.Array
 function Sparse:diagonal() end
 
----The matrix as a dense array.
----@return gpuport.Array
-function Sparse:dense() end
-
 ---A new matrix with rows and columns swapped.
 ---@return gpuport.Sparse
 function Sparse:transpose() end

@@ -196,6 +196,7 @@ static int diagonal(lua_State *L) {
   return 1;
 }
 
+// sparse_dense(matrix)
 static int dense(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "dense");
   const gp_sparse *matrix = check_self(L);
@@ -258,7 +259,6 @@ const gp_lua_class gp_lua_sparse_class = {
     .methods = (const luaL_Reg[]){{"into", into},
                                   {"add_into", add_into},
                                   {"diagonal", diagonal},
-                                  {"dense", dense},
                                   {"transpose", transpose},
                                   {NULL, NULL}},
     .fields = (const luaL_Reg[]){{"shape", get_shape},
@@ -270,9 +270,13 @@ const gp_lua_class gp_lua_sparse_class = {
 };
 
 void gp_lua_open_sparse(lua_State *L) {
-  static const luaL_Reg functions[] = {{"sparse", sparse},           {"sparse_to", copy_to},
-                                       {"sparse_save", save},        {"sparse_entries", entries},
-                                       {"load_matrix_market", load}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"sparse", sparse},
+                                       {"sparse_to", copy_to},
+                                       {"sparse_save", save},
+                                       {"sparse_entries", entries},
+                                       {"sparse_dense", dense},
+                                       {"load_matrix_market", load},
+                                       {NULL, NULL}};
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_sparse_class);
 }
