@@ -77,7 +77,7 @@ function fixed_rows.for_file(matrix)
   return rows and rows.is_mass and without(matrix, rows.mask, true) or nil
 end
 
----An array's file holds exactly its values, so a dense mass that would give false modes isn't saved.
+---An array's file holds its exact values, so a dense mass that would give false modes isn't saved.
 ---@param matrix gpuport.Sparse
 ---@param dense gpuport.Array Its copy.
 function fixed_rows.guard_export(matrix, dense)

@@ -280,8 +280,8 @@ end
 
 ---The matrix as a dense array.
 ---@return gpuport.Array
-function Sparse:dense(...)
-  local dense = core.sparse_dense(self, ...)
+function Sparse:dense()
+  local dense = core.sparse_dense(self)
   require("gpuport.linalg.fixed_rows").guard_export(self, dense)
   return dense
 end

@@ -198,7 +198,6 @@ static int diagonal(lua_State *L) {
 
 // sparse_dense(matrix)
 static int dense(lua_State *L) {
-  gp_lua_check_no_surplus(L, 0, "dense");
   const gp_sparse *matrix = check_self(L);
   gp_array *result = gp_lua_new_array(L);
   GP_LUA_CALL(L, gp_sparse_to_dense(gp_lua_context(L), matrix, result));
