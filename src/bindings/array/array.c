@@ -27,7 +27,40 @@ gp_dtype gp_lua_check_dtype(lua_State *L, int index) {
   return dtype;
 }
 
+int gp_lua_to_integers(lua_State *L, int table, int most, int64_t *values) {
+  const int top = lua_gettop(L);
+  int count = 0, is_integer = true;
+  for (lua_pushnil(L); is_integer && lua_next(L, table) != 0; lua_settop(L, top + 1)) {
+    is_integer = count < most && lua_rawgeti(L, table, count + 1) == LUA_TNUMBER;
+    if (is_integer) {
+      values[count++] = lua_tointegerx(L, -1, &is_integer);
+    }
+  }
+  if (!is_integer) {
+    lua_settop(L, top);
+  }
+  return is_integer ? count : -1;
+}
+
+static _Noreturn void refuse_shape(lua_State *L, int table) {
+  int axes = 0;
+  for (lua_pushnil(L); lua_next(L, table) != 0; lua_pop(L, 1)) {
+    if (!lua_isinteger(L, -2)) {
+      gp_lua_raise_expected(L, -2, "each key of a shape", "an axis (options go in another table)");
+    }
+    if (++axes > GP_MAX_AXES) {
+      gp_lua_raise(L, "an array can have at most %d axes, but the shape has %llu", GP_MAX_AXES,
+                   (unsigned long long)lua_rawlen(L, table));
+    }
+  }
+  for (int axis = 1;; axis++) {
+    lua_rawgeti(L, table, axis);
+    gp_lua_check_integer(L, -1, "each extent of a shape");
+  }
+}
+
 gp_shape gp_lua_check_shape(lua_State *L, int index) {
+  gp_shape shape = {0};
   const int type = lua_type(L, index);
   if (type == LUA_TNUMBER) {
     return gp_vector_shape(gp_lua_check_integer(L, index, "the length"));
@@ -35,24 +68,10 @@ gp_shape gp_lua_check_shape(lua_State *L, int index) {
   if (type != LUA_TTABLE) {
     gp_lua_raise_expected(L, index, "the shape", "a length or a list of extents");
   }
-  index = lua_absindex(L, index);
-  gp_shape shape = {0};
-  bool is_in_order = true;
-  for (lua_pushnil(L); lua_next(L, index) != 0; lua_pop(L, 1)) {
-    if (!lua_isinteger(L, -2)) {
-      gp_lua_raise_expected(L, -2, "each key of a shape", "an axis (options go in another table)");
-    }
-    if (++shape.axes > GP_MAX_AXES) {
-      gp_lua_raise(L, "an array can have at most %d axes, but the shape has %llu", GP_MAX_AXES,
-                   (unsigned long long)lua_rawlen(L, index));
-    }
-    is_in_order &= lua_tointeger(L, -2) == shape.axes && lua_isinteger(L, -1);
-    shape.extents[shape.axes - 1] = lua_tointeger(L, -1);
-  }
-  for (int axis = 0; axis < shape.axes && !is_in_order; axis++) {
-    lua_rawgeti(L, index, axis + 1);
-    shape.extents[axis] = gp_lua_check_integer(L, -1, "each extent of a shape");
-    lua_pop(L, 1);
+  index = index > 0 ? index : lua_absindex(L, index);
+  shape.axes = gp_lua_to_integers(L, index, GP_MAX_AXES, shape.extents);
+  if (shape.axes < 0) {
+    refuse_shape(L, index);
   }
   return shape;
 }
@@ -176,7 +195,7 @@ typedef struct array_payload {
 void gp_lua_push_view(lua_State *L, const gp_array *view) {
   array_payload *pushed = gp_lua_new(L, &gp_lua_array_class);
   pushed->array = *view;
-  gp_buffer_retain(view->buffer);
+  view->buffer->references++;
   pushed->is_view = view->buffer->owner == gp_lua_state_of(L)->context;
   if (pushed->is_view) {
     view->buffer->views++;

@@ -27,6 +27,8 @@ static inline int64_t gp_lua_to_key(lua_State *L, int index) {
 gp_dtype gp_lua_check_any_dtype(lua_State *L, int index);
 // Refuses the complex ones.
 gp_dtype gp_lua_check_dtype(lua_State *L, int index);
+// Reads a plain list of at most `most` integers, and gives their count, or -1 for any other table.
+int gp_lua_to_integers(lua_State *L, int table, int most, int64_t *values);
 // A length, or a list of extents. gp_array_create refuses the ones that make no sense.
 gp_shape gp_lua_check_shape(lua_State *L, int index);
 // An axis as users count them, from 1 or from -1 at the back. The result counts from 0.

@@ -56,11 +56,14 @@ static void check_key_is_number(lua_State *L, const char *expected) {
 int gp_lua_index_array(lua_State *L) {
   const gp_array *array = gp_lua_array_self(L);
   check_key_is_number(L, "an integer (see x:slice, x:gather and x:select)");
-  if ((uint64_t)lua_tointeger(L, 2) - 1 == (uint64_t)check_length(L, array)) {
+  const int64_t index = (int64_t)((uint64_t)lua_tointeger(L, 2) - 1);
+  if (index == check_length(L, array)) {
     lua_pushnil(L); // Ends ipairs.
     return 1;
   }
-  const int64_t index = check_index(L, 2, &array->shape, 0);
+  if (index < 0 || index > array->shape.extents[0]) {
+    check_index(L, 2, &array->shape, 0); // It raises.
+  }
   if (array->shape.axes == 1) {
     return push_element_at(L, array, index * array->strides[0]);
   }
@@ -147,25 +150,32 @@ static int64_t check_end(lua_State *L, int64_t end, const gp_shape *shape, int a
   return index - 1;
 }
 
-static range check_range(lua_State *L, int table, const gp_shape *shape, int axis) {
+// Reads a range with gaps, such as {nil, nil, -1}, and gives a bit for each part that it has.
+static unsigned check_parts(lua_State *L, int table, int64_t *parts) {
   static const char *const names[] = {"a range's first index", "a range's last index",
                                       "a range's step"};
-  int64_t parts[] = {0, 0, 1};
-  bool is_given[] = {false, false, false};
+  unsigned given = 0;
   for (lua_pushnil(L); lua_next(L, table) != 0; lua_pop(L, 1)) {
     const uint64_t place = (uint64_t)gp_lua_to_key(L, -2) - 1;
     if (place > 2) {
       gp_lua_raise_expected(L, -2, "each key of a range {first, last, step}", "1, 2 or 3");
     }
     parts[place] = gp_lua_check_integer(L, -1, names[place]);
-    is_given[place] = true;
+    given |= 1U << place;
   }
+  return given;
+}
+
+static range check_range(lua_State *L, int table, const gp_shape *shape, int axis) {
+  int64_t parts[] = {0, 0, 1};
+  const int count = gp_lua_to_integers(L, table, 3, parts);
+  const unsigned given = count >= 0 ? (1U << count) - 1 : check_parts(L, table, parts);
   const int64_t step = parts[2];
   if (step == 0) {
     gp_lua_raise(L, "a range's step can't be 0");
   }
-  const int64_t first = is_given[0] ? parts[0] : step > 0 ? 1 : -1;
-  const int64_t last = is_given[1] ? parts[1] : step > 0 ? -1 : 1;
+  const int64_t first = given & 1 ? parts[0] : step > 0 ? 1 : -1;
+  const int64_t last = given & 2 ? parts[1] : step > 0 ? -1 : 1;
 
   // {k, k - 1} is the empty range before index k, and there is one after the last index too.
   const int64_t extent = shape->extents[axis];
@@ -176,7 +186,7 @@ static range check_range(lua_State *L, int table, const gp_shape *shape, int axi
   }
   const int64_t start = check_end(L, first, shape, axis);
   const int64_t distance = check_end(L, last, shape, axis) - start;
-  return (range){start, low <= high ? distance / step + 1 : 0, step};
+  return (range){start, low > high ? 0 : step == 1 ? distance + 1 : distance / step + 1, step};
 }
 
 static int slice(lua_State *L) {

@@ -1,6 +1,7 @@
 // Userdata classes: methods, fields, and one path for free, <close> and the finaliser.
 #include "bindings/core/binding.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // What an object holds. Lua's allocator and its weak tables are slow for arrays, which come and go
@@ -23,7 +24,7 @@ typedef struct object {
 
 static const char object_mark;
 
-enum { MAX_SPARE_RECORDS = 4096 };
+enum { MAX_SPARE_RECORDS = 4096, UNSEEN_BYTES = 16 << 10 };
 
 enum { STATE = 1, METHODS, FIELDS, INDEX_NUMBER }; // The upvalues of __index.
 
@@ -110,7 +111,7 @@ static void *resize_record(lua_State *L, record *held, size_t new_size) {
   return allocate(data, held, held != NULL ? record_size(held->class) : 0, new_size);
 }
 
-static gp_status add_record(lua_State *L, const gp_lua_class *class, record **result) {
+static inline gp_status add_record(lua_State *L, const gp_lua_class *class, record **result) {
   gp_lua_state *state = gp_lua_state_of(L);
   record *made = class == &gp_lua_array_class ? state->spare_records : NULL;
   if (made != NULL) {
@@ -131,7 +132,7 @@ static gp_status add_record(lua_State *L, const gp_lua_class *class, record **re
   return GP_OK;
 }
 
-static void remove_record(lua_State *L, gp_lua_state *state, record *held) {
+static inline void remove_record(lua_State *L, gp_lua_state *state, record *held) {
   *(held->newer != NULL ? &held->newer->older : &state->newest_record) = held->older;
   if (held->older != NULL) {
     held->older->newer = held->newer;
@@ -146,10 +147,24 @@ static void remove_record(lua_State *L, gp_lua_state *state, record *held) {
   state->spare_count++;
 }
 
+// Views add so little that the collector needn't look at each.
+static bool has_grown(gp_lua_state *state) {
+  const int64_t bytes = state->object_bytes + state->record_bytes;
+  if (state->context->buffers_made == state->buffers_seen &&
+      llabs(bytes - state->bytes_seen) < UNSEEN_BYTES) {
+    return false;
+  }
+  state->buffers_seen = state->context->buffers_made;
+  state->bytes_seen = bytes;
+  return true;
+}
+
 void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
   gp_lua_state *state = gp_lua_state_of(L);
   gp_lua_context(L); // Raises if the state is closing.
-  gp_lua_collect_if_due(L);
+  if (has_grown(state)) {
+    gp_lua_collect_if_due(L);
+  }
 
   const uint64_t releases = state->releases;
   const size_t inline_size = class->release == NULL ? record_size(class) : 0;
@@ -164,7 +179,11 @@ void *gp_lua_new(lua_State *L, const gp_lua_class *class) {
     GP_LUA_CALL(L, add_record(L, class, &made->held));
     made->state = state;
   }
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  if (class == &gp_lua_array_class) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->array_metatable);
+  } else {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  }
   lua_setmetatable(L, -2);
   return made->held->payload;
 }
@@ -198,7 +217,7 @@ void *gp_lua_take(lua_State *L, int index, const char *class_name) {
   return pointer;
 }
 
-static object *release_first_argument(lua_State *L) {
+static inline object *release_first_argument(lua_State *L) {
   object *found = object_at(L, 1);
   if (found == NULL || found->class->release == NULL) {
     gp_lua_raise_expected(L, 1, "what free releases", "an object that holds memory");
@@ -256,15 +275,17 @@ static int is_freed(lua_State *L) {
 }
 
 static int index_object(lua_State *L) {
+  if (lua_type(L, 2) != LUA_TSTRING) {
+    const lua_CFunction index_number = lua_tocfunction(L, lua_upvalueindex(INDEX_NUMBER));
+    if (index_number != NULL) {
+      return index_number(L);
+    }
+  }
   lua_pushvalue(L, 2);
   if (lua_rawget(L, lua_upvalueindex(METHODS)) != LUA_TNIL) {
     return 1;
   }
   lua_settop(L, 2);
-  const lua_CFunction index_number = lua_tocfunction(L, lua_upvalueindex(INDEX_NUMBER));
-  if (index_number != NULL && lua_type(L, 2) != LUA_TSTRING) {
-    return index_number(L);
-  }
   if (lua_gettable(L, lua_upvalueindex(FIELDS)) == LUA_TNIL) {
     return 1;
   }
@@ -339,6 +360,10 @@ void gp_lua_add_class(lua_State *L, const gp_lua_class *class) {
   lua_pushcclosure(L, index_object, INDEX_NUMBER);
   lua_setfield(L, meta, "__index");
 
-  lua_rawsetp(L, LUA_REGISTRYINDEX, class);
+  if (class == &gp_lua_array_class) {
+    ((gp_lua_state *)lua_touserdata(L, 2))->array_metatable = luaL_ref(L, LUA_REGISTRYINDEX);
+  } else {
+    lua_rawsetp(L, LUA_REGISTRYINDEX, class);
+  }
   lua_settop(L, top);
 }
