@@ -23,23 +23,36 @@ end
 ---@field noise gpuport.noise Random numbers inside formulas.
 ---@field surrogate gpuport.surrogate Sparse-grid surrogates of expensive models.
 ---@field geometry gpuport.geometry Solids as signed distance fields.
-local gp = object.export(
-  {},
-  require "gpuport.device",
-  require "gpuport.array",
-  require "gpuport.linalg",
-  require "gpuport.stencil",
-  require("gpuport.tensor").public,
-  require "gpuport.transform",
-  (require "gpuport.kernel")
-)
+local gp =
+  object.export({}, require "gpuport.device", require "gpuport.array", (require "gpuport.kernel"))
 for name, action in pairs(require "gpuport.formula") do
   gp[name] = action -- These guard themselves, which is quicker.
 end
 
 gp.noise = require "gpuport.formula.noise" -- Loading it during a trace would be a side effect.
 
--- These load on first use, which keeps `require` quick.
+-- The rest loads on first use, which keeps `require` quick.
+local lazy_functions = {}
+for module, names in pairs {
+  ["array.files"] = "load save",
+  ["array.joining"] = "concat meshgrid stack",
+  ["array.plots"] = "animate plot",
+  ["array.random"] = "normal randint random seed",
+  ["array.searching"] = "allclose interp",
+  linalg = "cholesky det eig eigh inv linalg_libraries lstsq matmul qr slogdet solve sparse svd",
+  stencil = "divergence gradient index laplacian stencil",
+  tensor = "identity matrix vector",
+  transform = "dct dst fft idct idst ifft irfft rfft",
+} do
+  for name in names:gmatch "%S+" do
+    lazy_functions[name] = "gpuport." .. module
+  end
+end
+
+local Sparse = core.classes.Sparse
+object.load_later(Sparse.methods, "gpuport.linalg", "dense factor save to")
+object.load_later(Sparse.meta, "gpuport.linalg", "__tostring")
+
 local lazy_modules = {
   cg = "gpuport.solver.cg",
   eigs = "gpuport.solver.eigs",
@@ -56,7 +69,19 @@ return setmetatable(gp, {
     if lazy_modules[name] then
       gp[name] = require(lazy_modules[name])
       return gp[name]
+    elseif lazy_functions[name] then
+      local module = object.load(lazy_functions[name])
+      gp[name] = object.export({ [name] = (module.public or module)[name] })[name]
+      return gp[name]
     end
     require("gpuport.array.guesses").in_module(name, core.classes.Array.methods)
+  end,
+  __pairs = function()
+    for _, names in ipairs { lazy_functions, lazy_modules } do
+      for name in pairs(names) do
+        local _ = gp[name]
+      end
+    end
+    return next, gp
   end,
 })

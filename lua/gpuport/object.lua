@@ -61,6 +61,38 @@ function object.add_shortcut(methods, name, kind, ...)
   object.unguarded[methods[name]] = object.unguarded[general] or general
 end
 
+local stand_ins = {} ---@type table<string, {methods: table, name: string}[]>
+
+---`require`, which also guards the methods with which the module replaces its stand-ins.
+---@param module string
+---@return any
+function object.load(module)
+  local loaded = require(module)
+  for _, place in ipairs(stand_ins[module] or {}) do
+    local method = place.methods[place.name]
+    place.methods[place.name] = nil -- Only a new key gets its guard.
+    place.methods[place.name] = method
+  end
+  stand_ins[module] = nil
+  return loaded
+end
+
+---Gives a class stand-ins for the methods of a module, which loads when one is first called.
+---@param methods table
+---@param module string
+---@param names string Separated by spaces.
+function object.load_later(methods, module, names)
+  stand_ins[module] = stand_ins[module] or {}
+  for name in names:gmatch "%S+" do
+    table.insert(stand_ins[module], { methods = methods, name = name })
+    methods[name] = methods[name]
+      or function(...)
+        object.load(module)
+        return methods[name](...)
+      end
+  end
+end
+
 ---Adds the public functions of other modules to one, and guards them and its own.
 ---@generic T: table
 ---@param module T

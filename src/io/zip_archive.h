@@ -38,7 +38,7 @@ typedef struct gp_zip_member {
 gp_status gp_zip_save(const gp_zip_member *members, int64_t count, bool compresses,
                       const char *path);
 
-// Fails with what to install if this build has no libzip.
+// Opens libzip, or fails with what to install.
 gp_status gp_check_zip(const char *path);
 
 #endif

@@ -5,9 +5,7 @@
 #include "platform/lock.h"
 #include "runtime/ordering.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,27 +39,6 @@ gp_routine_call gp_part_of_batch(const gp_routine_call *call, int64_t first, int
   part.info = advanced(call->info, first * (int64_t)sizeof *call->info);
   part.count = count;
   return part;
-}
-
-gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major) {
-  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // Loading is too slow for gp_lock.
-  pthread_mutex_lock(&mutex);
-  if (!library->was_tried) {
-    library->was_tried = true;
-    library->status = gp_library_open(
-        gp_library_for_driver(library->search, library->driver_majors, driver_major),
-        &library->handle);
-    if (library->status == GP_OK) {
-      library->status = gp_library_resolve(library->handle, library->symbols, library->table);
-      library->get_threads = dlsym(library->handle, "openblas_get_num_threads");
-      library->set_threads = dlsym(library->handle, "openblas_set_num_threads");
-    }
-    snprintf(library->message, sizeof library->message, "%s", gp_message());
-  }
-  pthread_mutex_unlock(&mutex);
-  return library->status == GP_OK ? GP_OK
-                                  : gp_fail(library->status, "%s is missing (%s): %s",
-                                            library->name, library->message, library->advice);
 }
 
 gp_status gp_vendor_status(const gp_lazy_library *library, const char *action, int result,

@@ -60,23 +60,7 @@ gp_status gp_run_routine(gp_context *context, gp_device *device, const gp_routin
 
 // What follows is for the files that wrap a library.
 
-// A library that is opened on first use. Its symbols fill `table`.
-typedef struct gp_lazy_library {
-  const char *name, *advice;
-  gp_library_search search;
-  const int *driver_majors; // For gp_library_for_driver.
-  const gp_symbol *symbols;
-  void *table;
-  void *handle;
-  int (*get_threads)(void); // OpenBLAS's two, if the library has them.
-  void (*set_threads)(int);
-  bool was_tried;
-  gp_status status;
-  char message[GP_MESSAGE_SIZE];
-} gp_lazy_library;
-
-gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major);
-// The same for a library of the host's that is a BLAS, or loads one.
+// gp_lazy_library_open for a library of the host's that is a BLAS, or loads one.
 gp_status gp_open_with_blas(gp_lazy_library *library);
 // OpenBLAS has threads of its own. Sets their number, if the library has it, and gives the old one.
 int gp_set_blas_threads(const gp_lazy_library *library, int threads);

@@ -1,8 +1,8 @@
 #include "picture/canvas.h"
 
 #include "base/alloc.h"
-#include "linalg/routines.h"
 #include "platform/interrupt.h"
+#include "platform/library.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Whose folders to try when the system's loader doesn't find a library.
@@ -32,5 +33,22 @@ gp_status gp_library_resolve(void *library, const gp_symbol *symbols, void *tabl
 // or a driver of 0, all are kept.
 gp_library_search gp_library_for_driver(gp_library_search search, const int *majors,
                                         int driver_major);
+
+// A library that is opened on first use. Its symbols fill `table`.
+typedef struct gp_lazy_library {
+  const char *name, *advice;
+  gp_library_search search;
+  const int *driver_majors; // For gp_library_for_driver.
+  const gp_symbol *symbols;
+  void *table;
+  void *handle;
+  int (*get_threads)(void); // OpenBLAS's two, if the library has them.
+  void (*set_threads)(int);
+  bool was_tried;
+  gp_status status;
+  char message[GP_MESSAGE_SIZE];
+} gp_lazy_library;
+
+gp_status gp_lazy_library_open(gp_lazy_library *library, int driver_major);
 
 #endif

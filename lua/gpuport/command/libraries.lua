@@ -43,7 +43,7 @@ local libraries = {
   { "Gmsh", "fem.mesh: meshes of STEP, STL and .geo files", opened "mesher" },
   { "cairo", "gp.plot, V:render and text in pictures", opened "text" },
   { "libpng", ".png files", built_in "libpng-dev" },
-  { "libzip", ".npz and .3mf files", built_in "libzip-dev and pkg-config" },
+  { "libzip", ".npz and .3mf files", opened "archives" },
   { "expat", "reading .vtu and .3mf files", built_in "libexpat1-dev" },
   { "zlib", "reading compressed .vtu files", built_in "zlib1g-dev" },
   { "Jansson", "reading .glb files", built_in "libjansson-dev and pkg-config" },

@@ -2,9 +2,11 @@
 
 local check = require "gpuport.check"
 local core = require "gpuport.core"
-require "gpuport.formula.grids"
+local object = require "gpuport.object"
 require "gpuport.formula.operators"
 require "gpuport.formula.reductions"
+
+object.load_later(core.classes.Array.methods, "gpuport.formula.grids", "interpolate deposit")
 
 ---@class gpuport.elementwise
 local elementwise = {}

@@ -19,10 +19,10 @@ typedef struct gp_lua_state {
   int64_t surviving_bytes[GP_MAX_DEVICES]; // What the last collection left, by device.
   int64_t held_after_step, held_last;      // What its last step left, and what there was just now.
   int64_t step_bytes, step_cost;           // What is still to pay for the next, and the last one's.
-  int64_t bytes_seen;                      // Of records and objects, when the collector last looked,
-  uint64_t buffers_seen;                   // and how many buffers had been made by then.
-  int array_metatable;                     // Its reference in the registry.
-  char package_source[1024];               // How the chunk names of gpuport's Lua files begin.
+  int64_t bytes_seen;        // Of records and objects, when the collector last looked,
+  uint64_t buffers_seen;     // and how many buffers had been made by then.
+  int array_metatable;       // Its reference in the registry.
+  char package_source[1024]; // How the chunk names of gpuport's Lua files begin.
 } gp_lua_state;
 
 // A function always gets the same one, and the attribute lets the compiler ask just once.

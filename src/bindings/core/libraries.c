@@ -1,6 +1,7 @@
 // Tells `gpuport info` which optional libraries and programs there are.
 #include "bindings/core/binding.h"
 #include "bindings/core/open.h"
+#include "io/zip_archive.h"
 #include "linalg/routines.h"
 #include "linalg/sparse_lu.h"
 #include "picture/canvas.h"
@@ -16,9 +17,6 @@ static const char *const built_in[] = {
 #endif
 #ifdef GP_HAVE_PNG
     "libpng",
-#endif
-#ifdef GP_HAVE_LIBZIP
-    "libzip",
 #endif
 #ifdef GP_HAVE_EXPAT
     "expat",
@@ -47,7 +45,7 @@ static int built_in_libraries(lua_State *L) {
   return 1;
 }
 
-enum { PRODUCTS, FACTORS, TRANSFORMS, SPARSE, TEXT, MESHER };
+enum { PRODUCTS, FACTORS, TRANSFORMS, SPARSE, TEXT, ARCHIVES, MESHER };
 
 static gp_status open_for(int job, gp_device *device) {
   const char *name;
@@ -63,6 +61,8 @@ static gp_status open_for(int job, gp_device *device) {
     return gp_sparse_lu_library();
   case TEXT:
     return gp_canvas_library();
+  case ARCHIVES:
+    return gp_check_zip("an archive");
   default:
     return gp_find_program("gmsh", &program)
                ? GP_OK
@@ -72,8 +72,8 @@ static gp_status open_for(int job, gp_device *device) {
 
 // open_library(job, device) raises if what does that job is missing.
 static int open_library(lua_State *L) {
-  static const char *const jobs[] = {"products", "factors", "transforms", "sparse",
-                                     "text",     "mesher",  NULL};
+  static const char *const jobs[] = {"products", "factors",  "transforms", "sparse",
+                                     "text",     "archives", "mesher",     NULL};
   GP_LUA_CALL(L, open_for(luaL_checkoption(L, 1, NULL, jobs), gp_lua_check_device(L, 2)));
   return 0;
 }

@@ -38,6 +38,9 @@ const gp_tape *gp_lua_choose_tape(lua_State *L, gp_lua_arguments *arguments);
 // A formula's __call, and the module's `reduce`.
 int gp_lua_call_formula(lua_State *L);
 int gp_lua_reduce(lua_State *L);
+// Pushes the reduction of a small array, whole or along the last axis, or else gives false. `axis`
+// is an index of the stack, or 0.
+bool gp_lua_reduce_if_small(lua_State *L, const gp_array *array, const char *name, int axis);
 
 // gp_lua_open_formulas calls these.
 void gp_lua_open_reductions(lua_State *L);

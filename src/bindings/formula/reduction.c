@@ -4,6 +4,7 @@
 #include "bindings/core/dispatch.h"
 #include "bindings/core/interrupt.h"
 #include "bindings/formula/formula.h"
+#include "runtime/ordering.h"
 
 #include <string.h>
 
@@ -27,8 +28,7 @@ static const named_reduction reductions[] = {
     {"count", {.op = GP_OP_ADD, .is_logical = true}},
 };
 
-static gp_reduction check_reduction(lua_State *L) {
-  const char *name = gp_lua_check_string(L, NAME, "the reduction");
+static gp_reduction reduction_named(lua_State *L, const char *name) {
   for (size_t i = 0; i < GP_COUNT_OF(reductions); i++) {
     if (name[0] == reductions[i].name[0] && strcmp(name, reductions[i].name) == 0) {
       return reductions[i].reduction;
@@ -125,11 +125,46 @@ static void push_reduction(lua_State *L, gp_lua_arguments *arguments, gp_reducti
   }
 }
 
+bool gp_lua_reduce_if_small(lua_State *L, const gp_array *array, const char *name, int axis) {
+  const gp_reduction reduction = reduction_named(L, name);
+  gp_shape shape = array->shape;
+  const int64_t chosen = axis != 0 ? gp_lua_to_key(L, axis) : 0;
+  if (axis != 0 && (shape.axes == 0 || (chosen != -1 && chosen != shape.axes))) {
+    return false;
+  }
+  const int64_t length = axis != 0 ? shape.extents[--shape.axes] : array->size;
+  if (!gp_can_reduce_at_once(array, reduction, length)) {
+    return false;
+  }
+  const gp_dtype total = gp_dtype_is_float(array->dtype) ? GP_F64 : GP_I64;
+  if (axis == 0) {
+    const gp_dtype dtype = reduction.gives_index ? GP_I64 : total;
+    gp_scalar number;
+    if (!gp_reduce_at_once(gp_lua_context(L), array, reduction, length, dtype, &number)) {
+      return false;
+    }
+    gp_lua_push_element(L, dtype, &number);
+    return true;
+  }
+  gp_array *result = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), gp_array_device(array),
+                                 result_dtype(reduction, array->dtype, total), shape, result));
+  if (gp_may_run_here(gp_lua_context(L), gp_array_device(array),
+                      (gp_access[]){gp_writes(result->buffer)}, 1) &&
+      gp_reduce_at_once(gp_lua_context(L), array, reduction, length, result->dtype,
+                        gp_array_data(result))) {
+    return true;
+  }
+  gp_array_release(result);
+  lua_pop(L, 1);
+  return false;
+}
+
 // reduce(formula, name, axis or list or nil, keeps_axes, arguments...) gives one for each result.
 int gp_lua_reduce(lua_State *L) {
   gp_lua_arguments arguments;
   gp_lua_check_arguments(L, FIRST_ARGUMENT, &arguments);
-  gp_reduction reduction = check_reduction(L);
+  gp_reduction reduction = reduction_named(L, gp_lua_check_string(L, NAME, "the reduction"));
   if (arguments.array_count == 0) {
     gp_lua_raise(L, "%s needs an array among the arguments", lua_tostring(L, NAME));
   }

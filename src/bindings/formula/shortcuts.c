@@ -1,5 +1,7 @@
 // Stand-ins for the Lua functions that small arrays spend their time in. Each does the usual case
 // itself, and hands the rest to that function, which has the checks and the messages.
+#include "array/copy.h"
+#include "bindings/array/array.h"
 #include "bindings/core/dispatch.h"
 #include "bindings/formula/formula.h"
 
@@ -45,22 +47,31 @@ static int operate(lua_State *L) {
   return gp_lua_call_formula(L);
 }
 
+// Whether the last argument is a table with that one key. If so, it pushes the key's value.
+static bool push_only_option(lua_State *L, int last, const char *name) {
+  if (!lua_istable(L, last)) {
+    return false;
+  }
+  lua_pushnil(L);
+  const bool is_only = lua_next(L, last) != 0 && lua_type(L, last + 1) == LUA_TSTRING &&
+                       strcmp(lua_tostring(L, last + 1), name) == 0 &&
+                       (lua_rotate(L, last + 1, 1), lua_next(L, last) == 0);
+  if (!is_only) {
+    lua_settop(L, last);
+  }
+  return is_only;
+}
+
 // The detail is the reduction's name. The options may have an axis.
 static int reduce(lua_State *L) {
   const int count = lua_gettop(L);
-  if (count > 2 || plain_array(L, 1) == NULL || (count == 2 && !lua_istable(L, 2))) {
+  const gp_array *array = count <= 2 ? plain_array(L, 1) : NULL;
+  if (array == NULL || (count == 2 && !push_only_option(L, 2, "axis"))) {
     return hand_over(L);
   }
-  if (count == 2) {
-    lua_pushnil(L);
-    const bool has_axis = lua_next(L, 2) != 0 && lua_type(L, 3) == LUA_TSTRING &&
-                          strcmp(lua_tostring(L, 3), "axis") == 0;
-    if (!has_axis || (lua_pushvalue(L, 3), lua_next(L, 2) != 0)) {
-      lua_settop(L, count);
-      return hand_over(L);
-    }
-    lua_copy(L, 4, 3);
-    lua_settop(L, 3);
+  if (gp_lua_reduce_if_small(L, array, lua_tostring(L, lua_upvalueindex(DETAIL)),
+                             count == 2 ? 3 : 0)) {
+    return 1;
   }
   lua_settop(L, 4); // The places of `reduce`: the formula, the name, the axes and keeps_axes.
   lua_pushvalue(L, 1);
@@ -112,10 +123,77 @@ static int clone_array(lua_State *L) {
   return 1;
 }
 
+// For a constructor with `count` arguments, which a table with only a dtype may follow. Gives
+// the current device, which the upvalue after the detail finds, or NULL for any other call.
+static gp_device *read_options(lua_State *L, int count, gp_dtype *dtype) {
+  const int top = lua_gettop(L);
+  *dtype = GP_F64;
+  if (top != count && (top != count + 1 || !push_only_option(L, top, "dtype"))) {
+    return NULL;
+  }
+  if (top != count) {
+    *dtype = gp_lua_check_any_dtype(L, -1);
+  }
+  lua_pushvalue(L, lua_upvalueindex(MAKE_FORMULA));
+  lua_call(L, 0, 1);
+  gp_device *device = gp_lua_is_native(L, -1) ? gp_lua_check_device(L, -1) : NULL;
+  lua_settop(L, top);
+  return device;
+}
+
+// The value is the argument after the shape, or the detail. With neither, nothing is written.
+static int make_filled(lua_State *L, int count) {
+  const int value = count == 2 ? 2 : lua_upvalueindex(DETAIL);
+  const bool has_value = lua_type(L, value) == LUA_TNUMBER;
+  gp_dtype dtype;
+  gp_device *device = has_value || count == 1 ? read_options(L, count, &dtype) : NULL;
+  if (device == NULL) {
+    return hand_over(L);
+  }
+  const gp_shape shape = gp_lua_check_shape(L, 1);
+  const gp_element element =
+      has_value ? gp_lua_check_element(L, value, dtype, "the value") : (gp_element){0};
+  gp_array *array = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), device, dtype, shape, array));
+  if (has_value) {
+    GP_LUA_CALL(L, gp_array_set_all(gp_lua_context(L), array, &element));
+  }
+  return 1;
+}
+
+static int make_constant(lua_State *L) {
+  return make_filled(L, 1);
+}
+
+static int make_full(lua_State *L) {
+  return make_filled(L, 2);
+}
+
+// For two ends that every dtype but the narrow ones holds.
+static int make_range(lua_State *L) {
+  const int64_t first = lua_tointeger(L, 1), last = lua_tointeger(L, 2);
+  const bool is_plain = lua_isinteger(L, 1) && lua_isinteger(L, 2) && first >= INT32_MIN &&
+                        first <= last && last <= INT32_MAX;
+  gp_dtype dtype;
+  gp_device *device = is_plain ? read_options(L, 2, &dtype) : NULL;
+  if (device == NULL || !(gp_dtype_is_float(dtype) || dtype == GP_I32 || dtype == GP_I64)) {
+    return hand_over(L);
+  }
+  gp_array *array = gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), device, dtype,
+                                 gp_vector_shape(last - first + 1), array));
+  GP_LUA_CALL(L, gp_dtype_is_float(dtype)
+                     ? gp_array_fill_reals(gp_lua_context(L), array, (double)first, 1, (double)last)
+                     : gp_array_fill_integers(gp_lua_context(L), array, first, 1));
+  return 1;
+}
+
 // shortcut(kind, general, detail, make_formula)
 static int shortcut(lua_State *L) {
-  static const char *const kinds[] = {"operation", "reduction", "cast", "clone", NULL};
-  static const lua_CFunction functions[] = {operate, reduce, cast, clone_array};
+  static const char *const kinds[] = {"operation", "reduction", "cast",  "clone",
+                                      "constant",  "full",      "range", NULL};
+  static const lua_CFunction functions[] = {operate,       reduce,    cast,      clone_array,
+                                            make_constant, make_full, make_range};
   const lua_CFunction function = functions[luaL_checkoption(L, 1, NULL, kinds)];
   lua_settop(L, FORMULA);
   lua_copy(L, lua_upvalueindex(STATE), STATE);

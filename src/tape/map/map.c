@@ -85,31 +85,68 @@ static bool is_laid_out_like(const gp_array *array, const gp_array *output) {
           (gp_array_data(array) == gp_array_data(output) && array->dtype == output->dtype));
 }
 
-// The usual case, which needs no views: one output, and everything contiguous and of one shape.
-static bool add_if_flat(gp_map_launch *launch, const gp_call *call, const gp_array *output) {
-  const int input_count = call->tape->program.input_count;
-  bool is_flat = call->tape->program.output_count == 1 && call->tape->ends.noise_count == 0 &&
-                 output->is_contiguous && output->size > 0;
-  for (int k = 0; is_flat && k < input_count; k++) {
-    is_flat = is_laid_out_like(call->inputs[k], output);
+// The distance between an array's elements if that is always the same and forwards, or else 0.
+static int64_t even_step(const gp_array *array) {
+  if (array->is_contiguous) {
+    return 1;
   }
-  if (!is_flat) {
+  const int64_t step = array->strides[array->shape.axes - 1];
+  for (int axis = array->shape.axes - 1; axis > 0; axis--) {
+    if (array->strides[axis - 1] != array->strides[axis] * array->shape.extents[axis]) {
+      return 0;
+    }
+  }
+  return step > 0 ? step : 0;
+}
+
+static bool is_apart(const gp_array *input, const gp_array *const *outputs, int count) {
+  for (int k = 0; k < count; k++) {
+    if (gp_buffers_may_alias(input->buffer, outputs[k]->buffer)) {
+      return count == 1 && outputs[0]->is_contiguous && is_laid_out_like(input, outputs[0]);
+    }
+  }
+  return true;
+}
+
+// The usual case, which needs no views: arrays of one shape, each with evenly spaced elements.
+static bool add_if_even(gp_map_launch *launch, const gp_call *call,
+                        const gp_array *const *outputs) {
+  const int input_count = call->tape->program.input_count;
+  const int output_count = call->tape->program.output_count;
+  if (call->tape->ends.noise_count > 0 || outputs[0]->size == 0 ||
+      (call->uses != NULL && output_count > 1)) {
     return false;
   }
   gp_map_args *args = &launch->args;
-  args->axes = 1;
-  args->count = args->extents[0] = output->size;
-  for (int k = 0; k <= input_count; k++) {
-    const gp_array *array = k < input_count ? call->inputs[k] : output;
-    args->arrays[k].data = gp_array_data(array);
-    args->arrays[k].strides[0] = 1;
-    args->arrays[k].is_flat = true;
-    args->arrays[k].is_streamed = args->arrays[k].is_held = args->arrays[k].has_twin = false;
-    launch->accesses[launch->access_count++] =
-        k < input_count ? gp_reads(array->buffer) : gp_writes(array->buffer);
-    launch->bytes_moved += gp_array_bytes(array);
+  const gp_array *before = NULL;
+  int64_t bytes = 0;
+  for (int k = 0; k < input_count + output_count; k++) {
+    const bool is_input = k < input_count;
+    const gp_array *array = is_input ? call->inputs[k] : outputs[k - input_count];
+    const int64_t step = even_step(array);
+    if (step == 0 || !gp_shape_equal(&array->shape, &outputs[0]->shape) ||
+        gp_array_device(array) != launch->device ||
+        (is_input && !is_apart(array, outputs, output_count))) {
+      return false;
+    }
+    gp_map_array *listed = &args->arrays[k];
+    listed->data = gp_array_data(array);
+    listed->strides[0] = step;
+    listed->is_flat = step == 1;
+    listed->is_streamed = listed->is_held = listed->has_twin = false;
+    if (step == 2 && k > 0 && k != input_count) {
+      listed[-1].has_twin = gp_are_twins(before, array);
+    }
+    launch->accesses[launch->access_count + k] =
+        is_input ? gp_reads(array->buffer) : gp_writes(array->buffer);
+    bytes += gp_array_bytes(array);
+    before = array;
   }
-  launch->array_count = input_count + 1;
+  args->axes = 1;
+  args->count = args->extents[0] = outputs[0]->size;
+  launch->array_count = input_count + output_count;
+  launch->access_count += launch->array_count;
+  launch->bytes_moved += bytes;
   return true;
 }
 
@@ -189,7 +226,7 @@ static void release_all(gp_array *arrays, int count) {
 static gp_status map_apart(const job *work, const gp_array *const *outputs) {
   gp_map_launch launch;
   gp_map_launch_begin(&launch, work->device, work->call, &work->extras);
-  if (add_if_flat(&launch, work->call, outputs[0])) {
+  if (add_if_even(&launch, work->call, outputs)) {
     return launch_map(work->context, &launch, work->call, outputs);
   }
   gp_array copies[GP_MAX_MAP_ARRAYS];

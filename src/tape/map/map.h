@@ -52,4 +52,11 @@ typedef struct gp_reduction {
 gp_status gp_reduce(gp_context *context, const gp_call *call, gp_reduction reduction,
                     const gp_array *result);
 
+// Small rows that lie end to end on the host take less time to reduce than to plan. The first says
+// whether the array's rows of `length` are such. The second gives what gp_reduce would, in host
+// memory, or false if the work can't run now.
+bool gp_can_reduce_at_once(const gp_array *array, gp_reduction reduction, int64_t length);
+bool gp_reduce_at_once(gp_context *context, const gp_array *array, gp_reduction reduction,
+                       int64_t length, gp_dtype dtype, void *results);
+
 #endif

@@ -170,6 +170,8 @@ GP_DECLARE_PER_ISA(gp_kernel, gp_reduce_cpu);
 typedef struct gp_reduce_steps {
   gp_status (*reduce_parts)(const gp_map_args *args, int64_t begin, int64_t end);
   gp_status (*finish)(const gp_reduction_plan *plan);
+  // In place of those, for a few rows that lie end to end and have one part each.
+  void (*reduce_rows)(const gp_reduction_plan *plan, gp_dtype dtype, const void *values);
 } gp_reduce_steps;
 GP_DECLARE_PER_ISA(gp_reduce_steps, gp_reduce_steps_cpu);
 // Whether the program is one instruction on floats, and every array is flat.

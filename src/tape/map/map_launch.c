@@ -66,7 +66,7 @@ void gp_map_launch_begin(gp_map_launch *launch, gp_device *device, const gp_call
   add_grids(launch, call, extras);
 }
 
-static bool are_twins(const gp_array *a, const gp_array *b) {
+bool gp_are_twins(const gp_array *a, const gp_array *b) {
   return a->buffer == b->buffer && a->dtype == b->dtype && gp_dtype_is_float(a->dtype) &&
          b->offset == a->offset + 1 && a->strides[a->shape.axes - 1] == 2 &&
          memcmp(a->strides, b->strides, (size_t)a->shape.axes * sizeof *a->strides) == 0;
@@ -102,7 +102,8 @@ void gp_map_launch_add_views(gp_map_launch *launch, gp_array *views, int count, 
     }
     array->data = gp_array_data(&views[k]);
     array->is_flat = is_flat(&views[k]);
-    array->has_twin = k + 1 < count && k + 1 != input_count && are_twins(&views[k], &views[k + 1]);
+    array->has_twin =
+        k + 1 < count && k + 1 != input_count && gp_are_twins(&views[k], &views[k + 1]);
     launch->accesses[launch->access_count++] =
         k < input_count ? gp_reads(views[k].buffer) : gp_writes(views[k].buffer);
     launch->bytes_moved +=

@@ -33,6 +33,9 @@ void gp_map_launch_begin(gp_map_launch *launch, gp_device *device, const gp_call
 
 gp_status gp_check_same_device(const gp_device *device, const gp_array *array);
 
+// Whether two views of one shape are the real and the imaginary parts of an array.
+bool gp_are_twins(const gp_array *a, const gp_array *b);
+
 // Sets the views of the random inputs, after the others, for the shape of `model`.
 void gp_map_noise_views(const gp_call *call, const gp_array *model, gp_array *views);
 // Adds all the inputs and then the outputs, as views of one shape. It merges their axes.

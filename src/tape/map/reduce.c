@@ -218,3 +218,30 @@ gp_status gp_reduce(gp_context *context, const gp_call *call, gp_reduction reduc
   }
   return gp_map_extras_release(context, &extras, status);
 }
+
+bool gp_can_reduce_at_once(const gp_array *array, gp_reduction reduction, int64_t length) {
+  return array->is_contiguous && array->size > 0 && array->size <= CPU_PART_POINTS && length > 1 &&
+         gp_device_is_host(gp_array_device(array)) && !reduction.is_logical &&
+         (gp_dtype_is_float(array->dtype) ||
+          (!reduction.gives_mean && (array->dtype == GP_I32 || array->dtype == GP_I64)));
+}
+
+bool gp_reduce_at_once(gp_context *context, const gp_array *array, gp_reduction reduction,
+                       int64_t length, gp_dtype dtype, void *results) {
+  if (!gp_may_run_here(context, gp_array_device(array), (gp_access[]){gp_reads(array->buffer)},
+                       1)) {
+    return false;
+  }
+  const bool is_real = gp_dtype_is_float(array->dtype);
+  const gp_reduction_plan plan = {.op = reduction.op,
+                                  .is_real = is_real,
+                                  .gives_index = reduction.gives_index,
+                                  .gives_mean = reduction.gives_mean,
+                                  .identity = identity_of(reduction, is_real),
+                                  .results = array->size / length,
+                                  .length = length,
+                                  .result = results,
+                                  .result_dtype = dtype};
+  GP_BEST(gp_reduce_steps_cpu)->reduce_rows(&plan, array->dtype, gp_array_data(array));
+  return true;
+}

@@ -15,6 +15,7 @@ enum {
   SHORT_ROW = 8,          // Shorter ones are turned into columns, so that vectors go across them.
   NARROW = 16,            // The rows of fewer columns are put end to end,
   MAX_JOINED = 16,        // up to this many.
+  MOST_ROWS = GP_MAX_BLOCK / 2,
 };
 
 #define WITH_OP(op, body, ...)                                                                     \
@@ -208,7 +209,7 @@ GP_ELEMENTAL void turn_rows_of(void *restrict turned, const void *restrict value
   for (int64_t row = 0; row < rows; row++) {
     GP_ALWAYS_UNROLL
     for (int64_t j = 0; j < length; j++) {
-      gp_store_bits(turned, j * GP_MAX_BLOCK / 2 + row, size,
+      gp_store_bits(turned, j * MOST_ROWS + row, size,
                     gp_load_bits(values, row * length + j, size));
     }
   }
@@ -221,26 +222,39 @@ GP_ELEMENTAL void turn_rows(void *turned, const void *values, int rows, int leng
                 : turn_rows_of(turned, values, rows, length, size);
 }
 
+// The rows lie end to end, and are at most MOST_ROWS.
+static void fold_whole_rows(const gp_reduction_plan *plan, const typed_loops *loops, int size,
+                            const char *values, int64_t first, int rows) {
+  const int length = (int)plan->length;
+  totals found;
+  gp_index *indices = plan->gives_index ? found.indices : NULL;
+  alignas(64) gp_scalar turned[SHORT_ROW * MOST_ROWS];
+  if (length < SHORT_ROW) {
+    GP_WITH_SIZE(size, turn_rows, turned, values, rows, length);
+    begin_totals(plan, &found, rows, 0);
+    loops->fold_columns(plan->op, (rectangle){turned, length, rows, MOST_ROWS, 0}, found.values,
+                        indices);
+  } else {
+    loops->fold_rows(plan->op, values, rows, length, found.values, indices);
+  }
+  store_totals(plan, 0, first, &found, rows);
+}
+
 // Several whole rows fit in one read.
 static void reduce_whole_rows(source *from, int64_t begin, int64_t end) {
-  const gp_reduction_plan *plan = from->plan;
-  const int length = (int)plan->length,
-            most = (int)gp_min(from->longest / length, GP_MAX_BLOCK / 2);
-  totals found;
-  alignas(64) gp_scalar turned[SHORT_ROW * GP_MAX_BLOCK / 2];
+  const int length = (int)from->plan->length, most = (int)gp_min(from->longest / length, MOST_ROWS);
   for (int64_t first = begin; first < end; first += most) {
     const int rows = (int)gp_min(most, end - first);
-    const char *values = read_values(from, first * length, rows * length);
-    if (length < SHORT_ROW) {
-      GP_WITH_SIZE(from->size, turn_rows, turned, values, rows, length);
-      begin_totals(plan, &found, rows, 0);
-      from->loops->fold_columns(plan->op, (rectangle){turned, length, rows, GP_MAX_BLOCK / 2, 0},
-                                found.values, indices_of(from, &found));
-    } else {
-      from->loops->fold_rows(plan->op, values, rows, length, found.values,
-                             indices_of(from, &found));
-    }
-    store_totals(plan, 0, first, &found, rows);
+    fold_whole_rows(from->plan, from->loops, from->size,
+                    read_values(from, first * length, rows * length), first, rows);
+  }
+}
+
+static void reduce_rows(const gp_reduction_plan *plan, gp_dtype dtype, const void *values) {
+  const int size = gp_element_size(dtype);
+  for (int64_t first = 0; first < plan->results; first += MOST_ROWS) {
+    fold_whole_rows(plan, loops_of[dtype], size, (const char *)values + first * plan->length * size,
+                    first, (int)gp_min(MOST_ROWS, plan->results - first));
   }
 }
 
@@ -409,4 +423,4 @@ static gp_status reduce(const void *data, int threads) {
 }
 
 const gp_kernel GP_ISA_NAME(gp_reduce_cpu) = {.name = "gp_reduce_elements", .run_host = reduce};
-const gp_reduce_steps GP_ISA_NAME(gp_reduce_steps_cpu) = {reduce_parts, finish};
+const gp_reduce_steps GP_ISA_NAME(gp_reduce_steps_cpu) = {reduce_parts, finish, reduce_rows};
