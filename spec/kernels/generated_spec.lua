@@ -118,6 +118,48 @@ support.on_each_device("generated code", function(device)
     end)
   end
 
+  it("has them for rests and casts, with or without a value that is hard" .. slow, function()
+    for dtype, step in pairs { f64 = 2 ^ -52, f32 = 2 ^ -23 } do
+      local formula = gp.fuse(function(x, b)
+        local cell = gp.floor(gp.min(gp.abs(x), 1e6)) % 200
+        return x % b, gp.astype(cell - 0.9, "u8"), gp.astype(-cell * 3.5, "i64"), cell - 100
+      end)
+      local function outputs(x)
+        local function empty(kind)
+          return gp.empty(#x, { dtype = kind })
+        end
+        return { x, empty "u8", empty "i64", empty "i32" }
+      end
+      local values = { 0.0, -0.0, 1e-30, -1e-30 }
+      for k = 5, 3000 do -- At and beside multiples of a quarter of the divisor.
+        local quarters = math.random(-20, 20) * (k % 3 == 0 and 40000 or 1)
+        values[k] = 0.1 * quarters / 4 * (1 + math.random(-2, 2) * step)
+      end
+      values[2000] = 1e20
+      for _, b in ipairs { 0.1, -0.1, 0.0, math.huge, 3e38, 1e-310 } do
+        assert_conforms(function()
+          local x = gp.array(values, { dtype = dtype })
+          return table.unpack(formula:into(outputs(x), x, b))
+        end)
+      end
+      local x = gp.array(values, { dtype = dtype })
+      x[700] = 0 / 0
+      support.assert_raises(function()
+        run_with("on", function()
+          formula:into(outputs(x), x, 0.1)
+        end)
+      end, "can't hold")
+    end
+    local wrap = gp.fuse(function(x)
+      return (x + 1) % 7.5
+    end)
+    assert_conforms(function()
+      local x = gp.arange(1, 2000) * 1.1
+      x[900] = 1e200
+      return wrap:into(x, x)
+    end)
+  end)
+
   it("has them for mixed dtypes, in place, and in a reduction" .. slow, function()
     local inputs = {}
     for k, dtype in ipairs { "f32", "f64", "i32", "u8" } do

@@ -12,6 +12,7 @@
 
 // A family's instruction costs the compiler, and saves, about as much as this many simple ones.
 enum { FAMILY_STEPS = 6 };
+enum { MOST_SPARES = 12 };  // Blocks on the stack. See write_diversion.
 enum { LONGEST_LOOP = 64 }; // Longer programs wait little for memory, and would compile slowly.
 
 static const char *const real_expressions[GP_OP_FAMILY] = {
@@ -50,6 +51,26 @@ const char *gp_inline_expression(const gp_instruction *step) {
                                           : integer_expressions[step->op];
 }
 
+// An expression that suits only the usual values, or NULL. See generated.h.
+static const char *quick_form_of(const writer *at, int i) {
+#define CASTS(range, whole)                                                                        \
+  { "GP_QUICK_CAST(a, " range ", 0, " whole ")", "GP_QUICK_CAST(a, " range ", 1, " whole ")" }
+  static const char *const casts[GP_DTYPE_COUNT][2] = {[GP_I32] = CASTS("0, 0x1p31F", "a"),
+                                                       [GP_I64] =
+                                                           CASTS("0, 0x1p51F", "gp_quick_i64(a)"),
+                                                       [GP_U8] = CASTS("127.5F, 128.5F", "(int)a")};
+#undef CASTS
+  const gp_instruction *step = &at->program->instructions[i];
+  if (!gp_dtype_is_float(step->from) || at->program->length == 1) { // That has no blocks.
+    return NULL;
+  }
+  if (step->op == GP_OP_CAST || step->op == GP_OP_CAST_EXACT) {
+    return casts[step->dtype][step->op == GP_OP_CAST_EXACT];
+  }
+  const bool has_fma = !GP_BEST(gp_block_cpu)->splits_fma;
+  return step->op == GP_OP_MOD && has_fma ? "GP_QUICK_MODULO(a, b)" : NULL;
+}
+
 // False if the instruction is left to the interpreter.
 static bool find_expression(const writer *at, int i, char text[GP_EXPRESSION_SIZE]) {
   const gp_instruction *step = &at->program->instructions[i];
@@ -57,6 +78,7 @@ static bool find_expression(const writer *at, int i, char text[GP_EXPRESSION_SIZ
     return true;
   }
   const char *expression = gp_inline_expression(step);
+  expression = expression != NULL ? expression : quick_form_of(at, i);
   snprintf(text, GP_EXPRESSION_SIZE, "%s", expression != NULL ? expression : "");
   return expression != NULL;
 }
@@ -75,7 +97,7 @@ static bool suits_one_loop(const writer *at) {
                          !gp_has_exact_points(step->op) && !(step->uniform & 1) &&
                          GP_BEST(gp_block_cpu)->vector_functions[step->dtype][step->op] != NULL;
     calls += is_call;
-    suits = is_call || is_simple(at, i);
+    suits = is_call || gp_inline_expression(step) != NULL;
   }
   return suits && calls > 0;
 }
@@ -96,6 +118,27 @@ static bool overwrites_loaded(const writer *at, int i) {
   return false;
 }
 
+static bool is_stored(const writer *at, int i) {
+  return GP_OPERAND_KIND(at->program->instructions[i].result) == GP_OPERAND_OUTPUT ||
+         at->last_uses[i] >= at->end;
+}
+
+static bool has_quick_forms(const writer *at) {
+  bool has_some = false;
+  for (int i = at->first; i < at->end; i++) {
+    has_some |= quick_form_of(at, i) != NULL;
+  }
+  return has_some;
+}
+
+static int count_stored(const writer *at) {
+  int count = 0;
+  for (int i = at->first; i < at->end; i++) {
+    count += is_stored(at, i);
+  }
+  return count;
+}
+
 static void find_stretch(writer *at) {
   const bool simple = is_simple(at, at->first);
   at->end = at->first;
@@ -105,6 +148,9 @@ static void find_stretch(writer *at) {
     }
     const gp_instruction *step = &at->program->instructions[at->end];
     weight = simple && step->op >= GP_OP_FAMILY ? at->family->weigh(step, weight) : weight + 1;
+  }
+  while (has_quick_forms(at) && count_stored(at) > MOST_SPARES) {
+    at->end--;
   }
 }
 
@@ -122,11 +168,6 @@ static void write_address(const writer *at, gp_operand operand, bool is_result) 
     fprintf(at->text, "(frame->%s + %u);\n",
             GP_OPERAND_KIND(operand) == GP_OPERAND_SCALAR ? "scalars" : "constants", number);
   }
-}
-
-static bool is_stored(const writer *at, int i) {
-  return GP_OPERAND_KIND(at->program->instructions[i].result) == GP_OPERAND_OUTPUT ||
-         at->last_uses[i] >= at->end;
 }
 
 // Whatever doesn't change in the loop is read before it, where no store can be in the way.
@@ -168,13 +209,47 @@ static void write_step(const writer *at, int i) {
   fprintf(at->text, " v%d = (%s)(%s); }\n", i, type_names[step->dtype], expression);
 }
 
+// A block with a hard value goes to the interpreter, which needs what the loop has loaded. So a
+// result that would go over any of that waits in a spare block. Gives whether this one might.
+static bool write_diversion(const writer *at, int stored) {
+  const gp_instruction *steps = at->program->instructions;
+  const gp_operand result = steps[stored].result;
+  const bool is_output = GP_OPERAND_KIND(result) == GP_OPERAND_OUTPUT;
+  bool may_wait = false;
+  for (int i = at->first; i < at->end; i++) {
+    for (int k = 0; k < 3; k++) {
+      const gp_operand loaded = steps[i].operands[k];
+      if (at->origins[i][k] >= at->first ||
+          !(is_output ? GP_OPERAND_KIND(loaded) == GP_OPERAND_INPUT : loaded == result)) {
+        continue;
+      }
+      if (!may_wait) {
+        fprintf(at->text, "  _Alignas(64) %s spare%d[%d], *const home%d = to%d;\n",
+                type_names[steps[stored].dtype], stored, GP_MAX_BLOCK, stored, stored);
+      }
+      fprintf(at->text, "  if ((const void *)home%d == %c%d) to%d = spare%d;\n", stored, 'a' + k, i,
+              stored, stored);
+      may_wait = true;
+    }
+  }
+  return may_wait;
+}
+
 static void write_loop(const writer *at) {
   fprintf(at->text, "static %s void from_%d(const gp_block_frame *frame, int first, int count) {\n",
           at->is_one_loop ? "inline __attribute__((always_inline))" : "GP_NOINLINE", at->first);
   for (int i = at->first; i < at->end; i++) {
     write_declarations(at, i);
   }
-  fprintf(at->text, "#pragma omp simd\n  for (int i = 0; i < (count & -%d); i++) {\n",
+  const bool is_quick = has_quick_forms(at);
+  bool may_wait[GP_LOOP_WEIGHT] = {false};
+  for (int i = at->first; i < at->end; i++) {
+    may_wait[i - at->first] = is_quick && is_stored(at, i) && write_diversion(at, i);
+  }
+  fputs(is_quick ? "  int hard4 = 0; gp_index hard8 = 0;\n#pragma omp simd reduction(|:hard4,hard8)"
+                 : "#pragma omp simd",
+        at->text);
+  fprintf(at->text, "\n  for (int i = 0; i < (count & -%d); i++) {\n",
           at->is_one_loop ? 1 : GP_BLOCK_UNIT);
   for (int i = at->first; i < at->end; i++) {
     write_step(at, i);
@@ -184,7 +259,19 @@ static void write_loop(const writer *at) {
       fprintf(at->text, "    to%d[i] = v%d;\n", i, i);
     }
   }
-  fputs("  }\n}\n", at->text);
+  fputs("  }\n", at->text);
+  if (is_quick) {
+    fprintf(at->text, "  if (hard4 | hard8) { frame->interpret(frame, %d, %d, count); return; }\n",
+            at->first, at->end);
+  }
+  for (int i = at->first; i < at->end; i++) {
+    if (may_wait[i - at->first]) {
+      fprintf(at->text,
+              "  if (to%d != home%d) __builtin_memcpy(home%d, to%d, count * sizeof *to%d);\n", i, i,
+              i, i, i);
+    }
+  }
+  fputs("}\n", at->text);
 }
 
 static void write_call(const writer *at, int i) {

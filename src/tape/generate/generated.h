@@ -5,7 +5,7 @@
 #include "portable/portable.h"
 
 // Generated code keeps values in the interpreter's registers wherever it leaves an instruction to
-// the interpreter, as it does with whatever can fault.
+// the interpreter, as it does with whatever does fault.
 typedef struct gp_block_frame {
   char *registers;
   size_t register_bytes;
@@ -76,6 +76,37 @@ typedef unsigned long long gp_bits;
 #endif
 GP_DEFINE_FMA(gp_fma, double, fma)
 GP_DEFINE_FMA(gp_fmaf, float, fmaf)
+
+// Forms of % and of casts to integers that vectorise. They are exact, or else mark their values as
+// hard. Each test has a statement and a flag of its own width, or gcc would pack it into bytes.
+#define GP_NEED(test) _Generic((a), float : hard4, default : hard8) |= (test) ? 0 : -1
+
+// The quotient is right or one too large, and the second only from a half on. So the fused rest is
+// exact, or for -b < a < 0 is the sum that gp_modulo rounds too.
+#define GP_QUICK_MODULO(a, b)                                                                      \
+  ({                                                                                               \
+    const __typeof__(a) inverse = 1 / (b) + ((b) > 0 ? (b) - (b) : NAN);                           \
+    const __typeof__(a) quotient = MATH(floor)(MATH(fma)(a, inverse, 0.25F));                      \
+    const __typeof__(a) rest = MATH(fma)(-quotient, b, a), lifted = rest + (rest < 0 ? (b) : 0);   \
+    GP_NEED(MATH(fabs)(quotient) < (sizeof(a) == 4 ? 0x1p18F : 0x1p47F));                          \
+    rest == 0 ? (a)*0 : lifted;                                                                    \
+  })
+
+#define GP_QUICK_CAST(a, middle, radius, must_be_whole, whole)                                     \
+  ({                                                                                               \
+    GP_NEED(MATH(fabs)((a) - (middle)) < (radius));                                                \
+    GP_NEED(!(must_be_whole) || (a) == MATH(floor)(a));                                            \
+    whole;                                                                                         \
+  })
+
+// Not every instruction set converts vectors to these, but the sum has them in its low bits.
+GP_INLINE gp_index gp_quick_i64(double a) {
+  const union {
+    double real;
+    gp_bits bits;
+  } shifter = {0x1.8p52}, sum = {trunc(a) + shifter.real};
+  return (gp_index)(sum.bits - shifter.bits);
+}
 #endif
 
 #endif
