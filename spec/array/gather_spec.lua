@@ -98,6 +98,30 @@ support.on_each_device("gather and scatter", function(device)
     end
   end)
 
+  it("keep the order where threads share out a vector", function()
+    local count = device.backend == "omp" and 270001 or 301
+    local items = gp.arange(1, count)
+    local terms = gp.normal(count, { seed = 1 })
+    local values = terms:totable()
+    for dtype, places in pairs {
+      i32 = 5 + items // 300 + items % 2 * 40, -- Few stretches are on both sides of a border.
+      f64 = gp.randint(count, 1, 3 * count, { seed = 2 }),
+    } do
+      local sums, last = {}, {}
+      for item, place in ipairs(places:totable()) do
+        sums[place], last[place] = (sums[place] or 0) + values[item], values[item]
+      end
+      for adds, expected in pairs { [true] = sums, [false] = last } do
+        local found = gp.zeros(3 * count):scatter(places:astype(dtype), terms, { add = adds })
+        for place, value in ipairs(found:totable()) do
+          if value ~= (expected[place] or 0) then
+            assert.equal(expected[place] or 0, value)
+          end
+        end
+      end
+    end
+  end)
+
   it("take tables and numbers, and arguments that overlap the array", function()
     model.assert_equal({ 30, 10, 30 }, gp.array({ 10, 20, 30 }):gather { 3, 1, 3 })
     model.assert_equal({ 2, 0, 1 }, gp.zeros(3):scatter({ 1, 3, 1 }, 1, { add = true }))

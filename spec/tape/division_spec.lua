@@ -21,7 +21,7 @@ support.on_each_device("rests and casts", function()
     for dtype, fit in pairs { f64 = tonumber, f32 = single } do
       local step = dtype == "f64" and 2 ^ -52 or 2 ^ -23
       for _, divisor in ipairs { 0.1, -0.1, 10.0, -3e-20, math.huge, 0.0 } do
-        for _, scale in ipairs { 1, 1e5, 1e17 } do
+        for _, scale in ipairs { 1, 0.25, 2e4, 1e13, 1e17 } do
           local b, as = fit(divisor), { 0.0, -0.0, 1e-30, -1e-30 }
           for k = 5, 100 do
             local near = math.random(-9, 9) * scale * (b < math.huge and b or 1)

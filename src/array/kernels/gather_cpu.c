@@ -11,7 +11,9 @@ enum {
   LOOKAHEAD = 32,         // How many indices ahead to prefetch.
   CACHED_BYTES = 1 << 20, // An array of this size needs no prefetching.
   CHECKED_AT_ONCE = 32,
-  GATHERED_AT_ONCE = 256, // Their indices stay in the first cache from the check on.
+  GATHERED_AT_ONCE = 256,
+  SIFTED_AT_ONCE = 1024,
+  MAX_STRETCHES = 1024,
   STREAMED_BYTES = 16 << 20,
   MIN_SHARED_RUN = 16, // For shorter runs, sifting the indices costs more than threads save.
 };
@@ -56,29 +58,40 @@ GP_ELEMENTAL double count_bad_as(const gp_check_indices_args *args, int64_t begi
   return (double)bad;
 }
 
-// Gives whether all are good, in a loop that is as narrow as the indices.
-GP_ELEMENTAL bool are_in_range(const void *indices, int64_t begin, int64_t end, int64_t extent,
-                               gp_dtype dtype) {
+// Places count from 0. A bad index gives one beyond any array's end.
+typedef struct place_range {
+  uint64_t least, most;
+} place_range;
+
+GP_ELEMENTAL uint64_t checked_place_at(const void *indices, int64_t i, gp_dtype dtype) {
+  if (dtype != GP_F64) {
+    return (uint64_t)gp_load_integer(indices, i, dtype) - 1;
+  }
+  const double real = ((const double *)indices)[i], shifted = real + 0x1p52;
+  return shifted - 0x1p52 == real ? gp_bits_of_real(shifted) - gp_bits_of_real(0x1p52) - 1
+                                  : UINT64_MAX;
+}
+
+// In a loop that is as narrow as the indices.
+GP_ELEMENTAL place_range range_of(const void *indices, int64_t begin, int64_t end, gp_dtype dtype) {
   if (dtype == GP_I32) {
-    uint32_t most = 0;
-#pragma omp simd reduction(max : most)
+    uint32_t least = UINT32_MAX, most = 0;
+#pragma omp simd reduction(min : least) reduction(max : most)
     for (int64_t i = begin; i < end; i++) {
       const uint32_t place = ((const uint32_t *)indices)[i] - 1;
+      least = place < least ? place : least;
       most = place > most ? place : most;
     }
-    return most < gp_min(extent, INT32_MAX);
+    return (place_range){least, most < INT32_MAX ? most : UINT64_MAX};
   }
-  int64_t bad = 0;
-#pragma omp simd reduction(| : bad)
+  int64_t least = INT64_MAX, most = 0;
+#pragma omp simd reduction(min : least) reduction(max : most)
   for (int64_t i = begin; i < end; i++) {
-    const double real = ((const double *)indices)[i];
-    const int64_t whole = ((const int64_t *)indices)[i];
-    bad |= (dtype == GP_F64 ? (real >= 1) & (real <= (double)extent) & (real == rint(real))
-                            : (whole >= 1) & (whole <= extent))
-               ? 0
-               : -1;
+    const int64_t place = (int64_t)checked_place_at(indices, i, dtype);
+    least = place < least ? place : least;
+    most = place > most ? place : most;
   }
-  return bad == 0;
+  return (place_range){(uint64_t)least, least >= 0 ? (uint64_t)most : UINT64_MAX};
 }
 
 static double count_bad(const void *data, int64_t begin, int64_t end) {
@@ -112,25 +125,38 @@ GP_ELEMENTAL int64_t place_at(const void *indices, int64_t i, gp_dtype dtype) {
          1;
 }
 
+GP_ELEMENTAL void move_each(void *array, const void *indices, void *list, int64_t list_stride,
+                            int64_t count, action what, gp_dtype index_dtype, gp_dtype dtype) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    move_element(array, place_at(indices, i, index_dtype), list, i * list_stride, what, dtype);
+  }
+}
+
 // While an index repeats, its sum stays in a register, and doesn't wait for its own store.
 typedef struct held_sum {
   int64_t place;
   double sum;
 } held_sum;
 
+GP_ELEMENTAL void put_back(double *array, const held_sum *held) {
+  if (held->place >= 0) {
+    array[held->place] = held->sum;
+  }
+}
+
 // `other` is a second such sum, or `own` again.
 GP_ELEMENTAL void add_at(double *array, int64_t place, double term, held_sum *own,
                          held_sum *other) {
-  if (place != own->place) {
+  if (__builtin_expect(place != own->place, 0)) {
     if (other != own && place == other->place) {
-      array[place] = other->sum += term;
+      other->sum += term;
       return;
     }
-    own->sum = array[place];
-    __asm__ volatile(""); // Keeps this a branch.
+    put_back(array, own);
+    *own = (held_sum){place, array[place]};
   }
-  own->place = place;
-  array[place] = own->sum += term;
+  own->sum += term;
 }
 
 GP_ELEMENTAL void add_run(double *array, const void *indices, const double *list, int64_t stride,
@@ -144,22 +170,33 @@ GP_ELEMENTAL void add_run(double *array, const void *indices, const double *list
   if (i < end) {
     add_at(array, place_at(indices, i, index_dtype), list[i * stride], &first, second);
   }
+  put_back(array, &first);
+  put_back(array, &other);
 }
 
 // Two indices take turns where the list has two kinds of item, or both ends of each.
 GP_ELEMENTAL void add_along_indices(double *array, const void *indices, const double *list,
                                     int64_t list_stride, int64_t count, gp_dtype index_dtype) {
-  enum { RUN = 2048, SAMPLE = 8 };
+  enum { RUN = 1024, SAMPLE = 8 };
   for (int64_t first = 0; first < count; first += RUN) {
     const int64_t end = gp_min(first + RUN, count);
-    int turns = 0;
-    for (int64_t i = first; i < first + SAMPLE && i + 2 < end; i++) {
+    int turns = 0, repeats = 0;
+    for (int64_t k = 0, i = first; k < SAMPLE && i + 2 < end; k++, i += (end - first) / SAMPLE) {
       const int64_t place = place_at(indices, i, index_dtype);
-      turns += (place != place_at(indices, i + 1, index_dtype)) &&
-               (place == place_at(indices, i + 2, index_dtype));
+      const bool is_next = place == place_at(indices, i + 1, index_dtype);
+      const bool is_next_but_one = place == place_at(indices, i + 2, index_dtype);
+      turns += is_next_but_one && !is_next;
+      repeats += is_next_but_one || is_next;
     }
-    turns > SAMPLE / 2 ? add_run(array, indices, list, list_stride, first, end, true, index_dtype)
-                       : add_run(array, indices, list, list_stride, first, end, false, index_dtype);
+    if (4 * repeats < 3 * SAMPLE) { // Holding sums would mostly mislead the processor.
+      move_each(array, (const char *)indices + first * gp_element_size(index_dtype),
+                (double *)list + first * list_stride, list_stride, end - first, ADD, index_dtype,
+                GP_F64);
+    } else if (2 * turns > repeats) {
+      add_run(array, indices, list, list_stride, first, end, true, index_dtype);
+    } else {
+      add_run(array, indices, list, list_stride, first, end, false, index_dtype);
+    }
   }
 }
 
@@ -169,11 +206,8 @@ GP_ELEMENTAL void move_along_indices(void *array, const void *indices, void *lis
                                      gp_dtype index_dtype, gp_dtype dtype) {
   if (what == ADD && dtype == GP_F64) {
     add_along_indices(array, indices, list, list_stride, count, index_dtype);
-    return;
-  }
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    move_element(array, place_at(indices, i, index_dtype), list, i * list_stride, what, dtype);
+  } else {
+    move_each(array, indices, list, list_stride, count, what, index_dtype, dtype);
   }
 }
 
@@ -304,39 +338,48 @@ static gp_status scatter(const void *data, int threads) {
    : (dtype) == GP_I64 ? body(__VA_ARGS__, GP_I64)                                                 \
                        : body(__VA_ARGS__, GP_F64))
 
-static double count_bad_runs(const void *data, int64_t begin, int64_t end) {
-  const gp_check_indices_args *args = data;
-  return !WITH_INDEX_DTYPE(args->dtype, are_in_range, args->indices, begin, end, args->extent);
-}
-
-// Items `first` on, with `list` at the first of them.
-GP_ELEMENTAL void move_run_as(const gp_vector_gather_args *args, void *list, int64_t first,
+// Items `first` on go to or from `list`. A gather checks their indices, and is false for a bad one.
+GP_ELEMENTAL bool move_run_as(const gp_vector_gather_args *args, void *list, int64_t first,
                               int64_t count, action what, gp_dtype index_dtype, gp_dtype dtype) {
   const int size = gp_element_size(dtype);
   const char *indices = (const char *)args->indices.indices + first * gp_element_size(index_dtype);
   const int64_t stride = what == GATHER ? 1 : args->list_stride;
+  const uint64_t extent = (uint64_t)args->indices.extent;
   void *array = args->array;
   const int64_t left = args->indices.count - first;
   const int64_t far =
       args->indices.extent > CACHED_BYTES / size ? gp_min(count, left - LOOKAHEAD) : 0;
   int64_t done = 0;
-  for (; done < far; done++) { // A later index may be unchecked, which does a prefetch no harm.
-    const uintptr_t later =
-        index_dtype == GP_F64
-            ? gp_bits_of_real(((const double *)indices)[done + LOOKAHEAD] + 0x1p52) << 12 >> 12
-            : (uintptr_t)gp_load_integer(indices, done + LOOKAHEAD, index_dtype);
+  for (; done < far; done++) { // A bad index does a prefetch no harm.
+    const uintptr_t later = checked_place_at(indices, done + LOOKAHEAD, index_dtype);
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch((const void *)((uintptr_t)array + (later - 1) * (uintptr_t)size));
-    move_element(array, place_at(indices, done, index_dtype), list, done * stride, what, dtype);
+    __builtin_prefetch((const void *)((uintptr_t)array + later * (uintptr_t)size));
+    const uint64_t place = checked_place_at(indices, done, index_dtype);
+    if (place >= extent) {
+      return false;
+    }
+    move_element(array, (int64_t)place, list, done * stride, what, dtype);
   }
-  move_along_indices(array, indices + done * gp_element_size(index_dtype),
-                     (char *)list + done * stride * size, stride, count - done, what, index_dtype,
-                     dtype);
+  if (what != GATHER) {
+    move_along_indices(array, indices + done * gp_element_size(index_dtype),
+                       (char *)list + done * stride * size, stride, count - done, what, index_dtype,
+                       dtype);
+    return true;
+  }
+#pragma GCC unroll 4
+  for (; done < count; done++) {
+    const uint64_t place = checked_place_at(indices, done, index_dtype);
+    if (place >= extent) {
+      return false;
+    }
+    move_element(array, (int64_t)place, list, done, GATHER, dtype);
+  }
+  return true;
 }
 
-GP_ELEMENTAL void move_run(const gp_vector_gather_args *args, void *list, int64_t first,
+GP_ELEMENTAL bool move_run(const gp_vector_gather_args *args, void *list, int64_t first,
                            int64_t count, action what, gp_dtype index_dtype) {
-  GP_WITH_DTYPE(args->dtype, move_run_as, args, list, first, count, what, index_dtype);
+  return GP_WITH_DTYPE(args->dtype, move_run_as, args, list, first, count, what, index_dtype);
 }
 
 static double gather_runs(const void *data, int64_t begin, int64_t end) {
@@ -346,14 +389,14 @@ static double gather_runs(const void *data, int64_t begin, int64_t end) {
   _Alignas(GP_CACHE_LINE) gp_bits run[GATHERED_AT_ONCE];
   for (int64_t first = begin; first < end; first += GATHERED_AT_ONCE) {
     const int64_t count = gp_min(GATHERED_AT_ONCE, end - first);
-    if (count_bad_runs(&args->indices, first, first + count) > 0) {
-      return 1;
-    }
     char *place = (char *)args->list + first * size;
     const bool is_staged =
         streams && ((uintptr_t)place | (uintptr_t)(count * size)) % GP_CACHE_LINE == 0;
-    WITH_INDEX_DTYPE(args->indices.dtype, move_run, args, is_staged ? (char *)run : place, first,
-                     count, GATHER);
+    if (!WITH_INDEX_DTYPE(args->indices.dtype, move_run, args, is_staged ? (char *)run : place,
+                          first, count, GATHER)) {
+      gp_streaming_fence();
+      return 1;
+    }
     for (int64_t byte = 0; is_staged && byte < count * size; byte += GP_VECTOR_BYTES) {
       gp_store_streaming(place + byte, (char *)run + byte);
     }
@@ -370,17 +413,140 @@ static gp_status gather_vector(const void *data, int threads) {
   return GP_OK;
 }
 
-// The thread that adds will need all the indices, so it checks those that its caches can keep.
+static void scatter_run(const gp_vector_gather_args *args, int64_t first, int64_t count) {
+  char *list = (char *)args->list + first * args->list_stride * gp_element_size(args->dtype);
+  args->adds ? WITH_INDEX_DTYPE(args->indices.dtype, move_run, args, list, first, count, ADD)
+             : WITH_INDEX_DTYPE(args->indices.dtype, move_run, args, list, first, count, STORE);
+}
+
+// To keep the order, threads share out the array, and each goes through the list for what is its
+// own. It skips a stretch that has none of that, and sifts one that has some.
+typedef struct owned_scatter {
+  const gp_vector_gather_args *args;
+  int64_t stretch, stretches, shares;
+  place_range all, ranges[MAX_STRETCHES];
+} owned_scatter;
+
+static void find_ranges(void *data, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  owned_scatter *job = data;
+  const gp_check_indices_args *args = &job->args->indices;
+  for (int64_t k = begin; k < end; k++) {
+    job->ranges[k] = WITH_INDEX_DTYPE(args->dtype, range_of, args->indices, k * job->stretch,
+                                      gp_min((k + 1) * job->stretch, args->count));
+  }
+}
+
+static place_range share_of(const owned_scatter *job, int64_t share) {
+  const uint64_t size = (job->all.most - job->all.least) / (uint64_t)job->shares + 1;
+  const uint64_t least = job->all.least + (uint64_t)share * size;
+  return (place_range){least, least + size - 1};
+}
+
+static bool meets(place_range a, place_range b) {
+  return a.least <= b.most && b.least <= a.most;
+}
+
+static bool holds(place_range outer, place_range inner) {
+  return outer.least <= inner.least && inner.most <= outer.most;
+}
+
+// Lists the items that fall in the range as `sifted`, whose indices are i64.
+GP_ELEMENTAL void sift_sized(const gp_vector_gather_args *args, int64_t begin, int64_t end,
+                             place_range own, gp_vector_gather_args *sifted, gp_dtype index_dtype,
+                             int size) {
+  const void *given = args->indices.indices, *list = args->list;
+  int64_t *indices = sifted->indices.widened;
+  void *values = sifted->list;
+  const int64_t stride = args->list_stride;
+  int64_t count = 0;
+#pragma GCC unroll 4
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t index = place_at(given, i, index_dtype) + 1;
+    indices[count] = index;
+    gp_store_bits(values, count, size, gp_load_bits(list, i * stride, size));
+    count += (uint64_t)index - (own.least + 1) <= own.most - own.least;
+  }
+  sifted->indices.count = count;
+}
+
+GP_ELEMENTAL void sift(const gp_vector_gather_args *args, int64_t begin, int64_t end,
+                       place_range own, gp_vector_gather_args *sifted, gp_dtype index_dtype) {
+  GP_WITH_SIZE(gp_element_size(args->dtype), sift_sized, args, begin, end, own, sifted,
+               index_dtype);
+}
+
+static void scatter_sifted(const gp_vector_gather_args *args, int64_t begin, int64_t end,
+                           place_range own) {
+  int64_t indices[SIFTED_AT_ONCE];
+  gp_bits values[SIFTED_AT_ONCE];
+  gp_vector_gather_args sifted = *args;
+  sifted.indices.indices = sifted.indices.widened = indices;
+  sifted.indices.dtype = GP_I64;
+  sifted.list = values;
+  sifted.list_stride = 1;
+  for (; begin < end; begin += SIFTED_AT_ONCE) {
+    WITH_INDEX_DTYPE(args->indices.dtype, sift, args, begin, gp_min(begin + SIFTED_AT_ONCE, end),
+                     own, &sifted);
+    scatter_run(&sifted, 0, sifted.indices.count);
+  }
+}
+
+static void scatter_owned(void *data, int64_t share, int64_t last_share, int thread) {
+  (void)last_share, (void)thread;
+  const owned_scatter *job = data;
+  const place_range own = share_of(job, share);
+  for (int64_t k = 0; k < job->stretches; k++) {
+    const int64_t begin = k * job->stretch;
+    const int64_t end = gp_min(begin + job->stretch, job->args->indices.count);
+    if (holds(own, job->ranges[k])) {
+      scatter_run(job->args, begin, end - begin);
+    } else if (meets(own, job->ranges[k])) {
+      scatter_sifted(job->args, begin, end, own);
+    }
+  }
+}
+
+// Whether the busiest thread would take clearly less time than one alone.
+static bool is_worth_sharing(const owned_scatter *job) {
+  const uint64_t bytes = (job->all.most - job->all.least) * gp_element_size(job->args->dtype);
+  const double sifting = bytes > CACHED_BYTES ? 0.2 : 0.7; // Beside moving an item.
+  double longest = 0;
+  for (int64_t share = 0; share < job->shares; share++) {
+    const place_range own = share_of(job, share);
+    double time = 0;
+    for (const place_range *range = job->ranges; range < job->ranges + job->stretches; range++) {
+      const double part = (double)(own.most - own.least) / (double)(range->most - range->least + 1);
+      time += holds(own, *range) ? 1 : meets(own, *range) ? sifting + fmin(part, 0.5) : 0;
+    }
+    longest = fmax(longest, time);
+  }
+  return longest < 0.9 * (double)job->stretches;
+}
+
+// Indices that one thread's caches keep are left to it, since it will need them all.
 static gp_status scatter_vector(const void *data, int threads) {
   const gp_vector_gather_args *args = data;
   const gp_check_indices_args *indices = &args->indices;
-  const bool are_few = indices->count * gp_element_size(indices->dtype) <= CACHED_BYTES;
-  *indices->has_bad =
-      gp_chunked_sum(are_few ? 1 : threads, indices->count, count_bad_runs, indices) > 0;
-  if (!*indices->has_bad && args->adds) {
-    WITH_INDEX_DTYPE(indices->dtype, move_run, args, args->list, 0, indices->count, ADD);
+  owned_scatter job; // Large, and so not zeroed.
+  job.args = args;
+  job.shares = indices->count * gp_element_size(indices->dtype) <= CACHED_BYTES
+                   ? 1
+                   : gp_threads_for(threads, indices->count, GRAIN);
+  job.stretch = job.shares > 1 ? gp_max(gp_groups(indices->count, MAX_STRETCHES), SIFTED_AT_ONCE)
+                               : indices->count;
+  job.stretches = gp_groups(indices->count, job.stretch);
+  gp_parallel_for((int)job.shares, job.stretches, find_ranges, &job);
+  job.all = (place_range){UINT64_MAX, 0};
+  for (const place_range *range = job.ranges; range < job.ranges + job.stretches; range++) {
+    job.all.least = range->least < job.all.least ? range->least : job.all.least;
+    job.all.most = range->most > job.all.most ? range->most : job.all.most;
+  }
+  *indices->has_bad = job.all.most >= (uint64_t)indices->extent;
+  if (!*indices->has_bad && job.shares > 1 && is_worth_sharing(&job)) {
+    gp_parallel_tasks(threads, job.shares, scatter_owned, &job);
   } else if (!*indices->has_bad) {
-    WITH_INDEX_DTYPE(indices->dtype, move_run, args, args->list, 0, indices->count, STORE);
+    scatter_run(args, 0, indices->count);
   }
   return GP_OK;
 }
