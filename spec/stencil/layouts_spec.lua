@@ -55,6 +55,31 @@ local function check_case(random, name, shape, setting)
   end
 end
 
+-- Single steps of a short line skip the sweep, once they have generated code.
+local function check_line(random, name)
+  local boundary, reach, n = model.random_boundary(random, 1), random(3), 4 + random(70)
+  local dtype = random(2) == 1 and "f32" or "f64"
+  local stencil, initial = model.problem(name, { n }, reach, boundary, dtype)
+  local values = gp.random({ 5, 2 }, { dtype = dtype, seed = 1 })
+  local function run(setting, call)
+    gp.configure { generate = setting }
+    local arguments, traces = model.clones(initial), gp.zeros_like(values)
+    local state = { table.unpack(arguments, 1, stencil.results) }
+    arguments[#initial + 1] = {
+      inject = { at = { 2, n }, values = values },
+      record = { at = { n, 3 }, out = traces, field = stencil.results },
+      call = call,
+    }
+    stencil:iterate(5, table.unpack(arguments))
+    stencil:into(state, table.unpack(arguments, 1, #initial))
+    return { traces, stencil(table.unpack(arguments, 1, #initial)) }
+  end
+  local expected, found = run "off", run("on", function() end)
+  for k = 1, #expected do
+    model.assert_same_bits(expected[k], found[k], ("%s on %d cells"):format(name, n))
+  end
+end
+
 support.on_each_device("a stencil", function(device)
   local shapes =
     { { 3 }, { 41 }, { 9001 }, { 2, 7 }, { 33, 64 }, { 70, 131 }, { 7, 5, 2 }, { 12, 23, 37 } }
@@ -82,6 +107,16 @@ support.on_each_device("a stencil", function(device)
       it("has them as generated code" .. tag, function()
         check_cases("on", count)
         assert.is_nil(select(2, gp.generated()))
+      end)
+
+      it("has them on a short line, a step at a time" .. tag, function()
+        local previous, random = gp.configure { generate = "off" }, model.generator(count)
+        finally(function()
+          gp.configure(previous)
+        end)
+        for case = 1, count // 2 + 1 do
+          check_line(random, model.body_names[case % #model.body_names + 1])
+        end
       end)
     end
   end

@@ -230,7 +230,8 @@ static const gp_generated *find(const gp_context *context, gp_device *device, gp
   if (readiness_of(hot, device) != READY) {
     return NULL;
   }
-  uses++;
+  // Threads may lose each other's counts, where a locked addition would wait for earlier stores.
+  atomic_store_explicit(&uses, uses + 1, memory_order_relaxed);
   return hot->code;
 }
 

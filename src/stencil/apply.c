@@ -72,8 +72,10 @@ static gp_status apply_through(gp_pass *pass, const gp_array *const *outputs, gp
       pass->outputs[k] = &staged[k];
     }
   }
-  GP_TRY(gp_pass_reserve(pass, 1));
-  GP_TRY(gp_pass_run(pass));
+  if (!gp_pass_step_line(pass)) {
+    GP_TRY(gp_pass_reserve(pass, 1));
+    GP_TRY(gp_pass_run(pass));
+  }
   for (int k = 0; k < stencil->output_count; k++) {
     if (staged[k].buffer != NULL) {
       const gp_status status = gp_array_take(pass->context, outputs[k], &staged[k]);

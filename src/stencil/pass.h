@@ -81,6 +81,10 @@ gp_launch gp_pass_launch(const gp_pass *pass, gp_access accesses[GP_PASS_MAX_ACC
 int gp_pass_best_depth_on_host(const gp_pass *pass);
 gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth);
 gp_status gp_pass_run_on_host(gp_pass *pass);
+// The second stands for reserving and running, if the pass is like one whose sweep the first saw.
+// False if it isn't.
+gp_status gp_pass_remember_line(const gp_pass *pass);
+bool gp_pass_step_line(gp_pass *pass);
 
 gp_status gp_pass_reserve_on_gpu(gp_pass *pass);
 gp_status gp_pass_run_on_gpu(const gp_pass *pass);

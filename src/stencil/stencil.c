@@ -48,6 +48,7 @@ void gp_stencil_destroy(gp_stencil *stencil) {
   gp_buffer_release(stencil->number_buffer);
   free(stencil->ends);
   free(stencil->last_plan);
+  free(stencil->last_line);
   free(stencil);
 }
 

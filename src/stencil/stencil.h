@@ -61,6 +61,7 @@ typedef struct gp_stencil {
   } on_host[GP_STENCIL_VARIANTS];
   int next_variant;
   struct gp_host_plan *last_plan; // Or NULL. See host_pass.c.
+  struct gp_sweep *last_line;     // Or NULL. See line.c.
   uint64_t weighings;             // How often the weights have been set.
 } gp_stencil;
 

@@ -139,9 +139,6 @@ end
 ---@param source gpuport.Array|table|number|gpuport.Complex
 ---@return gpuport.Array self
 function Array:assign(source)
-  if core.copy_if_alike(self, source) then
-    return self
-  end
   storage.check_self(self)
   if storage.is_number(source) then
     return core.set_all(self, source)
@@ -160,3 +157,5 @@ function Array:assign(source)
   end
   return core.copy(self, converted)
 end
+
+object.add_shortcut(Array, "assign", "assignment")

@@ -118,10 +118,6 @@ function core.copy(self, source)
   return self
 end
 
-function core.copy_if_alike()
-  return false
-end
-
 function core.join_if_alike() end
 
 function core.shortcut(_, general)

@@ -105,10 +105,6 @@ end
 ---@param ... gpuport.Array|number
 ---@return T out
 function Stencil:into(out, ...)
-  local recent = getmetatable(self) == Stencil and self._recent
-  if recent and recent.shortcut and recent.shortcut(out, ...) then
-    return out
-  end
   local handler = dispatch.find("stencil_into", out, type(out) == "table" and rawget(out, 1), ...)
   if check_self(self)._noisy then
     return require("gpuport.stencil.noise").step(self._noisy, out or false, ...)
@@ -130,6 +126,8 @@ function Stencil:into(out, ...)
   call:leave_shortcut(self)
   return out
 end
+
+object.add_shortcut(Stencil --[[@as table]], "into", "step", Stencil)
 
 ---@class gpuport.StencilSources
 ---@field at number[][]|gpuport.Array The indices of each point, which may be fractions.

@@ -122,14 +122,6 @@ static int copy(lua_State *L) {
   return 1;
 }
 
-// copy_if_alike(to, from) gives whether they are arrays that need nothing more than `copy`.
-static int copy_if_alike(lua_State *L) {
-  const gp_array *to = gp_lua_test(L, 1, &gp_lua_array_class);
-  const gp_array *from = gp_lua_test(L, 2, &gp_lua_array_class);
-  lua_pushboolean(L, to != NULL && from != NULL && gp_lua_copy_if_alike(L, to, from));
-  return 1;
-}
-
 // copy_to(array, device)
 static int copy_to(lua_State *L) {
   const gp_array *array = gp_lua_array_self(L);
@@ -230,8 +222,7 @@ const gp_lua_class gp_lua_array_class = {
 
 void gp_lua_open_arrays(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"empty", empty},     {"set_all", set_all}, {"copy", copy}, {"copy_if_alike", copy_if_alike},
-      {"copy_to", copy_to}, {NULL, NULL},
+      {"empty", empty}, {"set_all", set_all}, {"copy", copy}, {"copy_to", copy_to}, {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
   gp_lua_add_class(L, &gp_lua_array_class);

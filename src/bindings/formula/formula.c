@@ -57,8 +57,8 @@ static void begin_arguments(gp_formula *formula, gp_lua_arguments *arguments) {
 }
 
 // Whether the {holder, key, value} on top is an upvalue or a plain field that has that value still.
-static bool is_plainly_unchanged(lua_State *L) {
-  const int place = lua_gettop(L), holder = place + 1;
+static bool is_plainly_unchanged(lua_State *L, int place) {
+  const int holder = place + 1;
   const int type = lua_rawgeti(L, place, 1);
   lua_rawgeti(L, place, 2);
   const bool is_read = type == LUA_TFUNCTION
@@ -68,12 +68,12 @@ static bool is_plainly_unchanged(lua_State *L) {
 }
 
 void gp_lua_check_captured(lua_State *L, int list) {
-  const int top = lua_gettop(L);
+  const lua_Integer count = (lua_Integer)lua_rawlen(L, list);
+  const int top = count > 0 ? lua_gettop(L) : 0;
   bool is_unchanged = true;
-  for (int i = 1; is_unchanged && lua_rawgeti(L, list, i) == LUA_TTABLE; i++, lua_settop(L, top)) {
-    is_unchanged = is_plainly_unchanged(L);
+  for (int i = 1; is_unchanged && i <= count; i++, lua_settop(L, top)) {
+    is_unchanged = lua_rawgeti(L, list, i) == LUA_TTABLE && is_plainly_unchanged(L, top + 1);
   }
-  lua_settop(L, top);
   if (!is_unchanged) {
     lua_getfield(L, list, "check");
     lua_pushvalue(L, list);
@@ -324,9 +324,6 @@ int gp_lua_call_formula(lua_State *L) {
 
 // Leaves the arrays of a list on the stack, where they are safe from the collector.
 static void check_outputs(lua_State *L, int count, const gp_array **outputs) {
-  if (count == 1 && (outputs[0] = gp_lua_test(L, 2, &gp_lua_array_class)) != NULL) {
-    return;
-  }
   if (!lua_istable(L, 2)) {
     gp_lua_raise_expected(L, 2, "the output", count == 1 ? "an array" : "a list of arrays");
   }
@@ -345,7 +342,8 @@ static int into(lua_State *L) {
   gp_lua_arguments arguments;
   const gp_array *outputs[GP_MAX_MAP_ARRAYS];
   const int wrong = read_arguments(L, 3, &arguments);
-  if ((wrong > 0 || !gp_lua_is_native(L, 2)) && gp_lua_find_handler(L, "into")) {
+  const gp_array *only = gp_lua_test(L, 2, &gp_lua_array_class);
+  if ((wrong > 0 || (only == NULL && !gp_lua_is_native(L, 2))) && gp_lua_find_handler(L, "into")) {
     return gp_lua_call_handler(L);
   }
   if (wrong > 0) {
@@ -355,7 +353,10 @@ static int into(lua_State *L) {
   if (count == 0) {
     gp_lua_raise(L, "the formula only deposits, and has no results; call it as f(...)");
   }
-  check_outputs(L, count, outputs);
+  outputs[0] = only;
+  if (count > 1 || only == NULL) {
+    check_outputs(L, count, outputs);
+  }
   for (int k = 0; k < arguments.formula->graph.output_count; k++) {
     arguments.key.outputs[k] = (uint8_t)(k < count ? outputs[k]->dtype : GP_F64);
   }

@@ -123,6 +123,34 @@ static int clone_array(lua_State *L) {
   return 1;
 }
 
+static int assign(lua_State *L) {
+  const gp_array *to = lua_gettop(L) == 2 ? gp_lua_test(L, 1, &gp_lua_array_class) : NULL;
+  const gp_array *from = to != NULL ? gp_lua_test(L, 2, &gp_lua_array_class) : NULL;
+  if (from == NULL || !gp_lua_copy_if_alike(L, to, from)) {
+    return hand_over(L);
+  }
+  lua_settop(L, 1);
+  return 1;
+}
+
+// The detail is the class of stencils. This tries what the last step left: see stencil_shortcut.c.
+static int step_into(lua_State *L) {
+  const int count = lua_gettop(L);
+  if (count > 1 && lua_getmetatable(L, 1) && lua_rawequal(L, -1, lua_upvalueindex(DETAIL)) &&
+      lua_getfield(L, 1, "_recent") == LUA_TTABLE &&
+      lua_getfield(L, -1, "shortcut") == LUA_TFUNCTION && lua_checkstack(L, count)) {
+    for (int index = 2; index <= count; index++) {
+      lua_pushvalue(L, index);
+    }
+    lua_call(L, count - 1, 1);
+    if (lua_toboolean(L, -1)) {
+      return 1;
+    }
+  }
+  lua_settop(L, count);
+  return hand_over(L);
+}
+
 // For a constructor with `count` arguments, which a table with only a dtype may follow. Gives
 // the current device, which the upvalue after the detail finds, or NULL for any other call.
 static gp_device *read_options(lua_State *L, int count, gp_dtype *dtype) {
@@ -190,10 +218,10 @@ static int make_range(lua_State *L) {
 
 // shortcut(kind, general, detail, make_formula)
 static int shortcut(lua_State *L) {
-  static const char *const kinds[] = {"operation", "reduction", "cast",  "clone",
-                                      "constant",  "full",      "range", NULL};
-  static const lua_CFunction functions[] = {operate,       reduce,    cast,      clone_array,
-                                            make_constant, make_full, make_range};
+  static const char *const kinds[] = {"operation", "reduction", "cast",       "clone", "constant",
+                                      "full",      "range",     "assignment", "step",  NULL};
+  static const lua_CFunction functions[] = {
+      operate, reduce, cast, clone_array, make_constant, make_full, make_range, assign, step_into};
   const lua_CFunction function = functions[luaL_checkoption(L, 1, NULL, kinds)];
   lua_settop(L, FORMULA);
   lua_copy(L, lua_upvalueindex(STATE), STATE);

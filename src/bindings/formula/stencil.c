@@ -327,6 +327,7 @@ static int call_between(lua_State *L, gp_stencil *stencil, const gp_array *field
   luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   const uint64_t weighings = stencil->weighings;
   for (run->is_checked = true;; take_steps(L, stencil, fields, run)) {
+    const uint64_t releases = gp_lua_state_of(L)->releases;
     lua_pushvalue(L, callback);
     lua_pushinteger(L, run->first_step);
     for (int k = 0; k < count; k++) {
@@ -339,7 +340,9 @@ static int call_between(lua_State *L, gp_stencil *stencil, const gp_array *field
     if (lua_istable(L, callback + 2)) {
       gp_lua_check_captured(L, callback + 2);
     }
-    gp_lua_check_stack_alive(L);
+    if (gp_lua_state_of(L)->releases != releases) {
+      gp_lua_check_stack_alive(L);
+    }
     if (stencil->weighings != weighings) {
       return after_callback(L, LUA_OK, 0);
     }

@@ -172,6 +172,7 @@ gp_status gp_pass_run_on_host(gp_pass *pass) {
   sweep->tiling.depth = (int)pass->run.steps;
   gp_sweep_use_generated_code(pass->context, pass->device, pass->stencil, gp_pass_updates(pass),
                               sweep);
+  GP_TRY(gp_pass_remember_line(pass));
   gp_access accesses[GP_PASS_MAX_ACCESSES];
   gp_launch launch = gp_pass_launch(pass, accesses);
   launch.kernel = &gp_sweep_kernel;

@@ -76,3 +76,12 @@ void gp_tile_probe(const gp_tile *tile, int level, const gp_block *block) {
   const gp_block own = gp_tile_own_part(tile, block);
   probe_block(tile, &tile->sweep->record, level, &own);
 }
+
+void gp_probe_line(const gp_sweep *sweep, char *const *outputs) {
+  const gp_stencil_series *both[] = {&sweep->inject, &sweep->record};
+  for (int k = 0; k < 2; k++) {
+    if (both[k]->count > 0) {
+      probe_cells(sweep, both[k], 1, outputs[both[k]->output], 0, sweep->axes[GP_X].extent);
+    }
+  }
+}

@@ -118,6 +118,8 @@ void gp_tile_look_ahead(const gp_tile *tile, int level, const gp_sweep_stage *st
 
 // Adds the sources, and then records the receivers.
 void gp_tile_probe(const gp_tile *tile, int level, const gp_block *block);
+// The same for a step of a whole line, which needs no tile.
+void gp_probe_line(const gp_sweep *sweep, char *const *outputs);
 
 // interpret.c
 

@@ -3,6 +3,7 @@
 #include "array/copy.h"
 #include "array/view.h"
 #include "runtime/ordering.h"
+#include "tape/generate/generate.h"
 #include "tape/grid/deposit.h"
 #include "tape/map/map_launch.h"
 #include "tape/run/block.h"
@@ -326,20 +327,21 @@ static bool is_one_step(const gp_program *program) {
          (program->length == 2 && program->instructions[1].op == GP_OP_CONVERT);
 }
 
-// One operation on small flat arrays takes less time than a launch does. False if this isn't such.
+// A formula on small flat arrays takes less time than a launch does. False if this isn't such.
 static bool operate_at_once(gp_context *context, const gp_call *call, const gp_array *output) {
-  enum { MOST_POINTS = 4096, MOST_OPERANDS = 3, ROOM = 24 << 10 };
-  const gp_tape *tape = call->tape;
+  enum { MOST_STEPS = 8192, MOST_SCALARS = 16, ROOM = 40 << 10, SHORT_BLOCK = 64 };
+  gp_tape *tape = call->tape;
   const int count = tape->program.input_count;
+  const int64_t size = output->size;
   gp_device *device = gp_array_device(output);
-  if (output->size > MOST_POINTS || !is_one_step(&tape->program) || count > MOST_OPERANDS ||
-      tape->scalar_count > MOST_OPERANDS || tape->program.output_count != 1 || tape->may_fault ||
+  if (size > MOST_STEPS / 2 || size * tape->program.length > MOST_STEPS ||
+      tape->scalar_count > MOST_SCALARS || tape->program.output_count != 1 || tape->may_fault ||
       call->uses != NULL || tape->ends.noise_count > 0 || !output->is_contiguous ||
       !gp_device_is_host(device)) {
     return false;
   }
-  const void *inputs[MOST_OPERANDS];
-  gp_access accesses[MOST_OPERANDS + 1];
+  const void *inputs[GP_MAX_MAP_ARRAYS];
+  gp_access accesses[GP_MAX_MAP_ARRAYS];
   for (int k = 0; k < count; k++) {
     if (!is_laid_out_like(call->inputs[k], output)) {
       return false;
@@ -348,16 +350,21 @@ static bool operate_at_once(gp_context *context, const gp_call *call, const gp_a
     accesses[k] = gp_reads(call->inputs[k]->buffer);
   }
   accesses[count] = gp_writes(output->buffer);
-  gp_scalar scalars[MOST_OPERANDS];
+  gp_scalar scalars[MOST_SCALARS];
   alignas(64) char room[ROOM];
-  gp_block_runner runner = {
-      .program = tape->program, .scalars = scalars, .block_size = GP_MAX_BLOCK, .memory = room};
+  const bool is_one = is_one_step(&tape->program);
+  gp_block_runner runner = {.program = tape->program, .scalars = scalars, .memory = room};
+  runner.block_size = size <= SHORT_BLOCK ? SHORT_BLOCK : is_one ? GP_MAX_BLOCK : 0;
   if (gp_block_runner_bytes(&runner) > ROOM ||
       gp_tape_scalars(tape, call->arguments, scalars) != GP_OK ||
       !gp_may_run_here(context, device, accesses, count + 1)) {
     return false;
   }
-  gp_block_run(&runner, inputs, (void *[]){gp_array_data(output)}, output->size);
+  if (!is_one && gp_may_generate(size)) {
+    runner.program.generated =
+        gp_generate_block(context, device, &tape->on_host, &tape->program, size, NULL);
+  }
+  gp_block_run(&runner, inputs, (void *[]){gp_array_data(output)}, size);
   return true;
 }
 
