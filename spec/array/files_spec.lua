@@ -192,3 +192,27 @@ describe("PNG files #png", function()
     }
   end)
 end)
+
+describe("a large array", function()
+  local x = gp.arange(1, 2 ^ 21 + 3, { device = "omp" })
+
+  it("goes through a string whole", function()
+    for _, view in ipairs { x, x:flip() } do
+      assert.is_true(gp.eq(view, gp.frombytes(view:tobytes(), { device = "omp" })):all())
+    end
+  end)
+
+  it("replaces its file, and lets go of the old ones", function()
+    local folder <close> = support.temporary_folder()
+    local path = folder.path .. "/large.npy"
+    for shift = 1, 4 do
+      (x + shift):save(path)
+    end
+    assert.is_true(gp.eq(x + 4, gp.load(path, { device = "omp" })):all())
+    local list = "ls -l /proc/$PPID/fd | grep -c large.npy"
+    local wait = ("for i in $(seq 100); do [ $(%s) = 0 ] && exit; sleep 0.1; done; exit 1"):format(
+      list
+    )
+    assert.is_true(os.execute(wait))
+  end)
+end)

@@ -49,6 +49,41 @@ support.on_each_device("searching", function()
     end
   end)
 
+  it("checks the order again after any kind of write", function()
+    local reverse = gp.stencil(function(u)
+      return -u(0)
+    end)
+    -- stylua: ignore
+    for _, write in ipairs {
+      function(x) x[2] = 9 end,
+      function(x) x:slice { 1, 2 }:fill(9) end,
+      function(x) x:scale(-1) end,
+      function(x) x:assign(x:flip()) end,
+      function(x) x:scatter({ 1 }, 9) end,
+      function(x) x:sort { descending = true } end,
+      function(x) reverse:into(x, x:clone()) end,
+      function(x) reverse:iterate(1, x) end,
+      function(x) x.device:stream(1):run(x.scale, x, -1) end,
+    } do
+      local x = gp.arange(1, 5)
+      assert.same({ 3, 3 }, { x:searchsorted(2.5), x:searchsorted(2.5) })
+      write(x)
+      support.assert_raises(function()
+x:searchsorted(2.5)
+end, "isn't sorted")
+    end
+  end)
+
+  it("checks the order again after a capture's replay", function()
+    local x = gp.arange(1, 5)
+    local negate <close> = x.device:capture(x.scale, x, -1)
+    assert.equal(3, x:searchsorted(2.5))
+    negate:replay()
+    support.assert_raises(function()
+      x:searchsorted(2.5)
+    end, "isn't sorted")
+  end)
+
   it("counts the distinct elements", function()
     local values, counts = gp.array({ { 3, NAN, 0 }, { 3, NAN, -0.0 } }):unique()
     assert.same({ 0, 3 }, values:slice({ 1, 2 }):totable())

@@ -253,3 +253,16 @@ support.on_each_device("histogram", function()
     end, "edge 3 is 2")
   end)
 end)
+
+describe("sorting many elements with few values", function()
+  it("gives each as often as it occurs", function()
+    for _, dtype in ipairs { "u8", "i32", "i64" } do
+      local low = dtype == "u8" and 0 or -100
+      local x = gp.randint(70001, low, low + 255, { seed = 1, device = "omp" })
+      x = (x // 3 * 3):astype(dtype) -- Some values are missing.
+      local sorted = x:gather(x:argsort())
+      assert.equal(sorted:tobytes(), x:sorted():tobytes())
+      assert.equal(sorted:flip():tobytes(), x:sorted({ descending = true }):tobytes())
+    end
+  end)
+end)

@@ -264,3 +264,32 @@ describe("long lists", function()
     assert.is_true(gp.abs(gp.matmul(a, gp.inv(a)) - one):max() < 1e-10)
   end)
 end)
+
+describe("factors in panels", function()
+  for dtype, tolerance in pairs { f32 = 1e-2, f64 = 1e-10, c64 = 1e-2, c128 = 1e-10 } do
+    it("solve systems that need pivoting, in " .. dtype, function()
+      for _, n in ipairs { 192, 259 } do
+        local options = { seed = n, device = "omp" }
+        local a = gp.normal({ n, n }, options)
+        a = (dtype:find "^c" and gp.complex(a, a:flip()) + gp.normal({ n, 1 }, options) or a)
+        a = a:astype(dtype)
+        a:diagonal():fill(0)
+        local x = gp.normal(n, options):astype(dtype)
+        local b = (a * x):sum { axis = 2 }
+        assert.is_true((gp.solve(a, b) - x):norm() < tolerance * x:norm())
+      end
+    end)
+  end
+
+  it("give one thread's determinant, and refuse a singular matrix", function()
+    local a = gp.normal({ 200, 200 }, { seed = 1, device = "cpu" })
+    support.assert_close({ gp.slogdet(a) }, { gp.slogdet(a:to "omp") }, 1e-11)
+    a = a:to "omp"
+    a[150] = a[3] + a[70] / 3
+    support.assert_raises(function()
+      gp.inv(a)
+    end, "singular")
+    a:slice({}, 100):fill(0)
+    assert.equal(0, gp.det(a))
+  end)
+end)

@@ -214,6 +214,10 @@ support.on_each_device("reductions", function(device)
     local norms = gp.array({ { 3e200, 4e200 }, { 3e-200, 4e-200 } }):norm { axis = 2 }
     support.assert_close(5e200, norms[1], 1e-15)
     support.assert_close(5e-200, norms[2], 1e-15)
+    for _, scale in ipairs { 0, 0x1p-1070, 0x1p-540, 0x1p-460, 0x1p520 } do
+      local rows = gp.array { { 3 * scale, 4 * scale }, { 0, 0 }, { 5, 12 } }
+      assert.same({ 5 * scale + 0.0, 0, 13 }, rows:norm({ axis = 2 }):totable())
+    end
   end)
 end)
 

@@ -60,12 +60,17 @@ gp_status gp_array_axpy(gp_context *context, const gp_array *y, double factor, c
   return update(context, GP_BLAS_AXPY, y, factor, x, 3);
 }
 
+typedef struct scaling {
+  double factor, centre; // As in gp_reduce_args.
+} scaling;
+
 // Writes a sum for each of `blocks` to `sums`, which lie in `holder` unless that is NULL.
 static gp_status sum_blocks(gp_context *context, gp_blas_operation operation, const gp_array *x,
-                            const gp_array *y, double factor, double *sums, gp_buffer *holder,
+                            const gp_array *y, scaling scaled, double *sums, gp_buffer *holder,
                             int64_t blocks) {
   gp_device *device = gp_array_device(x);
-  const gp_reduce_args args = {sums, gp_array_data(x), gp_array_data(y), factor, x->size};
+  const gp_reduce_args args = {sums,          gp_array_data(x), gp_array_data(y),
+                               scaled.factor, x->size,          scaled.centre};
   const gp_access accesses[] = {gp_writes(holder), gp_reads(x->buffer), gp_reads(y->buffer)};
   return gp_run(
       context, device,
@@ -78,15 +83,15 @@ static gp_status sum_blocks(gp_context *context, gp_blas_operation operation, co
 
 // Leaves the total in the first of `sums`. On a GPU, the others hold a sum for each of `blocks`.
 static gp_status reduce_into(gp_context *context, gp_blas_operation operation, const gp_array *x,
-                             const gp_array *y, double factor, gp_buffer *sums, int64_t blocks) {
+                             const gp_array *y, scaling scaled, gp_buffer *sums, int64_t blocks) {
   gp_device *device = gp_array_device(x);
   double *total = gp_buffer_data(sums);
   double *partial_sums = blocks > 1 ? total + 1 : total;
-  GP_TRY(sum_blocks(context, operation, x, y, factor, partial_sums, sums, blocks));
+  GP_TRY(sum_blocks(context, operation, x, y, scaled, partial_sums, sums, blocks));
   if (blocks == 1) {
     return GP_OK;
   }
-  const gp_reduce_args final_args = {total, partial_sums, partial_sums, 1, blocks};
+  const gp_reduce_args final_args = {total, partial_sums, partial_sums, 1, blocks, 0};
   const gp_access final_accesses[] = {gp_writes(sums)};
   return gp_run(context, device,
                 &(gp_launch){.kernel = kernel_for(device, GP_F64, GP_BLAS_SUM),
@@ -97,12 +102,12 @@ static gp_status reduce_into(gp_context *context, gp_blas_operation operation, c
 }
 
 static gp_status reduce_contiguous(gp_context *context, gp_blas_operation operation,
-                                   const gp_array *x, const gp_array *y, double factor,
+                                   const gp_array *x, const gp_array *y, scaling scaled,
                                    double *result) {
   gp_device *device = gp_array_device(x);
   // Work that is done when its launch returns needs no buffer for its result.
   if (gp_current_stream(context, device)->runs_inline && context->capture == NULL) {
-    return sum_blocks(context, operation, x, y, factor, result, NULL, 1);
+    return sum_blocks(context, operation, x, y, scaled, result, NULL, 1);
   }
   const int64_t wanted = gp_groups(x->size, (int64_t)GP_BLAS_THREADS * ITEMS_PER_THREAD);
   const int64_t blocks =
@@ -110,7 +115,7 @@ static gp_status reduce_contiguous(gp_context *context, gp_blas_operation operat
 
   gp_buffer *sums;
   GP_TRY(gp_buffer_create(context, device, (size_t)(blocks + 1) * sizeof(double), &sums));
-  gp_status status = reduce_into(context, operation, x, y, factor, sums, blocks);
+  gp_status status = reduce_into(context, operation, x, y, scaled, sums, blocks);
   if (status == GP_OK) {
     status = gp_buffer_read(context, sums, 0, result, sizeof *result);
   }
@@ -119,16 +124,16 @@ static gp_status reduce_contiguous(gp_context *context, gp_blas_operation operat
 }
 
 static gp_status reduce(gp_context *context, gp_blas_operation operation, const gp_array *x,
-                        const gp_array *y, double factor, double *result) {
+                        const gp_array *y, scaling scaled, double *result) {
   GP_TRY(check_float(x));
   if (x->is_contiguous && y->is_contiguous) {
-    return reduce_contiguous(context, operation, x, y, factor, result);
+    return reduce_contiguous(context, operation, x, y, scaled, result);
   }
   gp_array staged_x = {0}, staged_y = {0};
   GP_TRY(gp_array_stage_input(context, x, NULL, &staged_x));
   gp_status status = gp_array_stage_input(context, x == y ? &staged_x : y, NULL, &staged_y);
   if (status == GP_OK) {
-    status = reduce_contiguous(context, operation, &staged_x, &staged_y, factor, result);
+    status = reduce_contiguous(context, operation, &staged_x, &staged_y, scaled, result);
   }
   gp_array_release(&staged_x);
   gp_array_release(&staged_y);
@@ -137,21 +142,27 @@ static gp_status reduce(gp_context *context, gp_blas_operation operation, const 
 
 gp_status gp_array_dot(gp_context *context, const gp_array *x, const gp_array *y, double *result) {
   GP_TRY(gp_array_check_alike("dot", x, y));
-  return reduce(context, GP_BLAS_DOT, x, y, 1, result);
+  return reduce(context, GP_BLAS_DOT, x, y, (scaling){1, 0}, result);
 }
 
 gp_status gp_array_sum(gp_context *context, const gp_array *x, double *result) {
-  return reduce(context, GP_BLAS_SUM, x, x, 1, result);
+  return reduce(context, GP_BLAS_SUM, x, x, (scaling){1, 0}, result);
 }
 
 gp_status gp_array_norm(gp_context *context, const gp_array *x, double *result) {
   double factor = 1;
   double squares;
-  GP_TRY(reduce(context, GP_BLAS_SQUARES, x, x, factor, &squares));
+  GP_TRY(reduce(context, GP_BLAS_SQUARES, x, x, (scaling){factor, 0}, &squares));
   if (isinf(squares) || squares < 0x1p-900) {
     factor = isinf(squares) ? 0x1p-600 : 0x1p600;
-    GP_TRY(reduce(context, GP_BLAS_SQUARES, x, x, factor, &squares));
+    GP_TRY(reduce(context, GP_BLAS_SQUARES, x, x, (scaling){factor, 0}, &squares));
   }
   *result = sqrt(squares) / factor;
   return GP_OK;
+}
+
+gp_status gp_array_squared_deviations(gp_context *context, const gp_array *x, double *result) {
+  double sum;
+  GP_TRY(gp_array_sum(context, x, &sum));
+  return reduce(context, GP_BLAS_SQUARES, x, x, (scaling){1, sum / (double)x->size}, result);
 }

@@ -21,5 +21,7 @@ gp_status gp_array_dot(gp_context *context, const gp_array *x, const gp_array *y
 gp_status gp_array_sum(gp_context *context, const gp_array *x, double *result);
 // The Euclidean norm, right even where the squares overflow or underflow.
 gp_status gp_array_norm(gp_context *context, const gp_array *x, double *result);
+// The sum of the squared distances from the mean, on the host only.
+gp_status gp_array_squared_deviations(gp_context *context, const gp_array *x, double *result);
 
 #endif

@@ -7,7 +7,8 @@
 
 enum { SORTED, VALUES, HEIGHTS, DISORDER, RESULTS, PARTS };
 
-static gp_status search(gp_context *context, const gp_lookup *lookup, gp_array *parts) {
+static gp_status search(gp_context *context, const gp_lookup *lookup, bool checks_order,
+                        gp_array *parts) {
   const gp_array *inputs[] = {lookup->sorted, lookup->values, lookup->heights};
   const bool interpolates = lookup->heights != NULL;
   for (int part = SORTED; part <= (interpolates ? HEIGHTS : VALUES); part++) {
@@ -33,7 +34,8 @@ static gp_status search(gp_context *context, const gp_lookup *lookup, gp_array *
                                .left = lookup->left,
                                .right = lookup->right,
                                .dtype = parts[SORTED].dtype,
-                               .passes_equals = lookup->passes_equals};
+                               .passes_equals = lookup->passes_equals,
+                               .checks_order = checks_order};
   gp_access accesses[PARTS];
   for (int part = 0; part < PARTS; part++) {
     accesses[part] = part < DISORDER ? gp_reads(parts[part].buffer) : gp_writes(parts[part].buffer);
@@ -57,12 +59,18 @@ static gp_status search(gp_context *context, const gp_lookup *lookup, gp_array *
 
 gp_status gp_array_search(gp_context *context, const gp_lookup *lookup, gp_array *result) {
   gp_array parts[PARTS] = {0};
-  const gp_status status = search(context, lookup, parts);
+  // The order of memory that only this script can write needs checking once.
+  const bool remembers = lookup->heights == NULL && gp_array_can_move(context, lookup->sorted);
+  gp_buffer *buffer = lookup->sorted->buffer;
+  const gp_status status = search(context, lookup, !(remembers && buffer->is_known_sorted), parts);
   if (status == GP_OK) {
     *result = gp_array_retain(&parts[RESULTS]);
   }
   for (int part = 0; part < PARTS; part++) {
     gp_array_release(&parts[part]);
+  }
+  if (remembers && status == GP_OK) {
+    buffer->is_known_sorted = true;
   }
   return status;
 }

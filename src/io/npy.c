@@ -7,6 +7,7 @@
 #include "base/integer.h"
 #include "io/npy_header.h"
 #include "io/output_file.h"
+#include "runtime/ordering.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -63,27 +64,36 @@ static gp_status truncated(const gp_npy_header *header, int64_t wanted, int64_t 
                  gp_shape_describe(&header->shape).text, wanted, found);
 }
 
+// With no `spare` chunk, the elements go straight to their places.
 static gp_status read_chunks(gp_context *context, FILE *file, const gp_npy_header *header,
-                             const gp_array *array, void *chunk) {
+                             const gp_array *array, void *spare) {
   const int parts = gp_dtype_parts(header->dtype);
   gp_npy_header of_part = *header;
   of_part.dtype = gp_dtype_of_part(header->dtype);
   of_part.size /= parts;
   for (int64_t first = 0; first < array->size; first += CHUNK) {
     const int64_t count = gp_min(CHUNK, array->size - first);
+    void *chunk = spare != NULL
+                      ? spare
+                      : (char *)gp_array_data(array) + first * (int64_t)gp_dtype_size(array->dtype);
     const int64_t found = (int64_t)fread(chunk, (size_t)header->size, (size_t)count, file);
     if (found < count) {
       return ferror(file) ? gp_fail(GP_ERROR_FILE, "%s", strerror(errno))
                           : truncated(header, array->size, first + found);
     }
     GP_TRY(convert(&of_part, chunk, count * parts));
-    GP_TRY(gp_array_write(context, array, first, count, chunk));
+    GP_TRY(spare != NULL ? gp_array_write(context, array, first, count, chunk) : GP_OK);
   }
   return GP_OK;
 }
 
 static gp_status read_elements(gp_context *context, FILE *file, const gp_npy_header *header,
                                const gp_array *array) {
+  gp_device *device = gp_array_device(array);
+  if (gp_device_is_host(device) &&
+      gp_may_run_here(context, device, (gp_access[]){gp_writes(array->buffer)}, 1)) {
+    return read_chunks(context, file, header, array, NULL);
+  }
   gp_bits *chunk;
   GP_TRY(GP_ALLOC(chunk, gp_dtype_parts(array->dtype) * gp_min(CHUNK, array->size)));
   const gp_status status = read_chunks(context, file, header, array, chunk);

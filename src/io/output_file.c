@@ -5,11 +5,14 @@
 #include <libgen.h>
 #include <limits.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 static gp_status cannot_write(const char *path) {
@@ -42,6 +45,37 @@ static int create_beside(const char *target, const char *temporary, bool *has_na
                    : unnamed;
 }
 
+// The last to let go of a replaced file waits while its blocks are freed, and for any of them that
+// are still being written. A thread does that for a large file, if the disk has room to spare.
+static _Atomic int old_files_held;
+
+static int hold_if_large(const char *target, const struct stat *old) {
+  enum { LARGE_BYTES = 4 << 20, MOST_HELD = 2, ROOM_FACTOR = 8 };
+  struct statvfs disk;
+  const bool is_worthwhile =
+      old != NULL && old->st_size >= LARGE_BYTES && old_files_held < MOST_HELD &&
+      statvfs(target, &disk) == 0 &&
+      disk.f_bavail * disk.f_frsize / ROOM_FACTOR > (unsigned long long)old->st_size;
+  return is_worthwhile ? open(target, O_PATH | O_CLOEXEC) : -1;
+}
+
+static void *close_held(void *descriptor) {
+  close((int)(intptr_t)descriptor);
+  old_files_held--;
+  return NULL;
+}
+
+static void let_go(int held) {
+  void *descriptor = (void *)(intptr_t)held; // NOLINT(performance-no-int-to-ptr)
+  pthread_t thread;
+  old_files_held++;
+  if (pthread_create(&thread, NULL, close_held, descriptor) == 0) {
+    pthread_detach(thread);
+  } else {
+    close_held(descriptor);
+  }
+}
+
 // `old` is NULL for a new file.
 static gp_status replace(const char *path, const char *target, const struct stat *old,
                          gp_status (*write)(FILE *file, void *data), void *data) {
@@ -59,6 +93,7 @@ static gp_status replace(const char *path, const char *target, const struct stat
   snprintf(own, sizeof own, "/proc/self/fd/%d", descriptor);
   FILE *file = fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "wb");
   gp_status status = file != NULL ? write_and_close(file, path, write, data) : cannot_write(path);
+  const int held = has_name ? -1 : hold_if_large(target, old); // NFS would keep it under a name.
   if (status == GP_OK &&
       ((!has_name && linkat(AT_FDCWD, own, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) != 0) ||
        rename(temporary, target) != 0)) {
@@ -68,6 +103,9 @@ static gp_status replace(const char *path, const char *target, const struct stat
     unlink(temporary);
   }
   close(descriptor);
+  if (held >= 0) {
+    let_go(held);
+  }
   return status;
 }
 

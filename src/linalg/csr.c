@@ -1,12 +1,13 @@
 // Compressed-row matrices on the host: their assembly.
 #include "base/alloc.h"
+#include "base/integer.h"
 #include "linalg/sparse.h"
 #include "platform/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LONGEST_INSERTED = 48, LOOKAHEAD = 16, GRAIN = 1 << 15 };
+enum { LONGEST_INSERTED = 48, LOOKAHEAD = 16, GRAIN = 1 << 15, MOST_PLACERS = 4 };
 
 typedef struct entry {
   int64_t column;
@@ -90,28 +91,50 @@ static void sort_short_rows(void *data, int64_t first, int64_t end, int thread) 
   }
 }
 
+typedef struct grouping {
+  const gp_triplets *triplets;
+  gp_csr *csr;
+} grouping;
+
+// Every thread reads all the entries, and places those of its own rows: that is the slow part.
+static void place_entries(void *data, int64_t first, int64_t end, int thread) {
+  (void)thread;
+  enum { BATCH = 1024 };
+  const gp_triplets triplets = *((const grouping *)data)->triplets;
+  const gp_csr csr = *((const grouping *)data)->csr;
+  int64_t *row_ends = csr.row_starts + 1, own[BATCH], places[BATCH];
+  for (int64_t start = 0; start < triplets.count; start += BATCH) {
+    int count = 0;
+    for (int64_t i = start; i < gp_min(start + BATCH, triplets.count); i++) {
+      own[count] = i;
+      count += (uint64_t)(triplets.rows[i] - triplets.base - first) < (uint64_t)(end - first);
+    }
+    for (int k = 0; k < count; k++) {
+      places[k] = row_ends[triplets.rows[own[k]] - triplets.base]++;
+    }
+    for (int k = 0; k < count; k++) {
+      const int64_t later = places[gp_min(k + LOOKAHEAD, count - 1)];
+      __builtin_prefetch(&csr.column_indices[later]);
+      __builtin_prefetch(&csr.values[later]);
+      csr.column_indices[places[k]] = triplets.columns[own[k]] - triplets.base;
+      csr.values[places[k]] = triplets.values[own[k]];
+    }
+  }
+}
+
 // A counting sort, which keeps the order within a row.
 static void group_by_row(const gp_triplets *triplets, gp_csr *csr) {
-  const int64_t base = triplets->base, count = triplets->count, *rows = triplets->rows;
   int64_t *row_ends = csr->row_starts + 1;
-  for (int64_t i = 0; i < count; i++) {
-    row_ends[rows[i] - base]++;
+  for (int64_t i = 0; i < triplets->count; i++) {
+    row_ends[triplets->rows[i] - triplets->base]++;
   }
   for (int64_t row = 0, start = 0; row < csr->rows; row++) {
     const int64_t length = row_ends[row];
     row_ends[row] = start;
     start += length;
   }
-  for (int64_t i = 0; i < count; i++) {
-    if (i + 2 * LOOKAHEAD < count) {
-      __builtin_prefetch(&row_ends[rows[i + 2 * LOOKAHEAD] - base]);
-      __builtin_prefetch(&csr->column_indices[row_ends[rows[i + LOOKAHEAD] - base]]);
-      __builtin_prefetch(&csr->values[row_ends[rows[i + LOOKAHEAD] - base]]);
-    }
-    const int64_t place = row_ends[rows[i] - base]++;
-    csr->column_indices[place] = triplets->columns[i] - base;
-    csr->values[place] = triplets->values[i];
-  }
+  const int threads = (int)gp_min(gp_host_threads_for(triplets->count, GRAIN), MOST_PLACERS);
+  gp_parallel_for(threads, csr->rows, place_entries, &(grouping){triplets, csr});
 }
 
 static gp_status compress(const gp_triplets *triplets, gp_csr *csr) {

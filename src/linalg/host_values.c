@@ -77,3 +77,21 @@ gp_status gp_array_read_integers(gp_context *context, const gp_array *array, int
   *integers = read_wide(context, array, GP_I64, &status);
   return status;
 }
+
+gp_status gp_host_values_of(gp_context *context, const gp_array *array, gp_dtype wide,
+                            gp_host_values *values) {
+  gp_status status = GP_OK;
+  *values = (gp_host_values){0};
+  if (array->dtype != wide || array->size == 0) {
+    values->data = read_wide(context, array, wide, &status);
+    return status;
+  }
+  GP_TRY(gp_array_stage_on_host(context, array, &values->holder));
+  values->data = gp_array_data(&values->holder);
+  return GP_OK;
+}
+
+void gp_host_values_release(gp_host_values *values) {
+  free(values->holder.buffer == NULL ? values->data : NULL);
+  gp_array_release(&values->holder);
+}

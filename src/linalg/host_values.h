@@ -13,4 +13,14 @@ gp_status gp_array_read_reals(gp_context *context, const gp_array *array, double
 // The same for an array of integers.
 gp_status gp_array_read_integers(gp_context *context, const gp_array *array, int64_t **integers);
 
+// The same for reading only, with no copy if the host has the elements as `wide`, i64 or f64.
+typedef struct gp_host_values {
+  void *data;
+  gp_array holder; // Of the data, unless that is a widened copy.
+} gp_host_values;
+
+gp_status gp_host_values_of(gp_context *context, const gp_array *array, gp_dtype wide,
+                            gp_host_values *values);
+void gp_host_values_release(gp_host_values *values);
+
 #endif

@@ -2,7 +2,7 @@
 #include "array/kernels/element.h"
 #include "base/alloc.h"
 #include "base/integer.h"
-#include "linalg/routines.h"
+#include "linalg/lu_in_panels.h"
 #include "platform/interrupt.h"
 #include "platform/parallel.h"
 
@@ -13,7 +13,8 @@ enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 }; // From cblas.h.
 enum { TYPES = GP_DTYPE_COUNT };
 enum { CALL_COST = 256, THREAD_GRAIN = 1 << 16 }; // In multiply-adds.
 // Below these, the library's threads lose more to waking, and to OpenMP's spinning, than they gain.
-enum { SHARED_PRODUCT = 1 << 19, SHARED_FACTORS = 1 << 28 };
+enum { SHARED_PRODUCT = 1 << 19, SHARED_THIN_PRODUCT = 1 << 22, SHARED_FACTORS = 1 << 28 };
+enum { LEAST_PANELLED = 192, MOST_PANELLED = 4096 }; // Rows of LU factors for our own threads.
 enum { SHARED_COLUMNS = 128 }; // Of right-hand sides, which our own threads then share.
 
 typedef struct blas_calls {
@@ -26,49 +27,8 @@ typedef struct blas_calls {
                               void *c, int ldc);
 } blas_calls;
 
-// Fortran takes everything by address, and the lengths of its strings last.
-typedef const int *integer;
-typedef const char *letter;
-
-// The last three have other parameters for complex numbers.
-typedef struct lapack_calls {
-  void (*getrf[TYPES])(integer m, integer n, void *a, integer lda, int *pivots, int *info);
-  void (*getrs[TYPES])(letter op, integer n, integer columns, const void *a, integer lda,
-                       const int *pivots, void *b, integer ldb, int *info, size_t);
-  void (*geqrf[TYPES])(integer m, integer n, void *a, integer lda, void *scales, void *work,
-                       integer work_size, int *info);
-  void (*ormqr[TYPES])(letter side, letter op, integer m, integer n, integer k, void *a,
-                       integer lda, const void *scales, void *c, integer ldc, void *work,
-                       integer work_size, int *info, size_t, size_t);
-  void (*orgqr[TYPES])(integer m, integer n, integer k, void *a, integer lda, const void *scales,
-                       void *work, integer work_size, int *info);
-  void (*trsm[TYPES])(letter side, letter triangle, letter op, letter diagonal, integer m,
-                      integer n, const void *alpha, const void *a, integer lda, void *b,
-                      integer ldb, size_t, size_t, size_t, size_t);
-  void (*potrf[TYPES])(letter triangle, integer n, void *a, integer lda, int *info, size_t);
-  void (*gesdd[TYPES])(letter job, integer m, integer n, void *a, integer lda, void *values,
-                       void *u, integer ldu, void *vt, integer ldvt, void *work, integer work_size,
-                       int *integers, int *info, size_t);
-  void (*complex_gesdd[TYPES])(letter job, integer m, integer n, void *a, integer lda, void *values,
-                               void *u, integer ldu, void *vt, integer ldvt, void *work,
-                               integer work_size, void *reals, int *integers, int *info, size_t);
-  void (*syevd[TYPES])(letter job, letter triangle, integer n, void *a, integer lda, void *values,
-                       void *work, integer work_size, int *integers, integer integer_count,
-                       int *info, size_t, size_t);
-  void (*heevd[TYPES])(letter job, letter triangle, integer n, void *a, integer lda, void *values,
-                       void *work, integer work_size, void *reals, integer real_count,
-                       int *integers, integer integer_count, int *info, size_t, size_t);
-  void (*geev[TYPES])(letter left_job, letter right_job, integer n, void *a, integer lda,
-                      void *real_parts, void *imaginary_parts, void *left, integer ldl, void *right,
-                      integer ldr, void *work, integer work_size, int *info, size_t, size_t);
-  void (*complex_geev[TYPES])(letter left_job, letter right_job, integer n, void *a, integer lda,
-                              void *values, void *left, integer ldl, void *right, integer ldr,
-                              void *work, integer work_size, void *reals, int *info, size_t,
-                              size_t);
-} lapack_calls;
-
 static blas_calls blas;
-static lapack_calls lapack;
+gp_lapack_calls gp_lapack;
 
 // Not libblas.so.3, which may be the reference one. The portable kernel is much faster than that.
 gp_lazy_library gp_host_blas = {
@@ -86,9 +46,9 @@ gp_lazy_library gp_host_blas = {
     .table = &blas,
 };
 
-#define REAL_SYMBOLS(name) GP_REAL_SYMBOLS(lapack_calls, name, "s" #name "_", "d" #name "_")
+#define REAL_SYMBOLS(name) GP_REAL_SYMBOLS(gp_lapack_calls, name, "s" #name "_", "d" #name "_")
 #define COMPLEX_SYMBOLS(field, name)                                                               \
-  GP_COMPLEX_SYMBOLS(lapack_calls, field, "c" #name "_", "z" #name "_")
+  GP_COMPLEX_SYMBOLS(gp_lapack_calls, field, "c" #name "_", "z" #name "_")
 #define SYMBOLS(name, complex_name) REAL_SYMBOLS(name), COMPLEX_SYMBOLS(name, complex_name)
 
 gp_lazy_library gp_host_lapack = {
@@ -104,6 +64,8 @@ gp_lazy_library gp_host_lapack = {
                                    SYMBOLS(ormqr, unmqr),
                                    SYMBOLS(orgqr, ungqr),
                                    SYMBOLS(trsm, trsm),
+                                   SYMBOLS(laswp, laswp),
+                                   SYMBOLS(gemm, gemm),
                                    SYMBOLS(potrf, potrf),
                                    REAL_SYMBOLS(gesdd),
                                    COMPLEX_SYMBOLS(complex_gesdd, gesdd),
@@ -112,7 +74,7 @@ gp_lazy_library gp_host_lapack = {
                                    REAL_SYMBOLS(geev),
                                    COMPLEX_SYMBOLS(complex_geev, geev),
                                    {NULL, 0}},
-    .table = &lapack,
+    .table = &gp_lapack,
 };
 
 static void multiply(const gp_routine_call *call) {
@@ -143,13 +105,13 @@ static void find_singular_values(const gp_routine_call *call, const workspace *s
   const gp_matrix a = call->a, b = call->b, c = call->c;
   const letter job = &"NSA"[call->vectors];
   if (gp_dtype_is_complex(call->dtype)) {
-    lapack.complex_gesdd[call->dtype](job, &call->m, &call->n, a.data, &a.leading, call->vector,
-                                      b.data, &b.leading, c.data, &c.leading, space->work,
-                                      &space->size, space->reals, space->integers, call->info, 1);
+    gp_lapack.complex_gesdd[call->dtype](
+        job, &call->m, &call->n, a.data, &a.leading, call->vector, b.data, &b.leading, c.data,
+        &c.leading, space->work, &space->size, space->reals, space->integers, call->info, 1);
   } else {
-    lapack.gesdd[call->dtype](job, &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
-                              &b.leading, c.data, &c.leading, space->work, &space->size,
-                              space->integers, call->info, 1);
+    gp_lapack.gesdd[call->dtype](job, &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
+                                 &b.leading, c.data, &c.leading, space->work, &space->size,
+                                 space->integers, call->info, 1);
   }
 }
 
@@ -157,13 +119,13 @@ static void diagonalize_symmetric(const gp_routine_call *call, const workspace *
   const gp_matrix a = call->a;
   const letter job = call->vectors == GP_NO_VECTORS ? "N" : "V";
   if (gp_dtype_is_complex(call->dtype)) {
-    lapack.heevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
-                              &space->size, space->reals, &space->real_count, space->integers,
-                              &space->integer_count, call->info, 1, 1);
+    gp_lapack.heevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
+                                 &space->size, space->reals, &space->real_count, space->integers,
+                                 &space->integer_count, call->info, 1, 1);
   } else {
-    lapack.syevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
-                              &space->size, space->integers, &space->integer_count, call->info, 1,
-                              1);
+    gp_lapack.syevd[call->dtype](job, "U", &call->m, a.data, &a.leading, call->vector, space->work,
+                                 &space->size, space->integers, &space->integer_count, call->info,
+                                 1, 1);
   }
 }
 
@@ -190,15 +152,15 @@ static void diagonalize(const gp_routine_call *call, const workspace *space) {
   const letter job = call->vectors == GP_NO_VECTORS ? "N" : "V";
   const integer n = &call->m;
   if (gp_dtype_is_complex(call->dtype)) {
-    lapack.complex_geev[call->dtype]("N", job, n, a.data, &a.leading, call->vector, NULL, n,
-                                     call->b.data, n, space->work, &space->size, space->reals,
-                                     call->info, 1, 1);
+    gp_lapack.complex_geev[call->dtype]("N", job, n, a.data, &a.leading, call->vector, NULL, n,
+                                        call->b.data, n, space->work, &space->size, space->reals,
+                                        call->info, 1, 1);
     return;
   }
   char *parts = space->reals;
   const size_t column = space->size < 0 ? 0 : (size_t)*n * gp_dtype_size(call->dtype);
-  lapack.geev[call->dtype]("N", job, n, a.data, &a.leading, parts, parts + column, NULL, n,
-                           parts + 2 * column, n, space->work, &space->size, call->info, 1, 1);
+  gp_lapack.geev[call->dtype]("N", job, n, a.data, &a.leading, parts, parts + column, NULL, n,
+                              parts + 2 * column, n, space->work, &space->size, call->info, 1, 1);
   if (space->size >= 0 && *call->info == 0) {
     join_parts(call, parts);
   }
@@ -213,30 +175,30 @@ static void call_library(const gp_routine_call *call, const workspace *space) {
     multiply(call);
     break;
   case GP_GETRF:
-    lapack.getrf[dtype](&call->m, &call->m, a.data, &a.leading, call->vector, call->info);
+    gp_lapack.getrf[dtype](&call->m, &call->m, a.data, &a.leading, call->vector, call->info);
     break;
   case GP_GETRS:
-    lapack.getrs[dtype](op, &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
-                        &b.leading, call->info, 1);
+    gp_lapack.getrs[dtype](op, &call->m, &call->n, a.data, &a.leading, call->vector, b.data,
+                           &b.leading, call->info, 1);
     break;
   case GP_GEQRF:
-    lapack.geqrf[dtype](&call->m, &call->n, a.data, &a.leading, call->vector, space->work,
-                        &space->size, call->info);
+    gp_lapack.geqrf[dtype](&call->m, &call->n, a.data, &a.leading, call->vector, space->work,
+                           &space->size, call->info);
     break;
   case GP_ORMQR:
-    lapack.ormqr[dtype]("L", op, &call->m, &call->n, &call->k, a.data, &a.leading, call->vector,
-                        b.data, &b.leading, space->work, &space->size, call->info, 1, 1);
+    gp_lapack.ormqr[dtype]("L", op, &call->m, &call->n, &call->k, a.data, &a.leading, call->vector,
+                           b.data, &b.leading, space->work, &space->size, call->info, 1, 1);
     break;
   case GP_ORGQR:
-    lapack.orgqr[dtype](&call->m, &call->n, &call->k, a.data, &a.leading, call->vector, space->work,
-                        &space->size, call->info);
+    gp_lapack.orgqr[dtype](&call->m, &call->n, &call->k, a.data, &a.leading, call->vector,
+                           space->work, &space->size, call->info);
     break;
   case GP_TRSM:
-    lapack.trsm[dtype]("L", "U", op, "N", &call->m, &call->n, gp_one(dtype), a.data, &a.leading,
-                       b.data, &b.leading, 1, 1, 1, 1);
+    gp_lapack.trsm[dtype]("L", "U", op, "N", &call->m, &call->n, gp_one(dtype), a.data, &a.leading,
+                          b.data, &b.leading, 1, 1, 1, 1);
     break;
   case GP_POTRF:
-    lapack.potrf[dtype]("U", &call->m, a.data, &a.leading, call->info, 1);
+    gp_lapack.potrf[dtype]("U", &call->m, a.data, &a.leading, call->info, 1);
     break;
   case GP_GESVD:
     find_singular_values(call, space);
@@ -348,8 +310,13 @@ gp_status gp_run_routine_on_host(const void *data, int threads) {
   const int64_t depth = call->k > 0 ? call->k : gp_min(call->m, call->n);
   const int64_t cost = gp_min((int64_t)call->m * call->n, THREAD_GRAIN) * depth + CALL_COST;
   const double products = (gp_dtype_is_complex(call->dtype) ? 4.0 : 1.0) * call->m * call->n;
+  const bool has_panels = call->routine == GP_GETRF && call->count == 1 && threads > 1 &&
+                          call->m >= LEAST_PANELLED && call->m <= MOST_PANELLED;
+  // A product with a vector is as quick on one thread, for as long as the cache holds the matrix.
+  const bool is_thin = call->routine == GP_GEMM && gp_min(call->m, call->n) == 1 &&
+                       products * (double)depth < SHARED_THIN_PRODUCT;
   const bool is_shared_out =
-      call->count >= threads ||
+      call->count >= threads || has_panels || is_thin ||
       products * (double)depth < (call->routine == GP_GEMM ? SHARED_PRODUCT : SHARED_FACTORS);
   const int workers =
       is_shared_out ? gp_threads_for(threads, call->count, gp_groups(THREAD_GRAIN, cost)) : 1;
@@ -364,7 +331,10 @@ gp_status gp_run_routine_on_host(const void *data, int threads) {
   }
   const gp_lazy_library *library = call->routine == GP_GEMM ? &gp_host_blas : &gp_host_lapack;
   const int before = gp_set_blas_threads(library, is_shared_out ? 1 : threads);
-  if (call->routine == GP_GETRS && call->count == 1 && is_shared_out && call->n >= SHARED_COLUMNS) {
+  if (has_panels) {
+    gp_factor_lu_in_panels(call, threads);
+  } else if (call->routine == GP_GETRS && call->count == 1 && is_shared_out &&
+             call->n >= SHARED_COLUMNS) {
     gp_parallel_for(gp_threads_for(threads, call->n, SHARED_COLUMNS / 2), call->n, solve_columns,
                     (void *)call);
   } else {

@@ -117,20 +117,37 @@ static gp_status share_matrices(const gp_small_args *args, int threads, gp_range
 DEFINE_FOR_EACH_MATRIX(solve, small_solve(&args, matrix, args.order))
 DEFINE_FOR_EACH_MATRIX(determinant, small_determinant(&args, matrix, args.order))
 
-// Tries the cofactors of packed 3 x 3 matrices in a loop that vectorises.
+// Tries the cofactors of packed 3 x 3 matrices. The loop vectorises once each entry has a row.
 GP_ELEMENTAL void expand_packed(gp_small_args *args, int64_t begin, int64_t end, gp_dtype dtype) {
-  enum { AT_ONCE = 64 };
+  enum { AT_ONCE = 32, ENTRIES = 9 };
+  const int size = gp_element_size(dtype);
+  union {
+    double f64[ENTRIES * AT_ONCE];
+    float f32[ENTRIES * AT_ONCE];
+  } room;
+  void *turned = &room;
   gp_small_args known = *args;
   known.dtype = dtype;
-  known.a = (gp_stack){args->a.data, 9, 3, 1};
+  known.a = (gp_stack){turned, 1, 3 * AT_ONCE, AT_ONCE};
   known.result_step = known.columns = 1;
   memset(args->doubts + begin, 0, (size_t)(end - begin));
   for (int64_t first = begin; first < end; first += AT_ONCE) {
     const int64_t last = gp_min(first + AT_ONCE, end);
-    int64_t misses = 0;
+    const char *packed = (const char *)args->a.data + first * ENTRIES * size;
+    int64_t misses = last - first < AT_ONCE;
+    if (misses == 0) {
+      for (int entry = 0; entry < ENTRIES; entry++) {
+#pragma omp simd
+        for (int64_t matrix = 0; matrix < AT_ONCE; matrix++) {
+          gp_store_real(turned, entry * AT_ONCE + matrix, dtype,
+                        gp_load_real(packed, matrix * ENTRIES + entry, dtype));
+        }
+      }
+      known.result = (char *)args->result + first * size;
 #pragma omp simd reduction(| : misses)
-    for (int64_t matrix = first; matrix < last; matrix++) {
-      misses |= expand_by_cofactors(&known, matrix) ? 0 : -1;
+      for (int64_t matrix = 0; matrix < AT_ONCE; matrix++) {
+        misses |= expand_by_cofactors(&known, matrix) ? 0 : -1;
+      }
     }
     if (misses != 0) {
       determinant_share(args, first, last, 0);

@@ -36,6 +36,7 @@ gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device 
   buffer->references = 1;
   buffer->views = 0;
   buffer->has_lost_first_array = false;
+  gp_forget_order(buffer);
   buffer->owner = context;
   buffer->serial = ++context->buffers_made;
   context->references++;
@@ -65,6 +66,7 @@ gp_status gp_buffer_create_from(gp_context *context, gp_device *device, const vo
 }
 
 gp_buffer *gp_buffer_retain(gp_buffer *buffer) {
+  gp_forget_order(buffer);
   buffer->references++;
   return buffer;
 }

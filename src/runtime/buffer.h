@@ -35,6 +35,9 @@ struct gp_buffer {
   // gone, whoever is left may be keeping the memory's address.
   int64_t views;
   _Atomic bool has_lost_first_array;
+  // Whether a search has found all its elements in order. A write forgets that, and so does a new
+  // holder other than a script's view, which might write unseen.
+  _Atomic bool is_known_sorted;
   // Uses outlive a free: whoever gets the block from the pool next waits for them.
   _Atomic int use_count;
   gp_buffer_use uses[GP_MAX_BUFFER_USES];
@@ -85,7 +88,14 @@ static inline void *gp_buffer_data(const gp_buffer *buffer) {
   return buffer != NULL ? buffer->memory.data : NULL;
 }
 
-static inline void gp_note_write(gp_context *context, const gp_buffer *buffer) {
+static inline void gp_forget_order(gp_buffer *buffer) {
+  if (buffer->is_known_sorted) {
+    buffer->is_known_sorted = false;
+  }
+}
+
+static inline void gp_note_write(gp_context *context, gp_buffer *buffer) {
+  gp_forget_order(buffer);
   if (buffer->serial < context->oldest_written) {
     context->oldest_written = buffer->serial;
   }

@@ -58,14 +58,9 @@ local search_names, sides = { "side" }, { "left", "right" }
 ---@param options? gpuport.SearchOptions
 ---@return any places An "i64" array of their shape, or an integer for a number.
 function Array:searchsorted(values, options)
-  local class = getmetatable(self)
-  if
-    options == nil
-    and class == "gpuport.Array"
-    and class == getmetatable(values)
-    and self.dtype == values.dtype
-  then
-    return core.search(self, values, false)
+  local found = options == nil and core.search_if_alike(self, values)
+  if found then
+    return found
   end
   local side = options ~= nil and storage.options(options, search_names).side
   local passes_equals = side and check.choice(side, "side", sides) == "right"
@@ -132,7 +127,11 @@ end
 function searching.allclose(a, b, options)
   options = storage.options(options, { "rtol", "atol" })
   local rtol = storage.check_finite(options.rtol or 1e-5, "rtol")
-  local close = fused(is_close)(a, b, rtol, storage.check_finite(options.atol or 1e-8, "atol"))
+  local atol = storage.check_finite(options.atol or 1e-8, "atol")
+  if check.is(a, "Array") and check.is(b, "Array") then
+    return core.reduce(fused(is_close), "all", nil, false, a, b, rtol, atol)
+  end
+  local close = fused(is_close)(a, b, rtol, atol)
   return close == true or close ~= false and close:all()
 end
 

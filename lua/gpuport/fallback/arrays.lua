@@ -120,6 +120,12 @@ end
 
 function core.join_if_alike() end
 
+function core.squared_deviations() end
+
+function core.search_if_alike() end
+
+function core.is_computed_at_once() end
+
 function core.shortcut(_, general)
   return general
 end

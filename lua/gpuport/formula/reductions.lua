@@ -135,10 +135,6 @@ local function square(x)
   return in_f64(x) ^ 2
 end
 
-local function scaled_square(x, scale)
-  return (x * scale) ^ 2
-end
-
 local function magnitude(x)
   return apply("abs", 1, in_f64(x))
 end
@@ -149,19 +145,41 @@ local function usable_scale(largest)
   return apply("where", 3, apply("lt", 2, 0x1p400, largest), 0x1p-600, for_small)
 end
 
-local function scaled_root(squares, scale)
-  return apply("sqrt", 1, squares) / scale
+local function scaled_square(x, largest)
+  return (x * usable_scale(largest)) ^ 2
 end
 
--- Gives an f64 result that kept its axes the form that the options ask for, and frees it.
-local function as_asked(kept, x, options)
-  local result <close> = kept
-  local reduced = reduce(built_in.operation("copy", 1), "sum", options, result)
-  if (x.dtype == "f32" or x.dtype == "c64") and type(reduced) ~= "number" then
-    local wide <close> = reduced
-    return wide:astype "f32"
+local function scaled_root(squares, largest)
+  return apply("sqrt", 1, squares) / usable_scale(largest)
+end
+
+-- It never underflows to 0, so that a sum which needs scaling shows it.
+local function visible_square(x)
+  return apply("max", 2, x ^ 2, apply("ne", 2, x, 0) * 0x1p-1000)
+end
+
+local function needs_scaling(squares)
+  local is_small = apply("lt", 2, 0, squares) & apply("lt", 2, squares, 0x1p-900)
+  return is_small | apply("eq", 2, squares, math.huge)
+end
+
+local function gives_number(options)
+  return options.axis == nil and not options.keepdims
+end
+
+-- A sum in the shape that the options ask for. One that is to be a number keeps its axes.
+local function sum_to_array(body, options, ...)
+  local keeps_axes = options.keepdims or gives_number(options)
+  return core.reduce(built_in.fused(body), "sum", options.axis, keeps_axes, ...)
+end
+
+-- Takes such an f64 result, and gives it as a number or in the precision of x.
+local function as_asked(result, x, options)
+  if not gives_number(options) and x.dtype ~= "f32" and x.dtype ~= "c64" then
+    return result
   end
-  return reduced
+  local wide <close> = result
+  return gives_number(options) and wide:max() or wide:astype "f32"
 end
 
 local function reduce_keeping(body, name, options, ...)
@@ -175,25 +193,34 @@ function core.general.norm(x, options)
     return apply("hypot", 2, re:norm(options), im:norm(options))
   end
   options = check.reduction_options(options, reduce_names)
-  if x.dtype ~= "f64" then -- The squares can't leave the range of f64.
-    local squares <close> = reduce_keeping(square, "sum", options, x)
-    return as_asked(apply("sqrt", 1, squares), x, options)
+  local is_wide = x.dtype == "f64" -- Other dtypes' squares can't leave the range of f64.
+  if not is_wide or core.is_computed_at_once(x) then
+    local squares = sum_to_array(is_wide and visible_square or square, options, x)
+    if not (is_wide and core.reduce(built_in.fused(needs_scaling), "any", nil, false, squares)) then
+      return as_asked(built_in.operation("sqrt", 1):into(squares, squares), x, options)
+    end
+    squares:free()
   end
-  local scale <close> = reduce_keeping(magnitude, x.size > 0 and "max" or "sum", options, x)
-  built_in.fused(usable_scale):into(scale, scale)
-  local squares = reduce_keeping(scaled_square, "sum", options, x, scale)
-  return as_asked(built_in.fused(scaled_root):into(squares, squares, scale), x, options)
+  local kept <close> = reduce_keeping(magnitude, x.size > 0 and "max" or "sum", options, x)
+  local squares = sum_to_array(scaled_square, options, x, kept)
+  local largest <close> = kept:reshape(squares.shape)
+  return as_asked(built_in.fused(scaled_root):into(squares, squares, largest), x, options)
 end
 
 local function spread(x, options, takes_root)
   options = check.reduction_options(options, spread_names)
   local ddof = storage.check_finite(options.ddof or 0, "ddof")
+  local total = gives_number(options) and core.squared_deviations(x)
+  if total then
+    local variance = total / math.max(x.size - ddof, 0)
+    return takes_root and math.sqrt(variance) or variance
+  end
   local widen, distance = in_f64, squared_distance
   if is_complex(storage.check_self(x)) then
     widen, distance = in_c128, complex_squared_distance
   end
   local mean <close> = reduce_keeping(widen, "mean", options, x)
-  local squares <close> = reduce_keeping(distance, "sum", options, x, mean)
+  local squares <close> = sum_to_array(distance, options, x, mean)
   local variance = squares / math.max(x.size / math.max(mean.size, 1) - ddof, 0)
   if takes_root then
     built_in.operation("sqrt", 1):into(variance, variance)

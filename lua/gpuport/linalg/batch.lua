@@ -166,12 +166,18 @@ local function magnitude(x)
   return gp.abs(x)
 end
 
+-- Within a factor of 1.5 of the magnitude, which is slow to find.
+local function larger_part(z)
+  return gp.max(gp.abs(gp.real(z)), gp.abs(gp.imag(z)))
+end
+
 ---The largest magnitudes along some axes of a stack, which they keep. Raises unless it is finite.
 ---@param stack gpuport.Array
 ---@param axis? integer By default both of each matrix.
 ---@return gpuport.Array
 function Batch:largest(stack, axis)
-  local largest = core.reduce(fused(magnitude), "max", axis or { 2, 3 }, true, stack)
+  local size = stack.dtype:find "^c" and larger_part or magnitude
+  local largest = core.reduce(fused(size), "max", axis or { 2, 3 }, true, stack)
   local most = largest:max()
   if not (most < math.huge) then
     local name = self:name_of((largest:argmax() - 1) // (largest.size // self.count) + 1)

@@ -17,6 +17,7 @@ local epsilons = { f32 = 2 ^ -23, f64 = 2 ^ -52 }
 -- A matrix counts as singular once a solution could be wrong by this fraction of its size.
 local USELESS_ERROR = 1 / 4
 
+local LARGEST_SCALED = 3 -- No entry's magnitude exceeds it after scaling, which bounds the norm.
 local MODEST = 200 -- Rows.
 local PLAIN_CONDITION = 1e5 -- A random vector hides a singular matrix from it once in 1e10 times.
 
@@ -85,13 +86,18 @@ local function factor(batch, stack, routine, complaint)
   local start <close> = core.empty(stack.device, batch.dtype, { batch.count, unknowns, 1 })
   start:assign(gp.normal({ unknowns, 1 }, options))
   local length = batch.count > 1 and length_of_each or nil
-  local norm = solvers.estimate_norm(function(x, is_transposed)
-    return is_transposed and Batch.adjoint(gp.matmul(Batch.adjoint(x), stack))
-      or gp.matmul(stack, x)
+  local inverse_norm = solvers.estimate_norm(function(x, is_transposed)
+    return core.solve_factored(factors, x, not is_transposed)
   end, start, length)
-  local conditions = norm
+  local most = LARGEST_SCALED * math.sqrt(stack.size / batch.count)
+  most = most * (length and inverse_norm:max() or inverse_norm)
+  if not solvers.describe_if_singular(most, batch.precision) then
+    return factors
+  end
+  local conditions = inverse_norm
     * solvers.estimate_norm(function(x, is_transposed)
-      return core.solve_factored(factors, x, not is_transposed)
+      return is_transposed and Batch.adjoint(gp.matmul(Batch.adjoint(x), stack))
+        or gp.matmul(stack, x)
     end, start, length)
   local excess =
     solvers.describe_if_singular(length and conditions:max() or conditions, batch.precision)

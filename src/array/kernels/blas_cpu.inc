@@ -56,7 +56,8 @@ static gp_status TYPED(axpy)(const void *args, int threads) {
 }
 
 GP_SPECIALIZED gp_vector_f64 TYPED(accumulate)(gp_blas_operation operation, gp_vector_f64 sum,
-                                               const REAL *x, const REAL *y, double factor) {
+                                               const REAL *x, const REAL *y,
+                                               const gp_reduce_args *args) {
   const gp_vector_f64 xs = LOAD_AS_F64(x);
   if (operation == GP_BLAS_SUM) {
     return sum + xs;
@@ -64,7 +65,9 @@ GP_SPECIALIZED gp_vector_f64 TYPED(accumulate)(gp_blas_operation operation, gp_v
   if (operation == GP_BLAS_DOT) {
     return gp_multiply_add_f64(xs, LOAD_AS_F64(y), sum);
   }
-  return gp_multiply_add_f64(factor * xs, factor * xs, sum);
+  const gp_vector_f64 distances =
+      gp_multiply_add_f64(gp_splat_f64(args->factor), xs, gp_splat_f64(-args->centre));
+  return gp_multiply_add_f64(distances, distances, sum);
 }
 
 GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce_args *args,
@@ -78,19 +81,19 @@ GP_SPECIALIZED double TYPED(reduce)(gp_blas_operation operation, const gp_reduce
     GP_UNROLLED
     for (int chain = 0; chain < CHAINS; chain++) {
       const int64_t at = i + chain % sections * section + chain / sections * GP_LANES_F64;
-      sums[chain] = TYPED(accumulate)(operation, sums[chain], x + at, y + at, args->factor);
+      sums[chain] = TYPED(accumulate)(operation, sums[chain], x + at, y + at, args);
     }
   }
   gp_vector_f64 sum =
       ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
   int64_t i = begin + sections * section;
   for (; i + GP_LANES_F64 <= end; i += GP_LANES_F64) {
-    sum = TYPED(accumulate)(operation, sum, x + i, y + i, args->factor);
+    sum = TYPED(accumulate)(operation, sum, x + i, y + i, args);
   }
   for (; i < end; i++) {
     const REAL padded_x[GP_LANES_F64] = {x[i]};
     const REAL padded_y[GP_LANES_F64] = {y[i]};
-    sum = TYPED(accumulate)(operation, sum, padded_x, padded_y, args->factor);
+    sum[0] = TYPED(accumulate)(operation, sum, padded_x, padded_y, args)[0];
   }
   return gp_lane_sum(sum);
 }

@@ -17,12 +17,13 @@ typedef struct gp_update_args {
   gp_index count;
 } gp_update_args;
 
-// dot: x * y. sum: x. squares: (factor * x)^2. A GPU kernel writes one sum for each block.
+// dot: x * y. sum: x. squares: (factor * x - centre)^2. A GPU kernel writes one sum for each block.
 typedef struct gp_reduce_args {
   double *result;
   const void *x, *y;
   double factor;
   gp_index count;
+  double centre; // 0 on a GPU.
 } gp_reduce_args;
 
 typedef enum gp_blas_operation {

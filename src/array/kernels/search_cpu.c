@@ -69,7 +69,8 @@ static void search_share(void *data, int64_t begin, int64_t end, int thread) {
 
 static gp_status search(const void *data, int threads) {
   const gp_search_args *args = data;
-  *args->disorder = gp_chunked_sum(threads, args->length - 1, count_disorder, args) > 0;
+  *args->disorder =
+      args->checks_order && gp_chunked_sum(threads, args->length - 1, count_disorder, args) > 0;
   gp_parallel_for(gp_threads_for(threads, args->count, GRAIN), args->count, search_share,
                   (void *)args);
   return GP_OK;

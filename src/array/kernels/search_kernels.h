@@ -15,6 +15,7 @@ typedef struct gp_search_args {
   double left, right;
   gp_dtype dtype;
   bool passes_equals;
+  bool checks_order; // A GPU always does.
 } gp_search_args;
 
 // The order of sorting, in which NaN is last.

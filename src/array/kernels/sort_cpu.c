@@ -4,6 +4,7 @@
 // no order is asked for.
 #include "array/kernels/sort_kernels.h"
 #include "array/kernels/sort_network.h"
+#include "array/kernels/strided_rows.h"
 #include "base/alloc.h"
 #include "base/integer.h"
 #include "platform/parallel.h"
@@ -51,6 +52,15 @@ GP_ELEMENTAL bounds widened(bounds found, bounds other) {
 }
 
 GP_ELEMENTAL bounds bounds_sized(const void *keys, range part, int size) {
+  if (size == 4) { // In their own width, they vectorise.
+    uint32_t low = UINT32_MAX, high = 0;
+    for (int64_t i = part.begin; i < part.end; i++) {
+      const uint32_t key = (uint32_t)gp_load_bits(keys, i, size);
+      low = key < low ? key : low;
+      high = key > high ? key : high;
+    }
+    return (bounds){low, high};
+  }
   bounds found = {~0ULL, 0};
   for (int64_t i = part.begin; i < part.end; i++) {
     const gp_bits key = gp_load_bits(keys, i, size);
@@ -310,6 +320,22 @@ static void finish_bucket(void *data, int64_t bucket, int64_t end, int thread) {
   }
 }
 
+// A bucket with one key, whose order nobody asks for, needs only its count.
+static void fill_bucket(void *data, int64_t bucket, int64_t end, int thread) {
+  (void)end, (void)thread;
+  const team *crew = data;
+  const gp_sort_args *args = crew->args;
+  const range part = bucket_of(crew, bucket);
+  const int size = gp_element_size(args->dtype);
+  const int64_t count = part.end - part.begin;
+  char *values = (char *)args->keys[0] + part.begin * size;
+  if (count > 0) {
+    gp_store_bits(values, 0, size,
+                  gp_bits_of_key(args, crew->by.low + (gp_bits)bucket, args->dtype));
+    gp_repeat_bytes(values, size, count * size);
+  }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): each level takes WIDE_DIGIT_BITS of a key's 64 bits.
 static void sort_together(team crew, range whole, bool encodes) {
   crew.whole = whole;
@@ -335,6 +361,10 @@ static void sort_together(team crew, range whole, bool encodes) {
     ends[bucket] = place;
   }
   crew.ends = ends;
+  if (crew.by.shift == 0 && crew.args->orders[0] == NULL) {
+    gp_parallel_tasks(crew.threads, crew.by.buckets, fill_bucket, &crew);
+    return;
+  }
   gp_parallel_tasks(crew.threads, crew.threads, spread_share, &crew);
   gp_parallel_tasks(crew.threads, crew.by.buckets, finish_bucket, &crew);
   for (int bucket = 0; bucket < crew.by.buckets; bucket++) {

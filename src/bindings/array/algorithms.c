@@ -99,11 +99,25 @@ static int search(lua_State *L) {
   return 1;
 }
 
+// search_if_alike(sorted, values) gives nothing unless they are arrays of one dtype.
+static int search_if_alike(lua_State *L) {
+  const gp_array *sorted = gp_lua_test(L, 1, &gp_lua_array_class);
+  const gp_array *values = gp_lua_test(L, 2, &gp_lua_array_class);
+  return sorted != NULL && values != NULL && sorted->dtype == values->dtype ? search(L) : 0;
+}
+
 void gp_lua_open_array_algorithms(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"check_axis", check_axis}, {"cumsum", cumsum}, {"sort", sort},
-      {"histogram", histogram},   {"gather", gather}, {"scatter", scatter},
-      {"nonzero", nonzero},       {"search", search}, {NULL, NULL},
+      {"check_axis", check_axis},
+      {"cumsum", cumsum},
+      {"sort", sort},
+      {"histogram", histogram},
+      {"gather", gather},
+      {"scatter", scatter},
+      {"nonzero", nonzero},
+      {"search", search},
+      {"search_if_alike", search_if_alike},
+      {NULL, NULL},
   };
   gp_lua_add_functions(L, functions);
 }

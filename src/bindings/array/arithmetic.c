@@ -4,6 +4,7 @@
 #include "array/copy.h"
 #include "bindings/array/array.h"
 #include "bindings/core/open.h"
+#include "runtime/ordering.h"
 
 static const char general_key;
 
@@ -94,7 +95,30 @@ static int sum(lua_State *L) {
   return 1;
 }
 
+// squared_deviations(x) gives nothing unless x is contiguous floats on the host.
+static int squared_deviations(lua_State *L) {
+  const gp_array *x = gp_lua_test(L, 1, &gp_lua_array_class);
+  if (x == NULL || !gp_blas_needs_no_copy(x, x) || !gp_device_is_host(gp_array_device(x))) {
+    return 0;
+  }
+  double result;
+  GP_LUA_CALL(L, gp_array_squared_deviations(gp_lua_context(L), x, &result));
+  lua_pushnumber(L, result);
+  return 1;
+}
+
+// is_computed_at_once(x) gives whether work on x ends before its call does, so a result is free to
+// read.
+static int is_computed_at_once(lua_State *L) {
+  const gp_array *x = gp_lua_test(L, 1, &gp_lua_array_class);
+  lua_pushboolean(L, x != NULL && gp_may_run_here(gp_lua_context(L), gp_array_device(x), NULL, 0));
+  return 1;
+}
+
 void gp_lua_open_arithmetic(lua_State *L) {
+  gp_lua_add_functions(L, (const luaL_Reg[]){{"squared_deviations", squared_deviations},
+                                             {"is_computed_at_once", is_computed_at_once},
+                                             {NULL, NULL}});
   static const luaL_Reg methods[] = {
       {"fill", fill}, {"scale", scale}, {"axpy", axpy}, {"dot", dot},
       {"norm", norm}, {"sum", sum},     {NULL, NULL},

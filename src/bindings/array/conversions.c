@@ -1,7 +1,9 @@
 // Arrays to and from Lua's numbers, tables and strings.
 #include "array/copy.h"
 #include "array/kernels/element.h"
+#include "base/alloc.h"
 #include "bindings/array/array.h"
+#include "platform/pages.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -65,6 +67,13 @@ void gp_lua_push_element(lua_State *L, gp_dtype dtype, const void *element) {
   }
 }
 
+static char *push_scratch(lua_State *L, const gp_array *layout) {
+  const size_t bytes = (size_t)gp_array_bytes(layout);
+  char *scratch = lua_newuserdatauv(L, bytes, 0);
+  gp_prefer_huge_pages(scratch, bytes);
+  return scratch;
+}
+
 // Walks a nested table.
 typedef struct table_reader {
   gp_array layout; // With no buffer.
@@ -124,6 +133,22 @@ static int64_t check_key(lua_State *L, const table_reader *reader, int depth) {
   return 0;
 }
 
+// Reads the list on top of the stack if it has `count` numbers and no other key.
+static bool read_if_numbers(lua_State *L, double *numbers, int64_t count) {
+  const int table = lua_gettop(L);
+  int64_t found = 0;
+  lua_pushnil(L);
+  while (lua_next(L, table) != 0) {
+    if (found == count || lua_rawgeti(L, table, found + 1) != LUA_TNUMBER) {
+      lua_settop(L, table);
+      return false;
+    }
+    numbers[found++] = lua_tonumber(L, -1);
+    lua_settop(L, table + 1);
+  }
+  return found == count;
+}
+
 // Stores the value on top of the stack, which is `depth` tables deep, from element `place` on.
 // NOLINTNEXTLINE(misc-no-recursion): at most GP_MAX_AXES deep.
 static void read_value(lua_State *L, table_reader *reader, int depth, int64_t place) {
@@ -149,12 +174,12 @@ static void read_value(lua_State *L, table_reader *reader, int depth, int64_t pl
   }
   const bool holds_doubles = depth + 1 == layout->shape.axes && layout->dtype == GP_F64;
   int64_t missing = layout->shape.extents[depth];
+  if (holds_doubles && read_if_numbers(L, (double *)reader->values + place, missing)) {
+    return;
+  }
   for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1)) {
     const int64_t key = reader->path[depth] = check_key(L, reader, depth);
-    if (key > 0 && holds_doubles && lua_type(L, -1) == LUA_TNUMBER) {
-      gp_store_real(reader->values, place + key - 1, GP_F64, lua_tonumber(L, -1));
-      missing--;
-    } else if (key > 0) {
+    if (key > 0) {
       read_value(L, reader, depth + 1, place + (key - 1) * layout->strides[depth]);
       missing--;
     }
@@ -176,7 +201,7 @@ void gp_lua_push_table_as_array(lua_State *L, int index, gp_device *device, gp_d
   GP_LUA_CALL(L, gp_array_create(gp_lua_context(L), device, dtype, shape, array));
 
   table_reader reader = {.layout = *array};
-  reader.values = lua_newuserdatauv(L, (size_t)gp_array_bytes(array), 0);
+  reader.values = push_scratch(L, array);
   gp_lua_check_stack_alive(L);
   lua_pushvalue(L, index);
   read_value(L, &reader, 0, 0);
@@ -225,27 +250,57 @@ static int totable(lua_State *L) {
                    gp_shape_describe(&layout.shape).text);
     }
   }
-  char *values = lua_newuserdatauv(L, (size_t)gp_array_bytes(&layout), 0);
+  char *values = push_scratch(L, &layout);
   GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), gp_lua_array_self(L), values));
   push_nested(L, &layout, 0, values);
   return 1;
 }
 
+typedef struct allocator {
+  lua_State *L;
+  lua_Alloc allocate;
+  void *data;
+  gp_page_fetch fetch;
+} allocator;
+
+// It puts Lua's own allocator back first, so that an error can't leave this one in its place.
+static void *allocate_and_fetch(void *data, void *block, size_t old_size, size_t size) {
+  allocator *own = data;
+  lua_setallocf(own->L, own->allocate, own->data);
+  void *made = own->allocate(own->data, block, old_size, size);
+  if (made != NULL) {
+    gp_page_fetch_begin(&own->fetch, made, size);
+  }
+  return made;
+}
+
+// Lua copies into a new block at once, and small pages would take five times as long as the copy.
+static void push_string(lua_State *L, const char *bytes, size_t length) {
+  if (length < GP_HUGE_PAGE) {
+    lua_pushlstring(L, bytes, length);
+    return;
+  }
+  allocator own = {.L = L};
+  own.allocate = lua_getallocf(L, &own.data);
+  lua_setallocf(L, allocate_and_fetch, &own);
+  lua_pushlstring(L, bytes, length); // It raises only if there is no block, and so no fetch.
+  gp_page_fetch_end(&own.fetch);
+}
+
 static int tobytes(lua_State *L) {
   gp_lua_check_no_surplus(L, 0, "tobytes");
   const gp_array *array = gp_lua_array_self(L);
-  const size_t length = (size_t)gp_array_bytes(array);
-  if (array->is_contiguous && gp_device_is_host(gp_array_device(array))) {
-    gp_array same;
-    GP_LUA_CALL(L, gp_array_stage_on_host(gp_lua_context(L), array, &same));
+  const bool is_ready = array->is_contiguous && gp_device_is_host(gp_array_device(array));
+  gp_array same, *packed = is_ready ? &same : gp_lua_new_array(L);
+  GP_LUA_CALL(L, gp_array_stage_on_host(gp_lua_context(L), array, packed));
+  const char *bytes = array->size > 0 ? gp_array_data(packed) : "";
+  if (is_ready) {
     gp_array_release(&same);
-    lua_pushlstring(L, gp_array_data(array), length); // It copies before any finaliser runs.
-    return 1;
   }
-  luaL_Buffer buffer;
-  char *bytes = luaL_buffinitsize(L, &buffer, length);
-  GP_LUA_CALL(L, gp_array_read_all(gp_lua_context(L), gp_lua_array_self(L), bytes));
-  luaL_pushresultsize(&buffer, length);
+  push_string(L, bytes, (size_t)gp_array_bytes(array)); // It copies before any finaliser runs.
+  if (!is_ready) {
+    gp_array_release(packed);
+  }
   return 1;
 }
 

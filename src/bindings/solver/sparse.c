@@ -20,23 +20,21 @@ typedef struct entry_lists {
 
 static gp_status assemble(gp_context *context, const gp_shape *shape, entry_lists lists,
                           gp_csr *csr) {
-  int64_t *rows = NULL;
-  int64_t *columns = NULL;
-  double *values = NULL;
-  gp_status status = gp_array_read_integers(context, lists.rows, &rows);
+  gp_host_values rows = {0}, columns = {0}, values = {0};
+  gp_status status = gp_host_values_of(context, lists.rows, GP_I64, &rows);
   if (status == GP_OK) {
-    status = gp_array_read_integers(context, lists.columns, &columns);
+    status = gp_host_values_of(context, lists.columns, GP_I64, &columns);
   }
   if (status == GP_OK) {
-    status = gp_array_read_reals(context, lists.values, &values);
+    status = gp_host_values_of(context, lists.values, GP_F64, &values);
   }
   if (status == GP_OK) {
-    const gp_triplets triplets = {lists.values->size, 1, rows, columns, values};
+    const gp_triplets triplets = {lists.values->size, 1, rows.data, columns.data, values.data};
     status = gp_csr_from_triplets(shape->extents[0], shape->extents[1], &triplets, csr);
   }
-  free(rows);
-  free(columns);
-  free(values);
+  gp_host_values_release(&rows);
+  gp_host_values_release(&columns);
+  gp_host_values_release(&values);
   return status;
 }
 

@@ -74,8 +74,10 @@ __attribute__((noinline)) static void stream(const gp_map_args *args, char *to, 
 
 static void prefetch_inputs(const gp_map_args *args, int64_t first, int count) {
   for (int k = 0; k < args->noise.first_input && first + count <= args->count; k++) {
-    const int64_t size = (int64_t)gp_dtype_size(args->program.dtypes[k]);
-    for (int64_t byte = 0; args->arrays[k].is_flat && byte < count * size; byte += GP_CACHE_LINE) {
+    const bool is_pair = args->arrays[k].has_twin && args->axes == 1;
+    const int64_t size = (int64_t)gp_dtype_size(args->program.dtypes[k]) * (is_pair ? 2 : 1);
+    for (int64_t byte = 0; (args->arrays[k].is_flat || is_pair) && byte < count * size;
+         byte += GP_CACHE_LINE) {
       __builtin_prefetch((const char *)args->arrays[k].data + first * size + byte);
       __asm__ volatile(""); // Or gcc drops a function that does nothing else.
     }
@@ -156,10 +158,12 @@ static void map_range(gp_walker *walker, int64_t begin, int64_t end, int64_t par
   const int64_t last = gp_min(end * SHARE_UNIT, args->count);
   int64_t first = begin * SHARE_UNIT;
   first += stream_if_simple(args, first, last - first);
-  // Random numbers and grids keep a core from its inputs for so long that it stops fetching ahead.
+  // Random numbers, grids and complex numbers keep a core from its inputs for so long that it stops
+  // fetching ahead.
   const bool prefetches =
       args->count >= PREFETCHED_COUNT &&
-      (args->grid_count > 0 || args->noise.first_input < args->program.input_count);
+      (args->grid_count > 0 || args->noise.first_input < args->program.input_count ||
+       args->arrays[0].has_twin);
   const int64_t longest = (args->axes == 1 || follows_rows) && is_in_place(args) ? INT32_MAX / 2 + 1
                           : prefetches ? gp_min(walker->runner.block_size, PREFETCHED_BLOCK)
                                        : block_capacity(walker);

@@ -26,11 +26,16 @@ GP_ELEMENTAL ELEMENT TYPED(pick)(int op, ELEMENT a, ELEMENT b) {
   return TYPED(is_nan)(a) ? a : extreme;
 }
 
+GP_ELEMENTAL ELEMENT TYPED(pick_four)(int op, const ELEMENT *values, int64_t stride) {
+  return TYPED(pick)(op, TYPED(pick)(op, values[0], values[stride]),
+                     TYPED(pick)(op, values[2 * stride], values[3 * stride]));
+}
+
 GP_ELEMENTAL TOTAL TYPED(fold_four)(int op, const ELEMENT *values, int64_t stride) {
-  const ELEMENT a = values[0], b = values[stride], c = values[2 * stride], d = values[3 * stride];
   if (picks(op)) {
-    return TYPED(pick)(op, TYPED(pick)(op, a, b), TYPED(pick)(op, c, d));
+    return TYPED(pick_four)(op, values, stride);
   }
+  const ELEMENT a = values[0], b = values[stride], c = values[2 * stride], d = values[3 * stride];
   return FOLD(op, FOLD(op, a, b), FOLD(op, c, d));
 }
 
@@ -157,6 +162,14 @@ static void TYPED(fold_rows)(int op, const void *values, int rows, int length, g
 
 GP_ELEMENTAL void TYPED(fold_columns_by)(int op, rectangle part, TOTAL *totals) {
   const ELEMENT *values = part.values;
+  for (; picks(op) && part.rows >= 8; part.rows -= 8, values += 8 * part.stride) {
+#pragma omp simd
+    for (int k = 0; k < part.columns; k++) {
+      const ELEMENT first = TYPED(pick_four)(op, values + k, part.stride);
+      const ELEMENT second = TYPED(pick_four)(op, values + k + 4 * part.stride, part.stride);
+      totals[k] = FOLD(op, totals[k], TYPED(pick)(op, first, second));
+    }
+  }
   for (; part.rows >= 4; part.rows -= 4, values += 4 * part.stride) {
 #pragma omp simd
     for (int k = 0; k < part.columns; k++) {
