@@ -1,13 +1,17 @@
 // Interpolation and deposit on the CPU.
 #include "base/integer.h"
 #include "platform/chunks.h"
+#include "portable/vector.h"
 #include "tape/grid/grid_kernels.h"
 
 enum {
   BATCH = 128, // The points whose corners are worked out, in vectors, before any is touched.
   GROUP = 4,
+  FEWEST_PER_SLOW_GROUP = 16, // Points.
   MAX_PAIRS = 1 << (GP_MAX_GRID_AXES - 1),
 };
+
+#define SHIFTER 0x1.8p52 // Adding it puts a whole number in the low bits.
 
 // Calls `body(..., axes, is_periodic)` with both as constants.
 #define WITH_AXES(axes, is_periodic, body, ...)                                                    \
@@ -37,9 +41,8 @@ typedef double two_doubles __attribute__((vector_size(16), aligned(8), may_alias
 
 // What gp_bracket_of gives for an index inside the grid. For any other, `low` is out of range.
 GP_ELEMENTAL void bracket_inside(double index, int64_t *low, double *share) {
-  const double shifter = 0x1.8p52; // Adding it puts a whole number in the low bits.
   const double whole = floor(index);
-  *low = (int64_t)(gp_bits_of_real(whole + shifter) - gp_bits_of_real(shifter + 1));
+  *low = (int64_t)(gp_bits_of_real(whole + SHIFTER) - gp_bits_of_real(SHIFTER + 1));
   *share = index - whole;
 }
 
@@ -154,86 +157,127 @@ typedef struct cells {
   double shares[GP_MAX_GRID_AXES][BATCH];
 } cells;
 
-// Gives the number of those others.
-GP_ELEMENTAL int64_t find_cells(const gp_node_grid *grid, const void *const *indices, int first,
-                                int count, cells *restrict found, int axes) {
-  const double shifter = 0x1.8p52;
+GP_ELEMENTAL void find_cells(const gp_node_grid *grid, const void *const *indices, int first,
+                             int count, cells *restrict found, int axes) {
   const double extents[] = {grid->extents[0], grid->extents[1], grid->extents[2]};
   const double *lists[] = {(const double *)indices[0] + first,
                            (const double *)indices[axes > 1] + first,
                            (const double *)indices[axes - 1] + first};
   double origin = 0; // Indices count from 1.
+  gp_bits lasts[GP_MAX_GRID_AXES];
   for (int axis = 0; axis < axes; axis++) {
+    lasts[axis] = (gp_bits)grid->extents[axis] - 2;
     origin = origin * extents[axis] + 1;
   }
-  int64_t others = 0;
   for (int i = 0; i < count; i++) {
     double node = 0;
-    int64_t is_other = 0;
+    gp_bits outside = 0;
     GP_ALWAYS_UNROLL
     for (int axis = 0; axis < axes; axis++) {
-      const double index = lists[axis][i], whole = floor(index);
-      is_other |= ((index >= 1) & (index < extents[axis])) ? 0 : -1;
-      node = axis > 0 ? node * extents[axis] + whole : whole;
-      found->shares[axis][i] = index - whole;
+      const double index = lists[axis][i];
+      int64_t low;
+      bracket_inside(index, &low, &found->shares[axis][i]);
+      outside |= (gp_bits)low | (lasts[axis] - (gp_bits)low);
+      node = axis > 0 ? node * extents[axis] + floor(index) : floor(index);
     }
-    found->nodes[i] =
-        (int64_t)(gp_bits_of_real(node + shifter) - gp_bits_of_real(origin + shifter)) | is_other;
-    others -= is_other;
+    const gp_bits number = gp_bits_of_real(node + SHIFTER) - gp_bits_of_real(origin + SHIFTER);
+    found->nodes[i] = (int64_t)(number | (outside & 1ULL << 63));
   }
-  return others;
 }
 
-// The arithmetic of interpolate_anywhere, across GROUP points. Its vectors may be wider than the
-// instruction set's, so none is passed.
+GP_ELEMENTAL bool are_all_in_cells(const cells *found, int first, int count) {
+  int64_t all = 0;
+  GP_ALWAYS_UNROLL
+  for (int i = 0; i < count; i++) {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a block has whole groups.
+    all |= found->nodes[first + i];
+  }
+  return all >= 0;
+}
+
+// It may be wider than the instruction set's vectors, so none is passed.
+typedef double group __attribute__((vector_size(GROUP * sizeof(double)), aligned(8), may_alias));
+
+// Turns `sides[0]` from the weights of GROUP points into those of a pair's first corner, and sets
+// `sides[1]` to the second's. Gives how far the pair is from the cell's first node.
+GP_ELEMENTAL int64_t weigh_pair(const int64_t *steps, const cells *found, int i, int pair,
+                                group sides[2], int axes) {
+  int64_t offset = 0;
+  GP_ALWAYS_UNROLL
+  for (int axis = 0; axis < axes - 1; axis++) {
+    const group along = *(const group *)&found->shares[axis][i];
+    if (gp_is_high_side(2 * pair, axis, axes)) {
+      sides[0] *= along;
+      offset += steps[axis];
+    } else {
+      sides[0] *= 1 - along;
+    }
+  }
+  const group share = *(const group *)&found->shares[axes - 1][i];
+  sides[1] = sides[0] * share;
+  sides[0] *= 1 - share;
+  return offset;
+}
+
+// The values at the first corners of GROUP points' pairs, and those at the second.
+GP_ELEMENTAL void load_sides(const void *row, const int64_t *nodes, group sides[2],
+                             gp_dtype dtype) {
+  const two_doubles a = load_next_two(row, nodes[0], dtype),
+                    b = load_next_two(row, nodes[1], dtype),
+                    c = load_next_two(row, nodes[2], dtype),
+                    d = load_next_two(row, nodes[3], dtype);
+#ifdef __AVX2__ // Or gcc would load each lane by itself.
+  const group even = _mm256_set_m128d(c, a), odd = _mm256_set_m128d(d, b);
+  sides[0] = _mm256_unpacklo_pd(even, odd);
+  sides[1] = _mm256_unpackhi_pd(even, odd);
+#else
+  sides[0] = (group){a[0], b[0], c[0], d[0]};
+  sides[1] = (group){a[1], b[1], c[1], d[1]};
+#endif
+}
+
+// The arithmetic of interpolate_anywhere, across GROUP points.
 GP_ELEMENTAL void interpolate_group(const void *data, const int64_t *steps, const cells *found,
                                     int i, double *values, gp_dtype dtype, int axes) {
-  typedef double group __attribute__((vector_size(GROUP * sizeof(double)), aligned(8), may_alias));
-  const group share = *(const group *)&found->shares[axes - 1][i];
-  const int pairs = 1 << (axes - 1);
   group lows = {-0.0, -0.0, -0.0, -0.0}, highs = lows;
   GP_ALWAYS_UNROLL
-  for (int pair = 0; pair < pairs; pair++) {
-    group weight = {1, 1, 1, 1};
-    int64_t offset = 0;
-    GP_ALWAYS_UNROLL
-    for (int axis = 0; axis < axes - 1; axis++) {
-      const group along = *(const group *)&found->shares[axis][i];
-      if (gp_is_high_side(2 * pair, axis, axes)) {
-        weight *= along;
-        offset += steps[axis];
-      } else {
-        weight *= 1 - along;
-      }
-    }
-    const void *row = (const char *)data + offset * gp_element_size(dtype);
-    const two_doubles a = load_next_two(row, found->nodes[i], dtype),
-                      b = load_next_two(row, found->nodes[i + 1], dtype),
-                      c = load_next_two(row, found->nodes[i + 2], dtype),
-                      d = load_next_two(row, found->nodes[i + 3], dtype);
-    lows += weight * (1 - share) * (group){a[0], b[0], c[0], d[0]};
-    highs += weight * share * (group){a[1], b[1], c[1], d[1]};
+  for (int pair = 0; pair < 1 << (axes - 1); pair++) {
+    group weights[2] = {{1, 1, 1, 1}}, nodes[2];
+    const void *row = (const char *)data +
+                      weigh_pair(steps, found, i, pair, weights, axes) * gp_element_size(dtype);
+    load_sides(row, found->nodes + i, nodes, dtype);
+    lows += weights[0] * nodes[0];
+    highs += weights[1] * nodes[1];
   }
   *(group *)&values[i] = lows + highs;
+}
+
+// How many points from `i` to take the slow way, which costs less for many at once.
+GP_ELEMENTAL int slow_run(int *slow_groups, int i, int count, int size) {
+  return ++*slow_groups > 2 + i / FEWEST_PER_SLOW_GROUP ? count - i : (int)gp_min(size, count - i);
+}
+
+GP_ELEMENTAL void find_steps(const gp_node_grid *grid, int axes, int64_t steps[2]) {
+  steps[0] = (int64_t)grid->extents[1] * (axes > 2 ? grid->extents[2] : 1);
+  steps[1] = grid->extents[2];
 }
 
 GP_ELEMENTAL void interpolate_batch(const gp_node_grid *grid, const void *const *indices,
                                     double *values, int first, int count, gp_dtype dtype,
                                     int axes) {
   cells found;
-  if (find_cells(grid, indices, first, count, &found, axes) > count / 16 + 1) {
-    interpolate_slowly(grid, indices, values, first, count);
-    return;
-  }
+  find_cells(grid, indices, first, count, &found, axes);
   const void *data = grid->data;
-  const int64_t steps[] = {(int64_t)grid->extents[1] * (axes > 2 ? grid->extents[2] : 1),
-                           grid->extents[2]};
-  for (int i = 0; i < count; i += GROUP) {
-    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a block has whole groups.
-    if ((found.nodes[i] | found.nodes[i + 1] | found.nodes[i + 2] | found.nodes[i + 3]) < 0) {
-      interpolate_slowly(grid, indices, values, first + i, GROUP);
-    } else {
+  int64_t steps[2];
+  find_steps(grid, axes, steps);
+  for (int i = 0, slow_groups = 0; i < count;) {
+    for (; i < count && are_all_in_cells(&found, i, GROUP); i += GROUP) {
       interpolate_group(data, steps, &found, i, values + first, dtype, axes);
+    }
+    if (i < count) {
+      const int run = slow_run(&slow_groups, i, count, GROUP);
+      interpolate_slowly(grid, indices, values, first + i, run);
+      i += run;
     }
   }
 }
@@ -270,9 +314,9 @@ GP_ELEMENTAL void add_point(double *sums, const corners *found, int64_t i, int64
 
 // Neighbouring points take turns among the copies, since an add must wait for the last one to the
 // same place.
-GP_ELEMENTAL void deposit_batch(const gp_node_grid *grid, double *copies,
-                                const void *const *indices, const double *weights, int first,
-                                int count, int axes, bool is_periodic) {
+GP_ELEMENTAL void deposit_anywhere(const gp_node_grid *grid, double *copies,
+                                   const void *const *indices, const double *weights, int first,
+                                   int count, int axes, bool is_periodic) {
   corners found;
   find_corners(grid, indices, weights + first, first, count, &found, true, axes, is_periodic);
   const int64_t step = step_from_last(grid, axes, is_periodic);
@@ -289,11 +333,81 @@ GP_ELEMENTAL void deposit_batch(const gp_node_grid *grid, double *copies,
   }
 }
 
-static void deposit(const gp_node_grid *grid, double *copies, void *const *indices,
+__attribute__((noinline)) static void deposit_slowly(const gp_node_grid *grid, double *copies,
+                                                     const void *const *indices,
+                                                     const double *weights, int first, int count) {
+  WITH_KIND(grid, deposit_anywhere, grid, copies, indices, weights, first, count);
+}
+
+GP_ELEMENTAL void pair_up(const group sides[2], two_doubles pairs[GROUP]) {
+  GP_ALWAYS_UNROLL
+  for (int k = 0; k < 2; k++) {
+#ifdef __AVX2__ // gcc's own shuffles would all cross the vector's halves, which is slow.
+    const group both =
+        k == 0 ? _mm256_unpacklo_pd(sides[0], sides[1]) : _mm256_unpackhi_pd(sides[0], sides[1]);
+    pairs[k] = _mm256_castpd256_pd128(both);
+    pairs[k + 2] = _mm256_extractf128_pd(both, 1);
+#else
+    pairs[k] = (two_doubles){sides[0][k], sides[1][k]};
+    pairs[k + 2] = (two_doubles){sides[0][k + 2], sides[1][k + 2]};
+#endif
+  }
+}
+
+// The adds of deposit_anywhere for GROUP points, the first of which has the copy at `sums`.
+GP_ELEMENTAL void deposit_group(double *sums, int64_t pitch, const int64_t *steps,
+                                const cells *found, int i, const double *weights, int axes) {
+  const int pairs = 1 << (axes - 1);
+  two_doubles shares[MAX_PAIRS][GROUP];
+  int64_t offsets[MAX_PAIRS];
+  GP_ALWAYS_UNROLL
+  for (int pair = 0; pair < pairs; pair++) {
+    group sides[2] = {*(const group *)&weights[i]};
+    offsets[pair] = weigh_pair(steps, found, i, pair, sides, axes);
+    pair_up(sides, shares[pair]);
+  }
+  GP_ALWAYS_UNROLL
+  for (int k = 0; k < GROUP; k++) {
+    double *cell = sums + k * pitch + found->nodes[i + k];
+    GP_ALWAYS_UNROLL
+    for (int pair = 0; pair < pairs; pair++) {
+      *(two_doubles *)(cell + offsets[pair]) += shares[pair][k];
+    }
+  }
+}
+
+GP_ELEMENTAL void deposit_batch(const gp_node_grid *grid, double *copies,
+                                const void *const *indices, const double *weights, int first,
+                                int count, int axes) {
+  const int whole = count / GP_GRID_COPIES * GP_GRID_COPIES;
+  cells found;
+  find_cells(grid, indices, first, whole, &found, axes);
+  const int64_t pitch = grid->copies > 1 ? grid->size : 0;
+  int64_t steps[2];
+  find_steps(grid, axes, steps);
+  for (int i = 0, slow_groups = 0; i < count;) {
+    for (; i < whole && are_all_in_cells(&found, i, GP_GRID_COPIES); i += GP_GRID_COPIES) {
+      GP_ALWAYS_UNROLL
+      for (int copy = 0; copy < GP_GRID_COPIES; copy += GROUP) {
+        deposit_group(copies + copy * pitch, pitch, steps, &found, i + copy, weights + first, axes);
+      }
+    }
+    if (i < count) {
+      const int run = slow_run(&slow_groups, i, count, GP_GRID_COPIES);
+      deposit_slowly(grid, copies, indices, weights, first + i, run);
+      i += run;
+    }
+  }
+}
+
+static void deposit(const gp_node_grid *grid, double *copies, void *const *lists,
                     const double *weights, int count) {
+  const void *const *indices = (const void *const *)lists;
   for (int first = 0; first < count; first += BATCH) {
-    WITH_KIND(grid, deposit_batch, grid, copies, (const void *const *)indices, weights, first,
-              (int)gp_min(BATCH, count - first));
+    const int size = (int)gp_min(BATCH, count - first);
+    grid->axes == 1   ? deposit_batch(grid, copies, indices, weights, first, size, 1)
+    : grid->axes == 2 ? deposit_batch(grid, copies, indices, weights, first, size, 2)
+                      : deposit_batch(grid, copies, indices, weights, first, size, 3);
   }
 }
 
