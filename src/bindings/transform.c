@@ -37,7 +37,8 @@ static int new_recipe(lua_State *L) {
   }
   gp_recipe *recipe = gp_lua_new(L, &recipe_class);
   *recipe = (gp_recipe){.device = device, .fft.real = real};
-  GP_LUA_CALL(L, kind < HARTLEY    ? gp_recipe_of_fft((gp_fft_kind)kind, length, recipe)
+  GP_LUA_CALL(L, kind < HARTLEY
+                     ? gp_recipe_of_fft(gp_lua_context(L), (gp_fft_kind)kind, length, recipe)
                  : kind == HARTLEY ? gp_recipe_of_hartley(gp_lua_context(L), length, recipe)
                                    : gp_recipe_of_wave(gp_lua_context(L), wave, length, recipe));
   return 1;

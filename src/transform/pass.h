@@ -26,7 +26,16 @@ typedef struct gp_host_pass {
   gp_index pitch; // Between the lines in the scratch, in real numbers.
   char *scratch;  // Two batches for each thread.
   int threads;    // At most.
+  // Or NULL. With these, a real line takes a complex FFT of half its length. They are the factors
+  // of the odd elements' spectrum, up to the middle: first the real part of each, twice, and then
+  // minus and plus the imaginary part of each.
+  const void *turns;
 } gp_host_pass;
+
+// The numbers in each of those two lists.
+static inline int gp_turn_reals(const gp_fft *fft) {
+  return 2 * (fft->length / 4 + 1);
+}
 
 GP_DECLARE_PER_ISA(gp_kernel, gp_transform_cpu);
 

@@ -21,11 +21,13 @@ static bool has_no_gaps(const gp_lines *lines) {
 #define REAL float
 #define LANES GP_LANES_F32
 #define TYPED(name) name##_f32
+#include "transform/fold_cpu.inc"
 #include "transform/pass_cpu.inc"
 
 #define REAL double
 #define LANES GP_LANES_F64
 #define TYPED(name) name##_f64
+#include "transform/fold_cpu.inc"
 #include "transform/pass_cpu.inc"
 
 typedef struct job {
@@ -46,6 +48,32 @@ static bool can_skip(const job *j, const batch *b, const gp_lines *lines, const 
          (b->lines == 1 || gp_fftw_is_aligned(real, first + gap * j->size));
 }
 
+static void fold(const job *j, char *to, const char *from, double scale) {
+  const gp_host_pass *host = j->host;
+  (host->pass.fft.real == GP_F32 ? fold_f32 : fold_f64)(host, to, from, scale);
+}
+
+static void transform_line(const job *j, char *to, char *from) {
+  gp_fftw_execute(j->plan, to, from);
+  if (j->host->turns != NULL && j->host->pass.fft.kind == GP_FFT_FROM_REAL) {
+    fold(j, to, to, 0.5);
+  }
+}
+
+// Folding a whole spectrum can also do the work of its mix.
+static void pack_for_folded(const job *j, const batch *b, void (*mix)(const batch *)) {
+  const bool is_plain =
+      b->mix->terms == NULL && has_no_gaps(&b->mix->from) && b->mix->count == b->mix->to.reals;
+  if (!is_plain) {
+    mix(b);
+  }
+  for (int line = 0; line < b->lines; line++) {
+    char *to = b->to + line * b->to_gap * j->size;
+    fold(j, to, is_plain ? b->from + line * b->from_gap * j->size : to,
+         is_plain ? b->mix->scale : 1);
+  }
+}
+
 static void run_batch(const job *j, gp_index first_line, int lines, int thread) {
   const gp_pass *pass = &j->host->pass;
   const gp_lines *in = &pass->pack.from, *out = &pass->unpack.to;
@@ -63,7 +91,9 @@ static void run_batch(const job *j, gp_index first_line, int lines, int thread) 
                   .to_gap = out->strides[last],
                   .from_gap = j->host->pitch};
   void (*const mix)(const batch *) = pass->fft.real == GP_F32 ? mix_f32 : mix_f64;
-  if (can_skip(j, &pack, in, pack.from, pack.from_gap)) {
+  if (j->host->turns != NULL && pass->fft.kind == GP_FFT_TO_REAL) {
+    pack_for_folded(j, &pack, mix);
+  } else if (can_skip(j, &pack, in, pack.from, pack.from_gap)) {
     pack.to = pack.from;
     pack.to_gap = pack.from_gap;
   } else {
@@ -74,8 +104,8 @@ static void run_batch(const job *j, gp_index first_line, int lines, int thread) 
     unpack.from_gap = unpack.to_gap;
   }
   for (int line = 0; line < lines; line++) {
-    gp_fftw_execute(j->plan, unpack.from + line * unpack.from_gap * j->size,
-                    pack.to + line * pack.to_gap * j->size);
+    transform_line(j, unpack.from + line * unpack.from_gap * j->size,
+                   pack.to + line * pack.to_gap * j->size);
   }
   if (unpack.from != unpack.to) {
     mix(&unpack);
@@ -100,8 +130,13 @@ static gp_status run(const void *args, int threads) {
   job j = {.host = host,
            .size = (gp_index)gp_dtype_size(host->pass.fft.real),
            .row_batches = (row_lines + host->batch - 1) / host->batch};
-  GP_TRY(gp_fftw_acquire(
-      &(gp_fft_call){host->pass.fft, scratch_of(&j, 0, true), scratch_of(&j, 0, false)}, &j.plan));
+  gp_fft fft = host->pass.fft;
+  if (host->turns != NULL) {
+    fft.kind = fft.kind == GP_FFT_FROM_REAL ? GP_FFT_FORWARD : GP_FFT_BACKWARD;
+    fft.length /= 2;
+  }
+  GP_TRY(gp_fftw_acquire(&(gp_fft_call){fft, scratch_of(&j, 0, true), scratch_of(&j, 0, false)},
+                         &j.plan));
   gp_parallel_for((int)gp_min(threads, host->threads), grid->lines / row_lines * j.row_batches,
                   run_batches, &j);
   gp_fftw_release(j.plan);

@@ -1,13 +1,17 @@
 #include "transform/recipe.h"
 
+#include "array/kernels/element.h"
 #include "base/alloc.h"
-#include "transform/mix_kernels.h"
+#include "transform/pass.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_LENGTH = (1 << 30) - 1 }; // The libraries and the terms count real numbers in ints.
+// Between these, FFTW's estimated plans for real lines take up to twice as long as its complex
+// ones.
+enum { MIN_HALVED_LENGTH = 32, MAX_HALVED_LENGTH = 2048 };
 
 typedef struct line {
   gp_wave wave;
@@ -116,13 +120,31 @@ static gp_status upload(gp_context *context, gp_device *device, const line *l,
   return status;
 }
 
-gp_status gp_recipe_of_fft(gp_fft_kind kind, int64_t length, gp_recipe *recipe) {
+static gp_status upload_turns(gp_context *context, gp_recipe *recipe) {
+  const gp_fft *fft = &recipe->fft;
+  const int count = gp_turn_reals(fft);
+  const double sign = fft->kind == GP_FFT_TO_REAL ? 1 : -1;
+  double turns[MAX_HALVED_LENGTH + 4];
+  for (int i = 0; i < count; i++) {
+    const turn t = turn_by(i / 2, fft->length);
+    gp_store_real(turns, i, fft->real, -t.sine);
+    gp_store_real(turns, count + i, fft->real, (i % 2 == 0 ? -sign : sign) * t.cosine);
+  }
+  return gp_buffer_create_from(context, recipe->device, turns,
+                               2 * (size_t)count * gp_dtype_size(fft->real), &recipe->turns);
+}
+
+gp_status gp_recipe_of_fft(gp_context *context, gp_fft_kind kind, int64_t length,
+                           gp_recipe *recipe) {
   if (length < 1 || length > MAX_LENGTH) {
     return gp_fail(GP_ERROR_ARGUMENT, "an FFT's length must be from 1 to %d, got %" PRId64,
                    MAX_LENGTH, length);
   }
   recipe->fft = (gp_fft){kind, recipe->fft.real, (int)length, .lines = 1};
-  return gp_open_fft_library(recipe->device, recipe->fft.real);
+  GP_TRY(gp_open_fft_library(recipe->device, recipe->fft.real));
+  const bool halves = gp_device_is_host(recipe->device) && kind >= GP_FFT_FROM_REAL &&
+                      length % 2 == 0 && length >= MIN_HALVED_LENGTH && length <= MAX_HALVED_LENGTH;
+  return halves ? upload_turns(context, recipe) : GP_OK;
 }
 
 // Without `pack`, the FFT takes the line as it is.
@@ -134,8 +156,7 @@ static gp_status add_terms(gp_context *context, const line *l, term_function *pa
     status = upload(context, recipe->device, l, pack, pack_count, &recipe->pack);
   }
   if (status != GP_OK) {
-    gp_buffer_release(recipe->unpack.buffer);
-    recipe->unpack.buffer = NULL;
+    gp_recipe_release(recipe);
   }
   return status;
 }
@@ -149,26 +170,28 @@ gp_status gp_recipe_of_wave(gp_context *context, gp_wave wave, int64_t length, g
   const line l = {wave, (int)length};
   const int whole_shift = wave.is_sine ? 2 : 0;
   if (wave.period == 2 * length && wave.input_shift == 1 && wave.output_shift == whole_shift) {
-    GP_TRY(gp_recipe_of_fft(GP_FFT_FROM_REAL, length, recipe));
+    GP_TRY(gp_recipe_of_fft(context, GP_FFT_FROM_REAL, length, recipe));
     return add_terms(context, &l, pack_type_2, l.length, unpack_type_2, recipe);
   }
   if (wave.period == 2 * length && wave.input_shift == whole_shift && wave.output_shift == 1) {
-    GP_TRY(gp_recipe_of_fft(GP_FFT_TO_REAL, length, recipe));
+    GP_TRY(gp_recipe_of_fft(context, GP_FFT_TO_REAL, length, recipe));
     return add_terms(context, &l, pack_type_3, 2 * (l.length / 2 + 1), unpack_type_3, recipe);
   }
   const bool is_complex = wave.output_shift == 1;
-  GP_TRY(gp_recipe_of_fft(is_complex ? GP_FFT_FORWARD : GP_FFT_FROM_REAL, wave.period, recipe));
+  GP_TRY(gp_recipe_of_fft(context, is_complex ? GP_FFT_FORWARD : GP_FFT_FROM_REAL, wave.period,
+                          recipe));
   return add_terms(context, &l, pack_period, is_complex ? 2 * l.length : l.length, unpack_period,
                    recipe);
 }
 
 gp_status gp_recipe_of_hartley(gp_context *context, int64_t length, gp_recipe *recipe) {
-  GP_TRY(gp_recipe_of_fft(GP_FFT_FROM_REAL, length, recipe));
+  GP_TRY(gp_recipe_of_fft(context, GP_FFT_FROM_REAL, length, recipe));
   return add_terms(context, &(line){.length = (int)length}, NULL, 0, unpack_hartley, recipe);
 }
 
 void gp_recipe_release(gp_recipe *recipe) {
   gp_buffer_release(recipe->pack.buffer);
   gp_buffer_release(recipe->unpack.buffer);
+  gp_buffer_release(recipe->turns);
   *recipe = (gp_recipe){0};
 }

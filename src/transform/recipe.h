@@ -15,7 +15,8 @@ typedef struct gp_recipe {
   gp_device *device;
   gp_fft fft; // Of one line.
   gp_terms pack, unpack;
-  int64_t length; // Of the real lines that the terms are for.
+  gp_buffer *turns; // Or NULL. As in gp_host_pass.
+  int64_t length;   // Of the real lines that the terms are for.
 } gp_recipe;
 
 // y[k] = 2 sum of x[j] cos(2 pi (j + input_shift / 2) (k + output_shift / 2) / period), or the same
@@ -28,7 +29,8 @@ typedef struct gp_wave {
 } gp_wave;
 
 // Each starts from a recipe with just its device and `fft.real`.
-gp_status gp_recipe_of_fft(gp_fft_kind kind, int64_t length, gp_recipe *recipe);
+gp_status gp_recipe_of_fft(gp_context *context, gp_fft_kind kind, int64_t length,
+                           gp_recipe *recipe);
 gp_status gp_recipe_of_wave(gp_context *context, gp_wave wave, int64_t length, gp_recipe *recipe);
 // y[k] = sum of x[j] (cos + sin)(2 pi j k / length), which is its own inverse, times the length.
 gp_status gp_recipe_of_hartley(gp_context *context, int64_t length, gp_recipe *recipe);

@@ -11,7 +11,7 @@
 #include <limits.h>
 
 enum { CACHE_LINE = 64, BATCH_BYTES = 256 << 10, MAX_BATCH = 16, GRAIN = 8192, SHORT_LINE = 128 };
-enum { OUTPUT, INPUT, PACK_TERMS, UNPACK_TERMS, SCRATCH, ACCESSES };
+enum { OUTPUT, INPUT, PACK_TERMS, UNPACK_TERMS, TURNS, SCRATCH, ACCESSES };
 
 static bool suits(const gp_recipe *recipe, const gp_array *array, int axis, bool is_output) {
   const gp_fft_side side = recipe->length > 0 ? (gp_fft_side){1, (int)recipe->length, 0, 0}
@@ -128,7 +128,8 @@ static gp_status run_on_host(gp_context *context, gp_device *device, const gp_pa
   const int64_t batch = gp_min(gp_min(MAX_BATCH, row_lines), BATCH_BYTES / pitch_bytes + 1);
   const int threads = gp_host_threads_for(pass->grid.lines * longest, GRAIN);
   gp_host_pass host = {*pass, (int)batch, pitch_bytes / size,
-                       .threads = (int)gp_min(threads, (pass->grid.lines + batch - 1) / batch)};
+                       .threads = (int)gp_min(threads, (pass->grid.lines + batch - 1) / batch),
+                       .turns = gp_buffer_data((gp_buffer *)accesses[TURNS].memory)};
   gp_buffer *scratch;
   GP_TRY(gp_create_scratch(context, device, (size_t)(pitch_bytes * batch * host.threads * 2),
                            &scratch));
@@ -209,7 +210,8 @@ static gp_status run(gp_context *context, const gp_recipe *recipe, const gp_arra
   gp_access accesses[ACCESSES] = {[OUTPUT] = gp_writes(out->buffer),
                                   [INPUT] = gp_reads(in->buffer),
                                   [PACK_TERMS] = gp_reads(recipe->pack.buffer),
-                                  [UNPACK_TERMS] = gp_reads(recipe->unpack.buffer)};
+                                  [UNPACK_TERMS] = gp_reads(recipe->unpack.buffer),
+                                  [TURNS] = gp_reads(recipe->turns)};
   if (!gp_device_is_host(recipe->device)) {
     return run_on_gpu(context, recipe->device, &pass, accesses);
   }
