@@ -135,24 +135,29 @@ static bool split_runs(const gp_array *array, gp_array *view) {
   return true;
 }
 
-gp_status gp_view_reshape(const gp_array *array, gp_shape shape, gp_array *result) {
-  gp_array view = *array;
-  view.shape = shape;
-  GP_TRY(gp_array_lay_out(&view));
-  if (view.size != array->size) {
+gp_status gp_view_reshape(const gp_array *array, gp_shape shape, gp_array *view) {
+  *view = *array;
+  view->shape.axes = shape.axes;
+  for (int axis = 0; axis < shape.axes; axis++) {
+    view->shape.extents[axis] = shape.extents[axis];
+  }
+  GP_TRY(gp_array_lay_out(view));
+  if (view->size != array->size) {
     return gp_fail(GP_ERROR_ARGUMENT,
                    "can't reshape %s to %s: they hold %" PRId64 " and %" PRId64 " elements",
                    gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text,
-                   array->size, view.size);
+                   array->size, view->size);
   }
-  if (!array->is_contiguous && !split_runs(array, &view)) {
+  if (array->is_contiguous) {
+    return GP_OK;
+  }
+  if (!split_runs(array, view)) {
     return gp_fail(GP_ERROR_ARGUMENT,
                    "can't reshape this view of shape %s to %s without copying it; "
                    "use x:clone():reshape(shape)",
                    gp_shape_describe(&array->shape).text, gp_shape_describe(&shape).text);
   }
-  *result = view;
-  finish(result);
+  finish(view);
   return GP_OK;
 }
 

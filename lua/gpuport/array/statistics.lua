@@ -50,6 +50,10 @@ end
 ---@param gives_order boolean
 ---@return gpuport.Array
 local function sort_along(array, options, gives_order)
+  if options == nil then
+    core.check_axis(array, -1)
+    return core.sort(array, false, gives_order)
+  end
   options = storage.options(options, { "axis", "descending" })
   local descending = check.type(options.descending or false, "boolean", "descending")
   local axis, last = core.check_axis(array, options.axis or -1), #array.shape

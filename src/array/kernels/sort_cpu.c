@@ -21,6 +21,7 @@ enum {
   MAX_INSERTED = 24,
   FEWEST_NETWORKED = 8,
   NETWORK_BUCKET_BITS = 8,
+  SHORTEST_PASS = 1024, // Short rows are encoded and decoded together.
   GRAIN = 1 << 14,
 };
 
@@ -244,9 +245,12 @@ GP_ELEMENTAL void decode_as(const gp_sort_args *args, range part, gp_dtype dtype
   }
 }
 
-// Sorts on one thread, and turns the keys back into values while the cache holds them.
+// Sorts a range or some rows on one thread, and turns the keys back into values while the cache
+// holds them.
 static void finish(const gp_sort_args *args, range part, int64_t *counters) {
-  sort_range(args, part, counters);
+  for (int64_t begin = part.begin; begin < part.end; begin += args->length) {
+    sort_range(args, (range){begin, gp_min(begin + args->length, part.end), part.side}, counters);
+  }
   if (args->orders[0] == NULL) {
     GP_WITH_DTYPE(args->dtype, decode_as, args, part);
   }
@@ -380,9 +384,12 @@ static range row_of(const gp_sort_args *args, int64_t row) {
 
 static void sort_rows(void *data, int64_t begin, int64_t end, int thread) {
   const team *crew = data;
-  for (int64_t row = begin; row < end; row++) {
-    encode(crew->args, row_of(crew->args, row));
-    finish(crew->args, row_of(crew->args, row), counters_of(crew, thread));
+  const gp_sort_args *args = crew->args;
+  const int64_t together = args->orders[0] == NULL ? gp_groups(SHORTEST_PASS, args->length) : 1;
+  for (int64_t row = begin; row < end; row += together) {
+    const range rows = {row * args->length, gp_min(row + together, end) * args->length, 0};
+    encode(args, rows);
+    finish(args, rows, counters_of(crew, thread));
   }
 }
 

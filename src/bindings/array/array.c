@@ -60,7 +60,6 @@ static _Noreturn void refuse_shape(lua_State *L, int table) {
 }
 
 gp_shape gp_lua_check_shape(lua_State *L, int index) {
-  gp_shape shape = {0};
   const int type = lua_type(L, index);
   if (type == LUA_TNUMBER) {
     return gp_vector_shape(gp_lua_check_integer(L, index, "the length"));
@@ -69,6 +68,7 @@ gp_shape gp_lua_check_shape(lua_State *L, int index) {
     gp_lua_raise_expected(L, index, "the shape", "a length or a list of extents");
   }
   index = index > 0 ? index : lua_absindex(L, index);
+  gp_shape shape = {0};
   shape.axes = gp_lua_to_integers(L, index, GP_MAX_AXES, shape.extents);
   if (shape.axes < 0) {
     refuse_shape(L, index);

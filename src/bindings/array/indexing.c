@@ -241,7 +241,9 @@ static int reshape(lua_State *L) {
     }
   }
   gp_array view;
-  GP_LUA_CALL(L, gp_view_reshape(array, shape, &view));
+  if (gp_view_reshape(array, shape, &view) != GP_OK) {
+    gp_lua_raise(L, "%s", gp_message());
+  }
   gp_lua_push_view(L, &view);
   return 1;
 }

@@ -71,6 +71,15 @@ GP_ELEMENTAL void transfer(const gp_walker *walker, int array, int64_t first, in
   }
 }
 
+GP_ELEMENTAL void fill_block(void *block, const void *element, int64_t block_size, int size) {
+  const gp_bits bits = gp_load_bits(element, 0, size);
+  const int64_t count = block_size * (int64_t)sizeof(gp_scalar) / gp_max(size, sizeof(float));
+#pragma omp simd simdlen(32)
+  for (int64_t i = 0; i < count; i++) {
+    gp_store_bits(block, i, size, bits);
+  }
+}
+
 // A block of one element is kept for as long as the row lasts.
 static bool repeat_if_uniform(gp_walker *walker, int array, int64_t first, int count, int size) {
   const gp_map_args *args = walker->walk->args;
@@ -88,9 +97,8 @@ static bool repeat_if_uniform(gp_walker *walker, int array, int64_t first, int c
     return false;
   }
   if (element != before) {
-    GP_WITH_SIZE(size, gp_copy_to_packed, gp_walker_block(walker, array), element, 0,
-                 walker->runner.block_size * (int64_t)sizeof(gp_scalar) /
-                     gp_max(size, sizeof(float)));
+    GP_WITH_SIZE(size, fill_block, gp_walker_block(walker, array), element,
+                 walker->runner.block_size);
   }
   walker->repeated[array] = element;
   return true;
