@@ -61,6 +61,16 @@ static bool must_wait(gp_pass *pass, const gp_array *const *outputs, int output)
   return false;
 }
 
+bool gp_pass_writes_directly(gp_pass *pass, const gp_array *outputs) {
+  for (int k = 0; k < pass->stencil->output_count; k++) {
+    pass->outputs[k] = &outputs[k];
+    if (!pass->stencil->is_stored[k] || must_wait(pass, pass->outputs, k)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 // An output that can't be written yet is computed in `staged`, whose memory it then takes or
 // copies.
 static gp_status apply_through(gp_pass *pass, const gp_array *const *outputs, gp_array *staged) {

@@ -42,6 +42,8 @@ void gp_pass_find_trailing_outputs(gp_pass *pass);
 
 // Takes the run's one step, into outputs that may overlap the fields or each other.
 gp_status gp_pass_apply(gp_pass *pass, const gp_array *outputs);
+// Whether that would be one pass that computes them all where they are. If so, it sets them.
+bool gp_pass_writes_directly(gp_pass *pass, const gp_array *outputs);
 
 // The steps that one pass can take, and how many of the run's it should take.
 int gp_pass_max_depth(const gp_pass *pass);
@@ -80,6 +82,7 @@ gp_launch gp_pass_launch(const gp_pass *pass, gp_access accesses[GP_PASS_MAX_ACC
 
 int gp_pass_best_depth_on_host(const gp_pass *pass);
 gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth);
+gp_launch gp_pass_launch_on_host(gp_pass *pass, gp_access accesses[GP_PASS_MAX_ACCESSES]);
 gp_status gp_pass_run_on_host(gp_pass *pass);
 // The second stands for reserving and running, if the pass is like one whose sweep the first saw.
 // False if it isn't.

@@ -3,6 +3,7 @@
 #define GP_BINDINGS_CORE_BINDING_H
 
 #include "array/array.h"
+#include "stencil/fusion/backlog.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -12,6 +13,9 @@ typedef struct gp_lua_state {
   gp_context *context; // NULL once lua_close has finalised the module.
   bool streams_chosen; // Whether any coroutine has chosen a stream yet.
   uint64_t releases;   // Counts the objects released, to notice what finalisers have done.
+  // Whatever reaches an object settles this first. A step that waits counts as a release, since C
+  // functions that have let Lua run must look at their objects again for both.
+  gp_backlog backlog;
   struct gp_lua_record *newest_record, *spare_records; // See class.c.
   int64_t spare_count, record_bytes;
   int64_t object_bytes; // Host memory that objects hold outside buffers.
@@ -133,6 +137,8 @@ bool gp_lua_is_native(lua_State *L, int index);
 bool gp_lua_is_live(lua_State *L, int index);
 // The payload, or NULL if the value is of another type. Raises if the object was freed.
 void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class);
+// The same, for those who see to the backlog themselves.
+void *gp_lua_peek(lua_State *L, int index, const gp_lua_class *class);
 void *gp_lua_check(lua_State *L, int index, const gp_lua_class *class, const char *what);
 // For classes whose payload is just the pointer.
 static inline void *gp_lua_check_pointer(lua_State *L, int index, const gp_lua_class *class,

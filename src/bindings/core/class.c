@@ -58,7 +58,7 @@ static _Noreturn void raise_freed(lua_State *L, const object *freed) {
   gp_lua_raise(L, "%s was used after it was freed", freed->class->description);
 }
 
-void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class) {
+static inline const object *live_object(lua_State *L, int index, const gp_lua_class *class) {
   const object *found = object_at(L, index);
   if (found == NULL || found->class != class) {
     return NULL;
@@ -66,6 +66,26 @@ void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class) {
   if (!is_live(found)) {
     raise_freed(L, found);
   }
+  return found;
+}
+
+static inline void settle_for(const object *found) {
+  if (found->state != NULL) {
+    gp_backlog_settle(&found->state->backlog);
+  }
+}
+
+void *gp_lua_peek(lua_State *L, int index, const gp_lua_class *class) {
+  const object *found = live_object(L, index, class);
+  return found != NULL ? found->held->payload : NULL;
+}
+
+void *gp_lua_test(lua_State *L, int index, const gp_lua_class *class) {
+  const object *found = live_object(L, index, class);
+  if (found == NULL) {
+    return NULL;
+  }
+  settle_for(found);
   return found->held->payload;
 }
 
@@ -88,6 +108,9 @@ void gp_lua_check_stack_alive(lua_State *L) {
     const object *found = object_at(L, index);
     if (found != NULL && (record_of(found) == NULL || found->held->was_freed)) {
       raise_freed(L, found);
+    }
+    if (found != NULL) {
+      settle_for(found);
     }
   }
 }
@@ -229,7 +252,7 @@ static inline object *release_first_argument(lua_State *L) {
 }
 
 static int close_object(lua_State *L) {
-  release_first_argument(L);
+  settle_for(release_first_argument(L));
   return 0;
 }
 
@@ -249,6 +272,7 @@ static int finalize_object(lua_State *L) {
 }
 
 void gp_lua_free_all(gp_lua_state *state) {
+  gp_backlog_release(&state->backlog);
   for (record *held = state->newest_record; held != NULL; held = held->older) {
     release(state, held);
   }

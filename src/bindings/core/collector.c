@@ -29,6 +29,7 @@ static void collect(lua_State *L) {
 }
 
 void gp_lua_collect(lua_State *L) {
+  gp_backlog_settle(&gp_lua_state_of(L)->backlog);
   collect(L);
   gp_pool_empty_host();
 }

@@ -16,6 +16,7 @@ static gp_device *check_record(lua_State *L, int index) {
 
 gp_device *gp_lua_check_device(lua_State *L, int index) {
   gp_device *device = check_record(L, index);
+  gp_backlog_settle(&gp_lua_state_of(L)->backlog);
   if (gp_context_hold(gp_lua_context(L), device) != GP_OK) {
     gp_lua_raise(L, "can't open %s again: %s", device->label, gp_message());
   }

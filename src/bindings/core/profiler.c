@@ -5,6 +5,7 @@
 #include "runtime/profile.h"
 
 static int read_clock(lua_State *L) {
+  gp_backlog_settle(&gp_lua_state_of(L)->backlog);
   lua_pushnumber(L, gp_clock());
   return 1;
 }

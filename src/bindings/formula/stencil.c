@@ -25,12 +25,13 @@ static const gp_lua_class points_class = {.name = "StencilPoints",
                                           .payload_size = sizeof(gp_stencil_points),
                                           .release = release_points};
 
-gp_stencil *gp_lua_check_stencil_plan(lua_State *L, int index) {
-  return gp_lua_check_pointer(L, index, &plan_class, "the plan");
+gp_stencil *gp_lua_peek_stencil_plan(lua_State *L, int index) {
+  gp_stencil **plan = gp_lua_peek(L, index, &plan_class);
+  return plan != NULL ? *plan : gp_lua_check_pointer(L, index, &plan_class, "the plan");
 }
 
 static gp_stencil *check_plan(lua_State *L) {
-  return gp_lua_check_stencil_plan(L, 1);
+  return gp_lua_check_pointer(L, 1, &plan_class, "the plan");
 }
 
 // A flat list of numbers and names, which is read from front to back.
@@ -180,15 +181,15 @@ static int new_plan(lua_State *L) {
   return 1;
 }
 
-// plan:set_weights(list)
+// plan:set_weights(list). Steps that wait keep the old ones.
 static int set_weights(lua_State *L) {
-  const int count = gp_stencil_weight_count(check_plan(L));
+  const int count = gp_stencil_weight_count(gp_lua_peek_stencil_plan(L, 1));
   number_list list = check_list(L, 2);
   double *weights = lua_newuserdatauv(L, (size_t)count * sizeof *weights, 0);
   for (int i = 0; i < count; i++) {
     weights[i] = next_number(&list, "a weight");
   }
-  gp_stencil *stencil = check_plan(L);
+  gp_stencil *stencil = gp_lua_peek_stencil_plan(L, 1);
   GP_LUA_CALL(L, gp_stencil_set_weights(stencil, weights));
   return 0;
 }

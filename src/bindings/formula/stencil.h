@@ -5,7 +5,7 @@
 #include "bindings/core/binding.h"
 #include "stencil/stencil.h"
 
-gp_stencil *gp_lua_check_stencil_plan(lua_State *L, int index);
+gp_stencil *gp_lua_peek_stencil_plan(lua_State *L, int index);
 // Takes a step into new arrays, which it pushes. Gives their number.
 int gp_lua_apply_stencil(lua_State *L, gp_stencil *stencil, const gp_array *fields);
 

@@ -71,7 +71,7 @@ static bool read_fields(lua_State *L, const model *like, const gp_stencil *stenc
   int count = 0;
   for (int i = 0; i < like->count; i++) {
     if (like->arguments[i].is_array) {
-      const gp_array *array = gp_lua_test(L, 2 + i, &gp_lua_array_class);
+      const gp_array *array = gp_lua_peek(L, 2 + i, &gp_lua_array_class);
       if (!suits(array, like, stencil)) {
         return false;
       }
@@ -87,7 +87,8 @@ static bool read_fields(lua_State *L, const model *like, const gp_stencil *stenc
   }
   for (int i = 1; count < stencil->field_count; i++) {
     lua_rawgeti(L, lua_upvalueindex(INDICES), i);
-    fields[count++] = *gp_lua_check_array(L, -1, "an index");
+    const gp_array *index = gp_lua_peek(L, -1, &gp_lua_array_class);
+    fields[count++] = *(index != NULL ? index : gp_lua_check_array(L, -1, "an index"));
   }
   gp_shape grid;
   return gp_stencil_grid(stencil, fields, &grid) == GP_OK && gp_shape_equal(&grid, &like->grid);
@@ -101,7 +102,7 @@ static bool read_outputs(lua_State *L, const model *like, const gp_stencil *sten
   }
   for (int k = 0; k < stencil->output_count; k++) {
     is_list ? (void)lua_rawgeti(L, 1, k + 1) : lua_pushvalue(L, 1);
-    const gp_array *array = gp_lua_test(L, -1, &gp_lua_array_class);
+    const gp_array *array = gp_lua_peek(L, -1, &gp_lua_array_class);
     if (!suits(array, like, stencil)) {
       return false;
     }
@@ -112,7 +113,7 @@ static bool read_outputs(lua_State *L, const model *like, const gp_stencil *sten
 
 static gp_stencil *push_plan(lua_State *L) {
   lua_getiuservalue(L, lua_upvalueindex(MODEL), 1);
-  return gp_lua_check_stencil_plan(L, -1);
+  return gp_lua_peek_stencil_plan(L, -1);
 }
 
 // shortcut(out or the shortcut itself, arguments...) gives `out` or new arrays. It gives nothing
@@ -124,7 +125,9 @@ static int take_shortcut(lua_State *L) {
   }
   check_and_reweigh(L, like);
   const bool makes_arrays = lua_tocfunction(L, 1) == take_shortcut;
+  gp_lua_state *state = gp_lua_state_of(L);
   if (makes_arrays) {
+    gp_backlog_settle(&state->backlog);
     gp_lua_collect_if_due(L);
   }
   gp_stencil *stencil = push_plan(L);
@@ -138,7 +141,8 @@ static int take_shortcut(lua_State *L) {
   if (!read_outputs(L, like, stencil, outputs)) {
     return 0;
   }
-  GP_LUA_CALL(L, gp_stencil_apply(gp_lua_context(L), stencil, outputs, fields));
+  GP_LUA_CALL(L, gp_backlog_apply(gp_lua_context(L), &state->backlog, stencil, outputs, fields));
+  state->releases += state->backlog.is_open;
   lua_pushvalue(L, 1);
   return 1;
 }
@@ -151,6 +155,7 @@ static int iterate(lua_State *L) {
     return 0;
   }
   check_and_reweigh(L, like);
+  gp_backlog_settle(&gp_lua_state_of(L)->backlog);
   gp_stencil *stencil = push_plan(L);
   for (int k = 0; k < stencil->output_count; k++) {
     if (k >= like->count || !like->arguments[k].is_array) {

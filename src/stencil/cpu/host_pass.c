@@ -164,7 +164,7 @@ gp_status gp_pass_reserve_on_host(gp_pass *pass, int depth) {
   return GP_OK;
 }
 
-gp_status gp_pass_run_on_host(gp_pass *pass) {
+gp_launch gp_pass_launch_on_host(gp_pass *pass, gp_access accesses[GP_PASS_MAX_ACCESSES]) {
   gp_sweep *sweep = &pass->sweep;
   if (pass->may_have_moved) {
     describe_arrays(pass, sweep);
@@ -172,11 +172,16 @@ gp_status gp_pass_run_on_host(gp_pass *pass) {
   sweep->tiling.depth = (int)pass->run.steps;
   gp_sweep_use_generated_code(pass->context, pass->device, pass->stencil, gp_pass_updates(pass),
                               sweep);
-  GP_TRY(gp_pass_remember_line(pass));
-  gp_access accesses[GP_PASS_MAX_ACCESSES];
   gp_launch launch = gp_pass_launch(pass, accesses);
   launch.kernel = &gp_sweep_kernel;
   launch.args = sweep;
   launch.args_size = sizeof *sweep;
+  return launch;
+}
+
+gp_status gp_pass_run_on_host(gp_pass *pass) {
+  gp_access accesses[GP_PASS_MAX_ACCESSES];
+  const gp_launch launch = gp_pass_launch_on_host(pass, accesses);
+  GP_TRY(gp_pass_remember_line(pass));
   return gp_run(pass->context, pass->device, &launch);
 }

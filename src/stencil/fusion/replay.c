@@ -1,7 +1,7 @@
 #include "stencil/fusion/replay.h"
 
 #include "base/integer.h"
-#include "platform/parallel.h"
+#include "platform/isa.h"
 #include "stencil/fusion/wavefront.h"
 
 #include <stdlib.h>
@@ -115,40 +115,14 @@ static gp_status plan_if_due(gp_context *context, gp_replayer *replayer, int64_t
 typedef struct job {
   const gp_replayer *replayer;
   int repeats;
-  const chain *chain;
-  const int64_t *starts; // Of the phase's shares.
-  _Atomic bool has_failed;
 } job;
 
-static void run_shares(void *data, int64_t begin, int64_t end, int thread) {
-  job *own = data;
-  const gp_fusion *fusion = own->replayer->fusion;
-  const gp_divisible *commands = fusion->commands + own->chain->first;
-  char *scratch = (char *)gp_buffer_data(fusion->scratch) + (size_t)thread * fusion->thread_bytes;
-  for (int64_t i = own->starts[begin]; i < own->starts[end]; i++) {
-    const gp_piece *piece = &own->chain->front.pieces.items[i];
-    if (piece->repeat < own->repeats &&
-        gp_divisible_run(&commands[piece->launch], piece->begin, piece->end, scratch) != GP_OK) {
-      own->has_failed = true;
-    }
-  }
-}
-
-static gp_status run_chain(job *own) {
-  const gp_wavefront *front = &own->chain->front;
-  for (int phase = 0; phase < GP_WAVEFRONT_PHASES; phase++) {
-    own->starts = front->starts + phase * front->threads;
-    int busy = 0;
-    for (int thread = 0; thread < front->threads; thread++) {
-      busy += own->starts[thread] < own->starts[thread + 1];
-    }
-    gp_parallel_for(busy > 1 ? gp_thread_count() : 1, front->threads, run_shares, own);
-  }
-  if (own->has_failed) {
-    return gp_fail(GP_ERROR_DEVICE, "out of memory for a formula's registers");
-  }
-  for (int i = 0; i < own->chain->length; i++) {
-    GP_TRY(gp_divisible_finish(&own->replayer->fusion->commands[own->chain->first + i]));
+static gp_status run_chain(const gp_fusion *fusion, const chain *own, int repeats) {
+  const gp_divisible *commands = fusion->commands + own->first;
+  GP_TRY(gp_wavefront_run(&own->front, commands, repeats, gp_buffer_data(fusion->scratch),
+                          fusion->thread_bytes));
+  for (int i = 0; i < own->length; i++) {
+    GP_TRY(gp_divisible_finish(&commands[i]));
   }
   return GP_OK;
 }
@@ -159,7 +133,7 @@ static gp_status run_fused(gp_stream *stream, const void *data) {
   for (int i = 0; i < fusion->chains.count; i++) {
     const chain *next = &fusion->chains.items[i];
     GP_TRY(next->front.repeats > 0
-               ? run_chain(&(job){given->replayer, given->repeats, .chain = next})
+               ? run_chain(fusion, next, given->repeats)
                : gp_capture_queue(given->replayer->capture, stream, next->first, next->length));
   }
   return GP_OK;

@@ -308,6 +308,43 @@ gp_status gp_wavefront_plan(const gp_divisible *chain, int length, int threads, 
   return status;
 }
 
+typedef struct phase_job {
+  const gp_wavefront *front;
+  const gp_divisible *chain;
+  int repeats;
+  char *scratch;
+  size_t thread_bytes;
+  const int64_t *starts; // Of the phase's shares.
+  _Atomic bool has_failed;
+} phase_job;
+
+static void run_shares(void *data, int64_t begin, int64_t end, int thread) {
+  phase_job *job = data;
+  char *scratch = job->scratch + (size_t)thread * job->thread_bytes;
+  for (int64_t i = job->starts[begin]; i < job->starts[end]; i++) {
+    const gp_piece *piece = &job->front->pieces.items[i];
+    if (piece->repeat < job->repeats &&
+        gp_divisible_run(&job->chain[piece->launch], piece->begin, piece->end, scratch) != GP_OK) {
+      job->has_failed = true;
+    }
+  }
+}
+
+gp_status gp_wavefront_run(const gp_wavefront *front, const gp_divisible *chain, int repeats,
+                           char *scratch, size_t thread_bytes) {
+  phase_job job = {front, chain, repeats, scratch, thread_bytes, NULL, false};
+  for (int phase = 0; phase < GP_WAVEFRONT_PHASES; phase++) {
+    job.starts = front->starts + phase * front->threads;
+    int busy = 0;
+    for (int thread = 0; thread < front->threads; thread++) {
+      busy += job.starts[thread] < job.starts[thread + 1];
+    }
+    gp_parallel_for(busy > 1 ? gp_thread_count() : 1, front->threads, run_shares, &job);
+  }
+  return job.has_failed ? gp_fail(GP_ERROR_DEVICE, "out of memory for a formula's registers")
+                        : GP_OK;
+}
+
 void gp_wavefront_release(gp_wavefront *front) {
   free(front->pieces.items);
   free(front->starts);

@@ -27,6 +27,10 @@ typedef struct gp_wavefront {
 // The result starts as zeros, and needs releasing even if this fails.
 gp_status gp_wavefront_plan(const gp_divisible *chain, int length, int threads, bool may_repeat,
                             gp_wavefront *result);
+// Takes the rows of the first `repeats`, but not the launches' last steps. Each thread has
+// `thread_bytes` of the scratch memory.
+gp_status gp_wavefront_run(const gp_wavefront *front, const gp_divisible *chain, int repeats,
+                           char *scratch, size_t thread_bytes);
 void gp_wavefront_release(gp_wavefront *front);
 
 #endif
