@@ -5,8 +5,9 @@
 
 #include "portable/bits.h"
 
+// Only the low half of each counts. Loops over words of 32 bits and doubles would shuffle lanes.
 typedef struct gp_random_words {
-  unsigned word[4];
+  gp_bits word[4];
 } gp_random_words;
 
 // Philox4x32-10: Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
@@ -38,14 +39,17 @@ GP_ELEMENTAL gp_random_words gp_philox(gp_bits seed, gp_bits stream, gp_bits cou
   return words;
 }
 
-// The top 53 bits as a fraction. Conversions from `int` vectorise on every instruction set.
-GP_ELEMENTAL double gp_fraction_f64(unsigned high, unsigned low) {
-  return (int)(high >> 1) * 0x1p-31 + (int)(low >> 10) * 0x1p-53;
+// The top 53 bits as a fraction. They go into the mantissas of 2^20 and 2^-11, which vectorises on
+// every instruction set.
+GP_ELEMENTAL double gp_fraction_f64(gp_bits high, gp_bits low) {
+  const double upper = gp_real_of_bits((high & 0xFFFFFFFE) | 0x4130000000000000ULL);
+  const double lower = gp_real_of_bits((low & 0xFFFFFC00) | 0x3F40000000000000ULL);
+  return (upper - (0x1p20 + 0x1p-11)) + lower;
 }
 
 // Cut rather than rounded, which could give 1.
-GP_ELEMENTAL float gp_fraction_f32(unsigned high) {
-  return (float)(int)(high >> 8) * 0x1p-24F;
+GP_ELEMENTAL float gp_fraction_f32(gp_bits high) {
+  return (float)(int)((unsigned)high >> 8) * 0x1p-24F;
 }
 
 typedef struct gp_real_pair {
@@ -57,7 +61,7 @@ typedef struct gp_real_pair {
 GP_ELEMENTAL gp_real_pair gp_split_log(double x) {
   const gp_bits root_of_half = 0x3FE6A09E667F3BCDULL, one = 0x3FF0000000000000ULL;
   const gp_bits shifted = gp_bits_of_real(x) + (one - root_of_half);
-  const int exponent = (int)(shifted >> 52) - 1023;
+  const double exponent = gp_real_of_bits(shifted >> 52 | 0x4330000000000000ULL) - (0x1p52 + 1023);
   const double mantissa = gp_real_of_bits((shifted & 0x000FFFFFFFFFFFFFULL) + root_of_half);
   const gp_real_pair parts = {exponent * 0.6931471805599453, (mantissa - 1) / (mantissa + 1)};
   return parts;
@@ -69,10 +73,19 @@ typedef struct gp_normal_series {
   double atanh, cosine, sine;
 } gp_normal_series;
 
-GP_ELEMENTAL gp_normal_series gp_sum_series(double ratio, double angle) {
-  gp_normal_series sums = {(2.0 / 19) * (ratio * ratio) + 2.0 / 17, 1, 1};
+enum { GP_SERIES_TERMS = 8 };
+
+GP_ELEMENTAL gp_normal_series gp_start_series(double ratio) {
+  const gp_normal_series sums = {(2.0 / 19) * (ratio * ratio) + 2.0 / 17, 1, 1};
+  return sums;
+}
+
+// Some steps of Horner's rule.
+GP_ELEMENTAL gp_normal_series gp_add_terms(gp_normal_series sums, int first, int count,
+                                           double ratio, double angle) {
   GP_ALWAYS_UNROLL
-  for (int power = 16; power > 0; power -= 2) {
+  for (int step = 0; step < count; step++) {
+    const int power = 2 * (GP_SERIES_TERMS - first - step);
     sums.atanh = sums.atanh * (ratio * ratio) + 2.0 / (power - 1);
     sums.cosine = 1 - sums.cosine * (angle * angle * (1.0 / (power * (power - 1))));
     sums.sine = 1 - sums.sine * (angle * angle * (1.0 / (power * (power + 1))));
@@ -94,17 +107,19 @@ GP_ELEMENTAL gp_real_pair gp_normal_from(gp_random_words random, gp_real_pair lo
                                          gp_normal_series sums) {
   const double square = -2 * (log.first + log.second * sums.atanh);
   const gp_real_pair point = {sums.cosine, sums.sine * angle};
-  const double radius = sqrt(square) * (1 - (int)(random.word[3] & 2));
-  const double swaps = (int)(random.word[3] & 1), stays = 1 - swaps;
-  const gp_real_pair pair = {radius * (stays * point.first + swaps * point.second),
-                             radius * (stays * point.second + swaps * point.first)};
+  const gp_bits spare = random.word[3];
+  const double radius = gp_real_of_bits(gp_bits_of_real(sqrt(square)) ^ (spare & 2) << 62);
+  const gp_real_pair pair = {radius * (spare & 1 ? point.second : point.first),
+                             radius * (spare & 1 ? point.first : point.second)};
   return pair;
 }
 
 GP_ELEMENTAL gp_real_pair gp_normal_pair(gp_random_words random) {
   const gp_real_pair log = gp_normal_log(random);
   const double angle = gp_normal_angle(random);
-  return gp_normal_from(random, log, angle, gp_sum_series(log.second, angle));
+  return gp_normal_from(
+      random, log, angle,
+      gp_add_terms(gp_start_series(log.second), 0, GP_SERIES_TERMS, log.second, angle));
 }
 
 GP_ELEMENTAL gp_real_pair gp_uniform_pair(gp_random_words random) {

@@ -7,58 +7,41 @@
 #include <string.h>
 
 enum { PAIRS = 32, BATCH = 2 * PAIRS }; // Loops of a fixed length vectorise.
-enum { FEWEST_BATCHED = 6, GRAIN = 4096 };
+enum { FEWEST_BATCHED = 6, GRAIN = 4096, TERMS_AT_ONCE = 4 };
 
+// As in gp_random_words, which leaves room in a lane for a word's product.
 typedef struct word_batch {
-  unsigned words[4][PAIRS];
+  gp_bits words[4][PAIRS];
 } word_batch;
 
-typedef unsigned lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
-enum { LANES = sizeof(lanes) / sizeof(unsigned) };
+typedef gp_bits lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
+enum { LANES = sizeof(lanes) / sizeof(gp_bits) };
 
+static inline lanes multiply(lanes words, unsigned factor) {
+  const lanes factors = (lanes){0} + factor;
 #if defined(__AVX512F__)
-#define INTRINSIC(name) _mm512_##name
-typedef __m512i native;
-typedef __m512 native_floats;
+  return (lanes)_mm512_mul_epu32((__m512i)words, (__m512i)factors);
 #elif defined(__AVX2__)
-#define INTRINSIC(name) _mm256_##name
-typedef __m256i native;
-typedef __m256 native_floats;
-#endif
-
-// The high and low words of each lane's product.
-static inline void multiply(lanes words, unsigned factor, lanes *high, lanes *low) {
-#ifdef INTRINSIC
-  const native all = (native)words, factors = (native)((lanes){0} + factor);
-  const native_floats first =
-      (native_floats)INTRINSIC(mul_epu32)(INTRINSIC(unpacklo_epi32)(all, all), factors);
-  const native_floats second =
-      (native_floats)INTRINSIC(mul_epu32)(INTRINSIC(unpackhi_epi32)(all, all), factors);
-  *high = (lanes)INTRINSIC(shuffle_ps)(first, second, 0xDD);
-  *low = (lanes)INTRINSIC(shuffle_ps)(first, second, 0x88);
+  return (lanes)_mm256_mul_epu32((__m256i)words, (__m256i)factors);
 #else
-  typedef gp_bits wide __attribute__((vector_size(2 * sizeof(lanes))));
-  const wide products = __builtin_convertvector(words, wide) * factor;
-  *high = __builtin_convertvector(products >> 32, lanes);
-  *low = __builtin_convertvector(products, lanes);
+  return (words & 0xFFFFFFFF) * factors;
 #endif
 }
 
 static inline void philox_round(lanes words[4], gp_bits seed, unsigned round) {
   const lanes b = words[1] ^ gp_philox_low_key(seed, round);
   const lanes d = words[3] ^ gp_philox_high_key(seed, round);
-  lanes high_a, high_c;
-  multiply(words[0], GP_PHILOX_FACTOR_A, &high_a, &words[3]);
-  multiply(words[2], GP_PHILOX_FACTOR_C, &high_c, &words[1]);
-  words[0] = high_c ^ b;
-  words[2] = high_a ^ d;
+  words[3] = multiply(words[0], GP_PHILOX_FACTOR_A);
+  words[1] = multiply(words[2], GP_PHILOX_FACTOR_C);
+  words[0] = words[1] >> 32 ^ b;
+  words[2] = words[3] >> 32 ^ d;
 }
 
 // gp_philox for a batch, which compilers vectorise poorly by themselves. Doing a round for
 // several vectors hides the latency of its multiplications.
 static void draw_words(const gp_generate_args *args, int64_t first_counter,
                        word_batch *restrict batch) {
-  enum { VECTORS = 2 };
+  enum { VECTORS = 4 };
   const gp_bits seed = args->seed, stream = gp_stream_of(args);
   lanes steps;
   GP_ALWAYS_UNROLL
@@ -69,11 +52,10 @@ static void draw_words(const gp_generate_args *args, int64_t first_counter,
     lanes words[VECTORS][4];
     GP_ALWAYS_UNROLL
     for (int k = 0; k < VECTORS; k++) {
-      const gp_bits counter = (gp_bits)first_counter + (gp_bits)(first + k * LANES);
-      words[k][0] = steps + (unsigned)counter;
-      words[k][1] = (unsigned)(counter >> 32) - (lanes)(words[k][0] < steps); // With the carry.
-      words[k][2] = (lanes){0} + (unsigned)stream;
-      words[k][3] = (lanes){0} + (unsigned)(stream >> 32);
+      words[k][0] = steps + ((gp_bits)first_counter + (gp_bits)(first + k * LANES));
+      words[k][1] = words[k][0] >> 32;
+      words[k][2] = (lanes){0} + stream;
+      words[k][3] = (lanes){0} + (stream >> 32);
     }
     GP_ALWAYS_UNROLL
     for (unsigned round = 0; round < GP_PHILOX_ROUNDS; round++) {
@@ -114,11 +96,17 @@ static void make_normal(const gp_generate_args *args, const word_batch *batch,
     ratios[k] = log.second;
     angles[k] = gp_normal_angle(words_at(batch, k));
   }
-  for (int k = 0; k < PAIRS; k++) {
-    const gp_normal_series sums = gp_sum_series(ratios[k], angles[k]);
-    series[0][k] = sums.atanh;
-    series[1][k] = sums.cosine;
-    series[2][k] = sums.sine;
+  GP_ALWAYS_UNROLL
+  for (int first = 0; first < GP_SERIES_TERMS; first += TERMS_AT_ONCE) {
+    for (int k = 0; k < PAIRS; k++) {
+      const gp_normal_series sums =
+          gp_add_terms(first == 0 ? gp_start_series(ratios[k])
+                                  : (gp_normal_series){series[0][k], series[1][k], series[2][k]},
+                       first, TERMS_AT_ONCE, ratios[k], angles[k]);
+      series[0][k] = sums.atanh;
+      series[1][k] = sums.cosine;
+      series[2][k] = sums.sine;
+    }
   }
   for (int k = 0; k < PAIRS; k++) {
     const gp_normal_series sums = {series[0][k], series[1][k], series[2][k]};

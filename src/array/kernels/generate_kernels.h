@@ -37,8 +37,8 @@ GP_ELEMENTAL gp_bits gp_stream_of(const gp_generate_args *args) {
 
 // Scales a fraction of 128 bits, so that no range has a bias that could be measured.
 GP_ELEMENTAL gp_bits gp_random_below(gp_random_words random, gp_bits limit) {
-  const gp_bits high = (gp_bits)random.word[0] << 32 | random.word[1];
-  const gp_bits low = (gp_bits)random.word[2] << 32 | random.word[3];
+  const gp_bits high = random.word[0] << 32 | (unsigned)random.word[1];
+  const gp_bits low = random.word[2] << 32 | (unsigned)random.word[3];
   if (limit == 0) {
     return high;
   }
