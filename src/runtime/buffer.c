@@ -33,9 +33,9 @@ gp_status gp_buffer_create_in(gp_context *context, gp_device *device, gp_device 
   GP_TRY(gp_pool_take(allocator, kind, bytes, gp_current_stream(context, allocator), &buffer));
   buffer->device = device;
   buffer->used_bytes = bytes;
-  buffer->references = 1;
+  atomic_store_explicit(&buffer->references, 1, memory_order_relaxed); // It is nobody else's yet.
   buffer->views = 0;
-  buffer->has_lost_first_array = false;
+  atomic_store_explicit(&buffer->has_lost_first_array, false, memory_order_relaxed);
   gp_forget_order(buffer);
   buffer->owner = context;
   buffer->serial = ++context->buffers_made;

@@ -26,7 +26,7 @@ local Stencil = {}
 
 local check_self = object.class(Stencil --[[@as table]], "Stencil", "a stencil")
 
-local function call_in_full(stencil, ...)
+function Stencil.__call(stencil, ...)
   local handler = dispatch.find("stencil_call", ...)
   if stencil._noisy then
     return require("gpuport.stencil.noise").step(stencil._noisy, nil, ...)
@@ -41,17 +41,7 @@ local function call_in_full(stencil, ...)
   return plan:apply(call.fields)
 end
 
-function Stencil.__call(stencil, ...)
-  local shortcut = stencil._recent and stencil._recent.shortcut
-  if shortcut and stencil.results == 1 then
-    return shortcut(shortcut, ...) or call_in_full(stencil, ...)
-  end
-  local results = shortcut and { shortcut(shortcut, ...) }
-  if results and results[1] then
-    return table.unpack(results)
-  end
-  return call_in_full(stencil, ...)
-end
+object.add_shortcut(Stencil --[[@as table]], "__call", "step", Stencil)
 
 local function count_of(count, singular, plural)
   return ("%d %s"):format(count, count == 1 and singular or plural or singular .. "s")
@@ -127,7 +117,7 @@ function Stencil:into(out, ...)
   return out
 end
 
-object.add_shortcut(Stencil --[[@as table]], "into", "step", Stencil)
+object.add_shortcut(Stencil --[[@as table]], "into", "step into", Stencil)
 
 ---@class gpuport.StencilSources
 ---@field at number[][]|gpuport.Array The indices of each point, which may be fractions.

@@ -134,21 +134,29 @@ static int assign(lua_State *L) {
 }
 
 // The detail is the class of stencils. This tries what the last step left: see stencil_shortcut.c.
-static int step_into(lua_State *L) {
-  const int count = lua_gettop(L);
+static int take_step(lua_State *L, bool makes_arrays) {
+  const int count = lua_gettop(L), before = count + 2;
   if (count > 1 && lua_getmetatable(L, 1) && lua_rawequal(L, -1, lua_upvalueindex(DETAIL)) &&
       lua_getfield(L, 1, "_recent") == LUA_TTABLE &&
       lua_getfield(L, -1, "shortcut") == LUA_TFUNCTION && lua_checkstack(L, count)) {
-    for (int index = 2; index <= count; index++) {
-      lua_pushvalue(L, index);
+    for (int index = makes_arrays ? 1 : 2; index <= count; index++) {
+      lua_pushvalue(L, index == 1 ? -1 : index);
     }
-    lua_call(L, count - 1, 1);
-    if (lua_toboolean(L, -1)) {
-      return 1;
+    lua_call(L, count - !makes_arrays, LUA_MULTRET);
+    if (lua_gettop(L) > before) {
+      return lua_gettop(L) - before;
     }
   }
   lua_settop(L, count);
   return hand_over(L);
+}
+
+static int step(lua_State *L) {
+  return take_step(L, true);
+}
+
+static int step_into(lua_State *L) {
+  return take_step(L, false);
 }
 
 // For a constructor with `count` arguments, which a table with only a dtype may follow. Gives
@@ -218,10 +226,12 @@ static int make_range(lua_State *L) {
 
 // shortcut(kind, general, detail, make_formula)
 static int shortcut(lua_State *L) {
-  static const char *const kinds[] = {"operation", "reduction", "cast",       "clone", "constant",
-                                      "full",      "range",     "assignment", "step",  NULL};
-  static const lua_CFunction functions[] = {
-      operate, reduce, cast, clone_array, make_constant, make_full, make_range, assign, step_into};
+  static const char *const kinds[] = {"operation", "reduction", "cast",  "clone",
+                                      "constant",  "full",      "range", "assignment",
+                                      "step",      "step into", NULL};
+  static const lua_CFunction functions[] = {operate,       reduce,    cast,       clone_array,
+                                            make_constant, make_full, make_range, assign,
+                                            step,          step_into};
   const lua_CFunction function = functions[luaL_checkoption(L, 1, NULL, kinds)];
   lua_settop(L, FORMULA);
   lua_copy(L, lua_upvalueindex(STATE), STATE);
