@@ -377,14 +377,29 @@ static void reduce_items(void *data, int64_t begin, int64_t end, int thread) {
   gp_walker_close(&from.walker);
 }
 
+GP_ELEMENTAL void merge_reals(int op, gp_partial *row, const gp_partial *other, int64_t count) {
+#pragma omp simd
+  for (int64_t k = 0; k < count; k++) {
+    row[k].value.f64 = gp_fold_f64(op, row[k].value.f64, other[k].value.f64);
+  }
+}
+
+static void merge_rows(const gp_reduction_plan *plan, gp_partial *row, const gp_partial *other) {
+  if (plan->is_real && !plan->gives_index) {
+    WITH_OP(plan->op, merge_reals, row, other, plan->results);
+    return;
+  }
+  for (int64_t k = 0; k < plan->results; k++) {
+    row[k] = gp_merge(plan, row[k], other[k]);
+  }
+}
+
 static void merge_parts(const gp_reduction_plan *plan) {
   const int64_t results = plan->results;
   for (int64_t distance = 1; distance < plan->parts; distance *= 2) {
     for (int64_t part = 0; part + distance < plan->parts; part += 2 * distance) {
       gp_partial *row = plan->partials + part * results;
-      for (int64_t k = 0; k < results; k++) {
-        row[k] = gp_merge(plan, row[k], row[distance * results + k]);
-      }
+      merge_rows(plan, row, row + distance * results);
     }
   }
   gp_reduction_plan whole = *plan;
