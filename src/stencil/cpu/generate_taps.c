@@ -145,16 +145,17 @@ void gp_find_windows(writer *at) {
   for (int line = 0; can_shift && line < at->stage->line_count && at->window_count < MAX_WINDOWS;
        line++) {
     window found = {.line = line};
-    int taps = 0;
+    uint64_t offsets = 0; // A bit for each. Equal taps share a load.
     for (const gp_stencil_op *op = ops; op < end; op++) {
       if (gp_stencil_reads_tap(op) && op->line == line) {
         found.slot = op->slot;
         found.has_side[GP_LOW] |= op->offset[GP_X] < 0;
         found.has_side[GP_HIGH] |= op->offset[GP_X] > 0;
-        taps++;
+        offsets |= UINT64_C(1) << (op->offset[GP_X] + at->lanes);
       }
     }
-    if (taps >= least_taps && (found.has_side[GP_LOW] || found.has_side[GP_HIGH])) {
+    if (__builtin_popcountll(offsets) >= least_taps &&
+        (found.has_side[GP_LOW] || found.has_side[GP_HIGH])) {
       at->windows[at->window_count++] = found;
     }
   }
