@@ -13,6 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct formula_payload {
+  gp_formula *formula;
+  bool captures_nothing; // Which spares each call a look at its source.
+} formula_payload;
+
 gp_formula *gp_lua_check_formula(lua_State *L) {
   return gp_lua_check_pointer(L, 1, &gp_lua_formula_class, "the method's object");
 }
@@ -83,7 +88,11 @@ void gp_lua_check_captured(lua_State *L, int list) {
 
 // A formula's source has its function as `body`, and lists what that captured: see captures.lua.
 static gp_formula *check_formula_and_captures(lua_State *L) {
-  gp_formula *formula = gp_lua_check_formula(L);
+  const formula_payload *held = gp_lua_check(L, 1, &gp_lua_formula_class, "the method's object");
+  gp_formula *formula = held->formula;
+  if (held->captures_nothing) {
+    return formula;
+  }
   if (lua_getiuservalue(L, 1, 1) == LUA_TTABLE) {
     gp_lua_check_captured(L, lua_gettop(L));
     formula = gp_lua_check_formula(L); // That may have run Lua code.
@@ -360,7 +369,9 @@ static int into(lua_State *L) {
   for (int k = 0; k < arguments.formula->graph.output_count; k++) {
     arguments.key.outputs[k] = (uint8_t)(k < count ? outputs[k]->dtype : GP_F64);
   }
-  gp_lua_take_noise(L, &arguments);
+  if (arguments.formula->noise_count > 0) {
+    gp_lua_take_noise(L, &arguments);
+  }
   gp_lua_choose_tape(L, &arguments);
   const gp_array *parts[GP_MAX_MAP_ARRAYS];
   for (int k = 0, listed = 0; k < count; k++) {
@@ -432,10 +443,11 @@ static int create(lua_State *L) {
   lua_settop(L, 3);
   gp_graph *graph = gp_lua_push_graph(L, 1, gp_grid_ops);
   const gp_grid_uses uses = check_grid_uses(L);
-  gp_formula **formula = gp_lua_new(L, &gp_lua_formula_class);
+  formula_payload *made = gp_lua_new(L, &gp_lua_formula_class);
+  made->captures_nothing = !lua_istable(L, 3) || lua_rawlen(L, 3) == 0;
   const int64_t bytes = graph->node_count * (int64_t)sizeof(gp_node);
   GP_LUA_CALL(L, gp_formula_create_with_grids(graph, count == (int)count ? (int)count : -1, &uses,
-                                              formula));
+                                              &made->formula));
   gp_lua_account(L, -1, 2 * bytes); // A tape is about as large again.
   lua_pushvalue(L, 3);
   lua_setiuservalue(L, -2, 1);
@@ -489,7 +501,7 @@ static void release_formula(void *payload) {
 const gp_lua_class gp_lua_formula_class = {
     .name = "Formula",
     .description = "a formula",
-    .payload_size = sizeof(gp_formula *),
+    .payload_size = sizeof(formula_payload),
     .release = release_formula,
     .methods = (const luaL_Reg[]){{"into", into}, {"listing", listing}, {NULL, NULL}},
     .fields =
