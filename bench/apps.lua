@@ -2,7 +2,8 @@
 -- Devito and SciPy. Arguments choose among the files of bench/apps. With "plain" first, they choose
 -- among those of bench/apps/plain, which take a call for each part of a step, and with "captured"
 -- those steps are captured and replayed. With "more", they choose among those of bench/apps/more,
--- whose peers need a Python with Numba in GPUPORT_NUMBA_PYTHON. The targets are for none of these.
+-- whose peers need a Python with Numba in GPUPORT_NUMBA_PYTHON. Only the floor applies to plain
+-- calls, and no target to the rest.
 
 local gp = require "gpuport"
 local support = require "bench.support"
@@ -65,7 +66,7 @@ for _, name in ipairs(#arg > 0 and arg or ways[way] or all) do
       ("%s gives %.9g, not %.9g"):format(case, checksum, expected)
     )
     local peer = peers[case] and 1 / peers[case]
-    local target = not way and 0.8 or nil
+    local target = way ~= "captured" and way ~= "more" and 0.8 or nil
     support.report { name = case, value = 1 / seconds, unit = "/s", peer = peer, at_least = target }
     if peer then
       logarithms, count = logarithms - math.log(seconds * peer), count + 1
