@@ -73,8 +73,10 @@ static void probe_block(const gp_tile *tile, const gp_stencil_series *series, in
 
 void gp_tile_probe(const gp_tile *tile, int level, const gp_block *block) {
   probe_block(tile, &tile->sweep->inject, level, block);
-  const gp_block own = gp_tile_own_part(tile, block);
-  probe_block(tile, &tile->sweep->record, level, &own);
+  if (tile->sweep->record.count > 0) {
+    const gp_block own = gp_tile_own_part(tile, block);
+    probe_block(tile, &tile->sweep->record, level, &own);
+  }
 }
 
 void gp_probe_line(const gp_sweep *sweep, char *const *outputs) {

@@ -41,7 +41,11 @@ static int run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *stag
       .is_far = gp_sweep_is_far(sweep, level == 1 || is_last),
       .weights = {stage->tape.output_count > 0 ? (const void *)stage->tape.constants : stage->ops,
                   stage->scalars},
-      .ahead = tile->scratch};
+      .ahead = tile->scratch,
+      .ahead_plane = 0,
+      .ahead_pitch = 0,
+      .ahead_step = 0,
+      .trails = NULL}; // With any left out, gcc would clear the whole, slowly.
   if (tile->tiling->streams) {
     gp_tile_look_ahead(tile, level, stage, block, &job);
   }
@@ -59,42 +63,51 @@ static int run_kernel(const gp_tile *tile, int level, const gp_sweep_stage *stag
   return has_trailed ? trailing : -1;
 }
 
-static int run_stage(const gp_tile *tile, int level, const gp_sweep_stage *stage, gp_block block) {
-  const gp_interval planes = block.along[GP_Z];
-  const int64_t together = tile->plane == 1 ? gp_interval_size(planes) : tile->tiling->batch[GP_Z];
+static int run_stage(const gp_tile *tile, int level, const gp_sweep_stage *stage,
+                     const gp_block *block) {
+  const gp_interval planes = block->along[GP_Z];
+  const int64_t together = tile->tiling->batch[GP_Z];
+  if (is_empty(block)) {
+    return -1;
+  }
+  if (tile->plane == 1 || gp_interval_size(planes) <= together) {
+    return run_kernel(tile, level, stage, block);
+  }
+  gp_block part = *block;
   int written = -1;
-  for (int64_t z = planes.begin; z < planes.end && !is_empty(&block); z += together) {
-    block.along[GP_Z] = (gp_interval){z, gp_min(z + together, planes.end)};
-    written = run_kernel(tile, level, stage, &block);
+  for (int64_t z = planes.begin; z < planes.end; z += together) {
+    part.along[GP_Z] = (gp_interval){z, gp_min(z + together, planes.end)};
+    written = run_kernel(tile, level, stage, &part);
   }
   return written;
 }
 
 // A stage's values run ahead of the outputs by its margin, and so start with more than a batch.
-static gp_block ahead_of(const gp_tile *tile, int level, const gp_sweep_stage *stage,
-                         gp_block block) {
-  for (int axis = GP_Z; axis <= GP_X; axis++) {
-    gp_interval *along = &block.along[axis];
-    const int *margins = stage->margins[axis];
-    const bool is_first = along->begin == gp_tile_span(tile, level, axis).begin;
-    *along = (gp_interval){along->begin + (is_first ? -margins[GP_LOW] : margins[GP_HIGH]),
-                           along->end + margins[GP_HIGH]};
-  }
+static gp_interval ahead_of(const gp_tile *tile, int level, const gp_sweep_stage *stage,
+                            const gp_block *block, int axis) {
   const bool is_periodic = tile->sweep->axes[GP_X].edges[GP_LOW].mode == GP_EDGE_PERIODIC;
-  if (is_periodic && !gp_sweep_wraps(tile->sweep, tile->tiling, GP_X)) {
-    block.along[GP_X] = tile->limits[GP_X];
+  if (axis == GP_X && is_periodic && !gp_sweep_wraps(tile->sweep, tile->tiling, GP_X)) {
+    return tile->limits[GP_X];
   }
-  return block;
+  const gp_interval *along = &block->along[axis];
+  const int *margins = stage->margins[axis];
+  const bool is_first = along->begin == gp_tile_span(tile, level, axis).begin;
+  return (gp_interval){along->begin + (is_first ? -margins[GP_LOW] : margins[GP_HIGH]),
+                       along->end + margins[GP_HIGH]};
 }
 
 static void take_step(const gp_tile *tile, int level, const gp_block *block) {
   const gp_sweep *sweep = tile->sweep;
   for (int i = sweep->stage_count - 1; i > 0; i--) {
-    run_stage(tile, level, &sweep->stages[i], ahead_of(tile, level, &sweep->stages[i], *block));
+    const gp_sweep_stage *stage = &sweep->stages[i];
+    const gp_block ahead = {{ahead_of(tile, level, stage, block, GP_Z),
+                             ahead_of(tile, level, stage, block, GP_Y),
+                             ahead_of(tile, level, stage, block, GP_X)}};
+    run_stage(tile, level, stage, &ahead);
   }
-  const gp_block free = {
-      {gp_free_cells(sweep, block, GP_Z), gp_free_cells(sweep, block, GP_Y), block->along[GP_X]}};
-  const int written = run_stage(tile, level, sweep->stages, free);
+  const gp_block free = {{gp_free_cells(sweep, block, GP_Z), gp_free_cells(sweep, block, GP_Y),
+                          gp_tile_span(tile, level, GP_X)}};
+  const int written = run_stage(tile, level, sweep->stages, &free);
   gp_tile_copy_unchanged(tile, level, block, &free, written);
   if (sweep->inject.count > 0 || sweep->record.count > 0) {
     gp_tile_probe(tile, level, block);

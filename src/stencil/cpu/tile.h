@@ -69,11 +69,9 @@ static inline gp_interval gp_free_cells(const gp_sweep *sweep, const gp_block *b
 
 // Without the margins, which belong to other tiles.
 static inline gp_block gp_tile_own_part(const gp_tile *tile, const gp_block *block) {
-  gp_block part;
-  for (int axis = GP_Z; axis <= GP_X; axis++) {
-    part.along[axis] = gp_intersect(block->along[axis], tile->own.along[axis]);
-  }
-  return part;
+  const gp_interval *along = block->along, *own = tile->own.along;
+  return (gp_block){{gp_intersect(along[GP_Z], own[GP_Z]), gp_intersect(along[GP_Y], own[GP_Y]),
+                     gp_intersect(along[GP_X], own[GP_X])}};
 }
 
 static inline gp_row_table *gp_tile_tables(const gp_tile *tile, int level) {
