@@ -169,6 +169,19 @@ support.on_each_device("reductions", function(device)
     assert.equal(2, gp.array({ 1, 3, 5 }):std { ddof = 1 })
   end)
 
+  it("keep each column's NaN or extreme, in whichever row it lies", function()
+    for _, dtype in ipairs { "f32", "f64" } do
+      local x, lows, highs = gp.zeros({ 21, 43 }, { dtype = dtype }), {}, {}
+      for column = 1, 43 do
+        local value = column % 2 == 0 and NAN or column - 20.0
+        x:set(column // 2 % 21 + 1, column, value)
+        lows[column], highs[column] = math.min(value, 0.0), math.max(value, 0.0)
+      end
+      samples.assert_same(lows, x:min({ axis = 1 }):totable(), "min")
+      samples.assert_same(highs, x:max({ axis = 1 }):totable(), "max")
+    end
+  end)
+
   it("propagate NaN from any place", function()
     for _, place in ipairs { 1, 17, 600, 20000 } do
       local x = gp.arange(1, 20000)

@@ -66,6 +66,12 @@ GP_ELEMENTAL TOTAL TYPED(accumulate)(int op, const ELEMENT *values, int count) {
   return TYPED(fold_in_turn)(op, FOLD(op, evens, odds), values + done, count - done);
 }
 
+GP_ELEMENTAL gp_vector_bytes TYPED(nans_of)(VECTOR values) {
+  const TYPED(reals) reals = (TYPED(reals))values;
+  // NOLINTNEXTLINE(misc-redundant-expression): true of NaN.
+  return IS_REAL ? (gp_vector_bytes)(reals != reals) : (gp_vector_bytes){0};
+}
+
 // It may lose a NaN.
 GP_ELEMENTAL VECTOR TYPED(pick_lanes)(int op, VECTOR a, VECTOR b) {
 #if defined(__AVX2__) && !defined(__AVX512F__)
@@ -110,8 +116,7 @@ GP_ELEMENTAL TOTAL TYPED(extreme)(int op, const ELEMENT *values, int count) {
     best = TYPED(pick_lanes)(op, best, *(const VECTOR *)(values + i));
     sum += (TYPED(reals)) * (const VECTOR *)(values + i);
   }
-  // NOLINTNEXTLINE(misc-redundant-expression): true of NaN.
-  if (IS_REAL && gp_byte_bits((gp_vector_bytes)(sum != sum)) != 0) {
+  if (gp_byte_bits(TYPED(nans_of)((VECTOR)sum)) != 0) {
     return TYPED(fold_in_turn)(op, values[0], values, count);
   }
   ELEMENT found = best[0];
@@ -160,16 +165,45 @@ static void TYPED(fold_rows)(int op, const void *values, int rows, int length, g
   WITH_OP(op, TYPED(fold_rows_by), values, rows, length, totals, indices);
 }
 
-GP_ELEMENTAL void TYPED(fold_columns_by)(int op, rectangle part, TOTAL *totals) {
+// The extremes of SECTIONS rows and of `best`. A NaN's lane gets all its bits, which is a NaN too.
+GP_ELEMENTAL VECTOR TYPED(pick_rows)(int op, VECTOR best, const ELEMENT *values, int64_t stride) {
+  gp_vector_bytes nans = TYPED(nans_of)(best);
+  GP_ALWAYS_UNROLL
+  for (int row = 0; row < SECTIONS; row += 2) {
+    const VECTOR a = *(const VECTOR *)(values + row * stride),
+                 b = *(const VECTOR *)(values + (row + 1) * stride);
+    nans |= TYPED(nans_of)(a) | TYPED(nans_of)(b);
+    best = TYPED(pick_lanes)(op, best, TYPED(pick_lanes)(op, a, b));
+  }
+  return (VECTOR)((gp_vector_bytes)best | nans);
+}
+
+// For at least a vector of columns. The last vector may overlap the one before. Gives the rows
+// done.
+GP_ELEMENTAL int TYPED(pick_columns)(int op, rectangle part, TOTAL *totals) {
+  ELEMENT bests[GP_MAX_BLOCK];
   const ELEMENT *values = part.values;
-  for (; picks(op) && part.rows >= 8; part.rows -= 8, values += 8 * part.stride) {
-#pragma omp simd
-    for (int k = 0; k < part.columns; k++) {
-      const ELEMENT first = TYPED(pick_four)(op, values + k, part.stride);
-      const ELEMENT second = TYPED(pick_four)(op, values + k + 4 * part.stride, part.stride);
-      totals[k] = FOLD(op, totals[k], TYPED(pick)(op, first, second));
+  memcpy(bests, values, (size_t)part.columns * sizeof *bests);
+  int row = 0;
+  for (; row + SECTIONS <= part.rows; row += SECTIONS, values += SECTIONS * part.stride) {
+    for (int next = 0; next < part.columns; next += WIDTH) {
+      const int64_t k = gp_min(next, part.columns - WIDTH);
+      *(VECTOR *)(bests + k) =
+          TYPED(pick_rows)(op, *(VECTOR *)(bests + k), values + k, part.stride);
     }
   }
+#pragma omp simd
+  for (int k = 0; k < part.columns; k++) {
+    totals[k] = FOLD(op, totals[k], bests[k]);
+  }
+  return row;
+}
+
+GP_ELEMENTAL void TYPED(fold_columns_by)(int op, rectangle part, TOTAL *totals) {
+  const bool is_wide = picks(op) && part.rows >= SECTIONS && part.columns >= WIDTH;
+  const int done = is_wide ? TYPED(pick_columns)(op, part, totals) : 0;
+  const ELEMENT *values = (const ELEMENT *)part.values + done * part.stride;
+  part.rows -= done;
   for (; part.rows >= 4; part.rows -= 4, values += 4 * part.stride) {
 #pragma omp simd
     for (int k = 0; k < part.columns; k++) {
