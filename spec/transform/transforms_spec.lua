@@ -109,7 +109,7 @@ support.on_each_device("transforms", function(device)
     for type, weight in ipairs(by_type) do
       it(("give %s of type %d and its inverse"):format(name, type), function()
         for dtype, tolerance in pairs(tolerances) do
-          for _, n in ipairs { (name == "dct" and type == 1) and 2 or 1, 2, 3, 8, 13 } do
+          for _, n in ipairs { (name == "dct" and type == 1) and 2 or 1, 2, 3, 8, 13, 38 } do
             local x = noise({ n }, n, dtype)
             local y = gp[name](x, { type = type })
             assert.equal(dtype, y.dtype)
@@ -155,6 +155,25 @@ support.on_each_device("transforms", function(device)
     end
   end)
 
+  it("give it for real lines that go as complex ones of half the length", function()
+    for dtype, tolerance in pairs(tolerances) do
+      for _, n in ipairs { 32, 34, 36, 46, 64, 100 } do
+        for axis, shape in ipairs { { n, 3 }, { 3, n } } do
+          local x, half = noise(shape, n, dtype), { {}, {} }
+          half[axis] = { 1, n // 2 + 1 }
+          local re, im = fourier(x, 0 * x, { axis })
+          local modes = gp.rfft(x, { axis = axis })
+          close_parts(re:slice(table.unpack(half)), im:slice(table.unpack(half)), modes, tolerance)
+          modes:imag():slice(axis == 1 and 1 or {}, axis == 2 and 1 or {}):fill(7)
+          close(x, gp.irfft(modes, { axis = axis }), tolerance)
+        end
+      end
+      local longest = noise({ 2048 }, 1, dtype)
+      local whole = gp.fft(longest):slice { 1, 1025 }
+      close_parts(whole:real(), whole:imag(), gp.rfft(longest), tolerance)
+    end
+  end)
+
   it("give it along columns that are too long for one call of the library", function()
     local re, im = noise({ 130, 3 }, 1), noise({ 130, 3 }, 2)
     local expected_re, expected_im = fourier(re, im, { 1 })
@@ -163,7 +182,7 @@ support.on_each_device("transforms", function(device)
 
   it("cut or pad for irfft, and ignore what real numbers can't have", function()
     local re, im = { 1, 2, -3, 0.5 }, { 7, 1, 4, -2 }
-    for n = 1, 9 do
+    for _, n in ipairs { 1, 2, 3, 4, 5, 6, 7, 8, 9, 32 } do
       local expected = {}
       for j = 0, n - 1 do
         local sum = 0
