@@ -147,7 +147,9 @@ support.on_each_device("an operator", function(device)
       local u = fixtures.random_field(V, order)
       local stored = fem.laplace(V) + 1e-30 * fem.elasticity(V, { lambda = 0, mu = two })
       assert_same_field(stored(u), fem.laplace(V)(u), 1e-13)
-      assert_same_field(fem.mass(V, { coefficient = two })(u), (2 * fem.mass(V))(u), 1e-13)
+      local M = fem.mass(V, { coefficient = two })
+      assert_same_field(M(u), (2 * fem.mass(V))(u), 1e-13)
+      assert_same_field(stored(u) + M(u), (fem.laplace(V) + M)(u), 1e-13)
     end
   end)
 

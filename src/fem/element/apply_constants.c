@@ -27,10 +27,31 @@ static void scale_column(gp_axis_matrix *matrix, int column, double factor) {
   }
 }
 
+// The values at Gauss points come from fewer nodes, so their highest divided difference vanishes.
+// Adding a multiple of it to each row leaves the folded derivative a column of zeros: that for the
+// middle point, or for the difference of the two middle ones.
+static void leave_out_middle(const gp_points *points, gp_axis_matrix *derivatives) {
+  const int count = points->count, low = (count - 1) / 2, high = count / 2;
+  double difference[GP_MAX_AXIS_POINTS];
+  for (int i = 0; i < count; i++) {
+    difference[i] = 1;
+    for (int j = 0; j < count; j++) {
+      difference[i] /= j != i ? points->at[i] - points->at[j] : 1;
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    double *row = derivatives->entries + i * count;
+    const double multiple = (row[low] / difference[low] + row[high] / difference[high]) / 2;
+    for (int j = 0; j < count; j++) {
+      row[j] -= multiple * difference[j];
+    }
+  }
+}
+
 static void find_constants(const gp_cell_block *block, bool is_gauss, double *constants) {
   const gp_space *space = block->space;
   const gp_points nodes = gp_quadrature_points(space, GP_LOBATTO);
-  const gp_points thirds = gp_quadrature_points(space, GP_THIRDS);
+  const gp_points thirds = gp_thirds();
   const gp_points points = is_gauss ? gp_axis_points(block, GP_SCALED_GAUSS) : nodes;
   gp_axis_matrix values;
   gp_axis_matrix derivatives;
@@ -38,6 +59,9 @@ static void find_constants(const gp_cell_block *block, bool is_gauss, double *co
   gp_lagrange_matrices(&nodes, &points, &values, NULL);
   gp_lagrange_matrices(&points, &points, NULL, &derivatives);
   gp_lagrange_matrices(&thirds, &points, &from_thirds, NULL);
+  if (is_gauss) {
+    leave_out_middle(&points, &derivatives);
+  }
   for (int i = 0; i < points.count; i++) {
     const double scale = is_gauss ? gp_point_scale(space, points.count, i) : 1;
     scale_row(&values, i, 1 / scale);

@@ -39,8 +39,7 @@ gp_points gp_quadrature_points(const gp_space *space, gp_quadrature quadrature) 
     return gp_gauss_points(space->order + 4);
   case GP_CENTRE:
     return gp_gauss_points(1);
-  case GP_THIRDS:
-    return (gp_points){3, {0, 0.5, 1}, {1, 1, 1}};
+  case GP_THREE_PLANES:
   case GP_SCALED_GAUSS:
     return scaled_gauss_points(space, space->order + 2);
   default:
@@ -126,6 +125,9 @@ int gp_point_count(const gp_cell_block *block, gp_quadrature quadrature) {
     return points.count;
   }
   const int count = gp_axis_points(block, quadrature).count;
+  if (quadrature == GP_THREE_PLANES) {
+    return count * count * gp_thirds().count;
+  }
   return (int)gp_power(count, block->space->mesh->dim - gp_is_on_sides(block));
 }
 

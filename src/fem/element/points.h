@@ -10,12 +10,17 @@ typedef enum gp_quadrature {
   GP_LOBATTO,      // The nodes.
   GP_FINE_GAUSS,   // Two points or four degrees more, for errors.
   GP_CENTRE,       // One point, of weight 1.
-  GP_THIRDS,       // The ends and the middle, each of weight 1.
+  GP_THREE_PLANES, // In a hexahedron: the next along x and y, and gp_thirds along z.
   GP_SCALED_GAUSS, // GP_GAUSS, with the weights for values that are divided by gp_point_scale.
 } gp_quadrature;
 
 static inline bool gp_is_gauss(gp_quadrature quadrature) {
   return quadrature == GP_GAUSS || quadrature == GP_FINE_GAUSS || quadrature == GP_SCALED_GAUSS;
+}
+
+// The ends and the middle, each of weight 1.
+static inline gp_points gp_thirds(void) {
+  return (gp_points){3, {0, 0.5, 1}, {1, 1, 1}};
 }
 
 // Along an axis of a tensor product.

@@ -32,18 +32,22 @@ static void fill_corner_basis(int dim, int side, gp_rule *rule) {
   }
 }
 
-static void fill_tensor_rule(const gp_cell_block *block, const gp_points *points, gp_rule *rule) {
+static void fill_tensor_rule(const gp_cell_block *block, gp_quadrature quadrature,
+                             const gp_points *points, gp_rule *rule) {
   static const gp_points low_end = {.count = 1, .at = {0}, .weights = {1}};
+  const gp_points thirds = gp_thirds();
+  const gp_points *along_z = quadrature == GP_THREE_PLANES ? &thirds : points;
   const int dim = block->space->mesh->dim;
-  rule->point_count = (int)gp_power(points->count, dim - gp_is_on_sides(block));
+  rule->point_count = gp_point_count(block, quadrature);
   for (int axis = 0; axis < dim; axis++) {
-    fill_axis(block->space, axis == rule->face_axis ? &low_end : points, &rule->axes[axis]);
+    const gp_points *own = axis == 2 ? along_z : points;
+    fill_axis(block->space, axis == rule->face_axis ? &low_end : own, &rule->axes[axis]);
   }
   for (int point = 0; point < rule->point_count; point++) {
     rule->weights[point] = 1;
     for (int axis = 0, rest = point; axis < dim - gp_is_on_sides(block);
          axis++, rest /= points->count) {
-      rule->weights[point] *= points->weights[rest % points->count];
+      rule->weights[point] *= (axis == 2 ? along_z : points)->weights[rest % points->count];
     }
   }
   if (block->space->order == 1 && points->count <= 3) {
@@ -65,6 +69,6 @@ gp_status gp_rule_create(gp_context *context, const gp_cell_block *block, gp_qua
   }
   const gp_points points = gp_axis_points(block, quadrature);
   rule->array_size = (int)gp_max(nodes, gp_power(points.count, block->space->mesh->dim));
-  fill_tensor_rule(block, &points, &filled);
+  fill_tensor_rule(block, quadrature, &points, &filled);
   return gp_buffer_create_from(context, block->device, &filled, sizeof filled, &rule->buffer);
 }

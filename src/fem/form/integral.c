@@ -76,8 +76,10 @@ static gp_factor_layout lay_out_factors(const gp_cell_block *block, const gp_for
   } else if (layout.form == GP_FACTORS_OF_CELLS) {
     layout.batch_stride = scalars;
   } else {
-    // A CPU reads one stream. A GPU's neighbouring threads read neighbouring cells or points.
-    const bool is_by_point = gp_device_is_host(block->device) || layout.is_interleaved;
+    // A CPU reads one stream, but the trilinear kernel has its stride built in. A GPU's
+    // neighbouring threads read neighbouring cells or points.
+    const bool is_by_point = layout.form != GP_FACTORS_TRILINEAR &&
+                             (gp_device_is_host(block->device) || layout.is_interleaved);
     layout.batch_stride = layout.points_start + points * scalars;
     layout.point_stride = is_by_point ? scalars : 1;
     layout.scalar_stride = is_by_point ? 1 : points;

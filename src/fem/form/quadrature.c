@@ -259,7 +259,7 @@ gp_quadrature gp_factor_points(const gp_cell_block *block, gp_factor_form form,
     return GP_CENTRE;
   }
   if (form == GP_FACTORS_DETERMINANT) {
-    return GP_THIRDS;
+    return GP_THREE_PLANES;
   }
   const bool is_scaled = quadrature == GP_GAUSS && !block->on_faces && !gp_is_matrix(form);
   return is_scaled ? GP_SCALED_GAUSS : quadrature;

@@ -1,5 +1,7 @@
 #include "fem/kernels/on_cpu.inc"
 
+#include "fem/kernels/vectors_cpu.inc"
+
 #include "fem/kernels/batch_cpu.inc"
 #include "fem/kernels/hanging.inc"
 #include "fem/kernels/line.inc"
@@ -12,10 +14,12 @@
 #include "fem/kernels/linear_physics_cpu.inc"
 #include "fem/kernels/plane_group_cpu.inc"
 #include "fem/kernels/sweeps_cpu.inc"
-#include "fem/kernels/trilinear_cpu.inc"
 
 #include "fem/kernels/matrix_cpu.inc"
 #include "fem/kernels/physics_cpu.inc"
+#include "fem/kernels/trilinear_cpu.inc"
+
+#include "fem/kernels/steps_cpu.inc"
 
 #include "fem/kernels/apply_cpu.inc"
 

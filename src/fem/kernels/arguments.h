@@ -21,8 +21,8 @@ typedef enum gp_factor_form {
   // Diffusion on a CPU: seven coefficients of each coordinate's map, the inverse length of each
   // line along x, and then one factor at each point: see trilinear_cpu.inc.
   GP_FACTORS_TRILINEAR,
-  // Mass on a CPU: a trilinear cell's determinant is quadratic along each axis, so its values at
-  // the ends and the middles give it everywhere.
+  // Mass on a CPU: a trilinear cell's determinant is quadratic along z, so three planes of it give
+  // it everywhere.
   GP_FACTORS_DETERMINANT,
   GP_FACTORS_OF_TAPE, // See gp_linear_tape.
   // Order 1: the lower triangle of the cell's matrix, row by row. A CPU leaves out the diagonal if

@@ -34,7 +34,7 @@ static void wait_for_predecessors(const progress *state, int chunk) {
   }
 }
 
-// Chunks are taken in order, so whatever one waits for is already running.
+// Chunks are taken in order, so whatever one waits for is running, or about to.
 static void take_chunks(void *data, int64_t begin, int64_t end, int thread) {
   (void)begin, (void)end;
   progress *state = data;
@@ -44,11 +44,18 @@ static void take_chunks(void *data, int64_t begin, int64_t end, int thread) {
   if (loop->prepare != NULL) {
     loop->prepare(loop->args, work);
   }
-  for (int chunk = state->next++; chunk < loop->chunks->count; chunk = state->next++) {
+  const int count = loop->chunks->count;
+  for (int chunk = state->next++, next; chunk < count; chunk = next) {
     if (loop->ordered) {
       wait_for_predecessors(state, chunk);
     }
-    loop->run(loop->args, work, starts[chunk], starts[chunk + 1]);
+    const int64_t last = starts[chunk + 1], pause = gp_max(starts[chunk], last - loop->notice);
+    loop->run(loop->args, work, starts[chunk], pause);
+    next = state->next++;
+    if (loop->announce != NULL) {
+      loop->announce(work, last, starts[gp_min(next, count)]);
+      loop->run(loop->args, work, pause, last);
+    }
     atomic_store_explicit(&state->finished[chunk], true, memory_order_release);
   }
 }

@@ -27,7 +27,7 @@ static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, i
   value *results = slots + (args->dense_points > 0 ? table->components * table->cell_nodes : 0);
   const int64_t end = end_cell / LANES;
   for (int64_t batch = first_cell / LANES; batch < end; batch++) {
-    request_vectors(args, later_runs(args, batch, VECTOR_LOOKAHEAD, end));
+    request_vectors(args, later_batch(batch, VECTOR_LOOKAHEAD, end));
     update_direction(args, &table->batches[batch]);
     gather(table, &args->access, batch, args->x, slots);
     if (args->dense_points > 0) {
@@ -35,7 +35,7 @@ static void apply_chunk(const void *untyped, void *memory, int64_t first_cell, i
     } else {
       bernstein_functions[table->dim - 2][args->order - 1](args, batch_factors(args, batch), slots);
     }
-    clear_fresh_dofs(args, &table->batches[batch]);
+    clear_fresh_dofs(&args->access, &table->batches[batch], args->y);
     scatter(table, &args->access, batch, results, args->x, args->y);
   }
 }

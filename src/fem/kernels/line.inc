@@ -30,6 +30,8 @@ typedef struct line_matrix {
   const value *entries;
   int is_symmetric;
   int has_unit_diagonal; // In its half for the sums: see gp_point_scale.
+  // Whether a derivative has a column of zeros, or its transpose a row: see leave_out_middle.
+  int skips_input, skips_output;
   int held_count;
   const value *held;
 } line_matrix;
@@ -37,7 +39,11 @@ typedef struct line_matrix {
 SPECIALIZED line_matrix find_matrix(const value *constants, gp_folded_matrix which) {
   const line_matrix matrix = {constants + which * GP_FOLDED_SIZE,
                               which != GP_DERIVATIVE && which != GP_DERIVATIVE_TRANSPOSED,
-                              which == GP_TO_POINTS || which == GP_FROM_POINTS, 0, 0};
+                              which == GP_TO_POINTS || which == GP_FROM_POINTS,
+                              0,
+                              0,
+                              0,
+                              0};
   return matrix;
 }
 
@@ -62,13 +68,16 @@ SPECIALIZED value partial_product(line_matrix matrix, int inputs, int row, int b
       sum += matrix_entry(matrix, inputs, row * inputs + i) * parts[i];
     }
   }
-  return sum;
+  // A lone product would be fused into both its uses, which takes two multiplications.
+  return end - begin == 1 && !has_unit ? in_register(sum) : sum;
 }
 
 // out = matrix * in, or out += that. They may be the same line.
 SPECIALIZED void multiply_line(line_matrix matrix, int inputs, const value *in, int in_stride,
                                int outputs, value *out, int out_stride, int adds) {
   const int sums = (inputs + 1) / 2;
+  const int even_end = sums - (matrix.skips_input && inputs % 2 == 1);
+  const int odd_end = inputs - (matrix.skips_input && inputs % 2 == 0);
   value parts[GP_MAX_APPLY_POINTS];
   UNROLLED
   for (int i = 0; i < inputs / 2; i++) {
@@ -82,17 +91,21 @@ SPECIALIZED void multiply_line(line_matrix matrix, int inputs, const value *in, 
   }
   UNROLLED
   for (int row = 0; row < (outputs + 1) / 2; row++) {
-    const value even = partial_product(matrix, inputs, row, 0, sums, parts);
-    const value odd = partial_product(matrix, inputs, row, sums, inputs, parts);
+    const value even = partial_product(matrix, inputs, row, 0, even_end, parts);
+    const value odd = partial_product(matrix, inputs, row, sums, odd_end, parts);
+    const int is_skipped = matrix.skips_output && row == (outputs - 1) / 2;
     value *low = out + row * out_stride;
     value *high = out + (outputs - 1 - row) * out_stride;
-    if (2 * row + 1 == outputs) {
+    if (2 * row + 1 != outputs) {
+      const value own = is_skipped ? odd : even + odd;
+      const value mirrored = is_skipped ? odd : matrix.is_symmetric ? even - odd : odd - even;
+      *low = adds ? *low + own : own;
+      *high = adds ? *high + mirrored : mirrored;
+    } else if (!is_skipped) {
       const value middle = matrix.is_symmetric ? even : odd;
       *low = adds ? *low + middle : middle;
-    } else {
-      const value mirrored = matrix.is_symmetric ? even - odd : odd - even;
-      *low = adds ? *low + (even + odd) : even + odd;
-      *high = adds ? *high + mirrored : mirrored;
+    } else if (!adds) {
+      *low = splat(0);
     }
   }
 }

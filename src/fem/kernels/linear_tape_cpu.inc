@@ -1,15 +1,8 @@
 // The kernel of gp_linear_args on a CPU.
-// Needs dense_terms_cpu.inc, gather_cpu.inc, linear_physics_cpu.inc and linear_terms.inc.
-// Defines apply_linear_tape.
+// Needs dense_terms_cpu.inc, gather_cpu.inc, linear_physics_cpu.inc, linear_terms.inc and
+// vectors_cpu.inc. Defines apply_linear_tape.
 
 enum { VECTOR_LOOKAHEAD = 2 }; // In batches.
-
-SPECIALIZED void request_dofs(const gp_cell_table *table, int64_t batch, const real *vector) {
-  const unsigned *dofs = table->entries + table->batches[batch].prefetches_start;
-  for (int i = 0; i < table->batches[batch].prefetches; i++) {
-    __builtin_prefetch(vector + dofs[i]);
-  }
-}
 
 // A thread's work space is the interpreter's, then the arrays, then the weights.
 static value *arrays_in(const gp_linear_args *args, void *memory) {
@@ -61,18 +54,13 @@ static void apply_linear_chunk(const void *untyped, void *memory, int64_t first_
   for (int64_t batch = first_cell / LANES; batch < end_cell / LANES; batch++) {
     span.factors = (const value *)args->factors + batch * stride;
     const value *next = span.factors + stride;
-    const int64_t later =
-        batch + VECTOR_LOOKAHEAD < end_cell / LANES ? batch + VECTOR_LOOKAHEAD : batch;
-    request_dofs(&args->source, later, args->x);
-    request_dofs(&args->table, later, args->y);
+    const int64_t later = later_batch(batch, VECTOR_LOOKAHEAD, end_cell / LANES);
+    request_vector(&args->source, later, args->x);
+    request_vector(&args->table, later, args->y);
     gather(&args->source, &args->access, batch, args->x, work.slots);
     apply_physics(args, &work, sides, memory, &span,
                   (stream){(const char *)next, (const char *)(next + stride)});
-    const gp_batch_runs *runs = &args->table.batches[batch];
-    if (args->access.overwrites) {
-      memset((real *)args->y + runs->fresh_begin, 0,
-             (runs->fresh_end - runs->fresh_begin) * sizeof(real));
-    }
+    clear_fresh_dofs(&args->access, &args->table.batches[batch], args->y);
     scatter(&args->table, &args->access, batch, work.slots, args->x, args->y);
   }
 }

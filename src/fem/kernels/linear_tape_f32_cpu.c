@@ -1,6 +1,8 @@
 #define GP_FEM_F32
 #include "fem/kernels/on_cpu.inc"
 
+#include "fem/kernels/vectors_cpu.inc"
+
 #include "fem/kernels/dense_columns_cpu.inc"
 #include "fem/kernels/dense_product.inc"
 #include "fem/kernels/hanging.inc"

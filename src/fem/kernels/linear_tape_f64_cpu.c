@@ -1,5 +1,7 @@
 #include "fem/kernels/on_cpu.inc"
 
+#include "fem/kernels/vectors_cpu.inc"
+
 #include "fem/kernels/dense_columns_cpu.inc"
 #include "fem/kernels/dense_product.inc"
 #include "fem/kernels/hanging.inc"

@@ -58,7 +58,7 @@ SPECIALIZED void apply_matrix(gp_factor_form form, const gp_apply_args *args, in
   const gp_cell_table *table = &args->table;
   const gp_batch_runs *runs = &table->batches[batch];
   const value *matrix = batch_factors(args, batch);
-  clear_fresh_dofs(args, runs);
+  clear_fresh_dofs(&args->access, runs, args->y);
   if (has_plain_corners(args, runs)) {
     apply_plain_corners(form, table->entries + runs->start, matrix, args->x, args->y);
     return;
@@ -81,7 +81,7 @@ static void apply_matrices(const void *untyped, void *memory, int64_t first_cell
   const gp_apply_args *args = untyped;
   const int64_t end = end_cell / LANES;
   for (int64_t batch = first_cell / LANES; batch < end; batch++) {
-    request_vectors(args, later_runs(args, batch, BATCH_LOOKAHEAD, end));
+    request_vectors(args, later_batch(batch, BATCH_LOOKAHEAD, end));
     if (args->layout.form == GP_FACTORS_DIFFUSION_MATRIX) {
       apply_matrix(GP_FACTORS_DIFFUSION_MATRIX, args, batch);
     } else if (args->layout.form == GP_FACTORS_MASS_MATRIX) {

@@ -1,7 +1,7 @@
 // What the kernel templates build on, on a CPU: a `value` holds one `real` for each cell of a
 // batch, and one thread does all of a batch's work.
 // Needs GP_FEM_F32 for single precision. Defines those types, their helpers, LANES, TYPED,
-// SPECIALIZED, UNROLLED, EACH and SYNC.
+// SPECIALIZED, UNROLLED, ROLLED, EACH and SYNC.
 #include "fem/kernels/arguments.h"
 #include "fem/kernels/chunk_loop.h"
 #include "portable/vector.h"
@@ -20,6 +20,7 @@ typedef TYPED(gp_vector) value;
 
 #define SPECIALIZED GP_SPECIALIZED
 #define UNROLLED GP_UNROLLED
+#define ROLLED _Pragma("GCC unroll 1")
 #define EACH(index, count) for (int index = 0, index##_end = (count); index < index##_end; index++)
 #define SYNC() ((void)0)
 

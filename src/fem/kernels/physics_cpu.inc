@@ -1,6 +1,5 @@
 // Turns derivatives into fluxes at the points of a plane group.
-// Needs plane_group_cpu.inc, point_physics.inc and trilinear_cpu.inc.
-// Defines choose_physics and weigh.
+// Needs plane_group_cpu.inc and point_physics.inc. Defines choose_physics.
 
 typedef void physics_function(const plane_group *group, int components);
 
@@ -67,22 +66,5 @@ static physics_function *choose_physics(int dim, const gp_factor_layout *layout)
   if (layout->stiffness == GP_ELASTICITY) {
     return strain_components;
   }
-  if (layout->form == GP_FACTORS_TRILINEAR) {
-    return diffuse_trilinear;
-  }
   return dim == 2 ? diffuse_2d : diffuse_3d;
-}
-
-// Multiplies values by the mass factors, which start at `mass`.
-static void weigh(const value *mass, int point_stride, const real *weights, int count,
-                  value *restrict values) {
-  if (point_stride == 0) {
-    for (int point = 0; point < count; point++) {
-      values[point] *= weights[point] * *mass;
-    }
-  } else {
-    for (int point = 0; point < count; point++) {
-      values[point] *= mass[point * point_stride];
-    }
-  }
 }

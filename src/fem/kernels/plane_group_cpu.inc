@@ -1,15 +1,11 @@
 // A few planes of a batch's points, which the physics takes at a time.
-// Needs prefetch_cpu.inc. Defines plane_group.
+// Needs on_cpu.inc. Defines plane_group.
 
 typedef struct plane_group {
-  int axis_points, first_plane, planes;
-  int point_count;
+  int first_point, point_count;
   const value *factors;       // The batch's,
   const value *point_factors; // and those of the group's first point.
   int point_stride;
   const real *weights;                      // The points' quadrature weights.
-  const value *places;                      // Of the points along an axis.
   value *derivatives[GP_MAX_COMPONENTS][3]; // By component and axis.
-  struct cell_tables *tables;               // Kept from group to group.
-  requests *wanted;
 } plane_group;

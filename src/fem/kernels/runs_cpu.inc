@@ -18,6 +18,14 @@ typedef real real_quad __attribute__((vector_size(4 * sizeof(real)), aligned(siz
       term(10), term(11), term(12), term(13), term(14), term(15)
 #endif
 
+// Loads and stores limit a quad, so its indices and its slots are read several at a time.
+SPECIALIZED size_t field_of(const unsigned *entries, int bits, int number) {
+  _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first field is the lowest");
+  uint64_t word;
+  memcpy(&word, entries + number * bits / 64 * 2, sizeof word);
+  return word >> number * bits % 64 & ((1ULL << bits) - 1);
+}
+
 SPECIALIZED value *slot_of(value *slots, const unsigned *run, int number) {
   uint16_t offset;
   memcpy(&offset, (const char *)(run + LANES) + number * sizeof offset, sizeof offset);
@@ -157,34 +165,46 @@ SPECIALIZED void transpose(real_quad *rows) {
   }
 }
 
-SPECIALIZED void gather_quad(const real *x, const unsigned *run, value *slots) {
+SPECIALIZED void find_quad_slots(const unsigned *run, value *slots, real_quad **found) {
   UNROLLED
-  for (int lane = 0; lane < LANES; lane += 4) {
+  for (int i = 0; i < 4; i++) {
+    found[i] = (real_quad *)(lanes_of(slots) + field_of(run + LANES, 16, i));
+  }
+}
+
+SPECIALIZED void gather_quad(const real *x, const unsigned *run, value *slots) {
+  real_quad *to[4];
+  find_quad_slots(run, slots, to);
+  UNROLLED
+  for (int quad = 0; quad < LANES / 4; quad++) {
     real_quad rows[4];
     UNROLLED
     for (int i = 0; i < 4; i++) {
-      rows[i] = *(const real_quad *)(x + run[lane + i]);
+      rows[i] = *(const real_quad *)(x + field_of(run, 32, 4 * quad + i));
     }
     transpose(rows);
     UNROLLED
     for (int i = 0; i < 4; i++) {
-      *(real_quad *)(lanes_of(slot_of(slots, run, i)) + lane) = rows[i];
+      to[i][quad] = rows[i];
     }
   }
 }
 
 SPECIALIZED void scatter_quad(real *y, const unsigned *run, value *slots) {
+  real_quad *from[4];
+  find_quad_slots(run, slots, from);
   UNROLLED
-  for (int lane = 0; lane < LANES; lane += 4) {
-    real_quad rows[4];
+  for (int quad = 0; quad < LANES / 4; quad++) {
+    real_quad rows[4], *to[4];
     UNROLLED
     for (int i = 0; i < 4; i++) {
-      rows[i] = *(const real_quad *)(lanes_of(slot_of(slots, run, i)) + lane);
+      rows[i] = from[i][quad];
+      to[i] = (real_quad *)(y + field_of(run, 32, 4 * quad + i));
     }
     transpose(rows);
     UNROLLED
     for (int i = 0; i < 4; i++) {
-      *(real_quad *)(y + run[lane + i]) += rows[i];
+      *to[i] += rows[i];
     }
   }
 }

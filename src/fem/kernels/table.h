@@ -32,11 +32,12 @@ GP_DEVICE GP_INLINE int gp_run_size(gp_run_kind kind, int lanes) {
   return lanes + (gp_run_width(kind) + 1) / 2;
 }
 
-// A batch's prefetches are a DoF in each cache line that it is the first in its chunk to use.
+// A batch's prefetches are a DoF in each cache line that it is the first in its chunk to use, other
+// than its fresh ones.
 typedef struct gp_batch_runs {
   gp_index start, prefetches_start; // Among the entries.
   unsigned short counts[GP_RUN_KINDS], prefetches;
-  unsigned fresh_begin, fresh_end; // The DoFs that no earlier batch has.
+  unsigned fresh_begin, fresh_end; // The DoFs that no earlier batch has, if sums can start there.
 } gp_batch_runs;
 
 // The chunks of cells that CPU threads take. A chunk waits for its predecessors, which share DoFs

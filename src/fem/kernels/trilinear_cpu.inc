@@ -1,10 +1,11 @@
 // Diffusion in trilinear cells, whose geometry is computed again from their corners.
-// Needs plane_group_cpu.inc. Defines cell_tables and diffuse_trilinear.
+// Needs sweeps_cpu.inc. Defines trilinear_batch and diffuse_trilinear.
 //
 // The flux is a stored scale times the adjugate of the metric, the matrix of the dot products of
 // the Jacobian's columns. Column x is constant along x, so each line along x takes one step of the
 // metric's Cholesky factorisation for all its points, which leaves them a 2 x 2 adjugate. The
-// stored scale includes the square of column x, whose inverse length is stored too.
+// stored scale includes the square of column x, whose inverse length is stored too. The sweeps
+// along x multiply by that on the way here and back, since their multipliers have time to spare.
 
 typedef struct triple {
   value x, y, z;
@@ -47,7 +48,6 @@ typedef struct y_products {
 
 // A line's column of the Cholesky factor: the products xy and xz over the length of column x.
 typedef struct line_factor {
-  value inverse_length;
   ramp y, z;
 } line_factor;
 
@@ -91,84 +91,117 @@ SPECIALIZED value square_at(const squares *known, value t) {
   return (1 - t) * (known->low - t * known->change) + t * known->high;
 }
 
-static void tabulate_cell(const plane_group *group, cell_tables *restrict tables) {
-  const int q = group->axis_points;
-  const value *places = group->places;
+SPECIALIZED void tabulate_cell(int q, const value *constants, const value *factors,
+                               cell_tables *restrict tables) {
+  ROLLED
   for (int j = 0; j < q; j++) {
-    const plane_columns xz = columns_in_plane(group->factors, X, Z, places[j]);
+    const value *places = load_here(constants) + GP_POINT_PLACES, *map = load_here(factors);
+    const plane_columns xz = columns_in_plane(map, X, Z, places[j]);
     const squares zz = find_squares(xz.second, xz.twist);
     tables->xz[j] = find_products(xz);
+    UNROLLED
     for (int i = 0; i < q; i++) {
       tables->zz[j * q + i] = square_at(&zz, places[i]);
     }
-  }
-  for (int i = 0; i < q; i++) {
-    const plane_columns yz = columns_in_plane(group->factors, Y, Z, places[i]);
-    tables->yz[i] = find_products(yz);
-    tables->yy[i] = find_squares(yz.first, yz.twist);
+    const plane_columns yz = columns_in_plane(load_here(map), Y, Z, places[j]);
+    tables->yz[j] = find_products(yz);
+    tables->yy[j] = find_squares(yz.first, yz.twist);
   }
 }
 
-SPECIALIZED void diffuse_line(const plane_group *group, const line_factor *factor,
-                              const y_products *by_x, int row, int first_point, int component) {
-  const int q = group->axis_points;
-  const int stride = group->point_stride;
-  const value *places = group->places;
-  const value *scale = group->point_factors + first_point * stride;
-  const value *zz = group->tables->zz + row * q;
-  value *restrict dx = group->derivatives[component][0] + first_point;
-  value *restrict dy = group->derivatives[component][1] + first_point;
-  value *restrict dz = group->derivatives[component][2] + first_point;
-  const line_factor line = *factor;
-  const value row_place = places[row];
-  for (int i = 0; i < q; i++, scale += stride) {
-    const value a = line.y.start + places[i] * line.y.slope;
-    const value b = line.z.start + places[i] * line.z.slope;
-    const value rest_yy = by_x[i].yy - a * a;
-    const value rest_zz = zz[i] - b * b;
-    const value rest_yz = by_x[i].yz.start + row_place * by_x[i].yz.slope - a * b;
-    const value x = *scale * line.inverse_length * dx[i];
-    const value y = *scale * dy[i] - a * x;
-    const value z = *scale * dz[i] - b * x;
-    const value flux_y = rest_zz * y - rest_yz * z;
-    const value flux_z = rest_yy * z - rest_yz * y;
-    const value determinant = rest_yy * rest_zz - rest_yz * rest_yz;
-    dx[i] = line.inverse_length * (determinant * x - a * flux_y - b * flux_z);
-    dy[i] = flux_y;
-    dz[i] = flux_z;
-  }
-}
-
-SPECIALIZED void diffuse_trilinear_plane(const plane_group *group, int components, int plane) {
-  const int q = group->axis_points;
-  const cell_tables *tables = group->tables;
-  const int level = group->first_plane + plane;
-  const value height = group->places[level];
-  const value *inverse_lengths = group->factors + GP_TRILINEAR_COEFFICIENTS + level * q;
-  const plane_products xy = find_products(columns_in_plane(group->factors, X, Y, height));
-  line_factor factors[GP_MAX_APPLY_POINTS]; // By y.
+typedef struct plane_tables {
+  line_factor lines[GP_MAX_APPLY_POINTS]; // By y.
   y_products by_x[GP_MAX_APPLY_POINTS];
+} plane_tables;
+
+// Of column x, for each line of a plane.
+SPECIALIZED line_scales inverse_lengths(int q, const value *factors, int plane) {
+  return (line_scales){true, factors + GP_TRILINEAR_COEFFICIENTS + plane * q};
+}
+
+SPECIALIZED void tabulate_plane(int q, const value *places, const value *factors,
+                                const cell_tables *cell, int plane, plane_tables *restrict tables) {
+  const value height = places[plane];
+  const plane_products xy = find_products(columns_in_plane(load_here(factors), X, Y, height));
+  ROLLED
   for (int i = 0; i < q; i++) {
-    const value inverse = inverse_lengths[i];
-    factors[i] = (line_factor){inverse, product_along_line(&xy, group->places[i], inverse),
-                               product_along_line(&tables->xz[i], height, inverse)};
-    by_x[i] = (y_products){square_at(&tables->yy[i], height),
-                           product_along_line(&tables->yz[i], height, splat(1))};
+    const value inverse = inverse_lengths(q, factors, plane).by_line[i];
+    tables->lines[i] = (line_factor){product_along_line(&xy, places[i], inverse),
+                                     product_along_line(&cell->xz[i], height, inverse)};
+    tables->by_x[i] = (y_products){square_at(&cell->yy[i], height),
+                                   product_along_line(&cell->yz[i], height, splat(1))};
   }
-  for (int component = 0; component < components; component++) {
-    for (int row = 0; row < q; row++) {
-      request_share(group->wanted);
-      diffuse_line(group, &factors[row], by_x, row, (plane * q + row) * q, component);
+}
+
+// Meanwhile it asks for as many factors as it has points, from `wanted` on.
+SPECIALIZED void diffuse_plane(int q, const value *all_places, const value *zz,
+                               const plane_tables *tables, const value *scales, const value *wanted,
+                               value *restrict dx, value *restrict dy, value *restrict dz) {
+  ROLLED
+  for (int row = 0; row < q; row++) {
+    request_values(wanted + row * q, q);
+    const value *places = load_here(all_places);
+    const y_products *by_x = (const y_products *)load_here(&tables->by_x->yy);
+    const line_factor line = tables->lines[row];
+    const value row_place = places[row];
+    UNROLLED
+    for (int i = 0; i < q; i++) {
+      const int at = row * q + i;
+      const value a = line.y.start + places[i] * line.y.slope;
+      const value b = line.z.start + places[i] * line.z.slope;
+      const value rest_yy = by_x[i].yy - a * a;
+      const value rest_zz = zz[at] - b * b;
+      const value rest_yz = by_x[i].yz.start + row_place * by_x[i].yz.slope - a * b;
+      const value y = scales[at] * (dy[at] - a * dx[at]);
+      const value z = scales[at] * (dz[at] - b * dx[at]);
+      const value flux_y = rest_zz * y - rest_yz * z;
+      const value flux_z = rest_yy * z - rest_yz * y;
+      const value determinant = rest_yy * rest_zz - rest_yz * rest_yz;
+      dx[at] = determinant * (scales[at] * dx[at]) - a * flux_y - b * flux_z;
+      dy[at] = flux_y;
+      dz[at] = flux_z;
     }
   }
 }
 
-static void diffuse_trilinear(const plane_group *original, int components) {
-  const plane_group group = *original; // The compiler can tell that no store changes this one.
-  if (group.first_plane == 0) {
-    tabulate_cell(&group, group.tables);
-  }
-  for (int plane = 0; plane < group.planes; plane++) {
-    diffuse_trilinear_plane(&group, components, plane);
+// The values and dz have one component after another. A mass's factors follow the scales.
+typedef struct trilinear_batch {
+  const value *factors;
+  int components;
+  bool has_mass;
+  value *values, *dz;
+  value *dx, *dy; // For a plane.
+} trilinear_batch;
+
+// The steps within each plane: from the values and their derivatives along z to their shares of the
+// integrals.
+SPECIALIZED void diffuse_trilinear(cell_size size, sweep_state *state, trilinear_batch batch) {
+  const int q = size.q, points = q * q * q;
+  const value *places = state->constants + GP_POINT_PLACES;
+  const value *scales = batch.factors + GP_TRILINEAR_COEFFICIENTS + q * q;
+  const value *next_scales = state->next_factors + (scales - batch.factors);
+  request_values(state->next_factors, GP_TRILINEAR_COEFFICIENTS);
+  cell_tables cell;
+  tabulate_cell(q, state->constants, batch.factors, &cell);
+  ROLLED
+  for (int plane = 0; plane < q; plane++) {
+    const int first = plane * q * q;
+    const line_scales inverses = inverse_lengths(q, batch.factors, plane);
+    plane_tables tables;
+    request_values(inverse_lengths(q, state->next_factors, plane).by_line, q);
+    tabulate_plane(q, places, batch.factors, &cell, plane, &tables);
+    for (int start = first; start < batch.components * points; start += points) {
+      value *dx = batch.dx, *dy = batch.dy;
+      request_share(&state->wanted, lines_in_turn(size));
+      differentiate_plane(size, state, inverses, batch.values + start, dx, dy);
+      diffuse_plane(q, places, cell.zz, &tables, scales + first, next_scales + first, dx, dy,
+                    batch.dz + start);
+      if (batch.has_mass) {
+        request_values(next_scales + points + first, q * q);
+        weigh(scales + points + first, 1, NULL, q * q, batch.values + start);
+      }
+      request_share(&state->wanted, lines_in_turn(size));
+      integrate_plane(size, state, inverses, dx, dy, batch.values + start, batch.has_mass);
+    }
   }
 }

@@ -25,6 +25,7 @@ typedef struct builder {
   int widest;             // Of the runs.
   unsigned *prefetches;
   int64_t prefetch_count;
+  unsigned dofs_so_far; // The end of those in its batches.
   int line_shift;
   int *line_chunks; // For each line of a vector: 1 + the last chunk that used it.
   int slot_order[GP_MAX_CELL_DOFS];
@@ -180,6 +181,7 @@ static void group_runs(builder *b, gp_batch_runs *runs) {
 // Leaves in `fresh_end` the end of the batch's own DoFs.
 static void note_new_dofs(builder *b, int chunk, gp_batch_runs *runs) {
   unsigned *prefetches = b->prefetches + b->prefetch_count, end = 0;
+  const unsigned first_fresh = b->block->can_overwrite ? b->dofs_so_far : GP_ENTRY_INDEX;
   int count = 0;
   for (int i = 0; i < b->lanes * b->block->slots; i++) {
     const unsigned dof = b->lane_entries[i] & GP_ENTRY_INDEX;
@@ -187,12 +189,14 @@ static void note_new_dofs(builder *b, int chunk, gp_batch_runs *runs) {
       int *last_chunk = &b->line_chunks[dof >> b->line_shift];
       end = dof < end ? end : dof + 1;
       prefetches[count] = dof;
-      count += *last_chunk != chunk + 1;
+      count += *last_chunk != chunk + 1 && dof < first_fresh;
       *last_chunk = chunk + 1;
     }
   }
-  *runs = (gp_batch_runs){
-      .prefetches_start = b->prefetch_count, .prefetches = (unsigned short)count, .fresh_end = end};
+  b->dofs_so_far = (unsigned)gp_max(b->dofs_so_far, end);
+  *runs = (gp_batch_runs){.prefetches_start = b->prefetch_count,
+                          .prefetches = (unsigned short)count,
+                          .fresh_end = b->block->can_overwrite ? end : 0};
   b->prefetch_count += count;
 }
 
