@@ -117,32 +117,42 @@ static int measures(lua_State *L) {
   return 1;
 }
 
-// fem_anchor_points(set, coordinates): their anchors.
-static int anchor_points(lua_State *L) {
-  const gp_array *given = gp_lua_check_array(L, 2, "the points");
+// Numbers at the points of the immersed set that is the first argument.
+typedef struct at_points {
+  gp_shape shape;
+  gp_device *device;
+  int64_t cells;
+  int dim;
+} at_points;
+
+static at_points check_at_points(lua_State *L, int index, const char *what) {
+  const gp_array *given = gp_lua_check_array(L, index, what);
   const gp_shape shape = given->shape;
   gp_device *device = gp_array_device(given);
   const gp_cell_set *set = gp_lua_check_cell_set(L, 1);
   luaL_argcheck(L, set->space->mesh->cuts != NULL && shape.axes == 4, 1, "not immersed");
-  const int64_t points = shape.extents[2];
-  double *moved = gp_lua_push_elements(L, 2, GP_F64, set->space->mesh->dim * set->count * points);
+  return (at_points){shape, device, set->count, set->space->mesh->dim};
+}
+
+// fem_anchor_points(set, coordinates): their anchors.
+static int anchor_points(lua_State *L) {
+  const at_points given = check_at_points(L, 2, "the points");
+  const int64_t points = given.shape.extents[2];
+  double *moved = gp_lua_push_elements(L, 2, GP_F64, given.dim * given.cells * points);
   GP_LUA_LONG_CALL(L, gp_anchor_points(gp_lua_check_cell_set(L, 1), (int)points, moved));
-  gp_lua_push_array_from(L, device, GP_F64, shape, moved);
+  gp_lua_push_array_from(L, given.device, GP_F64, given.shape, moved);
   return 1;
 }
 
 // fem_at_anchors(set, anchors, a field's values or gradients at the Gauss points)
 static int at_anchors(lua_State *L) {
-  const gp_array *given = gp_lua_check_array(L, 3, "the values");
-  const gp_shape shape = given->shape;
-  gp_device *device = gp_array_device(given);
-  const gp_cell_set *set = gp_lua_check_cell_set(L, 1);
-  luaL_argcheck(L, set->space->mesh->cuts != NULL && shape.axes == 4, 1, "not immersed");
-  const int64_t count = set->count * gp_point_stride(set, GP_GAUSS);
-  const double *anchors = gp_lua_push_elements(L, 2, GP_F64, set->space->mesh->dim * count);
-  double *values = gp_lua_push_elements(L, 3, GP_F64, shape.extents[0] * count);
-  gp_interpolate_to_anchors(gp_lua_check_cell_set(L, 1), anchors, shape.extents[0], values);
-  gp_lua_push_array_from(L, device, GP_F64, shape, values);
+  const at_points given = check_at_points(L, 3, "the values");
+  const int64_t scalars = given.shape.extents[0];
+  const int64_t count = given.cells * gp_point_stride(gp_lua_check_cell_set(L, 1), GP_GAUSS);
+  const double *anchors = gp_lua_push_elements(L, 2, GP_F64, given.dim * count);
+  double *values = gp_lua_push_elements(L, 3, GP_F64, scalars * count);
+  gp_interpolate_to_anchors(gp_lua_check_cell_set(L, 1), anchors, scalars, values);
+  gp_lua_push_array_from(L, given.device, GP_F64, given.shape, values);
   return 1;
 }
 
