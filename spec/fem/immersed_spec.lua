@@ -219,7 +219,7 @@ describe("fem.immerse #numerics", function()
   end)
 
   it("is indifferent to where the grid falls, down to cuts of a billionth", function()
-    for _, sliver in ipairs { 0.5, 1e-2, 1e-4, 1e-6, 1e-9, 0, -1e-9 } do
+    for _, sliver in ipairs { 0.5, 1e-2, 2e-4, 1e-4, 1e-6, 1e-9, 0, -1e-9 } do
       for order = 1, 3 do
         local side = 1 + sliver / 4
         local mesh = fem.immerse(

@@ -244,6 +244,15 @@ function Layout:points(device)
   end)
 end
 
+---Of an immersed mesh: the nodes' points, with those outside the solid moved onto it.
+---@param device gpuport.Device
+---@return gpuport.Array
+function Layout:anchors(device)
+  return self:cached("anchors", device, function()
+    return core.fem_anchor_nodes(self.numbering, self:points(device))
+  end)
+end
+
 ---@param device gpuport.Device
 ---@return gpuport.Array
 function Layout:zeros(device)

@@ -138,6 +138,20 @@ function Operator:_finish(x)
   stand_ins.give(self:_state().layout, x)
 end
 
+---For solvers: the norm of a field at the nodes in the solid, if the mesh is immersed.
+---@param x any
+---@return number?
+function Operator:_norm_in_solid(x)
+  local layout = self:_state().layout
+  if layout.is_immersed and layout:is_field(x) then
+    local values = layout:own_rows(x)
+    local moves = gp.abs(layout:anchors(x.device) - layout:points(x.device)):sum { axis = 2 }
+    local by_node = values:clone():reshape { layout.nodes, layout.components }
+    local inside <close> = gp.where(gp.eq(moves, 0):reshape { layout.nodes, 1 }, by_node, 0)
+    return layout:wrap(inside:reshape(values.shape)):norm()
+  end
+end
+
 ---The diagonal, as a new field.
 ---@return gpuport.Array
 function Operator:diagonal()

@@ -186,11 +186,7 @@ end
 function Space._at_nodes(layout, device, quantity)
   local field = gp.empty({ layout.nodes, layout.components }, { device = device })
   local function anchors()
-    return layout
-      :cached("anchors", device, function()
-        return core.fem_anchor_nodes(layout.numbering, layout:points(device))
-      end)
-      :transpose()
+    return layout:anchors(device):transpose()
   end
   local values = quantity.constant
     or quantity:at(layout:points(device):transpose(), nil, layout.is_immersed and anchors or nil)

@@ -93,6 +93,16 @@ local function within_reach(solve, target)
   return math.max(target, accuracy.precisions[solve.x.dtype].epsilon ^ 2 * solve.norm)
 end
 
+---Rounding in a sliver of a cut cell disturbs its nodes outside the solid, where nobody looks.
+---@param solve gpuport._Solve
+---@param vector gpuport.Array
+---@return number
+local function size_of(solve, vector)
+  local in_solid = operators.member(solve.operator, "_norm_in_solid")
+  local norm = in_solid and in_solid(solve.operator, vector)
+  return norm and norm > 0 and norm or vector:norm() -- A thin solid may hold no node.
+end
+
 ---Solves for the error apart from x, in which small steps would be rounded away, and removes it.
 ---@param solve gpuport._Solve
 ---@param target number
@@ -102,7 +112,7 @@ local function refine(solve, target)
   solve.method.run(solve, correction, target)
   solve.x:axpy(1, correction)
   accuracy.update_residual(solve)
-  return correction:norm() / solve.x:norm()
+  return size_of(solve, correction) / size_of(solve, solve.x)
 end
 
 ---The drift is a share of the largest that the residual has been, so a far guess takes more runs.
