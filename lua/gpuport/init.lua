@@ -10,6 +10,17 @@ elseif not has_core then
 end
 core.mark_package()
 
+-- Most files load on first use, and by then the script may have put package.path back.
+local _, own_file = ...
+local root = type(own_file) == "string" and own_file:match "^(.*)gpuport/init%.lua$"
+if root then
+  local path = ("%s?.lua;%s?/init.lua"):format(root, root)
+  table.insert(package.searchers, function(name)
+    local file = name:find "^gpuport%." and package.searchpath(name, path)
+    return file and assert(loadfile(file)), file
+  end)
+end
+
 local object = require "gpuport.object"
 for _, class in pairs(core.classes) do
   object.guard_methods(class.methods)
@@ -79,7 +90,7 @@ return setmetatable(gp, {
   __pairs = function()
     for _, names in ipairs { lazy_functions, lazy_modules } do
       for name in pairs(names) do
-        local _ = gp[name]
+        local _ = name ~= "help" and gp[name] -- That raises if it can't read the sources.
       end
     end
     return next, gp

@@ -51,6 +51,20 @@ describe("loading on first use", function()
     assert.matches("^5%.0\n.*interpolate takes 2 arguments.*det takes 1 argument", output)
   end)
 
+  it("finds its files after the script has changed package.path", function()
+    local output = support.run_lua [[
+      package.path = ""
+      print(gp.matmul(gp.eye(2), gp.randint(2, 3, 3)):gather { 2 }[1], type(gp.fem))
+      print((pcall(require, "gpuport.nothing")))
+    ]]
+    assert.equal("3.0\ttable\nfalse\n", output)
+  end)
+
+  it("lists the functions without the native core", function()
+    local code = "for name in pairs(gp) do io.write(name == 'stencil' and name or '') end"
+    assert.equal("stencil", support.run_lua(code, { LUA_CPATH = "/nonexistent/?.so" }))
+  end)
+
   it("names libzip if it is missing #zip", function()
     local folder <close> = support.temporary_folder()
     local code = ("gp.save(%q, { u = gp.ones(3) })"):format(folder.path .. "/u.npz")

@@ -19,7 +19,7 @@ typedef struct gp_footprint {
 } gp_footprint;
 
 typedef struct gp_divisible {
-  const gp_launch *launch; // The capture's.
+  const gp_launch *launch; // A capture's, or the backlog's.
   void *args;              // Its own copy, which leaves results in the caches.
   size_t args_size;
   size_t count_at, rows_at; // Where those have the number of cells and of rows.
