@@ -73,11 +73,16 @@ gp_status gp_buffer_copy(gp_context *context, gp_buffer *to, size_t to_offset, g
 // For managed memory. On the host it does nothing.
 gp_status gp_buffer_advise(gp_buffer *buffer, gp_advice advice);
 
-// Whether this is idle host memory whose address nobody keeps: no capture, export or operator.
+// Whether this is host memory whose address nobody keeps: no capture, export or operator.
+static inline bool gp_buffer_is_private(const gp_context *context, const gp_buffer *buffer) {
+  return buffer->owner == context && buffer->loan == NULL && gp_device_is_host(buffer->allocator) &&
+         buffer->references == buffer->views + !buffer->has_lost_first_array;
+}
+
+// Whether it is also idle, and still has its first array.
 static inline bool gp_buffer_can_move(const gp_context *context, const gp_buffer *buffer) {
-  return buffer->owner == context && context->capture == NULL && buffer->loan == NULL &&
-         gp_device_is_host(buffer->allocator) && buffer->use_count == 0 &&
-         buffer->references == buffer->views + 1 && !buffer->has_lost_first_array;
+  return gp_buffer_is_private(context, buffer) && context->capture == NULL &&
+         buffer->use_count == 0 && !buffer->has_lost_first_array;
 }
 
 // Takes the place of copies between two such buffers, of one size.

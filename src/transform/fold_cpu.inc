@@ -50,8 +50,9 @@ static void TYPED(fold)(const gp_host_pass *host, void *to_line, const void *fro
     for (int part = 0; part < 2; part++) {
       const REAL odd = (a[part] - b[part]) * turns[place] +
                        (a[1 - part] - b[1 - part]) * turns[turn_reals + place + part];
-      to[opposite + part] = (a[part] + b[part] - odd) * (part == 0 ? 1 : -1);
-      to[place + part] = a[part] + b[part] + odd;
+      const REAL even = a[part] + b[part];
+      to[opposite + part] = part == 0 ? even - odd : -(even - odd);
+      to[place + part] = even + odd;
     }
   }
   to[0] = first + second;

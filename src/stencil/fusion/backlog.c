@@ -83,10 +83,7 @@ static void hold_buffers(const gp_launch *launch, bool holds) {
 static bool is_private(const gp_context *context, const gp_array *arrays, int count) {
   bool is_so = true;
   for (int k = 0; k < count; k++) {
-    const gp_buffer *buffer = arrays[k].buffer;
-    is_so &= buffer->owner == context && buffer->loan == NULL &&
-             gp_device_is_host(buffer->allocator) &&
-             buffer->references == buffer->views + !buffer->has_lost_first_array;
+    is_so &= gp_buffer_is_private(context, arrays[k].buffer);
   }
   return is_so;
 }

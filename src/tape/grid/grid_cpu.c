@@ -51,6 +51,9 @@ GP_ELEMENTAL bool find_corners_as(const gp_node_grid *grid, const double *const 
                                   const double *weights, int count, corners *restrict found,
                                   bool assumes_inside, bool has_weights, int axes,
                                   bool is_periodic) {
+  if (axes < 1 || axes > GP_MAX_GRID_AXES) {
+    __builtin_unreachable(); // For the analyser.
+  }
   const int64_t extents[] = {grid->extents[0], grid->extents[1], grid->extents[2]};
   gp_bits outside = 0;
   for (int i = 0; i < count; i++) {

@@ -67,9 +67,8 @@ GP_ELEMENTAL TOTAL TYPED(accumulate)(int op, const ELEMENT *values, int count) {
 }
 
 GP_ELEMENTAL gp_vector_bytes TYPED(nans_of)(VECTOR values) {
-  const TYPED(reals) reals = (TYPED(reals))values;
-  // NOLINTNEXTLINE(misc-redundant-expression): true of NaN.
-  return IS_REAL ? (gp_vector_bytes)(reals != reals) : (gp_vector_bytes){0};
+  const TYPED(reals) reals = IS_REAL ? (TYPED(reals))values : (TYPED(reals)){0};
+  return (gp_vector_bytes)(reals != reals); // NOLINT(misc-redundant-expression): true of NaN.
 }
 
 // It may lose a NaN.
