@@ -233,6 +233,20 @@ describe("fem.immerse #numerics", function()
     end
   end)
 
+  it("names a stiffness that vanishes at the surface", function()
+    local function solve(least)
+      local function fading(x, y)
+        return least + (1 - gp.sqrt(x * x + y * y)) ^ 3
+      end
+      local mesh = fem.immerse(geo.circle(1), { cells = 31 })
+      return fem.solve { mesh = mesh, order = 3, coefficient = fading, source = 1, dirichlet = "all" }
+    end
+    assert_raises(function()
+      solve(0)
+    end, "a stiffness that vanishes at the surface")
+    assert.is_true(solve(1e-3):max() > 0)
+  end)
+
   it("stays definite where a fillet touches a plane of the grid", function()
     for _, case in ipairs { { 9, 4 }, { 9, 12 }, { 6, 7.3 }, { 12, 5.1 }, { 9, 9.7 } } do
       local corner = 50 + case[1] + case[2]

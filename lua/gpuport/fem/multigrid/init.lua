@@ -152,6 +152,20 @@ function Multigrid:__tostring()
   return ("Multigrid in %s: %s"):format(self.dtype, table.concat(levels, ", "))
 end
 
+---The ghost penalty follows the stiffness, so it can't steady a cut cell that has none.
+---@param state gpuport._OperatorState
+local function new_immersed_multigrid(state)
+  local is_made, result = pcall(new_multigrid, state)
+  if is_made then
+    return result
+  elseif type(result) == "string" and result:find "operator is indefinite" then
+    result = result
+      .. "; on an immersed mesh, a stiffness that vanishes at the surface causes that: "
+      .. "keep the coefficient above a small positive number, or lower the order"
+  end
+  error(result, 0)
+end
+
 ---The operator's multigrid preconditioner, which `gp.cg` uses by default. It is built at the first
 ---call and kept with the operator. Raises if that shows the operator to be singular or indefinite.
 ---If the operator's advection outweighs its diffusion, the cycle is unsymmetric too.
@@ -162,7 +176,8 @@ function Operator:multigrid()
     check.fail "this needs the native core: the lua device has no multigrid"
   elseif not (state.multigrid and state.multigrid._held) then
     check_solvable(state)
-    state.multigrid = new_multigrid(state)
+    state.multigrid = state.layout.is_immersed and new_immersed_multigrid(state)
+      or new_multigrid(state)
   end
   return state.multigrid
 end
