@@ -75,6 +75,7 @@ static void apply_planes(apply_work *work, const value *factors, int first_point
   group.first_point = first_point;
   group.point_count = work->group_points;
   group.factors = factors;
+  group.wanted = &work->state.wanted;
   group.point_factors = factors + layout->points_start + first_point * layout->point_stride;
   group.point_stride = layout->point_stride;
   group.weights = work->weights + first_point;
@@ -162,7 +163,7 @@ static int request_distance(const gp_apply_args *args) {
   return 1 + POINT_LOOKAHEAD / gp_tensor_size(args->table.dim, args->axis_points);
 }
 
-// How often a batch calls take_turn.
+// How often a batch calls request_factors.
 static int count_turns(const apply_work *work) {
   const gp_apply_args *args = work->args;
   const int n = args->table.axis_nodes, q = args->axis_points;
@@ -173,7 +174,11 @@ static int count_turns(const apply_work *work) {
   } else if (n < q) {
     count += has_columns * q;
   }
-  return count > 0 ? count * args->table.components : 1;
+  count *= args->table.components;
+  if (args->layout.stiffness == GP_ELASTICITY && args->layout.point_stride > 0 && !has_tape(args)) {
+    count += work->point_count;
+  }
+  return count > 0 ? count : 1;
 }
 
 static void prepare_work(const void *untyped, void *memory) {

@@ -22,6 +22,9 @@ SPECIALIZED void diffuse(int dim, bool is_affine, const plane_group *group, int 
 
 SPECIALIZED void strain(int dim, const plane_group *group) {
   for (int point = 0; point < group->point_count; point++) {
+    if (group->point_stride > 0) {
+      request_factors(group->wanted);
+    }
     value derivatives[3][3];
     UNROLLED
     for (int i = 0; i < dim * dim; i++) {

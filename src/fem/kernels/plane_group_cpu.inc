@@ -1,5 +1,5 @@
 // A few planes of a batch's points, which the physics takes at a time.
-// Needs on_cpu.inc. Defines plane_group.
+// Needs prefetch_cpu.inc. Defines plane_group.
 
 typedef struct plane_group {
   int first_point, point_count;
@@ -8,4 +8,5 @@ typedef struct plane_group {
   int point_stride;
   const real *weights;                      // The points' quadrature weights.
   value *derivatives[GP_MAX_COMPONENTS][3]; // By component and axis.
+  requests *wanted;
 } plane_group;
