@@ -49,23 +49,31 @@ static size_t work_bytes(const gp_apply_args *args) {
   return own_bytes(args) + (has_tape(args) ? linear_runner_bytes(&args->tape, group) : 0);
 }
 
+// Generated code takes a line at a time, so that requests go on meanwhile.
+static int tape_span(const apply_work *work) {
+  return work->args->tape.generated != NULL ? work->args->axis_points : work->group_points;
+}
+
 static void apply_tape(apply_work *work, const plane_group *group) {
   const gp_linear_tape *tape = &work->args->tape;
-  const int dim = work->args->table.dim, first = group->first_point;
+  const int dim = work->args->table.dim;
   point_span span = {.factors = group->factors,
                      .weights = work->weights,
-                     .first = first,
-                     .count = group->point_count,
+                     .count = tape_span(work),
                      .batch_points = work->point_count};
-  for (int component = 0; component < work->args->table.components; component++) {
-    for (int term = 0; term <= dim; term++) {
-      value *terms = term < dim ? group->derivatives[component][term]
-                                : work->values + component * work->point_count + first;
-      span.inputs[component * (dim + tape->trial.has_value) + term] = terms;
-      span.outputs[component * (dim + tape->test.has_value) + term] = terms;
+  for (int at = 0; at < group->point_count; at += span.count) {
+    span.first = group->first_point + at;
+    for (int component = 0; component < work->args->table.components; component++) {
+      for (int term = 0; term <= dim; term++) {
+        value *terms = term < dim ? group->derivatives[component][term] + at
+                                  : work->values + component * work->point_count + span.first;
+        span.inputs[component * (dim + tape->trial.has_value) + term] = terms;
+        span.outputs[component * (dim + tape->test.has_value) + term] = terms;
+      }
     }
+    request_factors(group->wanted);
+    run_linear_tape(tape, work->runner, &span);
   }
-  run_linear_tape(tape, work->runner, &span);
 }
 
 static void apply_planes(apply_work *work, const value *factors, int first_point) {
@@ -175,7 +183,9 @@ static int count_turns(const apply_work *work) {
     count += has_columns * q;
   }
   count *= args->table.components;
-  if (args->layout.stiffness == GP_ELASTICITY && args->layout.point_stride > 0 && !has_tape(args)) {
+  if (has_tape(args)) {
+    count += work->point_count / tape_span(work);
+  } else if (args->layout.stiffness == GP_ELASTICITY && args->layout.point_stride > 0) {
     count += work->point_count;
   }
   return count > 0 ? count : 1;
