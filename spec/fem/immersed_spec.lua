@@ -238,8 +238,9 @@ describe("fem.immerse #numerics", function()
       local function fading(x, y)
         return least + (1 - gp.sqrt(x * x + y * y)) ^ 3
       end
-      local mesh = fem.immerse(geo.circle(1), { cells = 31 })
-      return fem.solve { mesh = mesh, order = 3, coefficient = fading, source = 1, dirichlet = "all" }
+      local problem = { order = 3, coefficient = fading, source = 1, dirichlet = "all" }
+      problem.mesh = fem.immerse(geo.circle(1), { cells = 31 })
+      return fem.solve(problem)
     end
     assert_raises(function()
       solve(0)

@@ -154,16 +154,15 @@ end
 
 ---The ghost penalty follows the stiffness, so it can't steady a cut cell that has none.
 ---@param state gpuport._OperatorState
+---@return gpuport.Multigrid
 local function new_immersed_multigrid(state)
   local is_made, result = pcall(new_multigrid, state)
-  if is_made then
-    return result
-  elseif type(result) == "string" and result:find "operator is indefinite" then
-    result = result
-      .. "; on an immersed mesh, a stiffness that vanishes at the surface causes that: "
+  if not is_made and tostring(result):find "operator is indefinite" then
+    local format = "%s; on an immersed mesh, a stiffness that vanishes at the surface causes that: "
       .. "keep the coefficient above a small positive number, or lower the order"
+    error(format:format(result), 0)
   end
-  error(result, 0)
+  return is_made and result or error(result, 0)
 end
 
 ---The operator's multigrid preconditioner, which `gp.cg` uses by default. It is built at the first
