@@ -48,6 +48,7 @@ SPECIALIZED void apply_plain_corners(gp_factor_form form, const unsigned *runs, 
     nodes[i] = gather_single(x, runs + i * ITEM_SIZE);
   }
   multiply_corners(form, 8, matrix, nodes);
+  __asm__("" : "+r"(runs)); // Reading the indices again is cheaper than spilling them.
   UNROLLED
   for (int i = 0; i < 8; i++) {
     scatter_single(y, runs + i * ITEM_SIZE, &nodes[i]);
