@@ -194,7 +194,7 @@ describe("PNG files #png", function()
 end)
 
 describe("a large array", function()
-  local x = gp.arange(1, 2 ^ 21 + 3, { device = "omp" })
+  local x = gp.arange(1, 2 ^ 21 + 3, { device = "cpu" })
 
   it("goes through a string whole", function()
     for _, view in ipairs { x, x:flip() } do

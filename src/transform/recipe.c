@@ -155,8 +155,10 @@ static gp_status add_terms(gp_context *context, const line *l, term_function *pa
   if (status == GP_OK && pack != NULL) {
     status = upload(context, recipe->device, l, pack, pack_count, &recipe->pack);
   }
-  if (status != GP_OK) {
+  if (status != GP_OK) { // The caller may free some memory and try again.
+    const gp_recipe fresh = {.device = recipe->device, .fft.real = recipe->fft.real};
     gp_recipe_release(recipe);
+    *recipe = fresh;
   }
   return status;
 }

@@ -243,8 +243,9 @@ GP_ELEMENTAL void load_sides(const void *row, const int64_t *nodes, group sides[
 GP_ELEMENTAL void interpolate_group(const void *data, const int64_t *steps, const cells *found,
                                     int i, double *values, gp_dtype dtype, int axes) {
   group lows = {-0.0, -0.0, -0.0, -0.0}, highs = lows;
+  const int pairs = 1 << (axes - 1);
   GP_ALWAYS_UNROLL
-  for (int pair = 0; pair < 1 << (axes - 1); pair++) {
+  for (int pair = 0; pair < pairs; pair++) {
     group weights[2] = {{1, 1, 1, 1}}, nodes[2];
     const void *row = (const char *)data +
                       weigh_pair(steps, found, i, pair, weights, axes) * gp_element_size(dtype);
