@@ -198,7 +198,7 @@ describe("a large array", function()
 
   it("goes through a string whole", function()
     for _, view in ipairs { x, x:flip() } do
-      assert.is_true(gp.eq(view, gp.frombytes(view:tobytes(), { device = "omp" })):all())
+      assert.is_true(gp.eq(view, gp.frombytes(view:tobytes(), { device = "cpu" })):all())
     end
   end)
 
@@ -208,7 +208,7 @@ describe("a large array", function()
     for shift = 1, 4 do
       (x + shift):save(path)
     end
-    assert.is_true(gp.eq(x + 4, gp.load(path, { device = "omp" })):all())
+    assert.is_true(gp.eq(x + 4, gp.load(path, { device = "cpu" })):all())
     local list = "ls -l /proc/$PPID/fd | grep -c large.npy"
     local wait = ("for i in $(seq 100); do [ $(%s) = 0 ] && exit; sleep 0.1; done; exit 1"):format(
       list

@@ -299,7 +299,7 @@ function operations.multigrid_on_thin_cells()
 end
 
 function operations.transforms()
-  local x = gp.ones { 3, 4 }
+  local x = gp.ones { 3, 32 }
   return gp.idct(gp.irfft(gp.rfft(gp.dct(x)))):sum()
 end
 
