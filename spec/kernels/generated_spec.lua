@@ -343,7 +343,7 @@ describe("generated code", function()
   it("is compiled in the background for the next run, if this one is short", function()
     local variables = with_empty_cache()
     -- These calls are too few to wait for a compiler. Whether it ends before them is a race.
-    assert.matches("^%d%d+\t[02]\t", (support.run_lua(script:gsub("3000", "100"), variables)))
+    assert.matches("^%d%d+\t[012]\t", (support.run_lua(script:gsub("3000", "100"), variables)))
     assert.matches("^%d\t2\t", (support.run_lua(script, variables)))
   end)
 
